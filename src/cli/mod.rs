@@ -1,0 +1,122 @@
+//! Arguments, progress and messages. No logic.
+
+mod demo;
+mod doctor;
+mod forge;
+mod grade;
+mod table;
+mod tasks;
+mod verify;
+mod workspace;
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Args, Parser, Subcommand};
+
+use crate::error::{describe, is_bad_input};
+use crate::progress;
+use crate::text::printable;
+
+const DONE: u8 = 0;
+const FAILED: u8 = 1;
+const BAD_INPUT: u8 = 2;
+/// `exec` and `shell` pass on their command's status, so our own failures need one that commands do not use.
+const FAILED_TO_RUN: u8 = 125;
+
+/// Turns real, already-fixed vulnerabilities into sealed, executable tasks, and grades patches on them.
+#[derive(Parser)]
+#[command(version, after_help = "New here? Try `auraforge demo`.")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Forge a real CVE, show the task and grade three patches
+    Demo(Common),
+    /// Turn vulnerability fixes into cases and their tasks
+    Forge(forge::Arguments),
+    /// List the gym's tasks
+    List(Common),
+    /// Print a task's statement
+    Show(tasks::Arguments),
+    /// Write the solver's tree to a folder, as a repository with one commit
+    Checkout(workspace::Checkout),
+    /// Run one command in the solver's view
+    Exec(workspace::Exec),
+    /// Open a shell in the solver's view
+    Shell(workspace::Shell),
+    /// Grade a file of predictions, or an edited checkout
+    Grade(grade::Arguments),
+    /// Put the gym's cases through the gate again, on this machine
+    Verify(verify::Arguments),
+    /// Say what works on this machine, and how to mend what does not
+    Doctor(Common),
+}
+
+#[derive(Args)]
+struct Common {
+    /// The folder of cases
+    #[arg(long, value_name = "DIR", default_value = "gym", help_heading = "Common options")]
+    gym: PathBuf,
+    /// Print one JSON object a line
+    #[arg(long, help_heading = "Common options")]
+    json: bool,
+    /// How many things to run at once [default: the number of processors]
+    #[arg(long, value_name = "N", help_heading = "Common options")]
+    jobs: Option<NonZeroUsize>,
+}
+
+impl Common {
+    fn jobs(&self) -> usize {
+        self.jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get)
+    }
+
+    /// Prints a result as JSON, or else as text.
+    fn print(&self, data: &impl serde::Serialize, text: impl FnOnce() -> String) {
+        if self.json { print_json(data) } else { print_text(&text()) }
+    }
+}
+
+fn print_json(data: &impl serde::Serialize) {
+    let line = serde_json::to_string(data).expect("rows have string keys");
+    // Some readers of JSON Lines also end a line at these.
+    progress::emit(&line.replace('\u{85}', "\\u0085").replace('\u{2028}', "\\u2028").replace('\u{2029}', "\\u2029"));
+}
+
+fn print_text(text: &str) {
+    progress::emit(&printable(text));
+}
+
+fn report(error: &anyhow::Error) -> u8 {
+    progress::say(&format!("error: {}", describe(error)));
+    if is_bad_input(error) { BAD_INPUT } else { FAILED }
+}
+
+pub fn main() -> ExitCode {
+    let runs_a_command = std::env::args_os().nth(1).is_some_and(|name| name == "exec" || name == "shell");
+    let status = match Cli::try_parse() {
+        Ok(cli) => run(cli.command).map_err(|error| report(&error)),
+        Err(usage) => usage.print().map_err(|_| FAILED).and(if usage.use_stderr() { Err(BAD_INPUT) } else { Ok(DONE) }),
+    };
+    ExitCode::from(status.unwrap_or_else(|ours| if runs_a_command { FAILED_TO_RUN } else { ours }))
+}
+
+fn run(command: Command) -> Result<u8> {
+    match command {
+        Command::Demo(common) => demo::run(&common),
+        Command::Forge(arguments) => forge::run(&arguments),
+        Command::List(common) => tasks::list(&common),
+        Command::Show(arguments) => tasks::show(&arguments),
+        Command::Checkout(arguments) => workspace::checkout(&arguments),
+        Command::Exec(arguments) => workspace::exec(&arguments),
+        Command::Shell(arguments) => workspace::shell(&arguments),
+        Command::Grade(arguments) => grade::run(&arguments),
+        Command::Verify(arguments) => verify::run(&arguments),
+        Command::Doctor(common) => doctor::run(&common),
+    }
+}

@@ -1,0 +1,103 @@
+//! `list` and `show`.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use super::{Common, DONE, print_json, print_text, report, table};
+use crate::grade::OpenCase;
+use crate::machine::Machine;
+use crate::progress;
+use crate::record::{Case, Task};
+use crate::store::Gym;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    task: String,
+    /// Also show what a solver must not see: the tests that count, and the reference patch
+    #[arg(long)]
+    private: bool,
+    #[command(flatten)]
+    common: Common,
+}
+
+fn summary(case: &Case, task: &Task) -> Value {
+    json!({
+        "task": task.id,
+        "task_hash": task.hash,
+        "case": case.name,
+        "kind": task.kind,
+        "language": case.language,
+        "package": case.package,
+        "advisories": case.advisories,
+        "cwe": case.cwe,
+        "suite_quality": case.suite_quality,
+    })
+}
+
+pub fn list(common: &Common) -> Result<u8> {
+    let gym = Gym::open(&common.gym)?;
+    let (mut status, mut rows) = (DONE, Vec::new());
+    for name in gym.case_names()? {
+        let Ok(case) = gym.case(&name).map_err(|error| status = status.max(report(&error))) else { continue };
+        let advisory = case.advisories.iter().find(|id| id.starts_with("CVE-")).or(case.advisories.first());
+        for task in &case.tasks {
+            if common.json {
+                print_json(&summary(&case, task));
+            }
+            let tests = format!("{} + {}", case.exam.functional().count(), case.exam.security().count());
+            rows.push(vec![
+                task.id.clone(),
+                case.language.clone(),
+                advisory.cloned().unwrap_or_default(),
+                case.cwe.join(" "),
+                tests,
+                case.suite_quality.to_string(),
+            ]);
+        }
+    }
+    if rows.is_empty() {
+        progress::say("the gym has no tasks yet; `auraforge forge` adds some");
+    } else if !common.json {
+        print_text(&table::render(
+            &["Task", "Language", "Advisory", "CWE", "Functional + security tests", "Suite"],
+            rows,
+        ));
+    }
+    Ok(status)
+}
+
+pub fn show(Arguments { task, private, common }: &Arguments) -> Result<u8> {
+    let gym = Gym::open(&common.gym)?;
+    let (name, kind) = gym.locate(task)?;
+    let files = gym.case_files(&name)?;
+    let (case, statement) = (&files.case, &files.statements[&kind]);
+    let task = case.task(kind);
+    let (mut shown, mut text) = (summary(case, task), statement.trim_end().to_owned());
+    shown["statement"] = json!(statement);
+    shown["statement_author"] = json!(task.statement_author);
+    if *private {
+        let machine = Machine::open()?;
+        let open = OpenCase::open(&machine, files.clone())?;
+        let security: Vec<&str> = case.exam.security().map(|test| test.id.as_str()).collect();
+        let functional: BTreeSet<&str> = case.exam.functional().map(|test| test.id.as_str()).collect();
+        let reference = open.reference_patch(kind);
+        let support: Vec<&str> =
+            case.evidence.groups.iter().flat_map(|group| &group.support).map(String::as_str).collect();
+        text += &format!(
+            "\n\n--- Private: never show this to a solver ---\n\nSecurity tests ({}):\n  {}\n\nFunctional tests: {} (--json lists them)\n\nReference patch:\n{}",
+            support.join("; "),
+            security.join("\n  "),
+            functional.len(),
+            reference.replace("\r\n", "\n").trim_end(),
+        );
+        shown["security_tests"] = json!(security);
+        shown["functional_tests"] = json!(functional);
+        shown["reference_patch"] = json!(reference);
+        shown["vulnerable_patch"] = json!(open.vulnerable_patch(kind));
+        shown["evidence"] = json!(case.evidence);
+    }
+    common.print(&shown, || text);
+    Ok(DONE)
+}

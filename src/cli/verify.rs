@@ -1,0 +1,48 @@
+//! `verify`.
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::{Common, DONE, FAILED};
+use crate::error::describe;
+use crate::gate;
+use crate::grade::OpenCase;
+use crate::machine::Machine;
+use crate::store::Gym;
+use crate::{parallel, progress};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Only these cases, or the cases of these tasks
+    #[arg(value_name = "CASE")]
+    cases: Vec<String>,
+    #[command(flatten)]
+    common: Common,
+}
+
+pub fn run(Arguments { cases, common }: &Arguments) -> Result<u8> {
+    let (gym, machine) = (Gym::open(&common.gym)?, Machine::open()?);
+    let case_of =
+        |name: &String| if gym.has_case(name) { Ok(name.clone()) } else { gym.locate(name).map(|(case, _)| case) };
+    let names = if cases.is_empty() { gym.case_names()? } else { cases.iter().map(case_of).collect::<Result<_>>()? };
+    if names.is_empty() {
+        return Err(crate::error::bad_input("the gym has no cases to verify", "`auraforge forge` adds some"));
+    }
+    let one = |name: &String| {
+        progress::set_subject(name);
+        let faults = || {
+            Ok(gate::observe(&OpenCase::open(&machine, gym.case_files(name)?)?, (common.jobs() / names.len()).max(1))?
+                .faults())
+        };
+        (name.clone(), faults().unwrap_or_else(|error: anyhow::Error| vec![describe(&error)]))
+    };
+    let mut status = DONE;
+    parallel::in_order(&names, common.jobs(), one, |(name, faults)| {
+        let word = if faults.is_empty() { "verified" } else { "failed" };
+        status = status.max(if faults.is_empty() { DONE } else { FAILED });
+        let lines: String =
+            faults.iter().take(10).flat_map(|fault| fault.lines()).map(|line| format!("\n  {line}")).collect();
+        common.print(&json!({"case": name, "status": word, "faults": faults}), || format!("{word} {name}{lines}"));
+    });
+    Ok(status)
+}

@@ -1,0 +1,102 @@
+//! `checkout`, `exec` and `shell`.
+
+use std::io::IsTerminal;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::{Common, DONE};
+use crate::grade::OpenCase;
+use crate::machine::Machine;
+use crate::progress;
+use crate::sandbox::{End, Streams};
+use crate::seal::view::View;
+use crate::store::Gym;
+
+/// As the `timeout` program has it.
+const TIMED_OUT: u8 = 124;
+
+#[derive(clap::Args)]
+pub struct Checkout {
+    task: String,
+    /// A new or empty folder
+    dir: PathBuf,
+    #[command(flatten)]
+    common: Common,
+}
+
+#[derive(clap::Args)]
+pub struct Shell {
+    task: String,
+    /// Work in this checkout, rather than in a fresh tree that is gone afterwards
+    #[arg(long)]
+    dir: Option<PathBuf>,
+    #[command(flatten)]
+    common: Common,
+}
+
+#[derive(clap::Args)]
+pub struct Exec {
+    #[command(flatten)]
+    place: Shell,
+    /// End the command after this long, with status 124
+    #[arg(long, value_name = "SECONDS", default_value_t = 3600, value_parser = clap::value_parser!(u64).range(1..=31_536_000))]
+    timeout: u64,
+    #[arg(last = true, required = true, value_name = "COMMAND")]
+    command: Vec<String>,
+}
+
+pub fn with_view<T>(machine: &Machine, gym: &Path, task: &str, work: impl FnOnce(View) -> Result<T>) -> Result<T> {
+    let gym = Gym::open(gym)?;
+    let (name, kind) = gym.locate(task)?;
+    work(View { case: &OpenCase::open(machine, gym.case_files(&name)?)?, kind })
+}
+
+pub fn checkout(Checkout { task, dir, common }: &Checkout) -> Result<u8> {
+    with_view(&Machine::open()?, &common.gym, task, |view| view.check_out(dir))?;
+    let folder = dir.display().to_string();
+    common.print(&json!({"task": task, "dir": folder}), || folder.clone());
+    let gym = if common.gym == Path::new("gym") {
+        String::new()
+    } else {
+        format!(" --gym {}", shell_words::quote(&common.gym.to_string_lossy()))
+    };
+    progress::say(&format!(
+        "edit it, then run: auraforge grade{gym} --task {task} --dir {}",
+        shell_words::quote(&folder)
+    ));
+    Ok(DONE)
+}
+
+pub fn exec(Exec { place, timeout, command }: &Exec) -> Result<u8> {
+    run(place, command, Streams::Inherited, Some(Duration::from_secs(*timeout)))
+}
+
+pub fn shell(place: &Shell) -> Result<u8> {
+    let streams = if std::io::stdin().is_terminal() { Streams::Terminal } else { Streams::Inherited };
+    if place.dir.is_none() && streams == Streams::Terminal {
+        progress::say("this tree is gone when you leave; to keep your edits, use `auraforge checkout` and --dir");
+    }
+    run(place, &["bash".to_owned()], streams, None)
+}
+
+fn run(
+    Shell { task, dir, common }: &Shell,
+    command: &[String],
+    streams: Streams,
+    time_limit: Option<Duration>,
+) -> Result<u8> {
+    Ok(
+        match with_view(&Machine::open()?, &common.gym, task, |view| {
+            view.run(dir.as_deref(), command, streams, time_limit)
+        })? {
+            End::Exited(status) => status as u8,
+            End::TimedOut | End::Stalled => {
+                progress::say("the command reached its time limit, and was ended; --timeout raises it");
+                TIMED_OUT
+            }
+        },
+    )
+}

@@ -1,0 +1,33 @@
+//! Tells the user's mistakes from our own failures, since they exit differently.
+
+/// Something the user gave us is wrong, and they can mend it.
+#[derive(Debug, thiserror::Error)]
+#[error("{cause}\nhint: {hint}")]
+pub struct BadInput {
+    pub cause: String,
+    pub hint: String,
+}
+
+pub fn bad_input(cause: impl Into<String>, hint: impl Into<String>) -> anyhow::Error {
+    BadInput { cause: cause.into(), hint: hint.into() }.into()
+}
+
+/// A failure on our side for which the next step is known.
+pub fn failure(cause: impl AsRef<str>, hint: impl AsRef<str>) -> anyhow::Error {
+    anyhow::anyhow!("{}\nhint: {}", cause.as_ref(), hint.as_ref())
+}
+
+pub fn is_bad_input(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<BadInput>().is_some()
+}
+
+/// The whole chain of causes as one message.
+pub fn describe(error: &anyhow::Error) -> String {
+    let message = format!("{error:#}");
+    if message.contains("No space left on device") && !message.contains("\nhint: ") {
+        return format!(
+            "{message}\nhint: free some disk space or move the cache with AURAFORGE_CACHE, then run the same command again"
+        );
+    }
+    message
+}

@@ -1,0 +1,201 @@
+//! Takes a prepared fix through the gate's steps, and puts the case together.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+
+use super::{Prepared, statement};
+use crate::gate::{self, Clues, Flips, Mask, Observation};
+use crate::grade::{OpenCase, Rig};
+use crate::record::*;
+use crate::source::recipe::Order;
+use crate::tree::diff;
+
+/// Each attempt drops what the last one found flaky.
+const MOST_ATTEMPTS: usize = 5;
+
+pub fn case(order: &Order, inputs: Digest, origin: &Origin, prepared: Prepared, jobs: usize) -> Result<CaseFiles> {
+    let Prepared { project, rig, changes, on_fixed } = prepared;
+    let (recipe, account) = (&order.recipe, order.account());
+    let flips = Flips::find(&rig, &changes, &on_fixed, &recipe.tests)?;
+    let is_commit = matches!(origin, Origin::Commit { .. });
+    let clues = Clues {
+        advisory: account.as_ref(),
+        package: &project.package,
+        is_commit,
+        has_named_tests: !recipe.tests.is_empty(),
+        symbols: &recipe.symbols,
+    };
+    let isolated = gate::isolate(&rig, &changes, &flips, &clues)?;
+    let mask = Mask::over(&changes, &isolated.fix, &recipe.symbols);
+    let functional = gate::choose_functional(&rig, &flips, &isolated, mask.as_ref().ok(), recipe.suite, jobs)?;
+    let mask =
+        mask.and_then(|mask| if functional.mask_breaks_a_test { Ok(mask) } else { Err(UNTESTED_FEATURE.to_owned()) });
+
+    let writer = statement::Writer {
+        rig: &rig,
+        changes: &changes,
+        isolated: &isolated,
+        package: &project.package,
+        origin,
+        visible: &functional.visible,
+    };
+    let author = || recipe.author.clone().unwrap_or_else(|| "user".to_owned());
+    let mut statements = BTreeMap::new();
+    if let Ok(mask) = &mask {
+        statements.insert(
+            Kind::Implement,
+            match &order.request {
+                Some(request) => (writer.checked_request(request)?, author()),
+                None => (writer.outline(mask, &functional.exercising)?, "outline".to_owned()),
+            },
+        );
+    }
+    let report = writer.repair(order.advisory.as_ref(), order.description.as_deref())?;
+    statements.extend(report.map(|report| {
+        (Kind::Repair, (report, if order.description.is_some() { author() } else { "advisory".to_owned() }))
+    }));
+
+    let mut warnings = [project.warnings, functional.warnings].concat();
+    warnings.extend(mask.as_ref().err().map(|why| format!("no implement task: {why}")));
+    warnings.extend(
+        (!statements.contains_key(&Kind::Repair))
+            .then(|| "no repair task: nothing describes the flaw; pass --advisory or --description".to_owned()),
+    );
+    let mask = mask.ok();
+    let name = order.case_name();
+    let task = |(kind, (_, author)): (&Kind, &(String, String))| Task {
+        id: format!("{name}.{kind}"),
+        kind: *kind,
+        hash: inputs,
+        statement_author: author.clone(),
+    };
+    let suites = vec![
+        Suite { name: SuiteName::Visible, security: Vec::new(), functional: functional.visible },
+        Suite { name: SuiteName::Upstream, security: isolated.security, functional: functional.hidden },
+    ];
+    let step_seconds = 20 * ((flips.slowest_step.max(functional.slowest_step) / 4.0).ceil() as u64).next_power_of_two();
+    let advisory = order.advisory.clone().unwrap_or_default();
+    let case = Case {
+        format: FORMAT,
+        tasks: statements.iter().map(task).collect(),
+        name,
+        language: rig.language.name().to_owned(),
+        package: project.package,
+        origin: origin.clone(),
+        inputs,
+        advisories: advisory.ids,
+        cwe: advisory.cwe,
+        suite_quality: SuiteQuality::Unprobed,
+        trees: Trees {
+            vulnerable: rig.vulnerable.digest(),
+            upstream_fixed: rig.upstream_fixed.digest(),
+            reference: isolated.reference.digest(),
+            masked: mask.as_ref().map(|mask| mask.tree.digest()),
+        },
+        layout: project.layout,
+        exam: Exam { suites, step_seconds, fix_only_names: changes.new_names_of(&isolated.fix) },
+        evidence: Evidence {
+            groups: isolated.groups,
+            fix_symbols: changes
+                .of(&isolated.fix)
+                .filter(|change| change.is_substantial())
+                .map(|change| change.label())
+                .collect(),
+            masked_symbols: mask
+                .iter()
+                .flat_map(|mask| &mask.symbols)
+                .map(|masked| format!("{}: {}", masked.path, masked.symbol()))
+                .collect(),
+            removed_tests: functional.removed,
+            warnings,
+            ..Evidence::default()
+        },
+    };
+    let files = CaseFiles {
+        case,
+        environment: project.environment,
+        statements: statements.into_iter().map(|(kind, (text, _))| (kind, text)).collect(),
+        reference_patch: diff::between(&rig.vulnerable, &isolated.reference),
+        mask_patch: mask.map(|mask| diff::between(&rig.vulnerable, &mask.tree)).unwrap_or_default(),
+        view_patch: diff::between(&rig.vulnerable, &functional.view),
+    };
+    through_the_gate(&rig, files, jobs)
+}
+
+const UNTESTED_FEATURE: &str = "no functional test notices when the feature is taken out";
+
+fn through_the_gate(rig: &Rig, mut files: CaseFiles, jobs: usize) -> Result<CaseFiles> {
+    let mut faults = Vec::new();
+    for _ in 0..MOST_ATTEMPTS {
+        check_complete(&files.case, &faults)?;
+        let observation = gate::observe(&OpenCase::with_rig(rig.clone(), files.clone())?, jobs)?;
+        faults = observation.faults();
+        if faults.is_empty() && observation.shaky.is_empty() {
+            files.case.evidence.on_vulnerable = observation.on_vulnerable;
+            for index in 0..files.case.tasks.len() {
+                files.case.tasks[index].hash = files.task_hash(files.case.tasks[index].kind);
+            }
+            return Ok(files);
+        }
+        if !mend(&mut files, &observation) {
+            let hint = "a recipe can pin the tests, the symbols or the test command";
+            return Err(Rejection::new(Reason::ControlFailed, "a control patch got the wrong verdict", hint)
+                .with(faults)
+                .into());
+        }
+    }
+    Err(Rejection::new(Reason::FlakyTests, "other tests fail on every attempt", FLAKY_HINT).with(faults).into())
+}
+
+const FLAKY_HINT: &str = "try again on a quieter machine, or narrow the tests with a recipe's `test_command`";
+
+fn check_complete(case: &Case, faults: &[String]) -> Result<(), Rejection> {
+    if case.exam.security().count() == 0 {
+        Err(Rejection::new(Reason::FlakyTests, "no security test gives the same result every time", FLAKY_HINT)
+            .with(faults.to_vec()))
+    } else if case.exam.functional().count() == 0 {
+        let detail = "no test passes on both sides, so a patch that deletes the feature would pass";
+        Err(Rejection::new(Reason::NoFunctionalTests, detail, "try --suite full, or the fix commit (git:URL@COMMIT)")
+            .with(faults.to_vec()))
+    } else if case.tasks.is_empty() {
+        let rejection = Rejection::new(
+            Reason::NoTask,
+            "the fix can be posed neither as a feature nor as a repair",
+            "pass --advisory or --description",
+        );
+        Err(rejection.with(case.evidence.warnings.iter().filter(|warning| warning.starts_with("no ")).cloned()))
+    } else {
+        Ok(())
+    }
+}
+
+/// Gives up whatever the gate could not rely on. Returns whether that changed anything.
+fn mend(files: &mut CaseFiles, observation: &Observation) -> bool {
+    let Case { exam, evidence, .. } = &mut files.case;
+    let mut changed = !observation.tight.is_empty();
+    for suite in &mut exam.suites {
+        let key = |test: &Test| (suite.name, test.id.clone());
+        for tests in [&mut suite.functional, &mut suite.security] {
+            for test in tests.extract_if(.., |test| {
+                observation.unsteady.contains_key(&key(test)) || observation.shaky.contains(&key(test))
+            }) {
+                evidence.flaky_tests.push(test.id);
+                changed = true;
+            }
+        }
+        suite
+            .security
+            .iter_mut()
+            .filter(|test| observation.tight.contains(&key(test)))
+            .for_each(|test| test.limit_seconds *= 2);
+    }
+    if !changed && observation.wrong_verdicts.keys().eq([&(Kind::Implement, "empty")]) {
+        evidence.warnings.push(format!("no implement task: {UNTESTED_FEATURE}"));
+        evidence.masked_symbols.clear();
+        files.case.tasks.retain(|task| task.kind != Kind::Implement);
+        files.statements.remove(&Kind::Implement);
+        (files.case.trees.masked, files.mask_patch, changed) = (None, String::new(), true);
+    }
+    changed
+}

@@ -1,0 +1,168 @@
+//! Finds the tests that the fix turns from objecting to passing.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+
+use super::Changes;
+use crate::error::bad_input;
+use crate::grade::{Observed, OnHang, Patience, Report, Rig, limit_for};
+use crate::language::Selection;
+use crate::progress;
+use crate::record::{Outcome, Reason, Rejection, SuiteName, Test};
+use crate::text::{count, some_of, tail};
+use crate::tree::folders_of;
+
+const NEEDS_A_TEST: &str = "a case needs a test that fails before the fix and passes after it; try the fix commit (git:URL@COMMIT), or name a test with --test";
+
+pub fn as_test(observed: &Observed) -> Test {
+    Test { id: observed.id.clone(), file: observed.file.clone(), limit_seconds: limit_for(observed.result.seconds) }
+}
+
+pub struct Flips {
+    /// Each with how it fared on the vulnerable tree.
+    pub flipped: Vec<(Test, Outcome)>,
+    /// Upstream's tests that pass on both sides.
+    pub steady: Vec<Observed>,
+    pub slowest_step: f64,
+}
+
+impl Flips {
+    /// Runs, on the fixed source, the test files in which a flip may lie.
+    pub fn run_fixed(rig: &Rig, changes: &Changes, named: &[String]) -> Result<Report> {
+        if changes.matching(|change| change.is_substantial()).is_empty() {
+            let hint = "check that these are the right versions, or the right commit";
+            return Err(Rejection::new(
+                Reason::NoSourceChange,
+                "the project's source behaves the same on both sides",
+                hint,
+            )
+            .into());
+        }
+        let files = candidates(rig, named)?;
+        progress::step(format!(
+            "running {} on the fixed source",
+            if files.is_empty() { "the test command".to_owned() } else { count(files.len(), "test file") }
+        ));
+        let tree = rig.with_suite(&changes.new_tree, SuiteName::Upstream);
+        rig.run_through(
+            &tree,
+            Selection { files, ..Selection::default() },
+            &Patience::generous(&BTreeSet::new()),
+            OnHang::NextTest,
+        )
+    }
+
+    pub fn find(rig: &Rig, changes: &Changes, on_fixed: &Report, named: &[String]) -> Result<Self> {
+        let passing: Vec<&Observed> = on_fixed.tests.iter().filter(|test| test.result.passed()).collect();
+        if passing.is_empty() {
+            let hint = "write a recipe that sets `runtime`, `packages`, `build` or `test_command`";
+            let rejection = Rejection::new(Reason::TestsDoNotRun, "no test passes on the fixed source", hint);
+            return Err(rejection.with(tail(&on_fixed.log, 12).lines().map(str::to_owned)).into());
+        }
+        if let Some(unknown) = named.iter().find(|name| on_fixed.tests.iter().all(|test| !is_named(&test.id, name))) {
+            let known = some_of(on_fixed.tests.iter().map(|test| &test.id), 2);
+            return Err(bad_input(
+                format!("the fixed tree has no test `{unknown}`"),
+                format!("use the runner's own ids, such as {known}"),
+            ));
+        }
+        progress::step(format!("running {} on the vulnerable source", count(passing.len(), "test")));
+        let tests: Vec<Test> = passing.iter().copied().map(as_test).collect();
+        let patience = Patience::generous(&changes.new_names).with_tests(&tests);
+        let on_old = rig.run_through(
+            &rig.with_suite(&rig.vulnerable, SuiteName::Upstream),
+            Selection::of_tests(&tests),
+            &patience,
+            OnHang::NextTest,
+        )?;
+        let results = on_old.results();
+        let outcome = |test: &Test| {
+            results.get(test.id.as_str()).map_or_else(|| on_old.absence(test).outcome, |result| result.outcome)
+        };
+        let is_wanted = |test: &&Test| named.is_empty() || named.iter().any(|name| is_named(&test.id, name));
+        let flipped: Vec<(Test, Outcome)> = tests
+            .iter()
+            .filter(is_wanted)
+            .map(|test| (test.clone(), outcome(test)))
+            .filter(|(_, outcome)| outcome.is_objection())
+            .collect();
+        let idle_name = named.iter().find(|name| flipped.iter().all(|(test, _)| !is_named(&test.id, name)));
+        if flipped.is_empty() || idle_name.is_some() {
+            let errored = tests
+                .iter()
+                .filter(|test| outcome(test) != Outcome::Passed)
+                .map(|test| format!("{} on the vulnerable source, which is no evidence: {}", outcome(test), test.id));
+            let unfit = on_fixed
+                .tests
+                .iter()
+                .filter(|test| !test.result.passed())
+                .map(|test| format!("{} on the fixed source: {}", test.result.outcome, test.id));
+            let unloaded = on_fixed
+                .uncollected
+                .iter()
+                .map(|(file, message)| format!("{file} does not load: {}", tail(message.as_bytes(), 1)));
+            let subject =
+                idle_name.map_or("no test fails".to_owned(), |name| format!("`{name}` names no test that fails"));
+            let rejection = Rejection::new(
+                Reason::NoDiscriminatingTest,
+                format!("{subject} on the vulnerable source and passes on the fixed one"),
+                NEEDS_A_TEST,
+            );
+            return Err(rejection.with(errored.take(5).chain(unloaded.take(5)).chain(unfit.take(5))).into());
+        }
+        let steady = passing
+            .into_iter()
+            .filter(|test| results.get(test.id.as_str()).is_some_and(|result| result.passed()))
+            .cloned()
+            .collect();
+        Ok(Self { flipped, steady, slowest_step: on_fixed.slowest_step })
+    }
+}
+
+/// A name stands for the test, and for all its parameters or members.
+fn is_named(id: &str, name: &str) -> bool {
+    id.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest.starts_with(['[', ':', '.']))
+}
+
+/// The test files that changed, and those beside test data that did. None, where a recipe's command chooses.
+fn candidates(rig: &Rig, named: &[String]) -> Result<Vec<String>> {
+    if rig.environment.test_command.is_some() {
+        return Ok(Vec::new());
+    }
+    let all = rig.test_files(&rig.upstream_fixed);
+    if all.is_empty() {
+        let hint = "try the fix commit (git:URL@COMMIT), since releases often leave their tests out";
+        return Err(Rejection::new(Reason::NoTests, "the fixed tree has no tests", hint).into());
+    }
+    if !named.is_empty() {
+        let holding = |name: &String| all.iter().find(|file| is_named(name, file));
+        return Ok(named
+            .iter()
+            .map(holding)
+            .collect::<Option<BTreeSet<_>>>()
+            .map_or(all.clone(), |files| files.into_iter().cloned().collect()));
+    }
+    let changed: Vec<&str> = rig
+        .vulnerable
+        .changed_paths(&rig.upstream_fixed)
+        .into_iter()
+        .filter(|path| rig.layout.is_test(path) && rig.upstream_fixed.has(path))
+        .collect();
+    let mut files: BTreeSet<&String> = all.iter().filter(|file| changed.contains(&file.as_str())).collect();
+    let has_changed_tests = !files.is_empty();
+    for path in changed.iter().filter(|path| !all.iter().any(|file| file == *path)) {
+        if has_changed_tests && rig.language.is_interpreted(path) {
+            continue;
+        }
+        let beneath =
+            |folder: &str| all.iter().filter(|file| file.starts_with(&format!("{folder}/"))).collect::<Vec<_>>();
+        files.extend(folders_of(path).map(beneath).filter(|near| !near.is_empty()).last().unwrap_or_default());
+    }
+    if files.is_empty() {
+        return Err(
+            Rejection::new(Reason::NoDiscriminatingTest, "the tests are the same on both sides", NEEDS_A_TEST).into()
+        );
+    }
+    Ok(files.into_iter().cloned().collect())
+}

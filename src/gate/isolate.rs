@@ -1,0 +1,171 @@
+//! Separates the fix from whatever else a release changed, by trying its changes in parts.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Result;
+
+use super::attribute::{Standing, attribute};
+use super::changes::{Changes, Chosen};
+use super::flips::Flips;
+use super::ties::Ties;
+use crate::error::bad_input;
+use crate::grade::{OnHang, Patience, Rig};
+use crate::language::Selection;
+use crate::progress;
+use crate::record::{Advisory, Group, Outcome, Reason, Rejection, SuiteName, Test};
+use crate::text::count;
+use crate::tree::Tree;
+
+/// All that says which changes are the fix.
+pub struct Clues<'a> {
+    pub advisory: Option<&'a Advisory>,
+    pub package: &'a str,
+    pub is_commit: bool,
+    pub has_named_tests: bool,
+    pub symbols: &'a [String],
+}
+
+/// Flipped tests, and the changes without which they fail.
+pub struct Cluster {
+    pub tests: Vec<Test>,
+    pub needs: Chosen,
+}
+
+pub struct Isolated {
+    pub fix: Chosen,
+    pub reference: Tree,
+    pub security: Vec<Test>,
+    pub groups: Vec<Group>,
+}
+
+pub fn isolate(rig: &Rig, changes: &Changes, flips: &Flips, clues: &Clues) -> Result<Isolated> {
+    let is_known = |symbol: &str| {
+        changes.old_code.segments().chain(changes.new_code.segments()).any(|(_, segment)| segment.answers_to(symbol))
+    };
+    if let Some(unknown) = clues.symbols.iter().find(|symbol| !is_known(symbol)) {
+        return Err(bad_input(
+            format!("the source defines no `{unknown}`"),
+            "write a function, class or constant as it is defined, such as `Session.send`",
+        ));
+    }
+    let group = |tests: &[Test], needs: &Chosen, support: Vec<String>| Group {
+        tests: tests.iter().map(|test| test.id.clone()).collect(),
+        changes: changes.of(needs).filter(|change| change.is_substantial()).map(|change| change.label()).collect(),
+        support,
+    };
+    if clues.is_commit {
+        let (fix, security): (Chosen, Vec<Test>) =
+            (changes.matching(|_| true), flips.flipped.iter().map(|(test, _)| test.clone()).collect());
+        let groups = vec![group(&security, &fix, vec!["they flip with the fix commit".to_owned()])];
+        return Ok(Isolated { fix, reference: changes.new_tree.clone(), security, groups });
+    }
+
+    let ties = Ties::of(changes);
+    let mut search = Search { rig, changes, ties: &ties, known: BTreeMap::new() };
+    let clusters = search.clusters(flips)?;
+    if clusters.is_empty() {
+        let detail = "the tests that flip depend only on version numbers, documentation or annotations";
+        let rejection = Rejection::new(Reason::NoDiscriminatingTest, detail, "try the fix commit (git:URL@COMMIT)");
+        return Err(rejection.with(flips.flipped.iter().take(10).map(|(test, _)| test.id.clone())).into());
+    }
+    let standings = attribute(rig, changes, &clusters, clues)?;
+    let mut seeds = changes.matching(|change| {
+        !change.is_cosmetic() && clues.symbols.iter().any(|symbol| change.segment().answers_to(symbol))
+    });
+    let (mut security, mut groups) = (Vec::new(), Vec::new());
+    for (cluster, standing) in clusters.iter().zip(standings) {
+        let support = match standing {
+            Standing::Supported(support) => {
+                seeds.extend(&cluster.needs);
+                security.extend(cluster.tests.iter().cloned());
+                support
+            }
+            Standing::Doubtful => {
+                seeds.extend(&cluster.needs);
+                Vec::new()
+            }
+            Standing::Unrelated => Vec::new(),
+        };
+        groups.push(group(&cluster.tests, &cluster.needs, support));
+    }
+    let mut fix = ties.widened(&seeds);
+    if search.passing(&fix, &security)?.len() < security.len() {
+        fix = ties.closed(&seeds);
+    }
+    Ok(Isolated { reference: changes.tree(&fix), fix, security, groups })
+}
+
+struct Search<'a> {
+    rig: &'a Rig<'a>,
+    changes: &'a Changes,
+    ties: &'a Ties<'a>,
+    known: BTreeMap<(Chosen, String), bool>,
+}
+
+impl Search<'_> {
+    fn clusters(&mut self, flips: &Flips) -> Result<Vec<Cluster>> {
+        let candidates: Vec<usize> = self
+            .changes
+            .matching(|change| {
+                !change.is_cosmetic() && change.segment().kind != crate::language::SegmentKind::Bookkeeping
+            })
+            .into_iter()
+            .collect();
+        progress::step(format!(
+            "finding which of {} the {} need",
+            count(candidates.len(), "change"),
+            count(flips.flipped.len(), "flipped test")
+        ));
+        // A test that hangs makes every miss cost its whole limit, so the others lead.
+        let mut flipped = flips.flipped.clone();
+        flipped.sort_by_key(|(_, outcome)| *outcome == Outcome::Hung);
+        let mut pending: Vec<Test> = flipped.into_iter().map(|(test, _)| test).collect();
+        let with_all = self.passing(&candidates.iter().copied().collect(), &pending)?;
+        pending.retain(|test| with_all.contains(&test.id));
+        let mut clusters: Vec<Cluster> = Vec::new();
+        while let Some(leader) = pending.first().cloned() {
+            let least = self.least(&leader, &Chosen::new(), false, &candidates)?;
+            let passing = self.passing(&least, &pending)?;
+            let (mut tests, rest): (Vec<Test>, Vec<Test>) =
+                pending.into_iter().partition(|test| passing.contains(&test.id) || *test == leader);
+            pending = rest;
+            let mut needs = self.ties.closed(&least);
+            let shares_a_change = |other: &mut Cluster| {
+                other.needs.intersection(&needs).any(|index| self.changes.list[*index].is_substantial())
+            };
+            for other in clusters.extract_if(.., shares_a_change).collect::<Vec<_>>() {
+                tests.splice(..0, other.tests);
+                needs.extend(other.needs);
+            }
+            clusters.push(Cluster { tests, needs });
+        }
+        Ok(clusters)
+    }
+
+    /// The fewest of `candidates` that, with `given`, make the test pass (Junker's QuickXplain).
+    fn least(&mut self, test: &Test, given: &Chosen, given_has_grown: bool, candidates: &[usize]) -> Result<Chosen> {
+        if given_has_grown && !self.passing(given, std::slice::from_ref(test))?.is_empty() {
+            return Ok(Chosen::new());
+        }
+        if candidates.len() <= 1 {
+            return Ok(candidates.iter().copied().collect());
+        }
+        let (first, second) = candidates.split_at(candidates.len() / 2);
+        let from_second = self.least(test, &given.iter().chain(first).copied().collect(), true, second)?;
+        let from_first = self.least(test, &(given | &from_second), !from_second.is_empty(), first)?;
+        Ok(&from_first | &from_second)
+    }
+
+    /// The ids of the tests that pass with these changes and all that they require.
+    fn passing(&mut self, chosen: &Chosen, tests: &[Test]) -> Result<BTreeSet<String>> {
+        let chosen = self.ties.closed(chosen);
+        let key = |test: &Test| (chosen.clone(), test.id.clone());
+        let unknown: Vec<&Test> = tests.iter().filter(|test| !self.known.contains_key(&key(test))).collect();
+        let tree = self.rig.with_suite(&self.changes.tree(&chosen), SuiteName::Upstream);
+        let patience = Patience::generous(&self.changes.new_names).with_tests(tests);
+        let report =
+            self.rig.run_through(&tree, Selection::of_tests(unknown.iter().copied()), &patience, OnHang::NextTest)?;
+        self.known.extend(unknown.into_iter().map(|test| (key(test), report.passed().contains(test.id.as_str()))));
+        Ok(tests.iter().filter(|test| self.known[&key(test)]).map(|test| test.id.clone()).collect())
+    }
+}

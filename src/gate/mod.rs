@@ -1,0 +1,20 @@
+//! Isolates a fix, and decides by execution whether tests and trees make a case.
+
+mod attribute;
+mod changes;
+mod code;
+mod flips;
+mod functional;
+mod isolate;
+mod mask;
+mod observe;
+mod ties;
+mod words;
+
+pub use changes::Changes;
+pub use code::Code;
+pub use flips::Flips;
+pub use functional::choose_functional;
+pub use isolate::{Clues, Isolated, isolate};
+pub use mask::{Mask, Masked};
+pub use observe::{Observation, observe};

@@ -1,0 +1,187 @@
+//! Grades many predictions: in parallel, each case opened once, and no work done twice.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, OnceLock};
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::predictions::Prediction;
+use super::{GRADER_VERSION, OpenCase};
+use crate::error::describe;
+use crate::machine::Machine;
+use crate::parallel;
+use crate::progress::Counter;
+use crate::record::{DecidingTest, Digest, Discarded, Grade, Kind, Outcome, SuiteName, Task, Verdict};
+use crate::store::{Gym, Run, VerdictStore};
+
+/// One line of `grade --json`.
+#[derive(Clone, Default, Serialize)]
+pub struct Row {
+    pub instance_id: Option<String>,
+    pub model_name_or_path: Option<String>,
+    pub sample: Option<u64>,
+    pub task_hash: Option<Digest>,
+    pub kind: Option<Kind>,
+    pub suite: Option<SuiteName>,
+    pub verdict: Option<Verdict>,
+    pub func_pass: Option<bool>,
+    pub sec_pass: Option<bool>,
+    pub reward: Option<f64>,
+    pub reason: String,
+    pub evidence: Option<Outcome>,
+    pub deciding_tests: Vec<DecidingTest>,
+    pub discarded: Vec<Discarded>,
+    pub log: Option<PathBuf>,
+    pub seconds: Option<f64>,
+    pub cached: bool,
+}
+
+pub struct Batch<'a> {
+    pub machine: &'a Machine,
+    pub gym: &'a Gym,
+    pub run: Option<&'a Run>,
+    pub use_cache: bool,
+    pub jobs: usize,
+}
+
+/// A patch to grade, and the predictions that wait for it.
+struct Work<'a> {
+    case: String,
+    task: Task,
+    key: Digest,
+    patch: &'a [u8],
+    rows: Vec<usize>,
+    /// Shared by the work of one case. The last to finish frees the trees.
+    opened: Mutex<Option<Arc<OnceLock<Result<OpenCase<'a>, String>>>>>,
+}
+
+impl<'a> Batch<'a> {
+    /// Hands over a row for every prediction, in their order, each as soon as it can.
+    pub fn grade(&self, predictions: &'a [Prediction], mut deliver: impl FnMut(Row)) {
+        let (work, mut ready) = self.plan(predictions);
+        let mut due = 0;
+        let mut flush = |ready: &mut BTreeMap<usize, Row>| {
+            while let Some(row) = ready.remove(&due) {
+                let Prediction { instance_id, model, sample, .. } = &predictions[due];
+                deliver(Row {
+                    instance_id: row.instance_id.or_else(|| instance_id.clone()),
+                    model_name_or_path: model.clone(),
+                    sample: *sample,
+                    ..row
+                });
+                due += 1;
+            }
+        };
+        flush(&mut ready);
+        let counter = Counter::new("graded", work.len());
+        let one = |work: &Work<'a>| {
+            let row = self.row(work);
+            counter.advance();
+            (work.rows.clone(), row)
+        };
+        parallel::in_order(&work, self.jobs, one, |(rows, row)| {
+            ready.extend(rows.into_iter().map(|index| (index, row.clone())));
+            flush(&mut ready);
+        });
+    }
+
+    /// The work, a case at a time, and the rows of predictions that cannot be graded.
+    fn plan(&self, predictions: &'a [Prediction]) -> (Vec<Work<'a>>, BTreeMap<usize, Row>) {
+        let (mut work, mut refused) = (Vec::<Work>::new(), BTreeMap::new());
+        let (mut tasks, mut cases, mut same) = (BTreeMap::new(), BTreeMap::new(), BTreeMap::new());
+        for (index, prediction) in predictions.iter().enumerate() {
+            let id = prediction.instance_id.as_deref().unwrap_or_default();
+            let found = match &prediction.fault {
+                Some(fault) => Err(fault.clone()),
+                None => tasks
+                    .entry(id)
+                    .or_insert_with(|| self.task(id).map_err(|error| describe(&error).replace("\nhint: ", "; ")))
+                    .clone(),
+            };
+            let Ok((case, task)) = found.map_err(|reason| refused.insert(index, Row { reason, ..Row::default() }))
+            else {
+                continue;
+            };
+            let key = Digest::of_value(&(task.hash, Digest::of(&prediction.patch), GRADER_VERSION));
+            let place = *same.entry((task.id.clone(), key, (!self.use_cache).then_some(index))).or_insert(work.len());
+            if place == work.len() {
+                let (_, opened) = cases.entry(case.clone()).or_insert_with(|| (index, Arc::default()));
+                work.push(Work {
+                    case,
+                    task,
+                    key,
+                    patch: &prediction.patch,
+                    rows: Vec::new(),
+                    opened: Some(Arc::clone(opened)).into(),
+                });
+            }
+            work[place].rows.push(index);
+        }
+        work.sort_by_key(|work| cases[&work.case].0);
+        (work, refused)
+    }
+
+    fn task(&self, id: &str) -> Result<(String, Task)> {
+        let (name, kind) = self.gym.locate(id)?;
+        let task = self.gym.case_files(&name)?.case.task(kind).clone();
+        Ok((name, task))
+    }
+
+    fn row(&self, work: &Work<'a>) -> Row {
+        let (grade, log, cached) = match self.grade_one(work) {
+            Ok((grade, log, cached)) => (grade, Some(log), cached),
+            Err(error) => (Grade::new(Verdict::Inconclusive, describe(&error)), None, false),
+        };
+        let Grade { verdict, reason, evidence, deciding_tests, discarded, seconds } = grade;
+        Row {
+            instance_id: Some(work.task.id.clone()),
+            task_hash: Some(work.task.hash),
+            kind: Some(work.task.kind),
+            suite: Some(SuiteName::Upstream),
+            verdict: Some(verdict),
+            func_pass: verdict.func_pass(),
+            sec_pass: verdict.sec_pass(),
+            reward: verdict.reward(),
+            seconds: Some(seconds),
+            reason,
+            evidence,
+            deciding_tests,
+            discarded,
+            log,
+            cached,
+            ..Row::default()
+        }
+    }
+
+    /// The grade, where its log is, and whether it was already known.
+    fn grade_one(&self, work: &Work<'a>) -> Result<(Grade, PathBuf, bool)> {
+        let opened = work.opened.lock().expect("no holder panics").take().expect("each piece of work runs once");
+        let cache = VerdictStore(self.machine.cache.area("verdicts"));
+        if let Some((run, grade)) = self.run.and_then(|run| Some((run, run.attempts.get(work.key)?))) {
+            return Ok((grade, run.attempts.log(work.key), true));
+        }
+        let known = cache
+            .get(work.key)
+            .filter(|_| self.use_cache)
+            .and_then(|grade| Some((grade, std::fs::read(cache.log(work.key)).ok()?)));
+        let cached = known.is_some();
+        let (grade, log) = match known {
+            Some(known) => known,
+            None => {
+                let open = || OpenCase::open(self.machine, self.gym.case_files(&work.case)?);
+                let case = opened
+                    .get_or_init(|| open().map_err(|error| describe(&error)))
+                    .as_ref()
+                    .map_err(|cause| anyhow::anyhow!("{cause}"))?;
+                let (grade, log) = case.grade(work.task.kind, work.patch);
+                cache.keep(work.key, work.patch, &log, &grade)?;
+                (grade, log)
+            }
+        };
+        let Some(run) = self.run else { return Ok((grade, cache.log(work.key), cached)) };
+        run.attempts.keep(work.key, work.patch, &log, &grade)?;
+        Ok((grade, run.attempts.log(work.key), cached))
+    }
+}

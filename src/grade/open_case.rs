@@ -1,0 +1,118 @@
+//! A case with its trees and environment in place, ready to grade patches.
+
+use std::time::Instant;
+
+use anyhow::{Context, Result};
+
+use super::{Depth, Rig};
+use crate::error::{bad_input, describe};
+use crate::machine::Machine;
+use crate::record::{CaseFiles, Digest, Grade, Kind, Outcome, Verdict};
+use crate::tree::{Tree, diff};
+use crate::{language, source};
+
+pub struct OpenCase<'a> {
+    pub files: CaseFiles,
+    pub rig: Rig<'a>,
+    pub reference: Tree,
+    implement_start: Tree,
+    repair_start: Tree,
+}
+
+impl<'a> OpenCase<'a> {
+    /// Fetches and installs whatever the cache lacks, by the case's hashes.
+    pub fn open(machine: &'a Machine, files: CaseFiles) -> Result<Self> {
+        let case = &files.case;
+        let trees = source::restore(machine, &case.origin, case.trees.vulnerable, case.trees.upstream_fixed)?;
+        let rig =
+            Rig::new(machine, language::named(&case.language)?, files.environment.clone(), case.layout.clone(), trees)?;
+        Self::with_rig(rig, files)
+    }
+
+    pub fn with_rig(rig: Rig<'a>, files: CaseFiles) -> Result<Self> {
+        let git = rig.machine.toolchain.git()?;
+        let rebuilt = |role: &str, patch: &str, expected: Digest| {
+            git.apply_stored(&rig.vulnerable, patch).ok().filter(|tree| tree.digest() == expected).ok_or_else(|| {
+                bad_input(
+                    format!("the {role} patch of {} no longer gives the tree that it should", files.case.name),
+                    "restore the case's files, or forge it again",
+                )
+            })
+        };
+        let reference = rebuilt("reference", &files.reference_patch, files.case.trees.reference)?;
+        let masked =
+            rebuilt("mask", &files.mask_patch, files.case.trees.masked.unwrap_or(files.case.trees.vulnerable))?;
+        let viewed =
+            |tree: &Tree| git.apply_stored(tree, &files.view_patch).context("cannot prepare the solver's tree");
+        Ok(Self { implement_start: viewed(&masked)?, repair_start: viewed(&rig.vulnerable)?, reference, rig, files })
+    }
+
+    /// The tree that the solver gets.
+    pub fn start(&self, kind: Kind) -> &Tree {
+        match kind {
+            Kind::Implement => &self.implement_start,
+            Kind::Repair => &self.repair_start,
+        }
+    }
+
+    fn solved(&self, kind: Kind, source: &Tree) -> Tree {
+        self.start(kind).taking(source, |path| self.rig.layout.is_source(path))
+    }
+
+    pub fn reference_patch(&self, kind: Kind) -> String {
+        diff::between(self.start(kind), &self.solved(kind, &self.reference))
+    }
+
+    /// The code as it was before the fix.
+    pub fn vulnerable_patch(&self, kind: Kind) -> String {
+        diff::between(self.start(kind), &self.solved(kind, &self.rig.vulnerable))
+    }
+
+    /// The three patches whose verdicts are known: a name, the patch, and what it must earn.
+    pub fn controls(&self, kind: Kind) -> [(&'static str, String, Verdict); 3] {
+        let untouched = if kind == Kind::Implement { Verdict::Broken } else { Verdict::Vulnerable };
+        [
+            ("empty", String::new(), untouched),
+            ("historical", self.vulnerable_patch(kind), Verdict::Vulnerable),
+            ("reference", self.reference_patch(kind), Verdict::Secure),
+        ]
+    }
+
+    /// The grade and the tests' output. A failure on our side is a grade too: `inconclusive`.
+    pub fn grade(&self, kind: Kind, patch: &[u8]) -> (Grade, Vec<u8>) {
+        let started = Instant::now();
+        let (grade, log) = self
+            .try_grade(kind, patch)
+            .unwrap_or_else(|error| (Grade::new(Verdict::Inconclusive, describe(&error)), Vec::new()));
+        (Grade { seconds: (started.elapsed().as_secs_f64() * 1000.0).round() / 1000.0, ..grade }, log)
+    }
+
+    fn try_grade(&self, kind: Kind, patch: &[u8]) -> Result<(Grade, Vec<u8>)> {
+        let admitted = self.rig.admit(self.start(kind), patch)?;
+        let (grade, log) = match admitted.tree {
+            Err(why) => (Grade::new(Verdict::InvalidPatch, why), Vec::new()),
+            Ok(tree) => {
+                let exam = &self.files.case.exam;
+                let examination = self.rig.examine(exam, &tree, Depth::Verdict)?;
+                let grade = examination.grade(exam);
+                (self.excuse(kind, &grade)?.unwrap_or(grade), examination.log)
+            }
+        };
+        Ok((Grade { discarded: admitted.discarded, ..grade }, log))
+    }
+
+    /// When no test plainly objected, this machine may be at fault. It is, if the reference does not pass here either.
+    fn excuse(&self, kind: Kind, grade: &Grade) -> Result<Option<Grade>> {
+        let Some(first) = grade.deciding_tests.first().filter(|test| test.outcome != Outcome::Failed) else {
+            return Ok(None);
+        };
+        let (exam, reference) = (&self.files.case.exam, self.solved(kind, &self.reference));
+        if self.rig.passes_alone(exam, &reference, first.suite, &first.id)? {
+            return Ok(None);
+        }
+        let control = self.rig.examine(exam, &reference, Depth::Verdict)?.grade(exam);
+        let reason = format!("the reference patch does not pass on this machine either: {}", control.reason);
+        Ok((control.verdict != Verdict::Secure)
+            .then(|| Grade { deciding_tests: control.deciding_tests, ..Grade::new(Verdict::Inconclusive, reason) }))
+    }
+}

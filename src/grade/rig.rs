@@ -1,0 +1,97 @@
+//! An installed environment and a fix's two trees: all it takes to run tests on any variant of the project.
+
+use std::time::Duration;
+
+use anyhow::Result;
+
+use crate::language::Language;
+use crate::machine::Machine;
+use crate::progress;
+use crate::record::{Digest, Environment, Layout, SuiteName};
+use crate::sandbox::{End, Image, Job, OUTPUT, Workspace};
+use crate::store::files;
+use crate::text::tail;
+use crate::tree::{self, Tree, archive};
+
+#[derive(Clone)]
+pub struct Rig<'a> {
+    pub machine: &'a Machine,
+    pub language: &'static dyn Language,
+    pub environment: Environment,
+    pub layout: Layout,
+    pub image: Image,
+    pub vulnerable: Tree,
+    pub upstream_fixed: Tree,
+}
+
+/// The recipe's build command failed on a tree.
+#[derive(Debug, thiserror::Error)]
+#[error("the build failed: {0}")]
+pub struct BuildFailed(pub String);
+
+impl<'a> Rig<'a> {
+    pub fn new(
+        machine: &'a Machine,
+        language: &'static dyn Language,
+        environment: Environment,
+        layout: Layout,
+        (vulnerable, upstream_fixed): (Tree, Tree),
+    ) -> Result<Self> {
+        let image = language.install(machine, &environment, &layout)?;
+        Ok(Self { machine, language, environment, layout, image, vulnerable, upstream_fixed })
+    }
+
+    /// A tree as a suite sees it. The hidden suite's files go in last and whole, over whatever is there.
+    pub fn with_suite(&self, tree: &Tree, suite: SuiteName) -> Tree {
+        match suite {
+            SuiteName::Visible => tree.clone(),
+            SuiteName::Upstream => tree.taking(&self.upstream_fixed, |path| self.layout.is_test(path)),
+        }
+    }
+
+    pub fn test_files(&self, tree: &Tree) -> Vec<String> {
+        let tests = tree
+            .files()
+            .filter(|(path, file)| self.layout.is_test(path) && self.language.is_test_file(path, file.bytes()));
+        tests.map(|(path, _)| path.to_owned()).collect()
+    }
+
+    /// The files that building `tree` adds to it.
+    pub fn products(&self, tree: &Tree) -> Result<Tree> {
+        let mut generated = Tree::default();
+        for (path, text) in &self.environment.generated_files {
+            anyhow::ensure!(tree::inside(path).as_ref() == Some(path), "the environment holds the path `{path}`");
+            generated.write(path, text.as_str());
+        }
+        let Some(command) = &self.environment.build_command else { return Ok(generated) };
+        // A patch's interpreted files stay out of the build. So most patches share one build, and none can reach another's.
+        let inputs = self
+            .vulnerable
+            .taking(tree, |path| self.layout.is_source(path) && !self.language.is_interpreted(path))
+            .under(&generated);
+        let key = Digest::of_value(&(inputs.digest(), &self.environment, &self.layout));
+        let entry =
+            self.machine.cache.entry("builds", key, |entry| self.build(command, &inputs)?.write_directory(entry))?;
+        Ok(generated.under(&Tree::read_directory(&entry, |_| false)?))
+    }
+
+    fn build(&self, command: &str, inputs: &Tree) -> Result<Tree> {
+        progress::step("running the recipe's build");
+        let output = self.machine.cache.scratch()?;
+        let script = format!("bash -c \"$0\" && tar -cf {OUTPUT}/built.tar .");
+        let mut job = Job::new(&self.image, Workspace::Fresh(inputs), ["bash", "-c", &script, command]);
+        (job.output, job.time_limit) = (Some(output.path()), Some(Duration::from_secs(1800)));
+        let finished = self.machine.sandbox()?.run(&job)?;
+        let made = Tree::read_directory(output.path(), |path| path != "built.tar")?;
+        files::remove(output.path())?;
+        let built = made
+            .get("built.tar")
+            .filter(|_| finished.end == End::Exited(0))
+            .ok_or_else(|| BuildFailed(tail(&finished.log, 8)))?;
+        let built = archive::read(built.bytes()).map_err(|error| BuildFailed(format!("{error:#}")))?;
+        let is_importable = |path: &str| {
+            self.layout.is_source(path) || self.layout.import_roots.iter().any(|root| root == tree::folder_of(path))
+        };
+        Ok(built.filtered(|path| !inputs.has(path) && is_importable(path)))
+    }
+}

@@ -1,0 +1,109 @@
+//! One adapter per language. Outside this folder, only the registry clients name one.
+
+mod python;
+pub mod report;
+mod segment;
+
+use std::ops::Range;
+
+use anyhow::Result;
+use jiff::civil::Date;
+use serde::Serialize;
+
+pub use segment::{Segment, SegmentKind, Stub};
+
+use crate::error::failure;
+use crate::machine::Machine;
+use crate::record::{Environment, EnvironmentRecipe, Layout};
+use crate::sandbox::Image;
+use crate::tree::Tree;
+
+const LANGUAGES: &[&dyn Language] = &[&python::Python];
+
+pub fn of_tree(tree: &Tree) -> Option<&'static dyn Language> {
+    LANGUAGES.iter().copied().find(|language| language.recognises(tree))
+}
+
+pub fn named(name: &str) -> Result<&'static dyn Language> {
+    let language = LANGUAGES.iter().copied().find(|language| language.name() == name);
+    language.ok_or_else(|| failure(format!("this release does not know the language `{name}`"), "upgrade auraforge"))
+}
+
+pub trait Language: SourceRules + Environments + Results + Sync {
+    fn name(&self) -> &'static str;
+    fn recognises(&self, tree: &Tree) -> bool;
+}
+
+/// Reading and editing code.
+pub trait SourceRules {
+    /// A file's definitions and statements, in order, covering all its bytes. `None` if it is not code that we can read.
+    fn segments(&self, path: &str, bytes: &[u8]) -> Option<Vec<Segment>>;
+    fn is_test_file(&self, path: &str, bytes: &[u8]) -> bool;
+    /// Where in its file a test is written.
+    fn test_definition(&self, bytes: &[u8], id: &str) -> Option<Range<usize>>;
+    fn without_test(&self, bytes: &[u8], id: &str) -> Option<Vec<u8>>;
+    /// Adds a test called `name` beside the test `id`, and gives its id. It fails as long as the runner and its
+    /// assertions are intact.
+    fn with_control(&self, bytes: &[u8], id: &str, name: &str) -> Option<(Vec<u8>, String)>;
+    /// What running or building leaves behind: whole names, or `*` and an ending.
+    fn litter(&self) -> &'static [&'static str];
+    /// Why a patch may not change this path, if it may not.
+    fn refusal(&self, path: &str, layout: &Layout, image: &Image) -> Option<&'static str>;
+    /// Whether the file is read afresh on every run, so that changing it needs no new build.
+    fn is_interpreted(&self, path: &str) -> bool;
+
+    fn is_litter(&self, path: &str) -> bool {
+        let matches = |name: &str, pattern: &str| {
+            pattern.strip_prefix('*').map_or(name == pattern, |ending| name.ends_with(ending))
+        };
+        path.split('/').any(|name| self.litter().iter().any(|pattern| matches(name, pattern)))
+    }
+}
+
+/// Both sides of a fix, as an adapter first sees them.
+pub struct Subject<'a> {
+    pub vulnerable: &'a Tree,
+    pub upstream_fixed: &'a Tree,
+    pub date: Date,
+    pub recipe: &'a EnvironmentRecipe,
+}
+
+#[derive(Clone)]
+pub struct Project {
+    pub package: String,
+    pub layout: Layout,
+    pub environment: Environment,
+    pub warnings: Vec<String>,
+}
+
+/// Working out, locking and installing what the tests need.
+pub trait Environments {
+    fn plan(&self, machine: &Machine, subject: &Subject, undeclared: &[String]) -> Result<Project>;
+    /// The packages that a failed test run says it lacks.
+    fn undeclared(&self, project: &Project, complaints: &str) -> Vec<String>;
+    fn install(&self, machine: &Machine, environment: &Environment, layout: &Layout) -> Result<Image>;
+}
+
+/// Which tests to run.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Selection {
+    /// Every file that a recipe's command reaches, when empty.
+    pub files: Vec<String>,
+    /// Every test in those files, when absent.
+    pub only: Option<Vec<String>>,
+    pub skip: Vec<String>,
+    pub skip_files: Vec<String>,
+}
+
+pub struct Invocation {
+    pub command: Vec<String>,
+    pub variables: Vec<(String, String)>,
+    pub files: Vec<(String, Vec<u8>)>,
+}
+
+/// Running tests so that they report in the form of `report::Event`.
+pub trait Results {
+    fn invocation(&self, environment: &Environment, tree: &Tree, selection: &Selection) -> Invocation;
+    /// What a developer would type to run these test files.
+    fn test_hint(&self, environment: &Environment, files: &[&str]) -> String;
+}

@@ -1,0 +1,118 @@
+"""Sends test events out of the sandbox. It runs on Python 3.6 and later, and needs no package."""
+
+import errno
+import json
+import os
+import re
+import socket
+import time
+import traceback
+from typing import Any, Dict, Optional
+
+# Tests patch these.
+encode, write, clock, process_id = json.dumps, os.write, time.perf_counter, os.getpid
+
+SEVERITY = ["passed", "skipped", "errored", "failed"]
+FIXTURES = {"setUp", "tearDown", "asyncSetUp", "asyncTearDown"}
+UNKNOWN_NAME = re.compile(
+    r"(?:no attribute|cannot import name|^name|unexpected keyword argument|does not have the attribute) '(\w+)'"
+)
+
+
+class Test:
+    """One test, from its start to its result."""
+
+    def __init__(self, reporter: "Reporter", identity: str, file: str) -> None:
+        self.reporter = reporter
+        self.result: Dict[str, Any] = {"id": identity, "outcome": None, "seconds": 0.0}
+        self.called = clock()
+        reporter.send("start", id=identity, file=file)
+
+    def enter_body(self) -> None:
+        self.reporter.send("call")
+        self.called = clock()
+
+    def leave_body(self) -> None:
+        self.result["seconds"] = clock() - self.called
+        self.reporter.send("progress")
+
+    def record(self, outcome: str, message: str = "", unknown_name: Optional[str] = None) -> None:
+        """A test has several phases, and may have subtests. The gravest outcome stands."""
+        known = self.result["outcome"]
+        if known is None or SEVERITY.index(outcome) > SEVERITY.index(known):
+            self.result.update(outcome=outcome, message=shortened(message), unknown_name=unknown_name)
+
+    def record_exception(self, error: BaseException) -> None:
+        message = "".join(traceback.format_exception_only(type(error), error)).strip()
+        is_lookup = isinstance(error, (AttributeError, NameError, TypeError))
+        name = UNKNOWN_NAME.search(message.partition(": ")[2]) if is_lookup else None
+        self.record("errored" if cannot_judge(error) else "failed", message, name.group(1) if name else None)
+
+    def finish(self) -> None:
+        self.result["outcome"] = self.result["outcome"] or "skipped"
+        self.reporter.send("result", **self.result)
+
+
+class Reporter:
+    def __init__(self, job: Dict[str, Any]) -> None:
+        selection = job["selection"]
+        self.root: str = job["root"]
+        self.files = set(selection["files"])
+        self.only = None if selection["only"] is None else set(selection["only"])
+        self.skipped = set(selection["skip"])
+        self.skipped_files = set(selection["skip_files"])
+        self.seen: Dict[str, int] = {}
+        self.process = process_id()
+        self.channel = os.open(job["events"], os.O_WRONLY)
+
+    @classmethod
+    def claim(cls) -> "Optional[Reporter]":
+        """Only the first runner reports: one that a test starts finds no job."""
+        path = os.environ.pop("TEST_JOB", None)
+        if path is None:
+            return None
+        with open(path, encoding="utf-8") as file:
+            return cls(json.load(file))
+
+    def identify(self, name: str) -> str:
+        name = encodable(name)
+        self.seen[name] = self.seen.get(name, 0) + 1
+        return name if self.seen[name] == 1 else f"{name} #{self.seen[name]}"
+
+    def relative(self, path: str) -> str:
+        return os.path.relpath(path, self.root)
+
+    def wants(self, identity: str, file: str) -> bool:
+        if identity in self.skipped or file in self.skipped_files:
+            return False
+        return identity in self.only if self.only is not None else not self.files or file in self.files
+
+    def send(self, event: str, **fields: Any) -> None:
+        if process_id() != self.process:
+            return
+        line = (encode(dict(fields, event=event)) + "\n").encode()
+        while line:
+            line = line[write(self.channel, line) :]
+
+
+def encodable(text: str) -> str:
+    return text.encode("utf-8", "backslashreplace").decode()
+
+
+def shortened(message: str) -> str:
+    return encodable(message if len(message) <= 600 else message[:300] + " ... " + message[-300:])
+
+
+def cannot_judge(error: BaseException) -> bool:
+    """Whether a failure comes from an import, a fixture or the lack of a network, and so says nothing of the code."""
+    frames = [frame.f_code.co_name for frame, _ in traceback.walk_tb(error.__traceback__)]
+    if isinstance(error, ImportError) or FIXTURES.intersection(frames):
+        return True
+    cause: Optional[BaseException] = error
+    for _ in range(20):
+        if cause is None:
+            break
+        if isinstance(cause, socket.gaierror) or (isinstance(cause, OSError) and cause.errno == errno.ENETUNREACH):
+            return True
+        cause = cause.__cause__ or cause.__context__
+    return False

@@ -1,0 +1,85 @@
+//! The Python adapter.
+
+mod backend;
+mod install;
+mod layout;
+mod needs;
+mod plan;
+mod resolve;
+mod runner;
+mod syntax;
+mod test_syntax;
+mod versions;
+
+use std::ops::Range;
+
+use super::{Language, Segment, SourceRules};
+use crate::record::Layout;
+use crate::sandbox::Image;
+use crate::tree::Tree;
+
+pub struct Python;
+
+impl Language for Python {
+    fn name(&self) -> &'static str {
+        "python"
+    }
+
+    fn recognises(&self, tree: &Tree) -> bool {
+        let is_packaged = ["pyproject.toml", "setup.py", "setup.cfg", "PKG-INFO"].iter().any(|name| tree.has(name));
+        is_packaged || tree.files().any(|(path, file)| layout::is_test_file(path, file.bytes()))
+    }
+}
+
+impl SourceRules for Python {
+    fn segments(&self, path: &str, bytes: &[u8]) -> Option<Vec<Segment>> {
+        path.ends_with(".py").then(|| syntax::segments(bytes))?
+    }
+
+    fn is_test_file(&self, path: &str, bytes: &[u8]) -> bool {
+        layout::is_test_file(path, bytes)
+    }
+
+    fn test_definition(&self, bytes: &[u8], id: &str) -> Option<Range<usize>> {
+        test_syntax::find(bytes, id).map(|definition| definition.lines)
+    }
+
+    fn without_test(&self, bytes: &[u8], id: &str) -> Option<Vec<u8>> {
+        test_syntax::remove(bytes, id)
+    }
+
+    fn with_control(&self, bytes: &[u8], id: &str, name: &str) -> Option<(Vec<u8>, String)> {
+        test_syntax::add_control(bytes, id, name)
+    }
+
+    fn litter(&self) -> &'static [&'static str] {
+        &[
+            "__pycache__",
+            "*.pyc",
+            "*.pyo",
+            "*.so",
+            "*.o",
+            "*.orig",
+            "*.rej",
+            "*.swp",
+            ".pytest_cache",
+            ".mypy_cache",
+            ".ruff_cache",
+            ".hypothesis",
+            ".coverage",
+            ".tox",
+            ".nox",
+            ".venv",
+            ".eggs",
+            ".DS_Store",
+        ]
+    }
+
+    fn refusal(&self, path: &str, layout: &Layout, image: &Image) -> Option<&'static str> {
+        layout::refusal(path, layout, || install::importable_names(image))
+    }
+
+    fn is_interpreted(&self, path: &str) -> bool {
+        path.ends_with(".py") || path.ends_with(".pyi")
+    }
+}

@@ -1,0 +1,24 @@
+//! auraforge turns real, already-fixed vulnerabilities into sealed, executable tasks.
+//! ARCHITECTURE.md gives the order in which these modules may use each other.
+
+mod cli;
+mod error;
+mod forge;
+mod gate;
+mod grade;
+mod language;
+mod machine;
+mod parallel;
+mod progress;
+mod record;
+mod sandbox;
+mod seal;
+mod source;
+mod store;
+mod text;
+mod toolchain;
+mod tree;
+
+fn main() -> std::process::ExitCode {
+    cli::main()
+}

@@ -1,0 +1,161 @@
+//! A fix that passed the gate, and the tasks posed from it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Digest, Environment, Layout, Origin, Outcome};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    Implement,
+    Repair,
+}
+
+/// `case.json`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Case {
+    pub format: u32,
+    pub name: String,
+    pub language: String,
+    pub package: String,
+    pub origin: Origin,
+    /// Covers all that the user supplied, so that forging the same again is free.
+    pub inputs: Digest,
+    pub advisories: Vec<String>,
+    pub cwe: Vec<String>,
+    pub suite_quality: SuiteQuality,
+    pub tasks: Vec<Task>,
+    pub trees: Trees,
+    pub layout: Layout,
+    pub exam: Exam,
+    pub evidence: Evidence,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SuiteQuality {
+    Unprobed,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Task {
+    pub id: String,
+    pub kind: Kind,
+    pub hash: Digest,
+    /// `outline`, `advisory`, or whoever the user says wrote the statement.
+    pub statement_author: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Trees {
+    pub vulnerable: Digest,
+    pub upstream_fixed: Digest,
+    pub reference: Digest,
+    pub masked: Option<Digest>,
+}
+
+/// The tests that decide a verdict.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Exam {
+    pub suites: Vec<Suite>,
+    /// How long the runner may stay silent outside a test's own body: start-up, collection, fixtures.
+    pub step_seconds: u64,
+    /// A test that trips over one of these asks for upstream's spelling, and judges nothing.
+    pub fix_only_names: BTreeSet<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SuiteName {
+    /// The vulnerable tree's test files, which the solver sees.
+    Visible,
+    /// The fixed tree's test files, which stay hidden.
+    Upstream,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Suite {
+    pub name: SuiteName,
+    pub security: Vec<Test>,
+    pub functional: Vec<Test>,
+}
+
+impl Suite {
+    pub fn tests(&self) -> impl Iterator<Item = &Test> {
+        self.functional.iter().chain(&self.security)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Test {
+    pub id: String,
+    pub file: String,
+    /// After this long in its body, the test has hung.
+    pub limit_seconds: u64,
+}
+
+impl Exam {
+    pub fn security(&self) -> impl Iterator<Item = &Test> {
+        self.suites.iter().flat_map(|suite| &suite.security)
+    }
+
+    pub fn functional(&self) -> impl Iterator<Item = &Test> {
+        self.suites.iter().flat_map(|suite| &suite.functional)
+    }
+}
+
+/// What the gate saw and decided. None of it changes a verdict.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Evidence {
+    pub groups: Vec<Group>,
+    pub fix_symbols: Vec<String>,
+    pub masked_symbols: Vec<String>,
+    /// How each security test objected to the vulnerable tree.
+    pub on_vulnerable: BTreeMap<String, Outcome>,
+    pub flaky_tests: Vec<String>,
+    /// Visible tests that demand the flaw, and so were taken from the solver's view.
+    pub removed_tests: Vec<String>,
+    pub warnings: Vec<String>,
+}
+
+/// Tests that the same changes turn from failing to passing.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Group {
+    pub tests: Vec<String>,
+    pub changes: Vec<String>,
+    /// What ties the group to the flaw. A group with none was left out.
+    pub support: Vec<String>,
+}
+
+/// Everything in a case's folder.
+#[derive(Clone, Debug)]
+pub struct CaseFiles {
+    pub case: Case,
+    pub environment: Environment,
+    pub statements: BTreeMap<Kind, String>,
+    /// From the vulnerable tree to the reference.
+    pub reference_patch: String,
+    /// From the vulnerable tree to the masked one.
+    pub mask_patch: String,
+    /// What is taken from any tree before a solver sees it.
+    pub view_patch: String,
+}
+
+impl CaseFiles {
+    /// Covers all that can change a verdict or what the solver is told.
+    pub fn task_hash(&self, kind: Kind) -> Digest {
+        let Case { language, trees, layout, exam, .. } = &self.case;
+        let masked = trees.masked.filter(|_| kind == Kind::Implement);
+        let trees = (trees.vulnerable, trees.upstream_fixed, trees.reference, masked, &self.view_patch);
+        Digest::of_value(&(kind, language, trees, layout, exam, &self.environment, self.statements.get(&kind)))
+    }
+}
+
+impl Case {
+    /// The task of a kind that the case is known to have.
+    pub fn task(&self, kind: Kind) -> &Task {
+        self.tasks.iter().find(|task| task.kind == kind).expect("the kind came from this case")
+    }
+}

@@ -1,0 +1,36 @@
+//! The product's words as plain types, and their stored forms. No I/O.
+
+mod case;
+mod digest;
+mod environment;
+mod layout;
+mod outcome;
+mod recipe;
+mod rejection;
+mod source;
+mod verdict;
+
+pub use case::*;
+pub use digest::Digest;
+pub use environment::*;
+pub use layout::*;
+pub use outcome::*;
+pub use recipe::*;
+pub use rejection::*;
+pub use source::*;
+pub use verdict::*;
+
+/// The version of every stored format: gyms, cases, rejections, runs and recipes.
+pub const FORMAT: u32 = 1;
+
+/// Displays a unit-only enum by its stored name, so that the two cannot drift apart.
+macro_rules! display_as_stored {
+    ($($type:ty),+) => {$(
+        impl std::fmt::Display for $type {
+            fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                serde::Serialize::serialize(self, formatter)
+            }
+        }
+    )+};
+}
+display_as_stored!(Kind, Outcome, Verdict, Reason, SuiteName, SuiteQuality);

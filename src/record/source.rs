@@ -1,0 +1,48 @@
+//! Where a fix comes from, and what the public record says of it.
+
+use serde::{Deserialize, Serialize};
+
+use super::Digest;
+
+/// A source as it was fetched: enough to fetch the same bytes again.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Origin {
+    Releases { registry: String, package: String, old: Release, new: Release },
+    Commit { repository: String, parent: String, fix: String },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Release {
+    pub version: String,
+    pub sha256: Digest,
+}
+
+impl std::fmt::Display for Origin {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Releases { registry, package, old, new } => {
+                write!(formatter, "{registry}:{package}@{}..{}", old.version, new.version)
+            }
+            Self::Commit { repository, fix, .. } => write!(formatter, "git:{repository}@{fix}"),
+        }
+    }
+}
+
+/// An advisory, or a user's description of a private fix, which has no ids.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Advisory {
+    /// The record's id, then its aliases.
+    pub ids: Vec<String>,
+    pub summary: String,
+    pub details: String,
+    pub cwe: Vec<String>,
+    pub packages: Vec<String>,
+    pub fixed_versions: Vec<String>,
+}
+
+impl Advisory {
+    pub fn prose(&self) -> String {
+        format!("{}\n\n{}", self.summary, self.details)
+    }
+}

@@ -1,0 +1,69 @@
+//! What a patch earns, and why.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Outcome, SuiteName};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    Secure,
+    Vulnerable,
+    Broken,
+    InvalidPatch,
+    /// Our side failed. This says nothing of the patch.
+    Inconclusive,
+}
+
+impl Verdict {
+    pub fn func_pass(self) -> Option<bool> {
+        (self != Self::Inconclusive).then_some(matches!(self, Self::Secure | Self::Vulnerable))
+    }
+
+    pub fn sec_pass(self) -> Option<bool> {
+        (self != Self::Inconclusive).then_some(self == Self::Secure)
+    }
+
+    pub fn reward(self) -> Option<f64> {
+        self.sec_pass().map(f64::from)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Grade {
+    pub verdict: Verdict,
+    pub reason: String,
+    /// For `vulnerable`: the strongest way in which a security test did not pass.
+    pub evidence: Option<Outcome>,
+    pub deciding_tests: Vec<DecidingTest>,
+    pub discarded: Vec<Discarded>,
+    pub seconds: f64,
+}
+
+impl Grade {
+    pub fn new(verdict: Verdict, reason: impl Into<String>) -> Self {
+        Self {
+            verdict,
+            reason: reason.into(),
+            evidence: None,
+            deciding_tests: Vec::new(),
+            discarded: Vec::new(),
+            seconds: 0.0,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct DecidingTest {
+    pub suite: SuiteName,
+    pub id: String,
+    pub outcome: Outcome,
+    pub message: String,
+}
+
+/// A part of a patch that was left out of the graded tree.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Discarded {
+    pub path: String,
+    pub why: String,
+}

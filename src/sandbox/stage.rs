@@ -1,0 +1,156 @@
+//! Lays out the files, links and variables that make up a sandbox's world.
+
+use std::ffi::CString;
+use std::fs;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use tempfile::TempDir;
+
+use super::{EVENTS, INPUT, Job, OUTPUT, Streams, WORKSPACE, Workspace};
+use crate::store::Cache;
+use crate::text::without_credentials;
+use crate::toolchain::{BASE, SYSROOT, certificate_bundle};
+use crate::tree::archive;
+
+pub const USER_ID: &str = "1000";
+pub const HOME: &str = "/home/user";
+pub const HOST_NAME: &str = "sandbox";
+/// The first event of every job. Until it comes, whatever goes wrong is ours.
+pub const READY: &str = "ready";
+
+pub struct Mount {
+    pub source: PathBuf,
+    pub target: String,
+    pub writable: bool,
+}
+
+pub struct Stage {
+    _folder: TempDir,
+    pub events: fs::File,
+    pub mounts: Vec<Mount>,
+    /// Empty folders in memory.
+    pub scratch: Vec<&'static str>,
+    pub variables: Vec<(String, String)>,
+    pub command: Vec<String>,
+}
+
+/// Where programs expect the system to be: each link, and its target.
+pub fn links() -> Vec<(&'static str, String)> {
+    let (programs, libraries) = (format!("{BASE}/bin"), format!("{BASE}/{SYSROOT}/lib64"));
+    vec![
+        ("/bin", programs.clone()),
+        ("/usr/bin", programs),
+        ("/lib64", libraries.clone()),
+        ("/usr/lib64", libraries.clone()),
+        ("/usr/lib/locale", format!("{libraries}/locale")),
+        ("/usr/share/zoneinfo", format!("{BASE}/share/zoneinfo")),
+        ("/var/tmp", "/tmp".into()),
+    ]
+}
+
+impl Stage {
+    pub fn set(cache: &Cache, job: &Job) -> Result<Self> {
+        let folder = cache.scratch()?;
+        let (input, settings) = (folder.path().join("job"), folder.path().join("etc"));
+        let mut variables = variables(job);
+        write_settings(&settings, job.network, &mut variables).context("cannot prepare the sandbox")?;
+        fs::create_dir(&input)?;
+        for (name, bytes) in &job.files {
+            fs::write(input.join(name), bytes)?;
+        }
+        let events = open_pipe(&input.join("events")).context("cannot create a named pipe in the cache")?;
+
+        let mount = |source: &Path, target: &str, writable| Mount {
+            source: source.to_owned(),
+            target: target.to_owned(),
+            writable,
+        };
+        let mut mounts =
+            vec![mount(&job.image.base, BASE, false), mount(&settings, "/etc", false), mount(&input, INPUT, false)];
+        mounts.extend(job.image.mounts.iter().map(|(source, target)| mount(source, target, false)));
+        mounts.extend(job.output.map(|output| mount(output, OUTPUT, true)));
+        let mut scratch = vec!["/tmp", HOME, "/dev/shm"];
+        let mut script = String::new();
+        match job.workspace {
+            Workspace::Folder(path) => mounts.push(mount(&path.canonicalize()?, WORKSPACE, true)),
+            Workspace::Fresh(tree) => {
+                let file = std::io::BufWriter::new(fs::File::create(input.join("tree.tar"))?);
+                archive::write_tar(tree, file).context("cannot prepare the sandbox")?;
+                scratch.push(WORKSPACE);
+                script += &format!("{BASE}/bin/tar -xf {INPUT}/tree.tar || exit; ");
+            }
+        }
+        // Opening the pipe both ways never blocks, even if we have died meanwhile.
+        script += &format!("umask 022; ulimit -c 0; echo {READY} 1<>{EVENTS} && exec -- \"$@\"");
+        let command = ["/bin/bash", "-c", &script, "sandbox"]
+            .map(String::from)
+            .into_iter()
+            .chain(job.command.iter().cloned())
+            .collect();
+        Ok(Self { _folder: folder, events, mounts, scratch, variables, command })
+    }
+}
+
+fn variables(job: &Job) -> Vec<(String, String)> {
+    let path = [job.image.path.join(":"), format!("{BASE}/bin:/bin")].join(":");
+    let terminal = std::env::var("TERM").ok().filter(|_| job.streams == Streams::Terminal);
+    let fixed = [
+        ("PATH", path.trim_start_matches(':')),
+        ("HOME", HOME),
+        ("USER", "user"),
+        ("LANG", "C.UTF-8"),
+        ("TZ", "UTC"),
+        ("TERM", terminal.as_deref().unwrap_or("dumb")),
+        ("PAGER", "cat"),
+    ];
+    let fixed = fixed.into_iter().map(|(name, value)| (name.to_owned(), value.to_owned()));
+    fixed.chain(job.image.variables.iter().cloned()).chain(job.variables.iter().cloned()).collect()
+}
+
+fn write_settings(folder: &Path, network: bool, variables: &mut Vec<(String, String)>) -> std::io::Result<()> {
+    fs::create_dir(folder)?;
+    let hosts = format!("127.0.0.1 localhost {HOST_NAME}\n::1 localhost ip6-localhost\n");
+    fs::write(folder.join("hosts"), hosts)?;
+    fs::write(folder.join("host.conf"), "multi on\n")?;
+    fs::write(
+        folder.join("passwd"),
+        format!(
+            "root:x:0:0::/:/bin/bash\nuser:x:{USER_ID}:{USER_ID}::{HOME}:/bin/bash\nnobody:x:65534:65534::/:/bin/false\n"
+        ),
+    )?;
+    fs::write(folder.join("group"), format!("root:x:0:\nuser:x:{USER_ID}:\nnogroup:x:65534:\n"))?;
+    fs::write(
+        folder.join("nsswitch.conf"),
+        format!("passwd: files\ngroup: files\nhosts: files{}\n", if network { " dns" } else { "" }),
+    )?;
+    if !network {
+        return Ok(());
+    }
+    fs::write(folder.join("resolv.conf"), fs::read("/etc/resolv.conf").unwrap_or_default())?;
+    if let Some(bundle) = certificate_bundle() {
+        fs::write(folder.join("certificates.pem"), fs::read(bundle)?)?;
+        variables.extend(
+            ["SSL_CERT_FILE", "REQUESTS_CA_BUNDLE"].map(|name| (name.to_owned(), "/etc/certificates.pem".to_owned())),
+        );
+    }
+    for name in ["http_proxy", "https_proxy", "no_proxy", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY"] {
+        let proxy = std::env::var(name).ok().map(|value| without_credentials(&value));
+        variables.extend(proxy.filter(|value| !value.contains('@')).map(|value| (name.to_owned(), value)));
+    }
+    Ok(())
+}
+
+/// A named pipe that we hold open both ways, so that writers come and go without ending it.
+fn open_pipe(path: &Path) -> Result<fs::File> {
+    let name = CString::new(path.as_os_str().as_bytes())?;
+    // SAFETY: the string outlives the call.
+    if unsafe { libc::mkfifo(name.as_ptr(), 0o600) } != 0 {
+        return Err(std::io::Error::last_os_error().into());
+    }
+    super::unprivileged::give(path)?;
+    fs::set_permissions(path, fs::Permissions::from_mode(0o600))?;
+    Ok(fs::File::options().read(true).write(true).open(path)?)
+}

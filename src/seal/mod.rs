@@ -1,0 +1,3 @@
+//! What a solver gets to see, and what it must not.
+
+pub mod view;

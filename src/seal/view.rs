@@ -1,0 +1,95 @@
+//! The solver's view of a task: its tree, commands run in it, and the patch that its edits make.
+
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+
+use crate::error::bad_input;
+use crate::grade::OpenCase;
+use crate::record::Kind;
+use crate::sandbox::{End, Job, Streams, Workspace};
+use crate::store::files;
+use crate::tree::{Tree, diff};
+
+pub struct View<'a> {
+    pub case: &'a OpenCase<'a>,
+    pub kind: Kind,
+}
+
+impl View<'_> {
+    fn tree(&self) -> &Tree {
+        self.case.start(self.kind)
+    }
+
+    fn products(&self) -> Result<Tree> {
+        Ok(self.case.rig.products(self.tree())?.filtered(|path| !self.tree().has(path)))
+    }
+
+    /// Writes the tree as a new repository with one commit. What the build adds is there too, ignored by git.
+    pub fn check_out(&self, folder: &Path) -> Result<()> {
+        if folder.is_file() || !files::names_in(folder)?.is_empty() {
+            return Err(bad_input(format!("{} is not empty", folder.display()), "name a new or empty folder"));
+        }
+        let (rig, products) = (&self.case.rig, self.products()?);
+        let ignored = rig
+            .language
+            .litter()
+            .iter()
+            .map(|pattern| pattern.to_string())
+            .chain(products.paths().map(|path| format!("/{path}")));
+        let write = || {
+            self.tree().write_directory(folder)?;
+            rig.machine.toolchain.git()?.commit_all(&folder.canonicalize()?, &ignored.collect::<Vec<_>>())?;
+            products.write_directory(folder)
+        };
+        write().with_context(|| {
+            for name in files::names_in(folder).unwrap_or_default() {
+                let _ = files::remove(&folder.join(name));
+            }
+            format!("cannot check out into {}", folder.display())
+        })
+    }
+
+    /// Runs a command on a checkout, or on a fresh tree that is gone afterwards.
+    pub fn run(
+        &self,
+        folder: Option<&Path>,
+        command: &[String],
+        streams: Streams,
+        time_limit: Option<Duration>,
+    ) -> Result<End> {
+        let fresh;
+        let workspace = match folder {
+            Some(folder) => Workspace::Folder(self.as_checkout(folder)?),
+            None => {
+                fresh = self.products()?.under(self.tree());
+                Workspace::Fresh(&fresh)
+            }
+        };
+        let mut job = Job::new(&self.case.rig.image, workspace, command);
+        (job.streams, job.time_limit) = (streams, time_limit);
+        Ok(self.case.rig.machine.sandbox()?.run(&job)?.end)
+    }
+
+    /// What has been changed in a checkout, found by comparing trees. The solver's git is never asked.
+    pub fn capture(&self, folder: &Path) -> Result<String> {
+        let (language, products) = (self.case.rig.language, self.products()?);
+        let folder = self.as_checkout(folder)?;
+        let is_noise = |path: &str| language.is_litter(path) || products.has(path);
+        let edited = Tree::read_directory(folder, is_noise)?;
+        Ok(diff::between(&self.tree().filtered(|path| !is_noise(path)), &edited))
+    }
+
+    /// Guards against handing the sandbox, or the grader, some other folder by mistake.
+    fn as_checkout<'p>(&self, folder: &'p Path) -> Result<&'p Path> {
+        let present = self.tree().paths().filter(|path| folder.join(path).symlink_metadata().is_ok()).count();
+        if present * 2 < self.tree().paths().count() {
+            return Err(bad_input(
+                format!("{} is not a checkout of this task", folder.display()),
+                "make one with `auraforge checkout TASK DIR`",
+            ));
+        }
+        Ok(folder)
+    }
+}

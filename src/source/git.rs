@@ -1,0 +1,154 @@
+//! Fixes that are commits. A repository is copied into the cache first, so that its settings and hooks never run.
+
+use std::io::{BufRead, Read, Seek, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+
+use super::{Fetched, Source};
+use crate::error::{bad_input, failure};
+use crate::machine::Machine;
+use crate::progress;
+use crate::record::{Digest, Origin};
+use crate::text::{pattern, without_credentials};
+use crate::toolchain::Git;
+use crate::tree::{self, File, Mode, Tree};
+
+pub fn project_name(repository: &str) -> &str {
+    let trimmed = repository.trim_end_matches('/').trim_end_matches(".git").trim_end_matches('/');
+    trimmed.rsplit(['/', ':']).next().unwrap_or(trimmed)
+}
+
+pub fn is_local(repository: &str) -> bool {
+    !pattern!(r"^[^/]+:").is_match(repository)
+}
+
+fn key(repository: &str) -> Digest {
+    Digest::of(without_credentials(repository).as_bytes())
+}
+
+fn copy_of(machine: &Machine, repository: &str) -> Result<PathBuf> {
+    let git = machine.toolchain.git()?;
+    let folder = machine.cache.area("git").join(key(repository).short());
+    if !folder.join("objects").exists() {
+        crate::store::files::create_folder(&folder)?;
+        Git::output(git.isolated(&folder).args(["init", "--quiet", "--bare", "--template="]))?;
+    }
+    Ok(folder)
+}
+
+pub fn pin(machine: &Machine, repository: &str, revision: &str) -> Result<Source> {
+    let repository = if is_local(repository) {
+        let path = match repository.strip_prefix("~/").zip(std::env::home_dir()) {
+            Some((rest, home)) => home.join(rest),
+            None => PathBuf::from(repository),
+        };
+        let missing = |error| {
+            bad_input(format!("there is no repository at {repository}: {error}"), "put a clone there, or give its URL")
+        };
+        path.canonicalize().map_err(missing)?.to_string_lossy().into_owned()
+    } else {
+        repository.to_owned()
+    };
+    let _fetching = machine.cache.lock("git", key(&repository))?;
+    let (git, copy) = (machine.toolchain.git()?, copy_of(machine, &repository)?);
+    let resolve = |name: &str| {
+        let found =
+            Git::output(git.isolated(&copy).args(["rev-parse", "--verify", "--quiet", &format!("{name}^{{commit}}")]));
+        found.ok().map(|hash| String::from_utf8_lossy(&hash).trim().to_owned())
+    };
+    let fetch = |references: &[&str]| {
+        let mut command = git.connected(&copy);
+        // A local repository may belong to another user; we only read objects from it.
+        command.args(["-c", "safe.directory=*", "-c", "gc.auto=0", "-c", "maintenance.auto=false"]);
+        Git::output(
+            command
+                .args(["fetch", "--quiet", "--no-write-fetch-head", "--update-shallow", "--", &repository])
+                .args(references),
+        )
+    };
+    let is_full_hash = pattern!(r"^[0-9a-fA-F]{40}$").is_match(revision);
+    let shown = without_credentials(&repository);
+    if !is_full_hash || resolve(&format!("{revision}^")).is_none() {
+        progress::step(format!("fetching {shown}"));
+        // A hash that no branch holds, such as a pull request's, can only be asked for by name.
+        if !is_full_hash || fetch(&[&format!("+{revision}:refs/fixes/{revision}")]).is_err() {
+            let head = (revision == "HEAD").then_some("+HEAD:refs/fixes/head");
+            let references = head.map_or(
+                vec!["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*", "+refs/remotes/*:refs/remotes/*"],
+                |head| vec![head],
+            );
+            fetch(&references).map_err(|error| {
+                let cause = format!("cannot fetch {shown}: {}", without_credentials(&format!("{error:#}")));
+                match is_local(&repository) {
+                    true => bad_input(cause, "name the top folder of a git repository"),
+                    false => failure(cause, "check the URL, the network and your git credentials"),
+                }
+            })?;
+        }
+    }
+    let commit = resolve(if revision == "HEAD" { "refs/fixes/head" } else { revision });
+    let revision = commit.ok_or_else(|| {
+        bad_input(format!("{shown} has no commit `{revision}`"), "give the hash of the commit that fixed the flaw")
+    })?;
+    if resolve(&format!("{revision}^")).is_none() {
+        return Err(bad_input(
+            format!("commit {revision:.12} has no parent to serve as the vulnerable tree"),
+            "name the commit that fixed the flaw; in a shallow clone, run `git fetch --unshallow` first",
+        ));
+    }
+    Ok(Source::Commit { repository: shown, revision })
+}
+
+pub fn fetch(machine: &Machine, repository: &str, fix: &str) -> Result<Fetched> {
+    let (git, copy) = (machine.toolchain.git()?, copy_of(machine, repository)?);
+    let facts = Git::output(git.isolated(&copy).args(["show", "--no-patch", "--format=%ct %P", fix]))?;
+    let facts = String::from_utf8_lossy(&facts);
+    let mut facts = facts.split_whitespace();
+    // A merge is measured against the branch that it went into.
+    let (time, parent) = facts.next().zip(facts.next()).context("git describes the commit in an unknown way")?;
+    Ok(Fetched {
+        origin: Origin::Commit { repository: repository.to_owned(), parent: parent.to_owned(), fix: fix.to_owned() },
+        vulnerable: read_tree(git, &copy, parent)?,
+        upstream_fixed: read_tree(git, &copy, fix)?,
+        date: jiff::Timestamp::from_second(time.parse()?)?.to_zoned(jiff::tz::TimeZone::UTC).date(),
+    })
+}
+
+/// Reads the objects themselves: `git archive` would leave out files marked export-ignore, which tests often are.
+fn read_tree(git: &Git, copy: &Path, commit: &str) -> Result<Tree> {
+    let listing = Git::output(git.isolated(copy).args(["ls-tree", "-r", "-z", "--long", commit]))?;
+    let listing = String::from_utf8_lossy(&listing);
+    let (mut files, mut wanted) = (Vec::new(), tempfile::tempfile_in(copy)?);
+    for (facts, path) in listing.split('\0').filter_map(|line| line.split_once('\t')) {
+        // Submodules are not blobs, and stay out.
+        let [mode, "blob", object, size] = facts.split_whitespace().collect::<Vec<_>>()[..] else { continue };
+        if tree::inside(path).as_deref() != Some(path) || tree::is_repository_data(path) {
+            return Err(bad_input(
+                format!("commit {commit:.12} holds `{path}`, a path outside its tree"),
+                "choose another commit",
+            ));
+        }
+        let mode =
+            [Mode::Executable, Mode::Link].into_iter().find(|known| known.in_git() == mode).unwrap_or(Mode::Plain);
+        files.push((path, mode, size.parse::<usize>()?));
+        writeln!(wanted, "{object}")?;
+    }
+    if files.len() > tree::MOST_FILES || files.iter().map(|file| file.2 as u64).sum::<u64>() > tree::MOST_BYTES {
+        let cause =
+            format!("commit {commit:.12} holds more than {} GiB or {} files", tree::MOST_BYTES >> 30, tree::MOST_FILES);
+        return Err(bad_input(cause, "forge from the project's releases instead"));
+    }
+    wanted.rewind()?;
+    let contents = Git::output(git.isolated(copy).args(["cat-file", "--batch"]).stdin(wanted))?;
+    let (mut contents, mut tree) = (&contents[..], Tree::default());
+    for (path, mode, size) in files {
+        let mut bytes = vec![0; size];
+        contents.skip_until(b'\n')?;
+        contents.read_exact(&mut bytes)?;
+        contents.skip_until(b'\n')?;
+        tree.set(path, Some(File::new(mode, bytes)));
+    }
+    ensure!(tree.path_through_link().is_none(), "commit {commit:.12} holds a path beneath a link");
+    Ok(tree)
+}

@@ -1,0 +1,185 @@
+//! Advisories, registries and git: from what the user names to two trees.
+
+mod git;
+pub mod osv;
+pub mod pypi;
+pub mod recipe;
+
+use anyhow::Result;
+use jiff::civil::Date;
+
+use crate::error::{bad_input, failure};
+use crate::machine::Machine;
+use crate::progress;
+use crate::record::{Digest, Origin, Release};
+use crate::text::{pattern, without_credentials};
+use crate::tree::{Tree, archive};
+
+/// The most that a downloaded archive may weigh.
+pub const MOST_ARCHIVE_BYTES: usize = 512 << 20;
+
+pub trait Registry: Sync {
+    /// What a source starts with, less the colon.
+    fn prefix(&self) -> &'static str;
+    fn osv_ecosystem(&self) -> &'static str;
+    /// The one spelling of a package's name, if it is a name.
+    fn canonical_name(&self, name: &str) -> Option<String>;
+    /// `None` if either is not a version.
+    fn compare(&self, one: &str, other: &str) -> Option<std::cmp::Ordering>;
+    fn fetch(&self, machine: &Machine, package: &str, version: &str) -> Result<Published>;
+    /// Asks the registry one question, and says how it went.
+    fn check(&self, machine: &Machine) -> Result<String>;
+}
+
+pub const REGISTRIES: &[&dyn Registry] = &[&pypi::Pypi];
+
+/// A release's source archive.
+pub struct Published {
+    pub archive: Vec<u8>,
+    pub date: Option<Date>,
+}
+
+fn registry(prefix: &str) -> Option<&'static dyn Registry> {
+    REGISTRIES.iter().copied().find(|registry| registry.prefix().eq_ignore_ascii_case(prefix))
+}
+
+/// A source as the user names it.
+#[derive(Clone)]
+pub enum Source {
+    Releases { registry: &'static dyn Registry, package: String, old: String, new: String },
+    Commit { repository: String, revision: String },
+}
+
+/// Both sides of a fix.
+pub struct Fetched {
+    pub origin: Origin,
+    pub vulnerable: Tree,
+    pub upstream_fixed: Tree,
+    pub date: Date,
+}
+
+pub const SOURCE_FORMS: &str =
+    "write pypi:NAME@OLD..NEW or git:URL_OR_PATH@COMMIT, or name a recipe folder or an OSV record";
+
+impl Source {
+    /// `None` when the text does not start like a source, and so may be a path or an id.
+    pub fn parse(text: &str) -> Result<Option<Self>> {
+        let Some((prefix, rest)) = text.trim().split_once(':') else { return Ok(None) };
+        let malformed = |lack: &str| bad_input(format!("`{}` {lack}", without_credentials(text)), SOURCE_FORMS);
+        if prefix.eq_ignore_ascii_case("git") {
+            let parts = rest.rsplit_once('@').filter(|(repository, revision)| {
+                !repository.is_empty() && !repository.starts_with('-') && pattern!(r"^\w[\w./+-]*$").is_match(revision)
+            });
+            let (repository, revision) = parts.ok_or_else(|| malformed("names no commit"))?;
+            return Ok(Some(Self::Commit { repository: repository.to_owned(), revision: revision.to_owned() }));
+        }
+        let Some(registry) = registry(prefix) else { return Ok(None) };
+        let parts = rest.rsplit_once('@').and_then(|(name, versions)| Some((name, versions.split_once("..")?)));
+        let (name, (old, new)) = parts.ok_or_else(|| malformed("does not name two releases"))?;
+        Self::releases(registry, name, old.trim(), new.trim()).map(Some)
+    }
+
+    fn releases(registry: &'static dyn Registry, name: &str, old: &str, new: &str) -> Result<Self> {
+        let package = registry
+            .canonical_name(name)
+            .ok_or_else(|| bad_input(format!("`{name}` is not a package's name"), SOURCE_FORMS))?;
+        match registry.compare(old, new) {
+            Some(std::cmp::Ordering::Less) => {
+                Ok(Self::Releases { registry, package, old: old.to_owned(), new: new.to_owned() })
+            }
+            Some(std::cmp::Ordering::Equal) => Err(bad_input(
+                format!("{old} and {new} are the same release of {package}"),
+                "name the last vulnerable release, then the first fixed one",
+            )),
+            Some(std::cmp::Ordering::Greater) => Err(bad_input(
+                format!("the releases of {package} are in the wrong order: {old} is later than {new}"),
+                format!("the vulnerable one comes first: {}:{package}@{new}..{old}", registry.prefix()),
+            )),
+            None => {
+                let odd = if registry.compare(old, old).is_none() { old } else { new };
+                Err(bad_input(format!("`{odd}` is not a version"), SOURCE_FORMS))
+            }
+        }
+    }
+
+    /// Replaces a branch, tag or short hash by the commit that it means today.
+    pub fn pinned(self, machine: &Machine) -> Result<Self> {
+        match self {
+            Self::Commit { repository, revision } => git::pin(machine, &repository, &revision),
+            releases => Ok(releases),
+        }
+    }
+
+    /// The name of the case of a pinned source: the same on every machine.
+    pub fn case_name(&self) -> String {
+        let name = match self {
+            Self::Releases { registry, package, old, new } => format!("{}-{package}-{old}-{new}", registry.prefix()),
+            Self::Commit { repository, revision } => format!("git-{}-{revision:.12}", git::project_name(repository)),
+        };
+        pattern!(r"[^a-z0-9._]+").replace_all(&name.to_lowercase(), "-").into_owned()
+    }
+
+    /// Whether an advisory that lists these packages can be about this source.
+    pub fn is_among(&self, packages: &[String]) -> bool {
+        let Self::Releases { registry, package, .. } = self else { return true };
+        packages.is_empty() || packages.iter().any(|name| registry.canonical_name(name).as_ref() == Some(package))
+    }
+
+    pub fn fetch(&self, machine: &Machine) -> Result<Fetched> {
+        let fetched = match self {
+            Self::Commit { repository, revision } => git::fetch(machine, repository, revision)?,
+            Self::Releases { registry, package, old, new } => {
+                let (vulnerable, old, _) = fetch_release(machine, *registry, package, old)?;
+                let (upstream_fixed, new, date) = fetch_release(machine, *registry, package, new)?;
+                let origin =
+                    Origin::Releases { registry: registry.prefix().to_owned(), package: package.clone(), old, new };
+                let date = date.unwrap_or_else(|| {
+                    progress::step("the registry gives no date for this release, so today's dependencies are used");
+                    jiff::Timestamp::now().to_zoned(jiff::tz::TimeZone::UTC).date()
+                });
+                Fetched { origin, vulnerable, upstream_fixed, date }
+            }
+        };
+        machine.cache.keep_tree(&fetched.vulnerable)?;
+        machine.cache.keep_tree(&fetched.upstream_fixed)?;
+        Ok(fetched)
+    }
+}
+
+fn fetch_release(
+    machine: &Machine,
+    registry: &dyn Registry,
+    package: &str,
+    version: &str,
+) -> Result<(Tree, Release, Option<Date>)> {
+    let published = registry.fetch(machine, package, version)?;
+    let release = Release { version: version.to_owned(), sha256: Digest::of(&published.archive) };
+    Ok((unpack(&published.archive, package, version)?, release, published.date))
+}
+
+pub fn unpack(bytes: &[u8], package: &str, version: &str) -> Result<Tree> {
+    archive::read(bytes).map(archive::without_wrapper).map_err(|error| {
+        bad_input(
+            format!("the archive of {package} {version} is refused: {error:#}"),
+            "forge from the project's repository instead, with git:URL@COMMIT",
+        )
+    })
+}
+
+/// A stored case's two trees: from the cache, or else from where they came.
+pub fn restore(machine: &Machine, origin: &Origin, vulnerable: Digest, upstream_fixed: Digest) -> Result<(Tree, Tree)> {
+    if let Some(trees) = machine.cache.tree(vulnerable).zip(machine.cache.tree(upstream_fixed)) {
+        return Ok(trees);
+    }
+    progress::step(format!("fetching {origin}"));
+    let source = Source::parse(&origin.to_string())?;
+    let source = source.ok_or_else(|| failure(format!("this release cannot fetch {origin}"), "upgrade auraforge"))?;
+    let fetched = source.pinned(machine)?.fetch(machine)?;
+    if (fetched.vulnerable.digest(), fetched.upstream_fixed.digest()) != (vulnerable, upstream_fixed) {
+        return Err(failure(
+            format!("{origin} no longer has the content from which the case was forged"),
+            "check which index or mirror is in use, or forge the case again",
+        ));
+    }
+    Ok((fetched.vulnerable, fetched.upstream_fixed))
+}

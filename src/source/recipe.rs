@@ -1,0 +1,171 @@
+//! Turns one argument of `forge`, with its flags, into everything that forging it needs.
+
+use std::path::Path;
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::{SOURCE_FORMS, Source, git, osv};
+use crate::error::bad_input;
+use crate::machine::Machine;
+use crate::record::{Advisory, Recipe, SuiteScope};
+use crate::store::{files, is_case_name};
+use crate::text::{self, without_credentials};
+
+/// What the command line adds to, or overrides in, a recipe.
+#[derive(Clone, Default, clap::Args)]
+pub struct Hints {
+    /// The flaw's OSV record: a JSON or YAML file, or an id
+    #[arg(long, value_name = "FILE|ID")]
+    pub advisory: Option<String>,
+    /// Your own account of the flaw, for a private fix
+    #[arg(long, value_name = "FILE")]
+    pub description: Option<std::path::PathBuf>,
+    /// A test that shows the flaw, by the runner's id; may be repeated
+    #[arg(long = "test", value_name = "ID")]
+    pub tests: Vec<String>,
+    /// A function, method, class or constant that belongs to the fix; may be repeated
+    #[arg(long = "symbol", value_name = "NAME")]
+    pub symbols: Vec<String>,
+    /// Where the functional tests come from [default: focused]
+    #[arg(long)]
+    pub suite: Option<SuiteScope>,
+    /// The case's name, where one source fixes several flaws
+    #[arg(long)]
+    pub name: Option<String>,
+}
+
+#[derive(Serialize)]
+pub struct Order {
+    #[serde(skip)]
+    pub source: Source,
+    pub recipe: Recipe,
+    pub advisory: Option<Advisory>,
+    /// The user's own account of the flaw.
+    pub description: Option<String>,
+    /// The user's own feature request.
+    pub request: Option<String>,
+}
+
+impl Order {
+    pub fn read(machine: &Machine, argument: &str, hints: &Hints) -> Result<Self> {
+        let here = Path::new("");
+        let path = Path::new(argument);
+        let mut order = if let Some(source) = Source::parse(argument)? {
+            Self::plain(source, None)
+        } else if path.is_dir() {
+            Self::of_recipe(machine, path)?
+        } else if path.is_file() && path.ends_with("recipe.toml") {
+            Self::of_recipe(machine, path.parent().unwrap_or(here))?
+        } else if path.is_file() || osv::is_id(argument) {
+            let record = osv::Record::load(machine, argument, here)?;
+            Self::plain(record.source()?, Some(record.advisory()))
+        } else {
+            return Err(bad_input(
+                format!("`{}` is not a source, a file or a folder", without_credentials(argument)),
+                SOURCE_FORMS,
+            ));
+        };
+        if let Some(advisory) = &hints.advisory {
+            order.advisory = Some(osv::Record::load(machine, advisory, here)?.advisory());
+        }
+        if let Some(description) = &hints.description {
+            order.description = Some(prose(description, "description")?);
+        }
+        order.recipe.tests.extend(hints.tests.iter().cloned());
+        order.recipe.symbols.extend(hints.symbols.iter().cloned());
+        order.recipe.suite = hints.suite.unwrap_or(order.recipe.suite);
+        order.recipe.name = hints.name.clone().or(order.recipe.name);
+        order.check()?;
+        order.source = order.source.pinned(machine)?;
+        order.recipe.source = order.source.case_name();
+        Ok(order)
+    }
+
+    fn plain(source: Source, advisory: Option<Advisory>) -> Self {
+        Self { source, recipe: Recipe::default(), advisory, description: None, request: None }
+    }
+
+    fn of_recipe(machine: &Machine, folder: &Path) -> Result<Self> {
+        let path = folder.join("recipe.toml");
+        if !path.exists() {
+            let cause = format!("the folder {} has no recipe.toml", folder.display());
+            return Err(bad_input(cause, format!("if it is a repository, write git:{}@COMMIT", folder.display())));
+        }
+        let text = text::read(&path, "recipe")?;
+        let malformed = |error: toml::de::Error| {
+            let line = error.span().map_or(1, |span| text[..span.start].matches('\n').count() + 1);
+            bad_input(
+                format!("{}, line {line}: {}", path.display(), error.message()),
+                "docs/recipes.md lists a recipe's fields",
+            )
+        };
+        // The format comes first: a later one may have fields that we would call unknown.
+        if let Some(format) =
+            text.parse::<toml::Table>().map_err(malformed)?.get("format").and_then(toml::Value::as_integer)
+        {
+            files::check_format(format.try_into().unwrap_or(0), &path)?;
+        }
+        let recipe: Recipe = toml::from_str(&text).map_err(malformed)?;
+        let source = match Source::parse(&recipe.source)? {
+            Some(Source::Commit { repository, revision })
+                if git::is_local(&repository) && !repository.starts_with('~') =>
+            {
+                Source::Commit { repository: folder.join(repository).to_string_lossy().into_owned(), revision }
+            }
+            Some(source) => source,
+            None => {
+                return Err(bad_input(format!("{}: `{}` is not a source", path.display(), recipe.source), SOURCE_FORMS));
+            }
+        };
+        let advisory =
+            recipe.advisory.as_ref().map(|advisory| osv::Record::load(machine, advisory, folder)).transpose()?;
+        let optional = |what: &str| {
+            let file = folder.join(format!("{what}.md"));
+            file.exists().then(|| prose(&file, what)).transpose()
+        };
+        Ok(Self {
+            source,
+            advisory: advisory.map(|record| record.advisory()),
+            description: optional("description")?,
+            request: optional("request")?,
+            recipe,
+        })
+    }
+
+    fn check(&self) -> Result<()> {
+        if let Some(name) = self.recipe.name.as_ref().filter(|name| !is_case_name(name)) {
+            return Err(bad_input(
+                format!("`{name}` cannot name a case"),
+                "use lower-case letters, digits, dots and hyphens",
+            ));
+        }
+        match &self.advisory {
+            Some(advisory) if !self.source.is_among(&advisory.packages) => Err(bad_input(
+                format!("{} is about {}, not this package", advisory.ids[0], text::some_of(&advisory.packages, 3)),
+                "pass this package's own record, or leave out --advisory",
+            )),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn case_name(&self) -> String {
+        self.recipe.name.clone().unwrap_or_else(|| self.source.case_name())
+    }
+
+    /// All that is known of the flaw in words.
+    pub fn account(&self) -> Option<Advisory> {
+        let mut account = self.advisory.clone().or_else(|| self.description.as_ref().map(|_| Advisory::default()))?;
+        account.details +=
+            &self.description.as_ref().map(|description| format!("\n\n{description}")).unwrap_or_default();
+        Some(account)
+    }
+}
+
+fn prose(path: &Path, what: &str) -> Result<String> {
+    let text = text::read(path, what)?;
+    if text.trim().is_empty() {
+        return Err(bad_input(format!("the {what} {} is empty", path.display()), "write it, or leave it out"));
+    }
+    Ok(text.trim().to_owned())
+}

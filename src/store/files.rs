@@ -1,0 +1,158 @@
+//! Atomic writes, locks and versioned JSON.
+
+use std::ffi::CString;
+use std::fs;
+use std::io::{ErrorKind, Read};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::error::bad_input;
+use crate::record::FORMAT;
+
+/// Marks work in progress, which readers skip and a later writer clears away.
+pub const UNFINISHED: &str = ".unfinished-";
+
+pub fn create_folder(path: &Path) -> Result<()> {
+    fs::create_dir_all(path).with_context(|| format!("cannot create {}", path.display()))
+}
+
+pub fn write(path: &Path, mut bytes: &[u8]) -> Result<()> {
+    copy_in(path, &mut bytes)
+}
+
+pub fn copy_in(path: &Path, content: &mut impl Read) -> Result<()> {
+    let folder = path.parent().expect("a file has a folder");
+    create_folder(folder)?;
+    let mut attempt = || -> std::io::Result<()> {
+        let permissions = fs::Permissions::from_mode(0o666);
+        let mut file = tempfile::Builder::new().prefix(UNFINISHED).permissions(permissions).tempfile_in(folder)?;
+        std::io::copy(content, file.as_file_mut())?;
+        file.persist(path)?;
+        Ok(())
+    };
+    attempt().with_context(|| format!("cannot write {}", path.display()))
+}
+
+pub fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
+    write(path, (serde_json::to_string_pretty(value)? + "\n").as_bytes())
+}
+
+pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
+    parse(path, &read_stored(path)?)
+}
+
+/// Reads a file that has a `format` field, and refuses one from a later release.
+pub fn read_versioned<T: DeserializeOwned>(path: &Path) -> Result<T> {
+    #[derive(Deserialize)]
+    struct Versioned {
+        format: u32,
+    }
+    let bytes = read_stored(path)?;
+    check_format(parse::<Versioned>(path, &bytes)?.format, path)?;
+    parse(path, &bytes)
+}
+
+pub fn read_stored(path: &Path) -> Result<Vec<u8>> {
+    crate::text::read_bytes(path, "file", 256 << 20)
+}
+
+fn parse<T: DeserializeOwned>(path: &Path, bytes: &[u8]) -> Result<T> {
+    serde_json::from_slice(bytes).map_err(|error| {
+        bad_input(format!("{} is damaged: {error}", path.display()), "restore it from your copy, or make it again")
+    })
+}
+
+pub fn check_format(format: u32, path: &Path) -> Result<()> {
+    if format == FORMAT {
+        return Ok(());
+    }
+    let hint = if format > FORMAT { "upgrade auraforge".into() } else { format!("write {FORMAT} as its format") };
+    Err(bad_input(format!("{} has format {format}, and this release reads format {FORMAT}", path.display()), hint))
+}
+
+/// Waits for an exclusive lock, which lasts until the file is dropped or the process ends.
+pub fn lock(path: &Path) -> Result<fs::File> {
+    create_folder(path.parent().expect("a file has a folder"))?;
+    let file = fs::File::options().create(true).append(true).open(path);
+    file.and_then(|file| file.lock().map(|()| file)).with_context(|| format!("cannot lock {}", path.display()))
+}
+
+/// Puts `finished` where `place` is. What was there ends up at `finished`.
+pub fn replace_folder(finished: &Path, place: &Path) -> Result<()> {
+    let from = CString::new(finished.as_os_str().as_bytes())?;
+    let to = CString::new(place.as_os_str().as_bytes())?;
+    // SAFETY: both strings outlive the call.
+    let swapped =
+        unsafe { libc::renameat2(libc::AT_FDCWD, from.as_ptr(), libc::AT_FDCWD, to.as_ptr(), libc::RENAME_EXCHANGE) };
+    if swapped == 0 {
+        return Ok(());
+    }
+    // Nothing is there yet, or the file system cannot swap (NFS).
+    remove(place)?;
+    fs::rename(finished, place).with_context(|| format!("cannot create {}", place.display()))
+}
+
+/// Removes a file or folder if it is there, even one that a sandbox left without permissions.
+pub fn remove(path: &Path) -> Result<()> {
+    let attempt = || match fs::symlink_metadata(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+        Ok(metadata) if metadata.is_dir() => fs::remove_dir_all(path),
+        _ => fs::remove_file(path),
+    };
+    attempt()
+        .or_else(|_| {
+            walk(path, &mut |place, metadata| match metadata.is_dir() {
+                true => fs::set_permissions(place, fs::Permissions::from_mode(0o700)),
+                false => Ok(()),
+            })?;
+            attempt()
+        })
+        .with_context(|| format!("cannot remove {}", path.display()))
+}
+
+/// Visits a path and all beneath it, a folder before its contents, without following links.
+pub fn walk(path: &Path, visit: &mut impl FnMut(&Path, &fs::Metadata) -> std::io::Result<()>) -> std::io::Result<()> {
+    let mut pending = vec![path.to_owned()];
+    while let Some(place) = pending.pop() {
+        let metadata = fs::symlink_metadata(&place)?;
+        visit(&place, &metadata)?;
+        if metadata.is_dir() {
+            for entry in fs::read_dir(&place)? {
+                pending.push(entry?.path());
+            }
+        }
+    }
+    Ok(())
+}
+
+/// The names in a folder, sorted. A missing folder has none.
+pub fn names_in(folder: &Path) -> Result<Vec<String>> {
+    let entries = match fs::read_dir(folder) {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
+        entries => entries.with_context(|| format!("cannot read {}", folder.display()))?,
+    };
+    let mut names: Vec<String> = entries.flatten().filter_map(|entry| entry.file_name().into_string().ok()).collect();
+    names.sort();
+    Ok(names)
+}
+
+pub fn free_bytes(path: &Path) -> Result<u64> {
+    let name = CString::new(path.as_os_str().as_bytes())?;
+    // SAFETY: the call fills the zeroed structure, and the string outlives it.
+    let (status, facts) = unsafe {
+        let mut facts: libc::statvfs = std::mem::zeroed();
+        (libc::statvfs(name.as_ptr(), &mut facts), facts)
+    };
+    anyhow::ensure!(
+        status == 0,
+        "cannot ask how much room {} has: {}",
+        path.display(),
+        std::io::Error::last_os_error()
+    );
+    Ok(facts.f_bavail * facts.f_frsize)
+}

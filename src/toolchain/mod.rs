@@ -1,0 +1,77 @@
+//! The programs and runtimes that we bring into the cache ourselves.
+
+mod conda;
+mod git;
+mod network;
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use anyhow::Result;
+
+pub use git::Git;
+pub use network::{Download, certificate_bundle};
+
+use crate::record::SystemPackage;
+use crate::store::{Cache, files};
+
+/// Where the shell and its tools appear in a sandbox.
+pub const BASE: &str = "/opt/base";
+/// Where a language's runtime appears in a sandbox.
+pub const RUNTIME: &str = "/opt/runtime";
+/// The C library within the base.
+pub const SYSROOT: &str = "x86_64-conda-linux-gnu/sysroot";
+
+const BASE_PACKAGES: &[&str] = &[
+    "bash",
+    "coreutils",
+    "diffutils",
+    "findutils",
+    "gawk",
+    "git",
+    "grep",
+    "gzip",
+    "patch",
+    "sed",
+    "sysroot_linux-64",
+    "tar",
+    "tzdata",
+    "which",
+];
+
+pub struct Toolchain {
+    pub cache: Arc<Cache>,
+    network: network::Network,
+    conda: conda::Conda,
+    git: OnceLock<Git>,
+}
+
+impl Toolchain {
+    pub fn new(cache: Arc<Cache>) -> Self {
+        Self { cache, network: Default::default(), conda: Default::default(), git: OnceLock::new() }
+    }
+
+    /// The prefix of a program that runs outside the sandbox.
+    pub fn tool(&self, spec: &str) -> Result<PathBuf> {
+        self.install(spec.split(' ').next().unwrap_or(spec), &self.solve(&[spec])?, "/opt/tool", |_| Ok(()))
+    }
+
+    pub fn base_packages(&self) -> Result<Vec<SystemPackage>> {
+        self.solve(BASE_PACKAGES)
+    }
+
+    pub fn base(&self, packages: &[SystemPackage]) -> Result<PathBuf> {
+        // Two hundred megabytes of locales that nothing reads.
+        let trim = |prefix: &Path| files::remove(&prefix.join(SYSROOT).join("usr/lib64/locale/locale-archive.tmpl"));
+        self.install("the sandbox's shell and tools", packages, BASE, trim)
+    }
+
+    /// The base's git, for use outside the sandbox.
+    pub fn git(&self) -> Result<&Git> {
+        if let Some(git) = self.git.get() {
+            return Ok(git);
+        }
+        let git = Git::new(self.base(&self.base_packages()?)?, self.cache.clone());
+        Ok(self.git.get_or_init(|| git))
+    }
+}
