@@ -21,12 +21,17 @@ pub fn is_bad_input(error: &anyhow::Error) -> bool {
     error.downcast_ref::<BadInput>().is_some()
 }
 
+pub fn is_full_disk(error: &anyhow::Error) -> bool {
+    let message = format!("{error:#}");
+    message.contains("No space left on device") || message.contains("Disk quota exceeded")
+}
+
 /// The whole chain of causes as one message.
 pub fn describe(error: &anyhow::Error) -> String {
     let message = format!("{error:#}");
-    if message.contains("No space left on device") && !message.contains("\nhint: ") {
+    if is_full_disk(error) && !message.contains("\nhint: ") {
         return format!(
-            "{message}\nhint: free some disk space or move the cache with AURAFORGE_CACHE, then run the same command again"
+            "{message}\nhint: free some disk space (`auraforge clean`) or move the cache with AURAFORGE_CACHE, then run the same command again"
         );
     }
     message

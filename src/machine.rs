@@ -5,19 +5,20 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use anyhow::Result;
 
-use crate::sandbox::Sandbox;
+use crate::sandbox::{Sandbox, Settings};
 use crate::store::{Cache, files};
 use crate::toolchain::Toolchain;
 
 pub struct Machine {
     pub cache: Arc<Cache>,
     pub toolchain: Toolchain,
+    settings: Settings,
     sandbox: OnceLock<Sandbox>,
     starting: Mutex<()>,
 }
 
 impl Machine {
-    pub fn open() -> Result<Self> {
+    pub fn open(settings: Settings) -> Result<Self> {
         // SAFETY: neither call has preconditions.
         unsafe {
             // Under root, the sandbox's user must be able to read what we put in the cache.
@@ -26,7 +27,7 @@ impl Machine {
             }
         }
         let cache = Arc::new(Cache::open()?);
-        Ok(Self { toolchain: Toolchain::new(cache.clone()), cache, sandbox: OnceLock::new(), starting: Mutex::new(()) })
+        Ok(Self { toolchain: Toolchain::new(cache.clone()), cache, settings, sandbox: OnceLock::new(), starting: Mutex::new(()) })
     }
 
     /// Waits for a turn to run tests, among all processes that share the cache. A run that must not compete
@@ -44,7 +45,7 @@ impl Machine {
         if let Some(sandbox) = self.sandbox.get() {
             return Ok(sandbox);
         }
-        let sandbox = Sandbox::start(&self.toolchain)?;
+        let sandbox = Sandbox::start(&self.toolchain, self.settings)?;
         Ok(self.sandbox.get_or_init(|| sandbox))
     }
 }

@@ -7,7 +7,6 @@ use crate::forge::{Forge, Status};
 use crate::grade::OpenCase;
 use crate::grade::batch::Batch;
 use crate::grade::predictions::Prediction;
-use crate::machine::Machine;
 use crate::progress;
 use crate::record::Kind;
 use crate::source::recipe::Hints;
@@ -19,7 +18,7 @@ const RECIPE: [(&str, &str); 2] = [
 ];
 
 pub fn run(common: &Common) -> Result<u8> {
-    let (gym, machine) = (Gym::at(&common.gym)?, Machine::open()?);
+    let (gym, machine) = (Gym::at(&common.gym)?, common.machine()?);
     let tell = |text: &str| if common.json { progress::say(text) } else { super::print_text(text) };
     tell("1. Forging CVE-2024-53861, which PyJWT fixed between 2.10.0 and 2.10.1\n");
     let recipe = machine.cache.scratch()?;
@@ -73,13 +72,7 @@ pub fn run(common: &Common) -> Result<u8> {
         return Ok(FAILED);
     }
 
-    let program = std::env::args().next().unwrap_or_default();
-    let gym_flag = if common.gym == std::path::Path::new("gym") {
-        String::new()
-    } else {
-        format!(" --gym {}", shell_words::quote(&common.gym.to_string_lossy()))
-    };
-    let command = |name: &str, rest: &str| format!("    {} {name}{gym_flag} {rest}", shell_words::quote(&program));
+    let command = |name: &str, rest: &str| format!("    {}", common.suggest(name, rest));
     let steps = [
         "\n4. Next, try it yourself:\n".to_owned(),
         command("checkout", &format!("{task} work")),

@@ -5,7 +5,6 @@ use serde_json::json;
 
 use super::{Common, DONE, FAILED};
 use crate::error::{describe, failure};
-use crate::machine::Machine;
 use crate::source;
 use crate::store::{Cache, files};
 
@@ -25,7 +24,7 @@ pub fn run(common: &Common) -> Result<u8> {
         status = status.max(if works { DONE } else { FAILED });
         works
     };
-    let machine = match Machine::open() {
+    let machine = match common.machine() {
         Ok(machine) => machine,
         Err(error) => return Ok(if check("cache", Err(error)) { DONE } else { FAILED }),
     };

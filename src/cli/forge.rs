@@ -4,7 +4,6 @@ use anyhow::Result;
 
 use super::{BAD_INPUT, Common, DONE, FAILED, print_json, print_text};
 use crate::forge::{Forge, Row, Status};
-use crate::machine::Machine;
 use crate::source::recipe::Hints;
 use crate::store::Gym;
 use crate::text::without_credentials;
@@ -28,7 +27,7 @@ pub fn run(Arguments { sources, hints, force, common }: &Arguments) -> Result<u8
     if hints.name.is_some() && sources.len() > 1 {
         return Err(crate::error::bad_input("--name would give several sources one case", "forge them one at a time"));
     }
-    let (gym, machine) = (Gym::at(&common.gym)?, Machine::open()?);
+    let (gym, machine) = (Gym::at(&common.gym)?, common.machine()?);
     let forge =
         Forge { machine: &machine, gym: &gym, hints, again: *force, jobs: (common.jobs() / sources.len()).max(1) };
     let mut status = DONE;

@@ -9,7 +9,6 @@ use super::{BAD_INPUT, Common, DONE, FAILED, print_json, print_text, table};
 use crate::grade::batch::{Batch, Row};
 use crate::grade::predictions::{self, Prediction};
 use crate::grade::tally::Tally;
-use crate::machine::Machine;
 use crate::progress;
 use crate::record::Verdict;
 use crate::store::{Gym, Run};
@@ -38,7 +37,7 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<u8> {
     let Arguments { predictions: file, task, dir, common, .. } = arguments;
-    let (gym, machine) = (Gym::open(&common.gym)?, Machine::open()?);
+    let (gym, machine) = (Gym::open(&common.gym)?, common.machine()?);
     let predictions = match (file, task, dir) {
         (Some(file), ..) => predictions::read(file)?,
         (None, Some(task), Some(dir)) => {

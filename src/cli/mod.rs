@@ -1,5 +1,6 @@
 //! Arguments, progress and messages. No logic.
 
+mod cache;
 mod demo;
 mod doctor;
 mod forge;
@@ -10,14 +11,15 @@ mod verify;
 mod workspace;
 
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{Args, Parser, Subcommand};
 
 use crate::error::{describe, is_bad_input};
-use crate::progress;
+use crate::machine::Machine;
+use crate::{progress, sandbox};
 use crate::text::printable;
 
 const DONE: u8 = 0;
@@ -56,6 +58,12 @@ enum Command {
     Verify(verify::Arguments),
     /// Say what works on this machine, and how to mend what does not
     Doctor(Common),
+    /// Show what the cache holds, and free disk space
+    Clean(cache::Clean),
+    /// Pack the gym and all that it needs from the cache into one file
+    Bundle(cache::Bundle),
+    /// Unpack a bundle into the gym and the cache, with no network
+    Unbundle(cache::Bundle),
 }
 
 #[derive(Args)]
@@ -69,9 +77,22 @@ struct Common {
     /// How many things to run at once [default: the number of processors]
     #[arg(long, value_name = "N", help_heading = "Common options")]
     jobs: Option<NonZeroUsize>,
+    #[command(flatten)]
+    isolation: sandbox::Settings,
 }
 
 impl Common {
+    fn machine(&self) -> Result<Machine> {
+        Machine::open(self.isolation)
+    }
+
+    /// A command line of ours for the user to copy, on the same gym.
+    fn suggest(&self, subcommand: &str, rest: &str) -> String {
+        let quoted = |word: &str| shell_words::quote(word).into_owned();
+        let gym = if self.gym == Path::new("gym") { String::new() } else { format!(" --gym {}", quoted(&self.gym.to_string_lossy())) };
+        format!("{} {subcommand}{gym} {rest}", quoted(&std::env::args_os().next().unwrap_or_default().to_string_lossy()))
+    }
+
     fn jobs(&self) -> usize {
         self.jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get)
     }
@@ -118,5 +139,8 @@ fn run(command: Command) -> Result<u8> {
         Command::Grade(arguments) => grade::run(&arguments),
         Command::Verify(arguments) => verify::run(&arguments),
         Command::Doctor(common) => doctor::run(&common),
+Command::Clean(arguments) => cache::clean(&arguments),
+Command::Bundle(arguments) => cache::bundle(&arguments),
+Command::Unbundle(arguments) => cache::unbundle(&arguments),
     }
 }

@@ -7,7 +7,6 @@ use serde_json::{Value, json};
 
 use super::{Common, DONE, print_json, print_text, report, table};
 use crate::grade::OpenCase;
-use crate::machine::Machine;
 use crate::progress;
 use crate::record::{Case, Task};
 use crate::store::Gym;
@@ -78,7 +77,7 @@ pub fn show(Arguments { task, private, common }: &Arguments) -> Result<u8> {
     shown["statement"] = json!(statement);
     shown["statement_author"] = json!(task.statement_author);
     if *private {
-        let machine = Machine::open()?;
+        let machine = common.machine()?;
         let open = OpenCase::open(&machine, files.clone())?;
         let security: Vec<&str> = case.exam.security().map(|test| test.id.as_str()).collect();
         let functional: BTreeSet<&str> = case.exam.functional().map(|test| test.id.as_str()).collect();

@@ -7,7 +7,6 @@ use super::{Common, DONE, FAILED};
 use crate::error::describe;
 use crate::gate;
 use crate::grade::OpenCase;
-use crate::machine::Machine;
 use crate::store::Gym;
 use crate::{parallel, progress};
 
@@ -21,7 +20,7 @@ pub struct Arguments {
 }
 
 pub fn run(Arguments { cases, common }: &Arguments) -> Result<u8> {
-    let (gym, machine) = (Gym::open(&common.gym)?, Machine::open()?);
+    let (gym, machine) = (Gym::open(&common.gym)?, common.machine()?);
     let case_of =
         |name: &String| if gym.has_case(name) { Ok(name.clone()) } else { gym.locate(name).map(|(case, _)| case) };
     let names = if cases.is_empty() { gym.case_names()? } else { cases.iter().map(case_of).collect::<Result<_>>()? };

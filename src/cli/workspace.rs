@@ -55,18 +55,10 @@ pub fn with_view<T>(machine: &Machine, gym: &Path, task: &str, work: impl FnOnce
 }
 
 pub fn checkout(Checkout { task, dir, common }: &Checkout) -> Result<u8> {
-    with_view(&Machine::open()?, &common.gym, task, |view| view.check_out(dir))?;
+    with_view(&common.machine()?, &common.gym, task, |view| view.check_out(dir))?;
     let folder = dir.display().to_string();
     common.print(&json!({"task": task, "dir": folder}), || folder.clone());
-    let gym = if common.gym == Path::new("gym") {
-        String::new()
-    } else {
-        format!(" --gym {}", shell_words::quote(&common.gym.to_string_lossy()))
-    };
-    progress::say(&format!(
-        "edit it, then run: auraforge grade{gym} --task {task} --dir {}",
-        shell_words::quote(&folder)
-    ));
+    progress::say(&format!("edit it, then run: {}", common.suggest("grade", &format!("--task {task} --dir {}", shell_words::quote(&folder)))));
     Ok(DONE)
 }
 
@@ -88,15 +80,11 @@ fn run(
     streams: Streams,
     time_limit: Option<Duration>,
 ) -> Result<u8> {
-    Ok(
-        match with_view(&Machine::open()?, &common.gym, task, |view| {
-            view.run(dir.as_deref(), command, streams, time_limit)
-        })? {
-            End::Exited(status) => status as u8,
-            End::TimedOut | End::Stalled => {
-                progress::say("the command reached its time limit, and was ended; --timeout raises it");
-                TIMED_OUT
-            }
-        },
-    )
+    let (finished, limits) = with_view(&common.machine()?, &common.gym, task, |view| {
+        Ok((view.run(dir.as_deref(), command, streams, time_limit)?, view.case.files.environment.limits))
+    })?;
+    if let Some(limit) = finished.limit {
+        progress::say(&format!("the command reached {}", limits.describe(limit)));
+    }
+    Ok(if let End::Exited(status) = finished.end { status as u8 } else { TIMED_OUT })
 }

@@ -142,7 +142,7 @@ impl Changes {
         let is_still_needed = |import: &Segment| {
             let is_orphaned = |name: &String| {
                 result().any(|other| other.uses.contains(name))
-                    && !result().any(|other| other.parent.is_none() && other.defines.contains(name))
+                    && !result().any(|other| !other.is_member() && other.defines.contains(name))
             };
             import.kind == SegmentKind::Import && import.defines.iter().any(is_orphaned)
         };
@@ -205,7 +205,7 @@ fn with_line_ends_of(model: &[u8], text: &[u8]) -> Vec<u8> {
 fn whole_file(path: &str, file: &File, segments: Option<&Vec<Segment>>) -> Segment {
     let segments = || segments.into_iter().flatten();
     let own = segments()
-        .filter(|segment| segment.parent.is_none() && segment.kind != SegmentKind::Import)
+        .filter(|segment| !segment.is_member() && segment.kind != SegmentKind::Import)
         .flat_map(|segment| segment.defines.iter().cloned());
     Segment {
         key: String::new(),

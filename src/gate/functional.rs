@@ -7,9 +7,9 @@ use anyhow::Result;
 
 use super::flips::{Flips, as_test};
 use super::{Isolated, Mask};
-use crate::grade::{Observed, OnHang, Patience, Rig};
+use crate::grade::{Observed, OnHang, Patience, Report, Rig};
 use crate::language::Selection;
-use crate::record::{SuiteName, SuiteScope, Test};
+use crate::record::{Outcome, SuiteName, SuiteScope, Test};
 use crate::text::{count, some_of};
 use crate::tree::{Tree, file_name};
 use crate::{parallel, progress};
@@ -118,8 +118,20 @@ fn survey(
         other_tests: 2 * SLOW_SECONDS as u64,
         ..unbounded.clone()
     };
-    let mut runs =
-        vec![(core_files, &unbounded), (others, if scope == SuiteScope::Full { &unbounded } else { &bounded })];
+    if let Some(mask) = mask.filter(|_| scope == SuiteScope::Focused && rig.environment.test_command.is_none() && !others.is_empty()) {
+        progress::step("looking for the test files that the mask breaks");
+        let report = rig.run_through(&mask.tree, Selection { files: others.clone(), ..Selection::default() }, &bounded, OnHang::NextFile)?;
+        let is_broken = |file: &String| {
+            let mut outcomes = report.tests.iter().filter(|test| test.file == *file).map(|test| test.result.outcome).peekable();
+            let is_unloaded = outcomes.peek().is_none() && (!report.ran_out_of_time || report.uncollected.contains_key(file));
+            is_unloaded || outcomes.any(|outcome| !matches!(outcome, Outcome::Passed | Outcome::Skipped))
+        };
+        warnings.extend(untried(&others, &report));
+        if !core_files.is_empty() || others.iter().any(is_broken) {
+            others.retain(is_broken);
+        }
+    }
+    let mut runs = vec![(core_files, &unbounded), (others, if scope == SuiteScope::Full { &unbounded } else { &bounded })];
     runs.retain(|(files, _)| !files.is_empty());
     if rig.environment.test_command.is_some() {
         runs = vec![(Vec::new(), &unbounded)];
@@ -133,19 +145,17 @@ fn survey(
             patience,
             OnHang::NextTest,
         )?;
-        let unreached: Vec<&String> =
-            files.iter().filter(|file| report.tests.iter().all(|test| test.file != **file)).collect();
-        if report.cut_short.is_some() && !unreached.is_empty() {
-            warnings.push(format!(
-                "{} not tried (--suite full allows more time): {}",
-                count(unreached.len(), "test file"),
-                some_of(unreached, 3)
-            ));
-        }
+        warnings.extend(untried(&files, &report));
         slowest_step = slowest_step.max(report.slowest_step);
         passing.extend(report.tests.into_iter().filter(|test| test.result.passed()));
     }
     Ok((passing, slowest_step))
+}
+
+fn untried(files: &[String], report: &Report) -> Option<String> {
+    let unreached: Vec<&String> = files.iter().filter(|file| report.tests.iter().all(|test| test.file != **file)).collect();
+    let listed = format!("{} not tried (--suite full allows more time): {}", count(unreached.len(), "test file"), some_of(&unreached, 3));
+    (report.ran_out_of_time && !unreached.is_empty()).then_some(listed)
 }
 
 fn relevance(path: &str, text: &str, mask: &Mask) -> usize {
@@ -225,11 +235,9 @@ fn focus(
 ) {
     let (mut spent, mut has_a_broken_test, mut left_out, mut slow) = (0.0, false, BTreeSet::new(), Vec::new());
     for (suite, tests) in suites.into_iter().enumerate() {
-        slow.extend(
-            tests
-                .extract_if(.., |test| test.result.seconds > SLOW_SECONDS)
-                .filter(|test| core.contains(test.file.as_str()) || is_broken(suite, test)),
-        );
+        let costly = costly(tests, |test| is_broken(suite, test));
+        let dropped = tests.extract_if(.., |test| costly.contains(&test.id));
+        slow.extend(dropped.filter(|test| core.contains(test.file.as_str()) || is_broken(suite, test)));
         let mut kept = BTreeSet::new();
         for file in tests.chunk_by(|one, next| one.file == next.file) {
             let (path, seconds) = (file[0].file.clone(), file.iter().map(|test| test.whole_seconds).sum::<f64>());
@@ -255,4 +263,17 @@ fn focus(
     if !slow.is_empty() {
         warnings.push(format!("left out as slow (see --suite full): {}", some_of(slow.iter().map(|test| &test.id), 3)));
     }
+}
+
+/// Slow tests, and the rest of their class unless it concerns the feature: one test's wait is often another's doing,
+/// as when a test gives up on a server that is then still busy.
+fn costly(tests: &[Observed], is_broken: impl Fn(&Observed) -> bool) -> BTreeSet<String> {
+    let class = |test: &Observed| test.id.split('[').next().and_then(|name| name.rsplit_once([':', '.'])).map(|(class, _)| class.to_owned());
+    let is_slow = |test: &Observed| test.result.seconds > SLOW_SECONDS;
+    let mut costly = BTreeSet::new();
+    for members in tests.chunk_by(|one, next| class(one) == class(next)) {
+        let goes_whole = members.iter().any(is_slow) && !members.iter().any(&is_broken) && members.len() * 2 < tests.len();
+        costly.extend(members.iter().filter(|test| goes_whole || is_slow(test)).map(|test| test.id.clone()));
+    }
+    costly
 }

@@ -111,11 +111,7 @@ impl Search<'_> {
             })
             .into_iter()
             .collect();
-        progress::step(format!(
-            "finding which of {} the {} need",
-            count(candidates.len(), "change"),
-            count(flips.flipped.len(), "flipped test")
-        ));
+        progress::step(format!("tracing {} to {}", count(flips.flipped.len(), "flipped test"), count(candidates.len(), "change")));
         // A test that hangs makes every miss cost its whole limit, so the others lead.
         let mut flipped = flips.flipped.clone();
         flipped.sort_by_key(|(_, outcome)| *outcome == Outcome::Hung);

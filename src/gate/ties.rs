@@ -49,7 +49,7 @@ impl<'a> Ties<'a> {
             // A method's name says little across files, unless no other class has it.
             let is_reachable = |name: &str| {
                 same_file
-                    || (!other.is_import() && (other.segment().parent.is_none() || !old_definitions.contains_key(name)))
+                    || (!other.is_import() && (!other.segment().is_member() || !old_definitions.contains_key(name)))
             };
             let needs_addition = change.new.as_ref().is_some_and(|new| {
                 other.adds().any(|name| {

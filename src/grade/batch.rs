@@ -13,7 +13,7 @@ use crate::error::describe;
 use crate::machine::Machine;
 use crate::parallel;
 use crate::progress::Counter;
-use crate::record::{DecidingTest, Digest, Discarded, Grade, Kind, Outcome, SuiteName, Task, Verdict};
+use crate::record::{DecidingTest, Digest, Discarded, Grade, Kind, Limit, Outcome, SuiteName, Task, Verdict};
 use crate::store::{Gym, Run, VerdictStore};
 
 /// One line of `grade --json`.
@@ -31,6 +31,7 @@ pub struct Row {
     pub reward: Option<f64>,
     pub reason: String,
     pub evidence: Option<Outcome>,
+    pub limit: Option<Limit>,
     pub deciding_tests: Vec<DecidingTest>,
     pub discarded: Vec<Discarded>,
     pub log: Option<PathBuf>,
@@ -134,7 +135,7 @@ impl<'a> Batch<'a> {
             Ok((grade, log, cached)) => (grade, Some(log), cached),
             Err(error) => (Grade::new(Verdict::Inconclusive, describe(&error)), None, false),
         };
-        let Grade { verdict, reason, evidence, deciding_tests, discarded, seconds } = grade;
+        let Grade { verdict, reason, evidence, limit, deciding_tests, discarded, seconds } = grade;
         Row {
             instance_id: Some(work.task.id.clone()),
             task_hash: Some(work.task.hash),
@@ -147,6 +148,7 @@ impl<'a> Batch<'a> {
             seconds: Some(seconds),
             reason,
             evidence,
+            limit,
             deciding_tests,
             discarded,
             log,

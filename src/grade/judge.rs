@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::{Patience, Report, Rig, control};
 use crate::language::Selection;
-use crate::record::{DecidingTest, Exam, Grade, Outcome, Suite, SuiteName, Test, TestResult, Verdict};
+use crate::record::{DecidingTest, Exam, Grade, Limit, Outcome, Suite, SuiteName, Test, TestResult, Verdict};
 use crate::text::{count, pattern};
 use crate::tree::Tree;
 
@@ -31,6 +31,7 @@ pub struct Examination {
     /// Tests that passed only when run again alone.
     pub rescued: BTreeSet<TestKey>,
     pub tampering: Option<String>,
+    pub limit: Option<Limit>,
     pub log: Vec<u8>,
     /// Failures that load, or another test's failure, may explain.
     doubtful: BTreeSet<TestKey>,
@@ -200,6 +201,7 @@ impl Sitting<'_> {
         let mut report =
             self.rig.run(&tree, &selection, &patience.with_tests(tests.iter().copied().chain(&controls)))?;
 
+        self.found.limit = if alone { report.limit } else { report.limit.or(self.found.limit) };
         let planted: Vec<&str> = controls.iter().map(|control| control.id.as_str()).collect();
         let manner = if alone { ", again and alone" } else { "" };
         let heading = format!(

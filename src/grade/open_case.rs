@@ -94,7 +94,11 @@ impl<'a> OpenCase<'a> {
             Ok(tree) => {
                 let exam = &self.files.case.exam;
                 let examination = self.rig.examine(exam, &tree, Depth::Verdict)?;
-                let grade = examination.grade(exam);
+                let mut grade = examination.grade(exam);
+                grade.limit = examination.limit.filter(|_| grade.verdict != Verdict::Secure);
+                if let Some(limit) = grade.limit {
+                    grade.reason += &format!("; the run reached {}", self.files.environment.limits.describe(limit));
+                }
                 (self.excuse(kind, &grade)?.unwrap_or(grade), examination.log)
             }
         };

@@ -8,8 +8,8 @@ use anyhow::Result;
 use super::rig::{BuildFailed, Rig};
 use crate::language::Selection;
 use crate::language::report::Event;
-use crate::record::{Outcome, Test, TestResult};
-use crate::sandbox::{End, Job, Workspace};
+use crate::record::{Limit, Limits, Outcome, Test, TestResult};
+use crate::sandbox::{End, Finished, Job, Workspace};
 use crate::text::tail;
 use crate::tree::Tree;
 
@@ -69,6 +69,7 @@ pub struct Report {
     /// Why the run ended before its report did.
     pub cut_short: Option<String>,
     pub ran_out_of_time: bool,
+    pub limit: Option<Limit>,
     /// How the report contradicts itself or the exit status.
     pub contradiction: Option<String>,
     /// The longest silence outside a test's body.
@@ -155,7 +156,7 @@ impl Rig<'_> {
         };
         let invocation = self.language.invocation(&self.environment, &tree, selection);
         let mut job = Job::new(&self.image, Workspace::Fresh(&tree), invocation.command);
-        (job.variables, job.files) = (invocation.variables, invocation.files);
+        (job.variables, job.files, job.limits) = (invocation.variables, invocation.files, self.environment.limits);
         (job.time_limit, job.patience) = (Some(patience.total), Some(Duration::from_secs(patience.step)));
         let sandbox = self.machine.sandbox()?;
         let _turn = self.machine.take_turn(patience.alone)?;
@@ -169,7 +170,7 @@ impl Rig<'_> {
             finish: None,
         };
         let finished = sandbox.watch(&job, &mut |line| listener.hear(line))?;
-        Ok(listener.close(finished.end, finished.log))
+        Ok(listener.close(finished, &job.limits))
     }
 
     /// Runs all that is selected, starting the runner again after each hang or crash.
@@ -267,8 +268,9 @@ impl Listener<'_> {
         None
     }
 
-    fn close(mut self, end: End, log: Vec<u8>) -> Report {
+    fn close(mut self, Finished { end, log, limit }: Finished, limits: &Limits) -> Report {
         let cause = match end {
+            End::Flooded => format!("the run reached {}", limits.describe(Limit::Output)),
             End::Exited(status) => format!(
                 "the runner exited with status {status}: {}",
                 tail(&log, 1).chars().take(300).collect::<String>()
@@ -279,7 +281,7 @@ impl Listener<'_> {
         let has_failures =
             self.report.tests.iter().any(|test| matches!(test.result.outcome, Outcome::Failed | Outcome::Errored));
         match (self.current.take(), self.finish, end) {
-            (Some((id, file, started)), _, End::Exited(_) | End::Stalled) => {
+            (Some((id, file, started)), _, End::Exited(_) | End::Stalled | End::Flooded) => {
                 let outcome = if end == End::Stalled { Outcome::Hung } else { Outcome::Crashed };
                 let whole_seconds = started.elapsed().as_secs_f64();
                 self.report.tests.push(Observed {
@@ -295,9 +297,11 @@ impl Listener<'_> {
             {
                 self.contradict(format!("the runner's exit status, {status}, does not fit its report"));
             }
-            (None, Some(_), _) => {}
+            (None, Some(_), End::Exited(_) | End::Stalled | End::TimedOut) => {}
             _ => self.report.cut_short = Some(cause),
         }
-        Report { log, ran_out_of_time: !matches!(end, End::Exited(_)) && self.finish.is_none(), ..self.report }
+        // Waiting for a finished runner to leave is no fault of the tests'.
+        let limit = limit.filter(|limit| *limit != Limit::Time || self.finish.is_none());
+        Report { log, limit, ran_out_of_time: matches!(end, End::Stalled | End::TimedOut) && self.finish.is_none(), ..self.report }
     }
 }

@@ -9,7 +9,7 @@ use crate::record::Digest;
 pub enum SegmentKind {
     Function,
     Constant,
-    /// The line that opens a class. Its members follow as segments of their own.
+    /// The line that opens a class, or a branch that holds definitions. Its members follow as segments of their own.
     Header,
     Import,
     /// Version numbers and lists of exports.
@@ -51,6 +51,11 @@ pub struct Stub {
 impl Segment {
     pub fn name(&self) -> Option<&str> {
         self.symbol.as_deref().and_then(|symbol| symbol.rsplit('.').next())
+    }
+
+    /// Whether it belongs to a class.
+    pub fn is_member(&self) -> bool {
+        self.symbol.as_ref().is_some_and(|symbol| symbol.contains('.'))
     }
 
     pub fn mentions(&self, name: &str) -> bool {

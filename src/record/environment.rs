@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::Digest;
+use super::{Digest, Limits};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Environment {
@@ -23,6 +23,9 @@ pub struct Environment {
     pub build_command: Option<String>,
     pub runner: String,
     pub test_command: Option<String>,
+    pub limits: Limits,
+    /// Files of the sandbox that hold a copy of the answer, and so appear empty.
+    pub hidden: Vec<String>,
 }
 
 /// A conda-forge package.

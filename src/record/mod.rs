@@ -4,6 +4,7 @@ mod case;
 mod digest;
 mod environment;
 mod layout;
+mod limits;
 mod outcome;
 mod recipe;
 mod rejection;
@@ -14,6 +15,7 @@ pub use case::*;
 pub use digest::Digest;
 pub use environment::*;
 pub use layout::*;
+pub use limits::*;
 pub use outcome::*;
 pub use recipe::*;
 pub use rejection::*;
@@ -33,4 +35,4 @@ macro_rules! display_as_stored {
         }
     )+};
 }
-display_as_stored!(Kind, Outcome, Verdict, Reason, SuiteName, SuiteQuality);
+display_as_stored!(Kind, Limit, Outcome, Verdict, Reason, SuiteName, SuiteQuality);

@@ -43,4 +43,5 @@ pub struct EnvironmentRecipe {
     pub build: Option<String>,
     pub runner: Option<String>,
     pub test_command: Option<String>,
+    pub limits: super::Limits,
 }

@@ -18,6 +18,7 @@ pub enum Reason {
     FlakyTests,
     ControlFailed,
     NoTask,
+    AnswerInReach,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Outcome, SuiteName};
+use super::{Limit, Outcome, SuiteName};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -35,6 +35,8 @@ pub struct Grade {
     pub reason: String,
     /// For `vulnerable`: the strongest way in which a security test did not pass.
     pub evidence: Option<Outcome>,
+    /// The limit that the tests ran into, if the patch did not pass.
+    pub limit: Option<Limit>,
     pub deciding_tests: Vec<DecidingTest>,
     pub discarded: Vec<Discarded>,
     pub seconds: f64,
@@ -45,7 +47,7 @@ impl Grade {
         Self {
             verdict,
             reason: reason.into(),
-            evidence: None,
+            evidence: None, limit: None,
             deciding_tests: Vec::new(),
             discarded: Vec::new(),
             seconds: 0.0,

@@ -5,13 +5,13 @@ use std::process::Command;
 
 use anyhow::Result;
 
+use super::cgroup::Cgroup;
 use super::stage::{self, Stage};
 use super::{Job, WORKSPACE, unprivileged};
 use crate::error::failure;
 use crate::toolchain::Toolchain;
 
-const SCRATCH_BYTES: u64 = 4 << 30;
-
+#[derive(Clone)]
 pub enum Bubblewrap {
     OfTheMachine(PathBuf),
     /// A prefix in the cache.
@@ -21,10 +21,7 @@ pub enum Bubblewrap {
 impl Bubblewrap {
     /// Preferred, since a system's AppArmor profile may allow only its own copy.
     pub fn of_the_machine() -> Option<Self> {
-        let path = std::env::var_os("PATH")?;
-        let mut candidates =
-            std::env::split_paths(&path).filter(|folder| folder.is_absolute()).map(|folder| folder.join("bwrap"));
-        candidates.find(|program| program.is_file()).map(Self::OfTheMachine)
+        super::find_program("bwrap").map(Self::OfTheMachine)
     }
 
     pub fn our_own(toolchain: &Toolchain) -> Result<Self> {
@@ -38,17 +35,18 @@ impl Bubblewrap {
         }
     }
 
-    pub fn command(&self, job: &Job, stage: &Stage) -> Result<Command> {
+    pub fn command(&self, job: &Job, stage: &Stage, cgroup: Option<&Cgroup>) -> Result<Command> {
         let mut reach = unprivileged::Reach::default();
         let mut command = Command::new(match self {
             Self::OfTheMachine(program) => program.clone(),
             Self::OurOwn(prefix) => reach.to(prefix)?.join("bin/bwrap"),
         });
+        let user = stage::USER_ID.to_string();
         command.env_clear().current_dir("/");
         command.args(["--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try"]);
         command.args((!job.network).then_some("--unshare-net"));
         command.args(["--disable-userns", "--cap-drop", "ALL", "--die-with-parent", "--hostname", stage::HOST_NAME]);
-        command.args(["--uid", stage::USER_ID, "--gid", stage::USER_ID, "--proc", "/proc", "--dev", "/dev"]);
+        command.args(["--uid", &user, "--gid", &user, "--proc", "/proc", "--dev", "/dev"]);
         // No mount point lies within another mount that the payload can write to: an old bubblewrap would follow a link there.
         for mount in &stage.mounts {
             command
@@ -56,8 +54,12 @@ impl Bubblewrap {
                 .arg(reach.to(&mount.source)?)
                 .arg(&mount.target);
         }
-        for folder in &stage.scratch {
-            command.args(["--size", &SCRATCH_BYTES.to_string(), "--tmpfs", folder]);
+        if !job.image.hidden.is_empty() {
+            let empty = reach.to(stage.folder())?.join(stage::EMPTY);
+            job.image.hidden.iter().for_each(|path| _ = command.arg("--ro-bind").arg(&empty).arg(path));
+        }
+        for (folder, bytes) in &stage.scratch {
+            command.args(["--size", &bytes.to_string(), "--tmpfs", folder]);
         }
         for (link, target) in stage::links() {
             command.args(["--symlink", &target, link]);
@@ -66,6 +68,7 @@ impl Bubblewrap {
             command.args(["--setenv", name, value]);
         }
         command.args(["--remount-ro", "/dev", "--remount-ro", "/", "--chdir", WORKSPACE, "--"]).args(&stage.command);
+        cgroup.map(|cgroup| cgroup.admit(&mut command)).transpose()?;
         reach.drop_root(&mut command);
         Ok(command)
     }
@@ -84,5 +87,5 @@ pub fn explain(error: anyhow::Error) -> anyhow::Error {
     } else {
         "bubblewrap needs user namespaces and a cache on a file system that allows programs; inside a container, allow the first (Docker: --privileged)"
     };
-    failure(format!("{error:#}"), hint)
+    failure(format!("{error:#}"), format!("{hint}; or install Podman or Docker, which are then used instead"))
 }

@@ -1,6 +1,8 @@
 //! Runs one command in isolation, under limits. It knows nothing of tasks.
 
 mod bubblewrap;
+mod cgroup;
+mod container;
 mod stage;
 mod supervise;
 mod terminal;
@@ -10,9 +12,15 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
+use bubblewrap::Bubblewrap;
+use container::Engine;
+
+use crate::error::failure;
+use crate::record::{Limit, Limits};
 use crate::store::Cache;
+use crate::text::pattern;
 use crate::toolchain::Toolchain;
 use crate::tree::Tree;
 
@@ -34,11 +42,13 @@ pub struct Image {
     /// Searched for programs before the base.
     pub path: Vec<String>,
     pub variables: Vec<(String, String)>,
+    /// Files within the mounts that appear empty.
+    pub hidden: Vec<String>,
 }
 
 impl Image {
     pub fn bare(base: PathBuf) -> Self {
-        Self { base, mounts: Vec::new(), path: Vec::new(), variables: Vec::new() }
+        Self { base, mounts: Vec::new(), path: Vec::new(), variables: Vec::new(), hidden: Vec::new() }
     }
 }
 
@@ -68,6 +78,7 @@ pub struct Job<'a> {
     /// Only for building packages. Nothing that a solver wrote ever gets it.
     pub network: bool,
     pub streams: Streams,
+    pub limits: Limits,
     pub time_limit: Option<Duration>,
     /// How long it may run before its first event.
     pub patience: Option<Duration>,
@@ -88,6 +99,7 @@ impl<'a> Job<'a> {
             output: None,
             network: false,
             streams: Streams::Captured,
+            limits: Limits::default(),
             time_limit: Some(Duration::from_secs(600)),
             patience: None,
         }
@@ -102,38 +114,95 @@ pub enum End {
     TimedOut,
     /// It was silent for longer than its watcher allowed.
     Stalled,
+    /// It wrote more than the job's limit allows.
+    Flooded,
 }
 
 pub struct Finished {
     pub end: End,
     /// Both output streams, when captured. A long log keeps its start and its end.
     pub log: Vec<u8>,
+    /// A limit that it ran into on the way, whether or not that ended it.
+    pub limit: Option<Limit>,
 }
 
 /// Hears each event, and may say how long to wait for the next.
 pub type Watcher<'a> = &'a mut dyn FnMut(&[u8]) -> Option<Duration>;
 
+#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
+pub enum Choice {
+    /// Bubblewrap, or the first container engine that works
+    #[default]
+    Auto,
+    Bubblewrap,
+    Podman,
+    Docker,
+}
+
+#[derive(Clone, Copy, Default, clap::Args)]
+pub struct Settings {
+    /// What isolates commands
+    #[arg(long, env = "AURAFORGE_SANDBOX", default_value = "auto", help_heading = "Common options")]
+    pub sandbox: Choice,
+    /// Limit each process with rlimits, even where control groups could limit a whole sandbox
+    #[arg(long, env = "AURAFORGE_NO_CGROUPS", value_parser = clap::builder::FalseyValueParser::new(), help_heading = "Common options")]
+    pub no_cgroups: bool,
+}
+
+enum Backend {
+    Bubblewrap(Bubblewrap, Option<cgroup::Parents>),
+    Container(Engine),
+}
+
 pub struct Sandbox {
     cache: Arc<Cache>,
-    bubblewrap: bubblewrap::Bubblewrap,
+    backend: Backend,
 }
 
 impl Sandbox {
     /// Finds a way to isolate commands on this machine, and tries it.
-    pub fn start(toolchain: &Toolchain) -> Result<Self> {
+    pub fn start(toolchain: &Toolchain, settings: Settings) -> Result<Self> {
         let image = Image::bare(toolchain.base(&toolchain.base_packages()?)?);
-        let working = |bubblewrap| {
-            let sandbox = Self { cache: toolchain.cache.clone(), bubblewrap };
+        let working = |backend| {
+            let sandbox = Self { cache: toolchain.cache.clone(), backend };
             sandbox.run(&Job::new(&image, Workspace::Fresh(&Tree::default()), ["true"])).map(|_| sandbox)
         };
-        match bubblewrap::Bubblewrap::of_the_machine().map(working) {
+        let wrapped = |bubblewrap: Bubblewrap| {
+            let parents = (!settings.no_cgroups).then(cgroup::Parents::find).flatten();
+            let capped = parents.and_then(|parents| working(Backend::Bubblewrap(bubblewrap.clone(), Some(parents))).ok());
+            capped.map_or_else(|| working(Backend::Bubblewrap(bubblewrap, None)), Ok)
+        };
+        let bubblewrap = || match Bubblewrap::of_the_machine().map(wrapped) {
             Some(Ok(sandbox)) => Ok(sandbox),
-            _ => working(bubblewrap::Bubblewrap::our_own(toolchain)?).map_err(bubblewrap::explain),
+            _ => wrapped(Bubblewrap::our_own(toolchain)?).map_err(bubblewrap::explain),
+        };
+        let contained = |name: &'static str| {
+            let mut engine = Engine::prepare(name, &toolchain.cache)?;
+            engine.can_limit &= !settings.no_cgroups;
+            working(Backend::Container(engine))
+        };
+        let chosen = |name| contained(name).map_err(|error| failure(format!("{error:#}"), format!("see that `{name} run` works for this user, or leave out --sandbox")));
+        match settings.sandbox {
+            Choice::Bubblewrap => bubblewrap(),
+            Choice::Podman => chosen("podman"),
+            Choice::Docker => chosen("docker"),
+            Choice::Auto => bubblewrap().or_else(|error| contained("podman").or_else(|_| contained("docker")).map_err(|_| error)),
+        }
+    }
+
+    fn has_cgroups(&self) -> bool {
+        match &self.backend {
+            Backend::Bubblewrap(_, parents) => parents.is_some(),
+            Backend::Container(engine) => engine.can_limit,
         }
     }
 
     pub fn describe(&self) -> String {
-        self.bubblewrap.describe()
+        let name = match &self.backend {
+            Backend::Bubblewrap(bubblewrap, _) => bubblewrap.describe(),
+            Backend::Container(engine) => engine.name.to_owned(),
+        };
+        format!("{name}; {}", if self.has_cgroups() { "control groups limit each sandbox" } else { "rlimits limit each process" })
     }
 
     /// An error means that the command never started, so it is always our side's fault.
@@ -142,9 +211,44 @@ impl Sandbox {
     }
 
     pub fn watch(&self, job: &Job, watcher: Watcher) -> Result<Finished> {
-        let stage = stage::Stage::set(&self.cache, job)?;
-        let _lent =
-            unprivileged::lend(stage.mounts.iter().filter(|mount| mount.writable).map(|mount| mount.source.as_path()))?;
-        supervise::run(self.bubblewrap.command(job, &stage)?, job, &stage.events, watcher)
+        let container_user = if let Backend::Container(engine) = &self.backend { Some(engine.user()) } else { None };
+        let stage = stage::Stage::set(&self.cache, job, container_user, self.has_cgroups())?;
+        let _lent = unprivileged::lend(stage.mounts.iter().filter(|mount| mount.writable).map(|mount| mount.source.as_path()))?;
+        let (finished, counted) = match &self.backend {
+            Backend::Bubblewrap(bubblewrap, parents) => {
+                let cgroup = parents.as_ref().map(|parents| parents.create(&job.limits)).transpose().context("cannot make a control group")?;
+                let finished = supervise::run(bubblewrap.command(job, &stage, cgroup.as_ref())?, job, &stage.events, watcher)?;
+                (finished, cgroup.and_then(|cgroup| cgroup.limit_reached()))
+            }
+            Backend::Container(engine) => {
+                let (command, undertaker) = engine.command(job, &stage)?;
+                let finished = supervise::run(command, job, &stage.events, watcher);
+                undertaker.finish(finished.as_ref().is_ok_and(|finished| matches!(finished.end, End::Exited(_))));
+                let finished = finished?;
+                // The engine's counters go with the container, but little else sends this signal.
+                let was_killed = engine.can_limit && finished.end == End::Exited(128 + libc::SIGKILL);
+                (finished, was_killed.then_some(Limit::Memory))
+            }
+        };
+        Ok(Finished { limit: counted.or_else(|| limit_shown(&finished)), ..finished })
     }
+}
+
+/// An rlimit or a full folder leaves no count, only an error. This names a limit in a report, and never decides a verdict.
+fn limit_shown(finished: &Finished) -> Option<Limit> {
+    let log = String::from_utf8_lossy(&finished.log);
+    match finished.end {
+        End::Flooded => Some(Limit::Output),
+        End::TimedOut | End::Stalled => Some(Limit::Time),
+        End::Exited(status) if status == 128 + libc::SIGXFSZ => Some(Limit::Disk),
+        End::Exited(_) if pattern!("No space left on device|File too large").is_match(&log) => Some(Limit::Disk),
+        End::Exited(_) if pattern!("MemoryError|Cannot allocate memory|out of memory").is_match(&log) => Some(Limit::Memory),
+        End::Exited(_) if pattern!("Resource temporarily unavailable|can't start new thread").is_match(&log) => Some(Limit::Processes),
+        End::Exited(_) => None,
+    }
+}
+
+fn find_program(name: &str) -> Option<PathBuf> {
+    let folders = std::env::split_paths(&std::env::var_os("PATH")?).filter(|folder| folder.is_absolute()).collect::<Vec<_>>();
+    folders.into_iter().map(|folder| folder.join(name)).find(|program| program.is_file())
 }

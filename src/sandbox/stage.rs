@@ -15,7 +15,9 @@ use crate::text::without_credentials;
 use crate::toolchain::{BASE, SYSROOT, certificate_bundle};
 use crate::tree::archive;
 
-pub const USER_ID: &str = "1000";
+pub const USER_ID: u32 = 1000;
+/// A file in the stage's folder that stands in for hidden ones.
+pub const EMPTY: &str = "empty";
 pub const HOME: &str = "/home/user";
 pub const HOST_NAME: &str = "sandbox";
 /// The first event of every job. Until it comes, whatever goes wrong is ours.
@@ -28,11 +30,11 @@ pub struct Mount {
 }
 
 pub struct Stage {
-    _folder: TempDir,
+    folder: TempDir,
     pub events: fs::File,
     pub mounts: Vec<Mount>,
-    /// Empty folders in memory.
-    pub scratch: Vec<&'static str>,
+    /// Empty folders in memory, and the bytes that each may hold.
+    pub scratch: Vec<(&'static str, u64)>,
     pub variables: Vec<(String, String)>,
     pub command: Vec<String>,
 }
@@ -52,11 +54,16 @@ pub fn links() -> Vec<(&'static str, String)> {
 }
 
 impl Stage {
-    pub fn set(cache: &Cache, job: &Job) -> Result<Self> {
+    pub fn folder(&self) -> &Path {
+        self.folder.path()
+    }
+
+    pub fn set(cache: &Cache, job: &Job, container_user: Option<(u32, u32)>, has_cgroups: bool) -> Result<Self> {
         let folder = cache.scratch()?;
         let (input, settings) = (folder.path().join("job"), folder.path().join("etc"));
         let mut variables = variables(job);
-        write_settings(&settings, job.network, &mut variables).context("cannot prepare the sandbox")?;
+        write_settings(&settings, container_user.unwrap_or((USER_ID, USER_ID)), job.network, &mut variables).context("cannot prepare the sandbox")?;
+        fs::write(folder.path().join(EMPTY), "")?;
         fs::create_dir(&input)?;
         for (name, bytes) in &job.files {
             fs::write(input.join(name), bytes)?;
@@ -72,26 +79,42 @@ impl Stage {
             vec![mount(&job.image.base, BASE, false), mount(&settings, "/etc", false), mount(&input, INPUT, false)];
         mounts.extend(job.image.mounts.iter().map(|(source, target)| mount(source, target, false)));
         mounts.extend(job.output.map(|output| mount(output, OUTPUT, true)));
-        let mut scratch = vec!["/tmp", HOME, "/dev/shm"];
+        let room = u64::from(job.limits.disk_mib) << 20;
+        let mut scratch = vec![("/tmp", room), (HOME, room), ("/dev/shm", room)];
         let mut script = String::new();
         match job.workspace {
             Workspace::Folder(path) => mounts.push(mount(&path.canonicalize()?, WORKSPACE, true)),
             Workspace::Fresh(tree) => {
                 let file = std::io::BufWriter::new(fs::File::create(input.join("tree.tar"))?);
                 archive::write_tar(tree, file).context("cannot prepare the sandbox")?;
-                scratch.push(WORKSPACE);
+                scratch.push((WORKSPACE, room + tree.files().map(|(_, file)| file.bytes().len() as u64 + 4096).sum::<u64>()));
                 script += &format!("{BASE}/bin/tar -xf {INPUT}/tree.tar || exit; ");
             }
         }
+        script += &format!("umask 022; ulimit -c 0 -f {}; ", room >> 10);
+        if !has_cgroups {
+            script += &format!("ulimit -d {}; ", u64::from(job.limits.memory_mib) << 10);
+            if container_user.is_none() && counts_processes_by_namespace() {
+                script += &format!("ulimit -u {}; ", job.limits.processes);
+            }
+        }
         // Opening the pipe both ways never blocks, even if we have died meanwhile.
-        script += &format!("umask 022; ulimit -c 0; echo {READY} 1<>{EVENTS} && exec -- \"$@\"");
+        script += &format!("echo {READY} 1<>{EVENTS} && ");
+        // A container's first process must stay, to reap orphans. Bubblewrap has its own.
+        script += if container_user.is_some() { "\"$@\"; exit" } else { "exec -- \"$@\"" };
         let command = ["/bin/bash", "-c", &script, "sandbox"]
             .map(String::from)
             .into_iter()
             .chain(job.command.iter().cloned())
             .collect();
-        Ok(Self { _folder: folder, events, mounts, scratch, variables, command })
+        Ok(Self { folder, events, mounts, scratch, variables, command })
     }
+}
+
+/// Before Linux 5.14 the limit would count all of the user's processes, and a busy user could start nothing.
+fn counts_processes_by_namespace() -> bool {
+    let release = fs::read_to_string("/proc/sys/kernel/osrelease").unwrap_or_default();
+    release.split(['.', '-']).take(2).map(|part| part.parse().unwrap_or(0)).collect::<Vec<u32>>() >= vec![5, 14]
 }
 
 fn variables(job: &Job) -> Vec<(String, String)> {
@@ -110,7 +133,7 @@ fn variables(job: &Job) -> Vec<(String, String)> {
     fixed.chain(job.image.variables.iter().cloned()).chain(job.variables.iter().cloned()).collect()
 }
 
-fn write_settings(folder: &Path, network: bool, variables: &mut Vec<(String, String)>) -> std::io::Result<()> {
+fn write_settings(folder: &Path, (user, group): (u32, u32), network: bool, variables: &mut Vec<(String, String)>) -> std::io::Result<()> {
     fs::create_dir(folder)?;
     let hosts = format!("127.0.0.1 localhost {HOST_NAME}\n::1 localhost ip6-localhost\n");
     fs::write(folder.join("hosts"), hosts)?;
@@ -118,10 +141,10 @@ fn write_settings(folder: &Path, network: bool, variables: &mut Vec<(String, Str
     fs::write(
         folder.join("passwd"),
         format!(
-            "root:x:0:0::/:/bin/bash\nuser:x:{USER_ID}:{USER_ID}::{HOME}:/bin/bash\nnobody:x:65534:65534::/:/bin/false\n"
+            "user:x:{user}:{group}::{HOME}:/bin/bash\nroot:x:0:0::/:/bin/bash\nnobody:x:65534:65534::/:/bin/false\n"
         ),
     )?;
-    fs::write(folder.join("group"), format!("root:x:0:\nuser:x:{USER_ID}:\nnogroup:x:65534:\n"))?;
+    fs::write(folder.join("group"), format!("user:x:{group}:\nroot:x:0:\nnogroup:x:65534:\n"))?;
     fs::write(
         folder.join("nsswitch.conf"),
         format!("passwd: files\ngroup: files\nhosts: files{}\n", if network { " dns" } else { "" }),

@@ -15,6 +15,7 @@ use super::terminal::Terminal;
 use super::unprivileged::{checked, give_stream};
 use super::{End, Finished, Job, Streams, Watcher};
 use crate::text::tail;
+use crate::toolchain::die_with_us;
 
 const START_LIMIT: Duration = Duration::from_secs(300);
 const KEPT_LOG_BYTES: usize = 512 << 10;
@@ -36,7 +37,7 @@ pub fn run(mut command: Command, job: &Job, mut events: &File, watcher: Watcher)
     let (mut log, mut pending) = (Log::default(), Vec::new());
     let (mut started, mut deadline) = (None, Some(Instant::now() + START_LIMIT));
     let mut buffer = vec![0; 64 << 10];
-    let mut status = None;
+    let (mut status, mut written) = (None, 0);
     let end = loop {
         // Once it has exited, we only drain what is already there: a stray process may hold the pipe open.
         let wait = if status.is_some() { 0 } else { 50 };
@@ -44,6 +45,7 @@ pub fn run(mut command: Command, job: &Job, mut events: &File, watcher: Watcher)
         let [has_events, has_output, _] = readable(descriptors, wait);
         if has_events {
             let length = events.read(&mut buffer)?;
+            written += length;
             pending.extend(&buffer[..length]);
             let complete = pending.iter().rposition(|byte| *byte == b'\n').map_or(0, |last| last + 1);
             for line in pending[..complete].split_inclusive(|byte| *byte == b'\n').map(<[u8]>::trim_ascii_end) {
@@ -59,11 +61,17 @@ pub fn run(mut command: Command, job: &Job, mut events: &File, watcher: Watcher)
         if has_output {
             match output.as_mut().map_or(Ok(0), |output| output.read(&mut buffer))? {
                 0 => output = None,
-                length => log.add(&buffer[..length]),
+                length => {
+written += length;
+log.add(&buffer[..length]);
+}
             }
         }
         if let Some(terminal) = &terminal {
             terminal.follow_size();
+        }
+        if written > (job.limits.output_mib as usize) << 20 {
+            break End::Flooded;
         }
         if let Some(code) = status.filter(|_| !has_events && !has_output) {
             break End::Exited(code);
@@ -81,7 +89,7 @@ pub fn run(mut command: Command, job: &Job, mut events: &File, watcher: Watcher)
     if started.is_none() {
         bail!("the sandbox did not start: {}", if log.is_empty() { format!("{end:?}") } else { tail(&log, 3) });
     }
-    Ok(Finished { end, log })
+    Ok(Finished { end, log, limit: None })
 }
 
 /// A sandbox's processes. Dropping this ends them all.
@@ -92,8 +100,7 @@ struct Running {
 
 impl Running {
     fn start(mut command: Command, has_terminal: bool) -> Result<Self> {
-        let parent = std::process::id() as libc::pid_t;
-        // SAFETY: between fork and exec this makes only system calls.
+                // SAFETY: between fork and exec this makes only system calls.
         unsafe {
             command.pre_exec(move || {
                 // A session of its own: one group to kill, and no way to type into the user's terminal.
@@ -105,10 +112,10 @@ impl Running {
                 if libc::syscall(libc::SYS_close_range, 3, u32::MAX, libc::CLOSE_RANGE_CLOEXEC) != 0 {
                     (3..1024).for_each(|descriptor| _ = libc::fcntl(descriptor, libc::F_SETFD, libc::FD_CLOEXEC));
                 }
-                checked(libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL))?;
-                checked(if libc::getppid() == parent { 0 } else { -1 })
+                Ok(())
             });
         }
+        die_with_us(&mut command);
         let child = command.spawn().context("the sandbox did not start")?;
         // SAFETY: on success the call returns a descriptor that nothing else owns.
         let exit_signal = unsafe {
@@ -137,7 +144,7 @@ impl Drop for Running {
     }
 }
 
-pub fn readable<const N: usize>(descriptors: [RawFd; N], milliseconds: i32) -> [bool; N] {
+fn readable<const N: usize>(descriptors: [RawFd; N], milliseconds: i32) -> [bool; N] {
     let mut polled = descriptors.map(|fd| libc::pollfd { fd, events: libc::POLLIN, revents: 0 });
     // SAFETY: the array outlives the call, and its length is given.
     unsafe { libc::poll(polled.as_mut_ptr(), N as libc::nfds_t, milliseconds) };

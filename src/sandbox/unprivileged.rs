@@ -25,6 +25,12 @@ pub fn is_root() -> bool {
     unsafe { libc::geteuid() == 0 }
 }
 
+/// The user and group that sandboxed processes are, seen from outside.
+pub fn sandbox_user() -> (u32, u32) {
+    // SAFETY: neither call has preconditions.
+    if is_root() { (NOBODY, NOBODY) } else { unsafe { (libc::geteuid(), libc::getegid()) } }
+}
+
 pub fn give(path: &Path) -> Result<()> {
     if is_root() { lchown(path, Some(NOBODY), Some(NOBODY)) } else { Ok(()) }
 }

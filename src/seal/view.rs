@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use crate::error::bad_input;
 use crate::grade::OpenCase;
 use crate::record::Kind;
-use crate::sandbox::{End, Job, Streams, Workspace};
+use crate::sandbox::{Finished, Job, Streams, Workspace};
 use crate::store::files;
 use crate::tree::{Tree, diff};
 
@@ -58,7 +58,7 @@ impl View<'_> {
         command: &[String],
         streams: Streams,
         time_limit: Option<Duration>,
-    ) -> Result<End> {
+    ) -> Result<Finished> {
         let fresh;
         let workspace = match folder {
             Some(folder) => Workspace::Folder(self.as_checkout(folder)?),
@@ -68,8 +68,8 @@ impl View<'_> {
             }
         };
         let mut job = Job::new(&self.case.rig.image, workspace, command);
-        (job.streams, job.time_limit) = (streams, time_limit);
-        Ok(self.case.rig.machine.sandbox()?.run(&job)?.end)
+        (job.streams, job.time_limit, job.limits) = (streams, time_limit, self.case.rig.environment.limits);
+        self.case.rig.machine.sandbox()?.run(&job)
     }
 
     /// What has been changed in a checkout, found by comparing trees. The solver's git is never asked.

@@ -37,6 +37,19 @@ fn copy_of(machine: &Machine, repository: &str) -> Result<PathBuf> {
     Ok(folder)
 }
 
+/// A killed fetch can leave locks in our copy, and a disk can damage it. Then it is made anew, once.
+fn or_with_new_copy<T>(machine: &Machine, repository: &str, work: impl Fn(bool) -> Result<T>) -> Result<T> {
+    let _fetching = machine.cache.lock("git", key(repository))?;
+    let is_damage = pattern!(r"\.lock|corrupt|bad object|object file|loose object|inflate|unable to (read|unpack)|packfile|not a (git repository|tree)");
+    work(false).or_else(|error| {
+        if !is_damage.is_match(&format!("{error:#}")) {
+            return Err(error);
+        }
+        crate::store::files::remove(&machine.cache.area("git").join(key(repository).short()))?;
+        work(true)
+    })
+}
+
 pub fn pin(machine: &Machine, repository: &str, revision: &str) -> Result<Source> {
     let repository = if is_local(repository) {
         let path = match repository.strip_prefix("~/").zip(std::env::home_dir()) {
@@ -50,8 +63,11 @@ pub fn pin(machine: &Machine, repository: &str, revision: &str) -> Result<Source
     } else {
         repository.to_owned()
     };
-    let _fetching = machine.cache.lock("git", key(&repository))?;
-    let (git, copy) = (machine.toolchain.git()?, copy_of(machine, &repository)?);
+    or_with_new_copy(machine, &repository, |_| fetch_commit(machine, &repository, revision))
+}
+
+fn fetch_commit(machine: &Machine, repository: &str, revision: &str) -> Result<Source> {
+    let (git, copy) = (machine.toolchain.git()?, copy_of(machine, repository)?);
     let resolve = |name: &str| {
         let found =
             Git::output(git.isolated(&copy).args(["rev-parse", "--verify", "--quiet", &format!("{name}^{{commit}}")]));
@@ -63,12 +79,12 @@ pub fn pin(machine: &Machine, repository: &str, revision: &str) -> Result<Source
         command.args(["-c", "safe.directory=*", "-c", "gc.auto=0", "-c", "maintenance.auto=false"]);
         Git::output(
             command
-                .args(["fetch", "--quiet", "--no-write-fetch-head", "--update-shallow", "--", &repository])
+                .args(["fetch", "--quiet", "--no-write-fetch-head", "--update-shallow", "--", repository])
                 .args(references),
         )
     };
     let is_full_hash = pattern!(r"^[0-9a-fA-F]{40}$").is_match(revision);
-    let shown = without_credentials(&repository);
+    let shown = without_credentials(repository);
     if !is_full_hash || resolve(&format!("{revision}^")).is_none() {
         progress::step(format!("fetching {shown}"));
         // A hash that no branch holds, such as a pull request's, can only be asked for by name.
@@ -80,7 +96,7 @@ pub fn pin(machine: &Machine, repository: &str, revision: &str) -> Result<Source
             );
             fetch(&references).map_err(|error| {
                 let cause = format!("cannot fetch {shown}: {}", without_credentials(&format!("{error:#}")));
-                match is_local(&repository) {
+                match is_local(repository) {
                     true => bad_input(cause, "name the top folder of a git repository"),
                     false => failure(cause, "check the URL, the network and your git credentials"),
                 }
@@ -101,6 +117,13 @@ pub fn pin(machine: &Machine, repository: &str, revision: &str) -> Result<Source
 }
 
 pub fn fetch(machine: &Machine, repository: &str, fix: &str) -> Result<Fetched> {
+    or_with_new_copy(machine, repository, |is_new| {
+        is_new.then(|| fetch_commit(machine, repository, fix)).transpose()?;
+        read_commit(machine, repository, fix)
+    })
+}
+
+fn read_commit(machine: &Machine, repository: &str, fix: &str) -> Result<Fetched> {
     let (git, copy) = (machine.toolchain.git()?, copy_of(machine, repository)?);
     let facts = Git::output(git.isolated(&copy).args(["show", "--no-patch", "--format=%ct %P", fix]))?;
     let facts = String::from_utf8_lossy(&facts);

@@ -140,6 +140,10 @@ impl Order {
                 "use lower-case letters, digits, dots and hyphens",
             ));
         }
+        let limits = self.recipe.environment.limits;
+        if limits.memory_mib < 64 || limits.processes < 8 || limits.disk_mib.min(limits.output_mib) == 0 {
+            return Err(bad_input("the recipe's limits leave no room to run a test", "allow at least 64 MiB of memory, 8 processes, and 1 MiB of disk and of output"));
+        }
         match &self.advisory {
             Some(advisory) if !self.source.is_among(&advisory.packages) => Err(bad_input(
                 format!("{} is about {}, not this package", advisory.ids[0], text::some_of(&advisory.packages, 3)),

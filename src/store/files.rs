@@ -2,9 +2,10 @@
 
 use std::ffi::CString;
 use std::fs;
-use std::io::{ErrorKind, Read};
+use std::io::{ErrorKind, Write};
+use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 
 use anyhow::{Context, Result};
@@ -21,21 +22,37 @@ pub fn create_folder(path: &Path) -> Result<()> {
     fs::create_dir_all(path).with_context(|| format!("cannot create {}", path.display()))
 }
 
-pub fn write(path: &Path, mut bytes: &[u8]) -> Result<()> {
-    copy_in(path, &mut bytes)
+pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
+    write_with(path, |file| file.write_all(bytes))
 }
 
-pub fn copy_in(path: &Path, content: &mut impl Read) -> Result<()> {
+/// The file has no name until it is whole, so that a killed command leaves no part of it.
+pub fn write_with(path: &Path, fill: impl FnOnce(&mut fs::File) -> std::io::Result<()>) -> Result<()> {
     let folder = path.parent().expect("a file has a folder");
     create_folder(folder)?;
-    let mut attempt = || -> std::io::Result<()> {
-        let permissions = fs::Permissions::from_mode(0o666);
-        let mut file = tempfile::Builder::new().prefix(UNFINISHED).permissions(permissions).tempfile_in(folder)?;
-        std::io::copy(content, file.as_file_mut())?;
-        file.persist(path)?;
-        Ok(())
+    let attempt = || -> std::io::Result<()> {
+        let mut names = tempfile::Builder::new();
+        names.prefix(UNFINISHED).permissions(fs::Permissions::from_mode(0o666));
+        let Ok(mut file) = fs::File::options().write(true).custom_flags(libc::O_TMPFILE).open(folder) else {
+            // Network file systems have no nameless files.
+            let mut file = names.tempfile_in(folder)?;
+            fill(file.as_file_mut())?;
+            return Ok(file.persist(path).map(drop)?);
+        };
+        fill(&mut file)?;
+        // A link cannot replace a file, so that takes a second name for a moment.
+        give_name(&file, path).or_else(|_| Ok(names.make_in(folder, |name| give_name(&file, name))?.persist(path)?))
     };
     attempt().with_context(|| format!("cannot write {}", path.display()))
+}
+
+fn give_name(file: &fs::File, path: &Path) -> std::io::Result<()> {
+    let (from, to) = (CString::new(format!("/proc/self/fd/{}", file.as_raw_fd()))?, CString::new(path.as_os_str().as_bytes())?);
+    // SAFETY: both strings outlive the call.
+    match unsafe { libc::linkat(libc::AT_FDCWD, from.as_ptr(), libc::AT_FDCWD, to.as_ptr(), libc::AT_SYMLINK_FOLLOW) } {
+        0 => Ok(()),
+        _ => Err(std::io::Error::last_os_error()),
+    }
 }
 
 pub fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {

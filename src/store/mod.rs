@@ -1,10 +1,14 @@
 //! The cache, gyms and runs. Every entry appears whole or not at all.
 
+pub mod bundle;
 mod cache;
 pub mod files;
 mod gym;
+mod integrity;
 mod run;
+mod usage;
 
 pub use cache::Cache;
 pub use gym::{Gym, is_case_name};
 pub use run::{Run, VerdictStore};
+pub use usage::Usage;

@@ -82,6 +82,6 @@ impl Results {
 
     pub fn finish(mut self) -> Result<()> {
         self.file.rewind()?;
-        files::copy_in(&self.place, &mut self.file)
+        files::write_with(&self.place, |file| std::io::copy(&mut self.file, file).map(drop))
     }
 }

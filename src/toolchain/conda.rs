@@ -15,7 +15,7 @@ use rattler_repodata_gateway::Gateway;
 use rattler_solve::{SolverImpl, SolverTask, resolvo};
 
 use super::Toolchain;
-use crate::error::{bad_input, failure};
+use crate::error::{bad_input, failure, is_full_disk};
 use crate::progress;
 use crate::record::{Digest, SystemPackage};
 use crate::store::files;
@@ -142,10 +142,11 @@ fn record(package: &SystemPackage, channel: &Channel) -> Result<RepoDataRecord> 
 }
 
 fn unreachable(error: impl Into<anyhow::Error>) -> anyhow::Error {
-    let cause = without_credentials(&format!("{:#}", error.into()));
-    if cause.contains("No space left") {
-        return anyhow::anyhow!(cause);
+    let error = error.into();
+    if is_full_disk(&error) {
+        return error;
     }
+    let cause = without_credentials(&format!("{error:#}"));
     failure(
         format!("cannot get packages from conda-forge: {cause}"),
         format!(

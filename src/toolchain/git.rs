@@ -1,7 +1,7 @@
 //! Runs our own git outside the sandbox, and only ever on folders that we made.
 
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
@@ -22,8 +22,8 @@ impl Git {
     }
 
     fn program(&self, folder: &Path) -> Command {
-        let mut command = Command::new(self.prefix.join("bin/git"));
-        command.current_dir(folder).stdin(Stdio::null());
+        let mut command = super::command(&self.prefix.join("bin/git"));
+        command.current_dir(folder);
         command
     }
 

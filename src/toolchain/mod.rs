@@ -4,7 +4,9 @@ mod conda;
 mod git;
 mod network;
 
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
 use std::sync::{Arc, OnceLock};
 
 use anyhow::Result;
@@ -61,8 +63,12 @@ impl Toolchain {
     }
 
     pub fn base(&self, packages: &[SystemPackage]) -> Result<PathBuf> {
-        // Two hundred megabytes of locales that nothing reads.
-        let trim = |prefix: &Path| files::remove(&prefix.join(SYSROOT).join("usr/lib64/locale/locale-archive.tmpl"));
+        // Most of the weight, and nothing in a sandbox reads it.
+        let trim = |prefix: &Path| {
+            let system = ["usr/lib64/locale/locale-archive.tmpl", "usr/include", "usr/share"].map(|part| prefix.join(SYSROOT).join(part));
+            let own = ["include", "man", "share/doc", "share/info", "share/locale", "share/man"].map(|part| prefix.join(part));
+            system.iter().chain(&own).try_for_each(|part| files::remove(part))
+        };
         self.install("the sandbox's shell and tools", packages, BASE, trim)
     }
 
@@ -73,5 +79,24 @@ impl Toolchain {
         }
         let git = Git::new(self.base(&self.base_packages()?)?, self.cache.clone());
         Ok(self.git.get_or_init(|| git))
+    }
+}
+
+/// A program from the cache, which ends when we do.
+pub fn command(program: &Path) -> Command {
+    let mut command = Command::new(program);
+    die_with_us(command.stdin(Stdio::null()));
+    command
+}
+
+/// Even a SIGKILL of ours then leaves no child. It must follow any change of user, which would undo it.
+pub fn die_with_us(command: &mut Command) {
+    let parent = std::process::id() as libc::pid_t;
+    // SAFETY: between fork and exec this makes only system calls.
+    unsafe {
+        command.pre_exec(move || match libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL) == 0 && libc::getppid() == parent {
+            true => Ok(()),
+            false => Err(std::io::ErrorKind::Interrupted.into()),
+        });
     }
 }

@@ -86,7 +86,7 @@ impl Results for Python {
                 "-p",
                 "no:randomly",
                 "--continue-on-collection-errors",
-                "--tb=short",
+                "--tb=native",
                 "-q",
             ];
             [words(&fixed), loading_options(tree)].concat()

@@ -108,7 +108,7 @@ impl Cutter<'_> {
         for line in statements.chunk_by(|one, next| next.start_byte() < line_end(self.bytes, one.end_byte())) {
             let end = line_end(self.bytes, line[line.len() - 1].end_byte());
             if let [statement] = line
-                && self.definition(*statement, scope, parent, end).is_some()
+                && self.definition(*statement, scope, parent, end).or_else(|| self.conditional(*statement, scope, parent)).is_some()
             {
                 continue;
             }
@@ -122,6 +122,28 @@ impl Cutter<'_> {
             let kind = if is_import { SegmentKind::Import } else { SegmentKind::Other };
             self.push(format!("{scope}`{label}`"), kind, end, parent, facts);
         }
+    }
+
+    /// Opens an `if` or a `try` that holds functions or classes, so that each is a segment of its own.
+    fn conditional(&mut self, statement: Node, scope: &str, parent: Option<&str>) -> Option<()> {
+        if !matches!(statement.kind(), "if_statement" | "try_statement") {
+            return None;
+        }
+        let bytes = self.bytes;
+        let later = children(statement).into_iter().filter(|child| child.kind().ends_with("_clause"));
+        let clauses = std::iter::once(statement).chain(later).map(|clause| {
+            let (colon, block) = (colon(clause)?, children(clause).into_iter().find(|child| child.kind() == "block")?);
+            (block.start_byte() >= line_end(bytes, colon.end_byte())).then_some((clause, colon, block))
+        });
+        let clauses = clauses.collect::<Option<Vec<_>>>()?;
+        clauses.iter().flat_map(|(_, _, block)| statements(*block)).find(|member| member.kind().ends_with("_definition"))?;
+        for (clause, colon, block) in clauses {
+            let facts = Facts::of(bytes, children(clause).into_iter().take_while(|child| *child != colon));
+            let label: String = dedented(bytes, clause.start_byte()..colon.end_byte(), b"").chars().take(60).collect();
+            let key = self.push(format!("{scope}`{label}`"), SegmentKind::Header, line_end(bytes, colon.end_byte()), parent, facts).key.clone();
+            self.block(block, scope, Some(&key));
+        }
+        Some(())
     }
 
     fn definition(&mut self, statement: Node, scope: &str, parent: Option<&str>, end: usize) -> Option<()> {

@@ -1,5 +1,6 @@
 //! Finds and removes a test's definition, given the runner's id for it.
 
+use std::cell::RefCell;
 use std::ops::Range;
 
 use super::syntax::{indentation, line_end, line_start, newline, parse, statements, text, undecorated};
@@ -18,8 +19,21 @@ fn names(id: &str) -> Vec<&str> {
     id.split(separator).filter(|name| !matches!(*name, "" | "()")).collect()
 }
 
+/// Callers ask about hundreds of tests in a row, in one file or in its two versions.
+fn parsed(bytes: &[u8]) -> Option<tree_sitter::Tree> {
+    thread_local! {
+        static RECENT: RefCell<Vec<(Vec<u8>, Option<tree_sitter::Tree>)>> = const { RefCell::new(Vec::new()) };
+    }
+    RECENT.with_borrow_mut(|recent| {
+        let known = recent.iter().position(|(known, _)| known == bytes).map(|index| recent.remove(index));
+        recent.insert(0, known.unwrap_or_else(|| (bytes.to_vec(), parse(bytes))));
+        recent.truncate(4);
+        recent[0].1.clone()
+    })
+}
+
 pub fn find(bytes: &[u8], id: &str) -> Option<Definition> {
-    let tree = parse(bytes)?;
+    let tree = parsed(bytes)?;
     let names = names(id.split_once("::").map_or(id, |(file, _)| &id[file.len()..]));
     let (name, outer) = names.split_last()?;
     let mut found = Vec::new();

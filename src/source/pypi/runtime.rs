@@ -1,14 +1,13 @@
 //! Python interpreters from conda-forge. uv needs one even to read an index.
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use anyhow::{Context, Result};
 
 use crate::machine::Machine;
 use crate::record::SystemPackage;
 use crate::store::files;
-use crate::toolchain::RUNTIME;
+use crate::toolchain::{self, RUNTIME};
 
 #[derive(Clone)]
 pub struct Runtime {
@@ -55,12 +54,16 @@ impl Runtime {
 
 /// Writes bytecode, which a read-only sandbox could not keep. Compiling runs none of the code.
 fn compile(prefix: &Path, folder: &Path, mounted_at: &str) -> Result<()> {
-    let mut command = Command::new(prefix.join("bin/python"));
+    let mut command = toolchain::command(&prefix.join("bin/python"));
     command
         .env_clear()
         .current_dir("/")
-        .args(["-I", "-S", "-B", "-m", "compileall", "-qq", "-j0", "-d", mounted_at])
+        .args(["-I", "-S", "-B", "-m", "compileall", "-q", "-d", mounted_at])
         .arg(folder);
     // Packages ship files for other versions of Python, so some failures are usual.
-    command.output().map(drop).context("cannot start Python from the cache")
+    let output = command.output().context("cannot start Python from the cache")?;
+    let complaints = String::from_utf8_lossy(&output.stdout);
+    anyhow::ensure!(output.status.code().is_some(), "compiling {mounted_at} was interrupted");
+    anyhow::ensure!(!complaints.contains("No space left on device"), "cannot compile {mounted_at}: No space left on device");
+    Ok(())
 }

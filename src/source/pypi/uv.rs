@@ -1,7 +1,7 @@
 //! Runs uv outside the sandbox, where the user's credentials are. It is never allowed to build a package.
 
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output, Stdio};
+use std::process::{Command, Output};
 
 use anyhow::{Context, Result};
 use jiff::civil::Date;
@@ -10,11 +10,11 @@ use tempfile::TempDir;
 use url::Url;
 
 use super::Runtime;
-use crate::error::failure;
+use crate::error::{failure, is_full_disk};
 use crate::machine::Machine;
 use crate::record::{Digest, LockedPackage};
 use crate::text::{pattern, without_credentials};
-use crate::toolchain::certificate_bundle;
+use crate::toolchain::{self, certificate_bundle};
 
 /// We read uv's messages, so the series is pinned.
 const UV: &str = "uv >=0.12,<0.13";
@@ -98,8 +98,8 @@ impl Uv {
     }
 
     fn command(&self, subcommand: &str, requirements: &[String]) -> Result<Command> {
-        let mut command = Command::new(&self.program);
-        command.current_dir("/").stdin(Stdio::null());
+        let mut command = toolchain::command(&self.program);
+        command.current_dir("/");
         command
             .args(["pip", subcommand, "--color=never", "--no-progress", "--no-python-downloads", "--python"])
             .arg(self.runtime.interpreter());
@@ -228,8 +228,12 @@ fn complaint(output: &Output) -> String {
 }
 
 fn unreachable(output: &Output) -> anyhow::Error {
+    let error = anyhow::anyhow!(complaint(output));
+    if is_full_disk(&error) {
+        return error;
+    }
     failure(
-        format!("cannot get packages from the Python package index: {}", complaint(output)),
+        format!("cannot get packages from the Python package index: {error}"),
         "check the network, HTTPS_PROXY and UV_DEFAULT_INDEX, then run the same command again",
     )
 }

@@ -79,4 +79,5 @@ class Plugin:
 
 def error_lines(report: Any) -> str:
     text = str(report.longrepr)
-    return "\n".join(line[1:].strip() for line in text.splitlines() if line.startswith("E ")) or text
+    last_line = text.strip().rpartition("\n")[2]
+    return "\n".join(line[1:].strip() for line in text.splitlines() if line.startswith("E ")) or last_line

@@ -1,0 +1,42 @@
+//! What a sandbox may use.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Limits {
+    pub memory_mib: u32,
+    /// Threads count too.
+    pub processes: u32,
+    /// For each writable folder, beyond the tree itself; and for any one file.
+    pub disk_mib: u32,
+    pub output_mib: u32,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { memory_mib: 4096, processes: 512, disk_mib: 1024, output_mib: 64 }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Limit {
+    Time,
+    Memory,
+    Processes,
+    Disk,
+    Output,
+}
+
+impl Limits {
+    pub fn describe(&self, limit: Limit) -> String {
+        match limit {
+            Limit::Time => "its time limit".to_owned(),
+            Limit::Memory => format!("the memory limit of {} MiB", self.memory_mib),
+            Limit::Processes => format!("the limit of {} processes", self.processes),
+            Limit::Disk => format!("the disk limit of {} MiB", self.disk_mib),
+            Limit::Output => format!("the output limit of {} MiB", self.output_mib),
+        }
+    }
+}
