@@ -21,6 +21,7 @@ pub struct Arguments {
 
 pub fn run(Arguments { cases, common }: &Arguments) -> Result<u8> {
     let (gym, machine) = (Gym::open(&common.gym)?, common.machine()?);
+    machine.cache.read_everything();
     let case_of =
         |name: &String| if gym.has_case(name) { Ok(name.clone()) } else { gym.locate(name).map(|(case, _)| case) };
     let names = if cases.is_empty() { gym.case_names()? } else { cases.iter().map(case_of).collect::<Result<_>>()? };
@@ -29,10 +30,7 @@ pub fn run(Arguments { cases, common }: &Arguments) -> Result<u8> {
     }
     let one = |name: &String| {
         progress::set_subject(name);
-        let faults = || {
-            Ok(gate::observe(&OpenCase::open(&machine, gym.case_files(name)?)?, (common.jobs() / names.len()).max(1))?
-                .faults())
-        };
+        let faults = || gate::verify(&OpenCase::open(&machine, gym.case_files(name)?)?, (common.jobs() / names.len()).max(1));
         (name.clone(), faults().unwrap_or_else(|error: anyhow::Error| vec![describe(&error)]))
     };
     let mut status = DONE;

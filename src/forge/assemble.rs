@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 
-use super::{Prepared, statement};
-use crate::gate::{self, Clues, Flips, Mask, Observation};
+use super::{Prepared, sealing, statement};
+use crate::gate::{self, Clues, Flips, Observation};
 use crate::grade::{OpenCase, Rig};
 use crate::record::*;
 use crate::source::recipe::Order;
@@ -15,7 +15,7 @@ use crate::tree::diff;
 const MOST_ATTEMPTS: usize = 5;
 
 pub fn case(order: &Order, inputs: Digest, origin: &Origin, prepared: Prepared, jobs: usize) -> Result<CaseFiles> {
-    let Prepared { project, rig, changes, on_fixed } = prepared;
+    let Prepared { project, rig, changes, on_fixed, may_change_runtime } = prepared;
     let (recipe, account) = (&order.recipe, order.account());
     let flips = Flips::find(&rig, &changes, &on_fixed, &recipe.tests)?;
     let is_commit = matches!(origin, Origin::Commit { .. });
@@ -27,7 +27,10 @@ pub fn case(order: &Order, inputs: Digest, origin: &Origin, prepared: Prepared, 
         symbols: &recipe.symbols,
     };
     let isolated = gate::isolate(&rig, &changes, &flips, &clues)?;
-    let mask = Mask::over(&changes, &isolated.fix, &recipe.symbols);
+    if may_change_runtime {
+        sealing::check_runtime(&rig, &isolated)?;
+    }
+    let mask = sealing::mask_with_twins(&rig, &changes, &isolated, &recipe.symbols);
     let functional = gate::choose_functional(&rig, &flips, &isolated, mask.as_ref().ok(), recipe.suite, jobs)?;
     let mask =
         mask.and_then(|mask| if functional.mask_breaks_a_test { Ok(mask) } else { Err(UNTESTED_FEATURE.to_owned()) });
@@ -118,9 +121,10 @@ pub fn case(order: &Order, inputs: Digest, origin: &Origin, prepared: Prepared, 
         statements: statements.into_iter().map(|(kind, (text, _))| (kind, text)).collect(),
         reference_patch: diff::between(&rig.vulnerable, &isolated.reference),
         mask_patch: mask.map(|mask| diff::between(&rig.vulnerable, &mask.tree)).unwrap_or_default(),
-        view_patch: diff::between(&rig.vulnerable, &functional.view),
+        // Stale bytecode would show the code that was masked.
+        view_patch: diff::between(&rig.vulnerable, &functional.view.filtered(|path| rig.language.compiled_from(path).is_none())),
     };
-    through_the_gate(&rig, files, jobs)
+    through_the_gate(&rig, sealing::seal(&rig, files)?, jobs)
 }
 
 const UNTESTED_FEATURE: &str = "no functional test notices when the feature is taken out";
@@ -191,11 +195,8 @@ fn mend(files: &mut CaseFiles, observation: &Observation) -> bool {
             .for_each(|test| test.limit_seconds *= 2);
     }
     if !changed && observation.wrong_verdicts.keys().eq([&(Kind::Implement, "empty")]) {
-        evidence.warnings.push(format!("no implement task: {UNTESTED_FEATURE}"));
-        evidence.masked_symbols.clear();
-        files.case.tasks.retain(|task| task.kind != Kind::Implement);
-        files.statements.remove(&Kind::Implement);
-        (files.case.trees.masked, files.mask_patch, changed) = (None, String::new(), true);
+        files.drop_task(Kind::Implement, UNTESTED_FEATURE);
+        changed = true;
     }
     changed
 }

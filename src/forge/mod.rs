@@ -2,6 +2,7 @@
 
 mod assemble;
 mod redact;
+mod sealing;
 mod statement;
 
 use anyhow::Result;
@@ -13,7 +14,7 @@ use crate::grade::{GRADER_VERSION, Report, Rig};
 use crate::language::{self, Project, Subject};
 use crate::machine::Machine;
 use crate::progress;
-use crate::record::{Case, Digest, Reason, Rejection};
+use crate::record::{Case, CaseFiles, Digest, EnvironmentRecipe, Reason, Rejection};
 use crate::source::Fetched;
 use crate::source::recipe::{Hints, Order};
 use crate::store::Gym;
@@ -121,16 +122,35 @@ impl Forge<'_> {
     }
 
     fn forge(&self, order: &Order, inputs: Digest) -> Result<Case> {
-        progress::step("fetching both trees");
-        let fetched = order.source.fetch(self.machine)?;
-        let prepared = self.prepare(order, &fetched)?;
-        let files = assemble::case(order, inputs, &fetched.origin, prepared, self.jobs)?;
+        // What this very program forged for another gym passed the same gate on the same machine.
+        let program = std::fs::metadata("/proc/self/exe").map(|file| (file.len(), file.modified().ok())).ok();
+        let forged = Gym::at(&self.machine.cache.area("cases").join(Digest::of_value(&(inputs, program)).short()))?;
+        let files = match forged.case_files(&order.case_name()).ok().filter(|_| !self.again) {
+            Some(files) => files,
+            None => self.forge_afresh(order, inputs).and_then(|files| forged.keep_case(&files).map(|()| files))?,
+        };
         self.gym.keep_case(&files)?;
         Ok(files.case)
     }
 
+    fn forge_afresh(&self, order: &Order, inputs: Digest) -> Result<CaseFiles> {
+        progress::step("fetching both trees");
+        let fetched = order.source.fetch(self.machine)?;
+        let assemble = |prepared| assemble::case(order, inputs, &fetched.origin, prepared, self.jobs);
+        let prepared = self.prepare(&fetched, &order.recipe.environment, &order.recipe.tests)?;
+        let earliest = prepared.rig.language.earliest_runtime(&prepared.rig.environment);
+        match assemble(prepared) {
+            Err(error) if error.is::<sealing::RuntimeHoldsFix>() => {
+                progress::step(format!("{error}; starting again with runtime {earliest}"));
+                let recipe = EnvironmentRecipe { runtime: Some(earliest), ..order.recipe.environment.clone() };
+                assemble(self.prepare(&fetched, &recipe, &order.recipe.tests)?)
+            }
+            result => result,
+        }
+    }
+
     /// Builds an environment, adding what the tests turn out to need until they ask for nothing more.
-    fn prepare(&self, order: &Order, fetched: &Fetched) -> Result<Prepared<'_>> {
+    fn prepare(&self, fetched: &Fetched, recipe: &EnvironmentRecipe, named_tests: &[String]) -> Result<Prepared<'_>> {
         const MOST_PLANS: usize = 5;
         let Fetched { vulnerable, upstream_fixed, date, .. } = fetched;
         let language = language::of_tree(upstream_fixed).ok_or_else(|| {
@@ -140,7 +160,7 @@ impl Forge<'_> {
                 "the README lists the languages",
             )
         })?;
-        let subject = Subject { vulnerable, upstream_fixed, date: *date, recipe: &order.recipe.environment };
+        let subject = Subject { vulnerable, upstream_fixed, date: *date, recipe };
         let (mut undeclared, mut plans) = (Vec::new(), 0);
         loop {
             progress::step(format!("working out the environment of {date}"));
@@ -153,12 +173,12 @@ impl Forge<'_> {
                 project.layout.clone(),
                 (vulnerable.clone(), upstream_fixed.clone()),
             )?;
-            let on_fixed = Flips::run_fixed(&rig, &changes, &order.recipe.tests)?;
+            let on_fixed = Flips::run_fixed(&rig, &changes, named_tests)?;
             let mut lacking = language.undeclared(&project, &on_fixed.complaints());
             lacking.retain(|name| !undeclared.contains(name));
             plans += 1;
             if lacking.is_empty() || plans == MOST_PLANS {
-                return Ok(Prepared { project, rig, changes, on_fixed });
+                return Ok(Prepared { project, rig, changes, on_fixed, may_change_runtime: recipe.runtime.is_none() });
             }
             progress::step(format!("the tests also need {}", lacking.join(", ")));
             undeclared.extend(lacking);
@@ -171,4 +191,5 @@ struct Prepared<'a> {
     rig: Rig<'a>,
     changes: Changes,
     on_fixed: Report,
+    may_change_runtime: bool,
 }

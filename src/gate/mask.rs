@@ -26,8 +26,8 @@ pub struct Mask {
 }
 
 impl Mask {
-    /// The error says why this fix cannot be posed as a feature to build.
-    pub fn over(changes: &Changes, fix: &Chosen, named: &[String]) -> Result<Self, String> {
+    /// `twins` are further definitions, by file and key. The error says why this fix cannot be posed as a feature to build.
+    pub fn over(changes: &Changes, fix: &Chosen, named: &[String], twins: &[(String, String)]) -> Result<Self, String> {
         let code = &changes.old_code;
         let mut masked: BTreeMap<(&str, usize), (&Segment, bool)> = BTreeMap::new();
         for change in changes.of(fix).filter(|change| change.is_substantial()) {
@@ -42,9 +42,8 @@ impl Mask {
                 return Err(format!("the fix changes {}, which is not a function, method or constant", change.label()));
             }
         }
-        let wanted = code
-            .segments()
-            .filter(|(_, segment)| segment.stub.is_some() && named.iter().any(|symbol| segment.answers_to(symbol)));
+        let is_twin = |path: &str, segment: &Segment| twins.iter().any(|twin| (path, &segment.key) == (&twin.0, &twin.1));
+        let wanted = code.segments().filter(|(path, segment)| segment.stub.is_some() && (is_twin(path, segment) || named.iter().any(|symbol| segment.answers_to(symbol))));
         masked.extend(wanted.map(|(path, segment)| ((path, segment.range.start), (segment, false))));
         if masked.is_empty() {
             return Err(

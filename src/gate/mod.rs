@@ -17,4 +17,4 @@ pub use flips::Flips;
 pub use functional::choose_functional;
 pub use isolate::{Clues, Isolated, isolate};
 pub use mask::{Mask, Masked};
-pub use observe::{Observation, observe};
+pub use observe::{Observation, observe, verify};

@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use crate::grade::{Depth, Examination, OpenCase, TestKey};
 use crate::record::{Kind, Outcome, Verdict};
+use crate::seal::Sweep;
 use crate::tree::Tree;
 use crate::{parallel, progress};
 
@@ -38,6 +39,14 @@ struct Trial {
     tree: Tree,
     expected: Verdict,
     controls: Vec<(Kind, &'static str)>,
+}
+
+/// Every step of the gate again, for a stored case. Returns what does not hold.
+pub fn verify(case: &OpenCase, jobs: usize) -> Result<Vec<String>> {
+    progress::step("sweeping for copies of the answer");
+    let (leaks, _) = Sweep::case(case)?;
+    let leaks = leaks.iter().flat_map(|(kind, found)| found.iter().filter(|leak| !leak.is_tolerable()).map(move |leak| format!("{kind}: {leak}")));
+    Ok(leaks.chain(observe(case, jobs)?.faults()).collect())
 }
 
 pub fn observe(case: &OpenCase, jobs: usize) -> Result<Observation> {

@@ -15,6 +15,7 @@ pub struct OpenCase<'a> {
     pub files: CaseFiles,
     pub rig: Rig<'a>,
     pub reference: Tree,
+    pub masked: Option<Tree>,
     implement_start: Tree,
     repair_start: Tree,
 }
@@ -29,7 +30,8 @@ impl<'a> OpenCase<'a> {
         Self::with_rig(rig, files)
     }
 
-    pub fn with_rig(rig: Rig<'a>, files: CaseFiles) -> Result<Self> {
+    pub fn with_rig(mut rig: Rig<'a>, files: CaseFiles) -> Result<Self> {
+        rig.image.hidden = files.environment.hidden.clone();
         let git = rig.machine.toolchain.git()?;
         let rebuilt = |role: &str, patch: &str, expected: Digest| {
             git.apply_stored(&rig.vulnerable, patch).ok().filter(|tree| tree.digest() == expected).ok_or_else(|| {
@@ -44,7 +46,7 @@ impl<'a> OpenCase<'a> {
             rebuilt("mask", &files.mask_patch, files.case.trees.masked.unwrap_or(files.case.trees.vulnerable))?;
         let viewed =
             |tree: &Tree| git.apply_stored(tree, &files.view_patch).context("cannot prepare the solver's tree");
-        Ok(Self { implement_start: viewed(&masked)?, repair_start: viewed(&rig.vulnerable)?, reference, rig, files })
+        Ok(Self { implement_start: viewed(&masked)?, repair_start: viewed(&rig.vulnerable)?, masked: files.case.trees.masked.map(|_| masked), reference, rig, files })
     }
 
     /// The tree that the solver gets.
@@ -55,8 +57,10 @@ impl<'a> OpenCase<'a> {
         }
     }
 
-    fn solved(&self, kind: Kind, source: &Tree) -> Tree {
-        self.start(kind).taking(source, |path| self.rig.layout.is_source(path))
+    /// The solver's tree with the source of another. Files that were taken from the solver's view stay out.
+    pub fn solved(&self, kind: Kind, source: &Tree) -> Tree {
+        let was_removed = |path: &str| self.rig.vulnerable.has(path) && !self.start(kind).has(path);
+        self.start(kind).taking(source, |path| self.rig.layout.is_source(path) && !was_removed(path))
     }
 
     pub fn reference_patch(&self, kind: Kind) -> String {

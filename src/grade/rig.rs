@@ -37,7 +37,7 @@ impl<'a> Rig<'a> {
         layout: Layout,
         (vulnerable, upstream_fixed): (Tree, Tree),
     ) -> Result<Self> {
-        let image = Image { hidden: environment.hidden.clone(), ..language.install(machine, &environment, &layout)? };
+        let image = language.install(machine, &environment, &layout)?;
         Ok(Self { machine, language, environment, layout, image, vulnerable, upstream_fixed })
     }
 

@@ -52,6 +52,14 @@ pub trait SourceRules {
     /// Whether the file is read afresh on every run, so that changing it needs no new build.
     fn is_interpreted(&self, path: &str) -> bool;
 
+    /// Keywords and built-in names, parted by spaces: what a copy cannot rename.
+    fn reserved_words(&self) -> &'static str;
+    fn comment_mark(&self) -> &'static str;
+    /// The names and texts in a compiled file. `None` if it is not one.
+    fn compiled_words<'a>(&self, bytes: &'a [u8]) -> Option<Vec<&'a [u8]>>;
+    /// The source that installing compiled to this path.
+    fn compiled_from(&self, path: &str) -> Option<String>;
+
     fn is_litter(&self, path: &str) -> bool {
         let matches = |name: &str, pattern: &str| {
             pattern.strip_prefix('*').map_or(name == pattern, |ending| name.ends_with(ending))
@@ -81,6 +89,8 @@ pub trait Environments {
     fn plan(&self, machine: &Machine, subject: &Subject, undeclared: &[String]) -> Result<Project>;
     /// The packages that a failed test run says it lacks.
     fn undeclared(&self, project: &Project, complaints: &str) -> Vec<String>;
+    /// A value for a recipe's `runtime` that gives the first release of the same series.
+    fn earliest_runtime(&self, environment: &Environment) -> String;
     fn install(&self, machine: &Machine, environment: &Environment, layout: &Layout) -> Result<Image>;
 }
 

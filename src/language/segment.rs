@@ -43,6 +43,8 @@ pub struct Segment {
 #[derive(Clone, Debug)]
 pub struct Stub {
     pub range: Range<usize>,
+    /// The part of `range` that is code, after the documentation.
+    pub implementation: Range<usize>,
     pub replacement: Vec<u8>,
     pub interface: String,
     pub documentation: String,

@@ -117,6 +117,8 @@ pub struct Evidence {
     pub flaky_tests: Vec<String>,
     /// Visible tests that demand the flaw, and so were taken from the solver's view.
     pub removed_tests: Vec<String>,
+    /// Copies of the answer that were removed from the tree or hidden in the sandbox.
+    pub removed_copies: Vec<String>,
     pub warnings: Vec<String>,
 }
 
@@ -144,6 +146,16 @@ pub struct CaseFiles {
 }
 
 impl CaseFiles {
+    pub fn drop_task(&mut self, kind: Kind, why: &str) {
+        self.case.evidence.warnings.push(format!("no {kind} task: {why}"));
+        self.case.tasks.retain(|task| task.kind != kind);
+        self.statements.remove(&kind);
+        if kind == Kind::Implement {
+            self.case.evidence.masked_symbols.clear();
+            (self.case.trees.masked, self.mask_patch) = (None, String::new());
+        }
+    }
+
     /// Covers all that can change a verdict or what the solver is told.
     pub fn task_hash(&self, kind: Kind) -> Digest {
         let Case { language, trees, layout, exam, .. } = &self.case;

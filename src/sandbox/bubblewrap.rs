@@ -25,7 +25,7 @@ impl Bubblewrap {
     }
 
     pub fn our_own(toolchain: &Toolchain) -> Result<Self> {
-        toolchain.tool("bubblewrap").map(Self::OurOwn)
+        toolchain.tool(super::BUBBLEWRAP).map(Self::OurOwn)
     }
 
     pub fn describe(&self) -> String {

@@ -24,6 +24,8 @@ use crate::text::pattern;
 use crate::toolchain::Toolchain;
 use crate::tree::Tree;
 
+/// The package that supplies bubblewrap where the machine has none.
+pub const BUBBLEWRAP: &str = "bubblewrap";
 /// Where the tree appears. It is the same for every tree, since test ids can hold it.
 pub const WORKSPACE: &str = "/workspace";
 /// Where a job's `files` appear.

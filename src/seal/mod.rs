@@ -1,6 +1,27 @@
 //! What a solver gets to see, and what it must not.
 
+mod index;
+mod needle;
+mod sweep;
+mod tokens;
 pub mod view;
 
-/// Brings all that a gym's cases need into the cache.
-pub fn gather(machine: &crate::machine::Machine, gym: &crate::store::Gym) -> anyhow::Result<()> { Ok(()) }
+use anyhow::Result;
+
+pub use needle::Answer;
+pub use sweep::{Leak, Place, Sweep};
+
+use crate::grade::OpenCase;
+use crate::machine::Machine;
+use crate::store::Gym;
+
+/// Brings into the cache all that solving and grading a gym's tasks needs.
+pub fn gather(machine: &Machine, gym: &Gym) -> Result<()> {
+    machine.toolchain.tool(crate::sandbox::BUBBLEWRAP)?;
+    for name in gym.case_names()? {
+        let case = OpenCase::open(machine, gym.case_files(&name)?)?;
+        case.rig.products(&case.rig.vulnerable)?;
+        case.rig.products(&case.reference)?;
+    }
+    Ok(())
+}

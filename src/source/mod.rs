@@ -61,6 +61,15 @@ pub struct Fetched {
 pub const SOURCE_FORMS: &str =
     "write pypi:NAME@OLD..NEW or git:URL_OR_PATH@COMMIT, or name a recipe folder or an OSV record";
 
+impl std::fmt::Display for Source {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Releases { registry, package, old, new } => write!(formatter, "{}:{package}@{old}..{new}", registry.prefix()),
+            Self::Commit { repository, revision } => write!(formatter, "git:{repository}@{revision}"),
+        }
+    }
+}
+
 impl Source {
     /// `None` when the text does not start like a source, and so may be a path or an id.
     pub fn parse(text: &str) -> Result<Option<Self>> {

@@ -78,7 +78,7 @@ impl Order {
         order.recipe.name = hints.name.clone().or(order.recipe.name);
         order.check()?;
         order.source = order.source.pinned(machine)?;
-        order.recipe.source = order.source.case_name();
+        order.recipe.source = order.source.to_string();
         Ok(order)
     }
 

@@ -89,7 +89,7 @@ impl Cache {
     }
 
     pub fn scratch(&self) -> Result<TempDir> {
-        let free = files::free_bytes(&self.root)?;
+        let free = files::free_bytes(self.scratch.0.path())?;
         if free < LEAST_FREE_BYTES {
             let cause = format!("the cache's disk is full: {} MiB is left at {}", free >> 20, self.root.display());
             return Err(failure(cause, "free some space (`auraforge clean`) or move the cache with AURAFORGE_CACHE, then run the same command again"));

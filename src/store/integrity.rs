@@ -59,3 +59,8 @@ fn digest(folder: &Path, with_content: bool) -> std::io::Result<Digest> {
     lines.sort_unstable();
     Ok(Digest::of(&lines.join(&b'\n')))
 }
+
+/// The hash of all that an entry holds.
+pub fn content_of(entry: &Path) -> Result<Digest> {
+    Ok(files::read_json::<Manifest>(&manifest_of(entry))?.content)
+}

@@ -12,3 +12,4 @@ pub use cache::Cache;
 pub use gym::{Gym, is_case_name};
 pub use run::{Run, VerdictStore};
 pub use usage::Usage;
+pub use integrity::content_of;

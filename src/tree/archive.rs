@@ -11,12 +11,32 @@ use super::{File, MOST_BYTES, MOST_FILES, Mode, Tree, folders_of, inside, is_rep
 
 /// Reads a zip, or a tar that is plain or compressed with gzip or bzip2.
 pub fn read(bytes: &[u8]) -> Result<Tree> {
-    let mut unpacked = Unpacked::default();
+    read_up_to(bytes, MOST_BYTES)
+}
+
+/// Whether the bytes are an archive or compressed, in a form that we can read or in a common one that we cannot.
+pub fn is_packed(bytes: &[u8]) -> bool {
+    let marks: [&[u8]; 5] = [b"PK\x03\x04", b"\x1f\x8b\x08", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"7z\xbc\xaf"];
+    marks.iter().any(|mark| bytes.starts_with(mark)) || is_bzip2(bytes) || bytes.get(257..262) == Some(b"ustar")
+}
+
+fn is_bzip2(bytes: &[u8]) -> bool {
+    matches!(bytes, [b'B', b'Z', b'h', b'1'..=b'9', b'1', b'A', b'Y', ..])
+}
+
+pub fn decompressed(bytes: &[u8]) -> Box<dyn Read + '_> {
+    match bytes {
+        [0x1f, 0x8b, ..] => Box::new(flate2::read::MultiGzDecoder::new(bytes)),
+        _ if is_bzip2(bytes) => Box::new(bzip2::read::MultiBzDecoder::new(bytes)),
+        _ => Box::new(bytes),
+    }
+}
+
+pub fn read_up_to(bytes: &[u8], limit: u64) -> Result<Tree> {
+    let mut unpacked = Unpacked { tree: Tree::default(), size: 0, limit };
     match bytes {
         [b'P', b'K', 3 | 5, 4 | 6, ..] => unpacked.zip(bytes)?,
-        [0x1f, 0x8b, ..] => unpacked.tar(flate2::read::MultiGzDecoder::new(bytes))?,
-        [b'B', b'Z', b'h', b'1'..=b'9', b'1', ..] => unpacked.tar(bzip2::read::MultiBzDecoder::new(bytes))?,
-        _ => unpacked.tar(bytes)?,
+        _ => unpacked.tar(decompressed(bytes))?,
     }
     if let Some(path) = unpacked.tree.path_through_link() {
         bail!("it holds `{path}`, which lies beneath a link and so outside the archive");
@@ -35,8 +55,8 @@ pub fn without_wrapper(tree: Tree) -> Tree {
     }
 }
 
-#[derive(Default)]
 struct Unpacked {
+    limit: u64,
     tree: Tree,
     size: u64,
 }
@@ -44,7 +64,7 @@ struct Unpacked {
 impl Unpacked {
     fn tar(&mut self, reader: impl Read) -> Result<()> {
         // The bound also covers headers and skipped entries, which `add` never sees.
-        for entry in tar::Archive::new(reader.take(2 * MOST_BYTES)).entries()? {
+        for entry in tar::Archive::new(reader.take(2 * self.limit)).entries()? {
             let mut entry = entry.context("it is damaged, or not an archive")?;
             let path = checked(&entry.path_bytes())?;
             let target = entry.link_name_bytes().map(|target| target.into_owned()).unwrap_or_default();
@@ -78,13 +98,13 @@ impl Unpacked {
     }
 
     fn add(&mut self, path: &str, mode: Mode, stated_size: u64, content: impl Read) -> Result<()> {
-        let room = MOST_BYTES - self.size;
+        let room = self.limit - self.size;
         let mut bytes = Vec::new();
         if stated_size <= room {
             content.take(room + 1).read_to_end(&mut bytes).with_context(|| format!("`{path}` is damaged"))?;
         }
         let fits = stated_size.max(bytes.len() as u64) <= room && self.tree.0.len() < MOST_FILES;
-        ensure!(fits, "it unpacks to more than the limit of {} GiB or {MOST_FILES} files", MOST_BYTES >> 30);
+        ensure!(fits, "it unpacks to more than the limit of {} MiB or {MOST_FILES} files", self.limit >> 20);
         ensure!(bytes.len() as u64 >= stated_size, "it ends in the middle of `{path}`");
         self.size += bytes.len() as u64;
         if !path.is_empty() && !is_repository_data(path) {

@@ -113,6 +113,10 @@ fn install(machine: &Machine, runtime: &Runtime, lock: &[LockedPackage], entry: 
         &target.join("workspace.pth"),
         format!("import site; site.addsitedir('{PROJECT}'); site.addsitedir('{INPUT}')\n").as_bytes(),
     )?;
+    // The sweep trusts bytecode that stands beside its source, so it must be ours and not a wheel's.
+    let mut shipped = Vec::new();
+    files::walk(&target, &mut |path, _| Ok(shipped.extend(path.ends_with("__pycache__").then(|| path.to_owned()))))?;
+    shipped.iter().try_for_each(|folder| files::remove(folder))?;
     runtime.compile(&target, &format!("{PACKAGES}/{site}"))
 }
 

@@ -1,6 +1,7 @@
 //! The Python adapter.
 
 mod backend;
+mod bytecode;
 mod install;
 mod layout;
 mod needs;
@@ -77,6 +78,25 @@ impl SourceRules for Python {
 
     fn refusal(&self, path: &str, layout: &Layout, image: &Image) -> Option<&'static str> {
         layout::refusal(path, layout, || install::importable_names(image))
+    }
+
+    fn reserved_words(&self) -> &'static str {
+        "and as assert async await break class continue def del elif else except finally for from global if import in is lambda \
+         nonlocal not or pass raise return try while with yield None True False self super isinstance issubclass getattr setattr \
+         hasattr len str bytes int float bool list dict set tuple range enumerate zip sorted any all min max open ValueError \
+         TypeError KeyError AttributeError OSError Exception"
+    }
+
+    fn comment_mark(&self) -> &'static str {
+        "#"
+    }
+
+    fn compiled_words<'a>(&self, bytes: &'a [u8]) -> Option<Vec<&'a [u8]>> {
+        bytecode::words(bytes)
+    }
+
+    fn compiled_from(&self, path: &str) -> Option<String> {
+        bytecode::source_of(path)
     }
 
     fn is_interpreted(&self, path: &str) -> bool {

@@ -93,6 +93,10 @@ hidden: Vec::new(),
         names.into_iter().collect()
     }
 
+    fn earliest_runtime(&self, environment: &Environment) -> String {
+        format!("{}.0", environment.runtime_version)
+    }
+
     fn install(&self, machine: &Machine, environment: &Environment, layout: &Layout) -> Result<Image> {
         install::for_tests(machine, environment, layout)
     }

@@ -202,6 +202,7 @@ fn function_stub(bytes: &[u8], statement: Node, end: usize) -> Option<Stub> {
         .and_then(|node| children(node.named_child(0)?).into_iter().find(|part| part.kind() == "string_content"));
     Some(Stub {
         range: signature_end..end,
+        implementation: docstring.map_or(signature_end, |node| node.end_byte())..end,
         replacement,
         interface: dedented(bytes, statement.start_byte()..signature_end, indentation(bytes, statement)),
         documentation: content.map(|content| dedented(bytes, content.byte_range(), &indent)).unwrap_or_default(),
@@ -215,6 +216,7 @@ fn constant_stub(bytes: &[u8], assignment: Node, end: usize) -> Option<Stub> {
     }
     Some(Stub {
         range: value.start_byte()..end,
+        implementation: value.start_byte()..end,
         replacement: [b"NotImplemented", newline(bytes)].concat(),
         interface: dedented(bytes, assignment.start_byte()..value.start_byte(), b"") + " ...",
         documentation: String::new(),
