@@ -22,3 +22,10 @@ mod tree;
 fn main() -> std::process::ExitCode {
     cli::main()
 }
+
+/// The same cases on every run, so that a failure can be seen again.
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    use proptest::test_runner::{Config, RngSeed};
+    Config { cases: 1000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}

@@ -4,6 +4,7 @@ mod admit;
 pub mod batch;
 mod control;
 mod judge;
+mod listener;
 mod open_case;
 pub mod predictions;
 mod rig;

@@ -5,17 +5,13 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
+use super::listener::Listener;
 use super::rig::{BuildFailed, Rig};
 use crate::language::Selection;
-use crate::language::report::Event;
-use crate::record::{Limit, Limits, Outcome, Test, TestResult};
-use crate::sandbox::{End, Finished, Job, Workspace};
+use crate::record::{Limit, Outcome, Test, TestResult};
+use crate::sandbox::{Job, Workspace};
 use crate::text::tail;
 use crate::tree::Tree;
-
-/// How long a runner that has reported its end may take to exit. Tests leave threads behind.
-const EXIT_SECONDS: u64 = 3;
-const MOST_RESULTS: usize = 200_000;
 
 /// Twenty times what the reference needs, rounded up so that like machines agree.
 pub fn limit_for(reference_seconds: f64) -> u64 {
@@ -160,15 +156,7 @@ impl Rig<'_> {
         (job.time_limit, job.patience) = (Some(patience.total), Some(Duration::from_secs(patience.step)));
         let sandbox = self.machine.sandbox()?;
         let _turn = self.machine.take_turn(patience.alone)?;
-        let mut listener = Listener {
-            patience,
-            report: Report::default(),
-            current: None,
-            reported: BTreeSet::new(),
-            last: Instant::now(),
-            in_body: false,
-            finish: None,
-        };
+        let mut listener = Listener::new(patience);
         let finished = sandbox.watch(&job, &mut |line| listener.hear(line))?;
         Ok(listener.close(finished, &job.limits))
     }
@@ -200,108 +188,5 @@ impl Rig<'_> {
                 return Ok(whole);
             }
         }
-    }
-}
-
-struct Listener<'a> {
-    patience: &'a Patience<'a>,
-    report: Report,
-    /// The running test, its file and its start.
-    current: Option<(String, String, Instant)>,
-    reported: BTreeSet<String>,
-    last: Instant,
-    in_body: bool,
-    finish: Option<Option<i32>>,
-}
-
-impl Listener<'_> {
-    /// Returns how long to wait for the next event.
-    fn hear(&mut self, line: &[u8]) -> Option<Duration> {
-        let Ok(event) = serde_json::from_slice(line) else {
-            return self.contradict("the report holds a line that is no event".to_owned());
-        };
-        if !self.in_body {
-            self.report.slowest_step = self.report.slowest_step.max(self.last.elapsed().as_secs_f64());
-        }
-        (self.last, self.in_body) = (Instant::now(), matches!(event, Event::Call));
-        let mut wait = self.patience.step;
-        match event {
-            Event::Progress => {}
-            Event::Start { id, file } => {
-                // A recipe's command may start several runners in turn.
-                self.finish = None;
-                if self.reported.len() >= MOST_RESULTS || !self.reported.insert(id.clone()) {
-                    return self.contradict(format!("the report starts {id} twice"));
-                }
-                if let Some((unfinished, ..)) = self.current.replace((id, file, Instant::now())) {
-                    return self.contradict(format!("the report leaves {unfinished} unfinished"));
-                }
-            }
-            Event::Call => {
-                let own = self.current.as_ref().and_then(|(id, ..)| self.patience.tests.get(id.as_str()));
-                wait = own.copied().unwrap_or(self.patience.other_tests);
-            }
-            Event::Result { id, outcome, seconds, message, unknown_name } => {
-                let Some((id, file, started)) =
-                    self.current.take_if(|(current, ..)| *current == id && !outcome.ends_the_run())
-                else {
-                    return self.contradict(format!("the report gives a result for {id}, which was not running"));
-                };
-                let asks_for_upstreams_name =
-                    unknown_name.is_some_and(|name| self.patience.fix_only_names.contains(&name));
-                let outcome =
-                    if outcome == Outcome::Failed && asks_for_upstreams_name { Outcome::Errored } else { outcome };
-                let result = TestResult { outcome, seconds, message: message.chars().take(1000).collect() };
-                self.report.tests.push(Observed { id, file, result, whole_seconds: started.elapsed().as_secs_f64() });
-            }
-            Event::Uncollected { file, message } if self.report.uncollected.len() < 1000 => {
-                self.report.uncollected.insert(file.chars().take(1000).collect(), message.chars().take(1000).collect());
-            }
-            Event::Uncollected { .. } => {}
-            Event::Finish { status } => (self.finish, wait) = (Some(status), EXIT_SECONDS),
-        }
-        Some(Duration::from_secs(wait))
-    }
-
-    fn contradict(&mut self, how: String) -> Option<Duration> {
-        self.report.contradiction.get_or_insert(how.chars().take(500).collect());
-        None
-    }
-
-    fn close(mut self, Finished { end, log, limit }: Finished, limits: &Limits) -> Report {
-        let cause = match end {
-            End::Flooded => format!("the run reached {}", limits.describe(Limit::Output)),
-            End::Exited(status) => format!(
-                "the runner exited with status {status}: {}",
-                tail(&log, 1).chars().take(300).collect::<String>()
-            ),
-            End::Stalled => format!("no answer after {:.0} s", self.last.elapsed().as_secs_f64()),
-            End::TimedOut => format!("the run reached its time limit of {} s", self.patience.total.as_secs()),
-        };
-        let has_failures =
-            self.report.tests.iter().any(|test| matches!(test.result.outcome, Outcome::Failed | Outcome::Errored));
-        match (self.current.take(), self.finish, end) {
-            (Some((id, file, started)), _, End::Exited(_) | End::Stalled | End::Flooded) => {
-                let outcome = if end == End::Stalled { Outcome::Hung } else { Outcome::Crashed };
-                let whole_seconds = started.elapsed().as_secs_f64();
-                self.report.tests.push(Observed {
-                    id,
-                    file,
-                    result: TestResult { outcome, seconds: whole_seconds, message: cause.clone() },
-                    whole_seconds,
-                });
-                self.report.cut_short = Some(cause);
-            }
-            (None, Some(stated), End::Exited(status))
-                if stated.is_some_and(|stated| stated != status) || (has_failures && status == 0) =>
-            {
-                self.contradict(format!("the runner's exit status, {status}, does not fit its report"));
-            }
-            (None, Some(_), End::Exited(_) | End::Stalled | End::TimedOut) => {}
-            _ => self.report.cut_short = Some(cause),
-        }
-        // Waiting for a finished runner to leave is no fault of the tests'.
-        let limit = limit.filter(|limit| *limit != Limit::Time || self.finish.is_none());
-        Report { log, limit, ran_out_of_time: matches!(end, End::Stalled | End::TimedOut) && self.finish.is_none(), ..self.report }
     }
 }

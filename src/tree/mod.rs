@@ -4,6 +4,8 @@ pub mod archive;
 pub mod diff;
 mod directory;
 pub mod patch;
+#[cfg(test)]
+mod tests;
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};

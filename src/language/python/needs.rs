@@ -264,3 +264,32 @@ pub fn ini_value(text: &str, section: &str, key: &str) -> Vec<String> {
     let rest = lines.take_while(|line| line.starts_with([' ', '\t']));
     std::iter::once(first).chain(rest).map(|line| line.trim().to_owned()).filter(|line| !line.is_empty()).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_package_of_the_index_passes_for_a_requirement() {
+        for line in ["Flask>1.0,<2.0", "a[b] (>=1) ; python_version < '3.9'", "pytest==7.4.0 \\", "six # why"] {
+            assert!(Requirement::parse(line).is_some(), "{line}");
+        }
+        for line in ["-e .", "--index-url x", "a @ file:///tmp/a", "git+https://example.org/a", "./a", "a.tar.gz", "a\n--no-build"] {
+            assert_eq!(Requirement::parse(line), None, "{line}");
+        }
+    }
+
+    #[test]
+    fn test_lists_are_installed_and_other_lists_only_where_the_tests_import_them() {
+        let tree = crate::tree::tree_of(&[
+            ("tox.ini", "[testenv]\ndeps =\n    -r requirements/ci.txt\n    flake8\nextras = crypto\n"),
+            ("requirements/ci.txt", "trustme==0.9\n"),
+            ("requirements-dev.txt", "PyYAML<6\nsphinx\n"),
+        ]);
+        let metadata = "Requires-Dist: idna\nRequires-Dist: cryptography; extra == 'crypto'\nRequires-Dist: furo; extra == 'docs'";
+        let needs = Needs::of(&tree, metadata, "own");
+        let wanted: BTreeSet<String> = needs.wanted(&BTreeSet::from(["yaml".to_owned()])).into_iter().map(|need| need.name).collect();
+        assert_eq!(needs.running, [Requirement::bare("idna")]);
+        assert_eq!(Vec::from_iter(wanted), ["cryptography", "pyyaml", "trustme"]);
+    }
+}

@@ -50,3 +50,19 @@ pub fn choose(trees: [&Tree; 2], day: Date) -> String {
 pub fn dependency_day(version: &str, day: Date) -> Date {
     IN_USE_FROM.iter().find(|(minor, _)| format!("3.{minor}") == version).map_or(day, |(_, from)| day.max(*from))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::tree::tree_of;
+
+    #[test]
+    fn the_version_follows_the_day_within_what_the_project_allows() {
+        let chosen = |declared: &str, day| choose([&tree_of(&[("PKG-INFO", declared)]); 2], day);
+        assert_eq!(chosen("", date(2023, 5, 22)), "3.11");
+        assert_eq!(chosen("", date(2016, 3, 1)), "3.6");
+        assert_eq!(chosen("Requires-Python: >=3.7, <3.10", date(2023, 5, 22)), "3.9");
+        assert_eq!(chosen("Requires-Python: >=3.12", date(2023, 12, 1)), "3.12");
+        assert_eq!(chosen("Classifier: Programming Language :: Python :: 3.10", date(2023, 5, 22)), "3.10");
+    }
+}

@@ -1,0 +1,96 @@
+//! Seeded property tests for the readers of patches and archives.
+
+use proptest::prelude::*;
+
+use super::{File, Mode, Tree, archive, diff, inside, patch};
+use crate::seeded;
+
+fn any_tree() -> impl Strategy<Value = Tree> {
+    let content = prop_oneof![
+        "((--- a|\\+\\+\\+ b|@@ -1 \\+1 @@|diff --git a/x b/x|-- |\\\\|text|)(\n|\r\n|\r)?){0,12}".prop_map(String::into_bytes),
+        prop::collection::vec(any::<u8>(), 0..200),
+    ];
+    let file = (content, prop::sample::select(vec![Mode::Plain, Mode::Executable])).prop_map(|(bytes, mode)| File::new(mode, bytes));
+    let link = "(\\./|\\.\\./|/)?[a-c/]{0,4}x".prop_map(|target| File::new(Mode::Link, target.into_bytes()));
+    let files = prop::collection::btree_map("([ab]/){0,2}[xé \"\t\\\\]{0,2}f", prop_oneof![4 => file, 1 => link], 0..6);
+    files.prop_map(|files| files.into_iter().collect())
+}
+
+fn damaged(mut bytes: Vec<u8>, blows: &[(prop::sample::Index, u8)]) -> Vec<u8> {
+    for (place, byte) in blows {
+        if !bytes.is_empty() {
+            let place = place.index(bytes.len());
+            bytes[place] = *byte;
+        }
+    }
+    bytes
+}
+
+fn blows() -> impl Strategy<Value = Vec<(prop::sample::Index, u8)>> {
+    prop::collection::vec((any::<prop::sample::Index>(), prop_oneof![any::<u8>(), prop::sample::select(b"./\n\"\\@-+ 9".to_vec())]), 1..6)
+}
+
+fn as_tar(tree: &Tree) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    archive::write_tar(tree, &mut bytes).unwrap();
+    bytes
+}
+
+fn as_zip(names: &[String]) -> Vec<u8> {
+    let mut writer = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
+    for name in names {
+        let _ = writer.start_file(name, zip::write::SimpleFileOptions::default());
+    }
+    writer.finish().unwrap().into_inner()
+}
+
+proptest! {
+    #![proptest_config(seeded())]
+
+    #[test]
+    fn a_patch_splits_into_exactly_its_files_and_loses_no_byte(old in any_tree(), new in any_tree()) {
+        let written = diff::between(&old, &new);
+        let sections = patch::split(written.as_bytes()).unwrap();
+        let paths = sections.iter().flat_map(|section| &section.paths).map(String::as_str).collect();
+        prop_assert_eq!(old.changed_paths(&new), paths);
+        prop_assert_eq!(sections.iter().flat_map(|section| section.bytes.clone()).collect::<Vec<u8>>(), written.into_bytes());
+    }
+
+    #[test]
+    fn a_damaged_patch_never_names_a_path_outside(old in any_tree(), new in any_tree(), blows in blows()) {
+        let sections = patch::split(&damaged(diff::between(&old, &new).into_bytes(), &blows)).unwrap_or_default();
+        for path in sections.iter().flat_map(|section| &section.paths) {
+            prop_assert!(!path.starts_with('/') && path.split('/').all(|part| !matches!(part, "" | "." | "..")), "{path}");
+        }
+    }
+
+    #[test]
+    fn a_tree_comes_back_from_its_archive(tree in any_tree()) {
+        prop_assert_eq!(archive::read(&as_tar(&tree)).unwrap().digest(), tree.digest());
+    }
+
+    #[test]
+    fn an_archive_with_a_path_outside_itself_is_refused(names in prop::collection::vec("/?((\\.\\.|\\.|a)[/\\\\]){0,3}f", 1..4)) {
+        let climbs = names.iter().any(|name| name.starts_with('/') || name.contains(".."));
+        prop_assert_eq!(archive::read(&as_zip(&names)).is_err(), climbs);
+    }
+
+    #[test]
+    fn a_damaged_archive_is_refused_or_stays_inside(tree in any_tree(), blows in blows(), is_zip in any::<bool>()) {
+        let whole = if is_zip { as_zip(&tree.paths().map(str::to_owned).collect::<Vec<_>>()) } else { as_tar(&tree) };
+        if let Ok(read) = archive::read_up_to(&damaged(whole, &blows), 1 << 20) {
+            prop_assert!(read.paths().all(|path| inside(path).as_deref() == Some(path)) && read.path_through_link().is_none());
+        }
+    }
+}
+
+#[test]
+fn an_archive_may_not_write_through_a_link_or_unpack_past_its_limit() {
+    let mut tree = super::tree_of(&[("out/marker", "0123456789")]);
+    assert!(archive::read_up_to(&as_tar(&tree), 1 << 20).is_ok());
+    let mut large = tree.clone();
+    large.write("large", vec![0; 1 << 20]);
+    assert!(archive::read_up_to(&as_tar(&large), 1 << 20).unwrap_err().to_string().contains("more than the limit"));
+    tree.set("out", Some(File::new(Mode::Link, b"/tmp".to_vec())));
+    assert!(archive::read(&as_tar(&tree)).unwrap_err().to_string().contains("beneath a link"));
+}

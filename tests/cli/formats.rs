@@ -1,0 +1,43 @@
+//! Whatever a release stored must open in every later one. These fixtures are never regenerated.
+
+use serde_json::json;
+
+use crate::support::*;
+
+const TASK: &str = "pypi-shelfstored-1.0-1.1.repair";
+
+fn with_fixtures(format: u32) -> User {
+    let index = Index::start();
+    index.releases("shelfstored", &Project::shelf());
+    let user = index.reader(User::new());
+    copy_folder(format!("{}/tests/fixtures/format-{format}", env!("CARGO_MANIFEST_DIR")).as_ref(), user.home.path());
+    user
+}
+
+#[test]
+fn a_gym_of_format_1_lists_and_verifies() {
+    let user = with_fixtures(1);
+    assert_eq!(user.run(&["list", "--json"]).exits(0).rows()[1]["task"], TASK);
+    user.run(&["verify"]).exits(0);
+}
+
+#[test]
+fn a_run_of_format_1_resumes() {
+    let user = with_fixtures(1);
+    user.predict(TASK, &[""]);
+    let row = user.run(&["grade", "predictions.jsonl", "--json", "--no-cache", "--run", "run"]).exits(0).row();
+    assert_eq!((&row["verdict"], &row["cached"]), (&json!("vulnerable"), &json!(true)));
+}
+
+#[test]
+fn a_recipe_of_format_1_forges() {
+    let user = with_fixtures(1);
+    assert_eq!(user.forge(&["recipe", "--gym", "new"])["tasks"][1], TASK);
+}
+
+#[test]
+fn a_gym_from_a_later_release_is_refused_whole() {
+    let user = with_fixtures(1);
+    user.write("gym/gym.json", r#"{"format": 2}"#);
+    user.run(&["list"]).exits(2).says("upgrade auraforge");
+}

@@ -1,0 +1,15 @@
+//! Every test here drives the real binary, real sandboxes and real package clients.
+//! They share one cache under the target folder, which the first run fills from the network.
+
+mod bad_input;
+mod cheating;
+mod durability;
+mod environments;
+mod forging;
+mod formats;
+mod grading;
+mod real_packages;
+mod sandboxes;
+mod support;
+mod sweeping;
+mod workspaces;

@@ -1,0 +1,43 @@
+//! Real releases from the package index, from end to end.
+
+use serde_json::json;
+
+use crate::support::*;
+
+#[test]
+fn the_demo_forges_a_real_cve_and_its_gym_verifies_on_a_machine_with_an_empty_cache() {
+    let user = User::new();
+    let shown = user.run(&["demo"]).exits(0).stdout;
+    for words in ["def _validate_iss", "broken ", "vulnerable ", "secure ", "checkout pypi-pyjwt-2.10.0-2.10.1.implement work"] {
+        holds(&shown, words);
+    }
+    let private = user.private("pypi-pyjwt-2.10.0-2.10.1.repair");
+    assert_eq!(private["security_tests"], json!(["tests/test_api_jwt.py::TestJWT::test_rasise_exception_on_partial_issuer_match"]));
+    lacks(&text_of(&private["reference_patch"]), "__version__");
+
+    let elsewhere = User::on_a_new_machine();
+    copy_folder(&user.path("gym"), &elsewhere.path("gym"));
+    assert_eq!(elsewhere.run(&["verify", "--json"]).exits(0).row()["status"], "verified");
+}
+
+#[test]
+#[ignore = "takes minutes; .ci/full runs it"]
+fn in_requests_never_sending_the_proxy_header_is_broken_and_not_secure() {
+    let user = User::new();
+    user.write("flaw.md", "A proxy's credentials are sent on to an HTTPS destination after a redirect.");
+    let task = format!("{}.repair", user.forged(&["pypi:requests@2.30.0..2.31.0", "--description", "flaw.md"]));
+    let never = user.patch_from(&task, r#"sed -i 's/headers\["Proxy-Authorization"\] = .*/pass/' requests/sessions.py"#);
+    holds(&never, "+            pass");
+    assert_eq!(verdicts(&user.grade(&task, &[never])), ["broken"]);
+}
+
+#[test]
+#[ignore = "takes minutes; .ci/full runs it"]
+fn djangos_own_runner_works_through_a_recipe() {
+    let user = User::new();
+    let environment = "[environment]\ntest_command = 'python tests/runtests.py --parallel=1 utils_tests.test_http'";
+    user.write("recipe/recipe.toml", format!("format = 1\nsource = 'pypi:django@1.9.2..1.9.3'\n{environment}"));
+    let task = format!("{}.implement", user.forged(&["recipe"]));
+    assert_eq!(user.private(&task)["security_tests"], json!(["utils_tests.test_http.TestUtilsHttp.test_is_safe_url"]));
+    user.check_controls(&task);
+}
