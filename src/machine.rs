@@ -27,7 +27,13 @@ impl Machine {
             }
         }
         let cache = Arc::new(Cache::open()?);
-        Ok(Self { toolchain: Toolchain::new(cache.clone()), cache, settings, sandbox: OnceLock::new(), starting: Mutex::new(()) })
+        Ok(Self {
+            toolchain: Toolchain::new(cache.clone()),
+            cache,
+            settings,
+            sandbox: OnceLock::new(),
+            starting: Mutex::new(()),
+        })
     }
 
     /// Waits for a turn to run tests, among all processes that share the cache. A run that must not compete

@@ -73,6 +73,8 @@ pub fn unbundle(Bundle { file, common }: &Bundle) -> Result<u8> {
     let (gym, machine) = (Gym::at(&common.gym)?, common.machine()?);
     progress::step("unpacking");
     let cases = bundle::read(&machine.cache, &gym, file)?;
-    common.print(&json!({"cases": cases}), || format!("added {} to {}", count(cases.len(), "case"), common.gym.display()));
+    common.print(&json!({"cases": cases}), || {
+        format!("added {} to {}", count(cases.len(), "case"), common.gym.display())
+    });
     Ok(DONE)
 }

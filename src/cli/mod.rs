@@ -19,8 +19,8 @@ use clap::{Args, Parser, Subcommand};
 
 use crate::error::{describe, is_bad_input};
 use crate::machine::Machine;
-use crate::{progress, sandbox};
 use crate::text::printable;
+use crate::{progress, sandbox};
 
 const DONE: u8 = 0;
 const FAILED: u8 = 1;
@@ -89,8 +89,15 @@ impl Common {
     /// A command line of ours for the user to copy, on the same gym.
     fn suggest(&self, subcommand: &str, rest: &str) -> String {
         let quoted = |word: &str| shell_words::quote(word).into_owned();
-        let gym = if self.gym == Path::new("gym") { String::new() } else { format!(" --gym {}", quoted(&self.gym.to_string_lossy())) };
-        format!("{} {subcommand}{gym} {rest}", quoted(&std::env::args_os().next().unwrap_or_default().to_string_lossy()))
+        let gym = if self.gym == Path::new("gym") {
+            String::new()
+        } else {
+            format!(" --gym {}", quoted(&self.gym.to_string_lossy()))
+        };
+        format!(
+            "{} {subcommand}{gym} {rest}",
+            quoted(&std::env::args_os().next().unwrap_or_default().to_string_lossy())
+        )
     }
 
     fn jobs(&self) -> usize {
@@ -139,8 +146,8 @@ fn run(command: Command) -> Result<u8> {
         Command::Grade(arguments) => grade::run(&arguments),
         Command::Verify(arguments) => verify::run(&arguments),
         Command::Doctor(common) => doctor::run(&common),
-Command::Clean(arguments) => cache::clean(&arguments),
-Command::Bundle(arguments) => cache::bundle(&arguments),
-Command::Unbundle(arguments) => cache::unbundle(&arguments),
+        Command::Clean(arguments) => cache::clean(&arguments),
+        Command::Bundle(arguments) => cache::bundle(&arguments),
+        Command::Unbundle(arguments) => cache::unbundle(&arguments),
     }
 }

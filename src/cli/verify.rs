@@ -30,7 +30,8 @@ pub fn run(Arguments { cases, common }: &Arguments) -> Result<u8> {
     }
     let one = |name: &String| {
         progress::set_subject(name);
-        let faults = || gate::verify(&OpenCase::open(&machine, gym.case_files(name)?)?, (common.jobs() / names.len()).max(1));
+        let faults =
+            || gate::verify(&OpenCase::open(&machine, gym.case_files(name)?)?, (common.jobs() / names.len()).max(1));
         (name.clone(), faults().unwrap_or_else(|error: anyhow::Error| vec![describe(&error)]))
     };
     let mut status = DONE;

@@ -58,7 +58,10 @@ pub fn checkout(Checkout { task, dir, common }: &Checkout) -> Result<u8> {
     with_view(&common.machine()?, &common.gym, task, |view| view.check_out(dir))?;
     let folder = dir.display().to_string();
     common.print(&json!({"task": task, "dir": folder}), || folder.clone());
-    progress::say(&format!("edit it, then run: {}", common.suggest("grade", &format!("--task {task} --dir {}", shell_words::quote(&folder)))));
+    progress::say(&format!(
+        "edit it, then run: {}",
+        common.suggest("grade", &format!("--task {task} --dir {}", shell_words::quote(&folder)))
+    ));
     Ok(DONE)
 }
 

@@ -122,7 +122,10 @@ pub fn case(order: &Order, inputs: Digest, origin: &Origin, prepared: Prepared, 
         reference_patch: diff::between(&rig.vulnerable, &isolated.reference),
         mask_patch: mask.map(|mask| diff::between(&rig.vulnerable, &mask.tree)).unwrap_or_default(),
         // Stale bytecode would show the code that was masked.
-        view_patch: diff::between(&rig.vulnerable, &functional.view.filtered(|path| rig.language.compiled_from(path).is_none())),
+        view_patch: diff::between(
+            &rig.vulnerable,
+            &functional.view.filtered(|path| rig.language.compiled_from(path).is_none()),
+        ),
     };
     through_the_gate(&rig, sealing::seal(&rig, files)?, jobs)
 }

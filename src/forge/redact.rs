@@ -165,21 +165,34 @@ mod tests {
     use super::*;
 
     fn redacted(text: &str) -> String {
-        Redactor::new(&["2.1".to_owned()], "    if not is_inside(root, path):", vec!["test_hidden_one".to_owned()]).apply(text)
+        Redactor::new(&["2.1".to_owned()], "    if not is_inside(root, path):", vec!["test_hidden_one".to_owned()])
+            .apply(text)
     }
 
     #[test]
     fn the_fixed_version_goes_and_the_sentence_that_describes_the_flaw_stays() {
-        assert_eq!(redacted("Prior to version 2.1, names climb. This is fixed in 2.1."), "Prior to a later release, names climb.");
-        assert_eq!(redacted("Versions 2.10 and 2.1.1 and 12.1 are fixed points."), "Versions 2.10 and 2.1.1 and 12.1 are fixed points.");
+        assert_eq!(
+            redacted("Prior to version 2.1, names climb. This is fixed in 2.1."),
+            "Prior to a later release, names climb."
+        );
+        assert_eq!(
+            redacted("Versions 2.10 and 2.1.1 and 12.1 are fixed points."),
+            "Versions 2.10 and 2.1.1 and 12.1 are fixed points."
+        );
     }
 
     #[test]
     fn code_goes_only_if_it_shows_the_fix_or_a_test() {
         let example = "```python\nshelf.read('../a')\n\nprint(1)\n```";
         let telling = "```\n-old\n+new\n```\n\n```\nassert x\n```\n\n    if not is_inside(root,path): raise";
-        assert_eq!(redacted(&format!("### Proof\r\n{example}\n### Change\n{telling}")), format!("### Proof\n\n{example}"));
-        assert_eq!(redacted("It climbs. Add `not is_inside(root, path)` to stop it. See test_hidden_one."), "It climbs.");
+        assert_eq!(
+            redacted(&format!("### Proof\r\n{example}\n### Change\n{telling}")),
+            format!("### Proof\n\n{example}")
+        );
+        assert_eq!(
+            redacted("It climbs. Add `not is_inside(root, path)` to stop it. See test_hidden_one."),
+            "It climbs."
+        );
     }
 
     #[test]

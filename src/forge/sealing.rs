@@ -34,10 +34,18 @@ pub fn mask_with_twins(rig: &Rig, changes: &Changes, isolated: &Isolated, named:
     for leak in sweep.tree(&mask.tree.filtered(|path| rig.layout.is_source(path))) {
         let Place::Tree(path) = leak.place else { continue };
         let bytes = mask.tree.get(&path).map_or(&[][..], |file| file.bytes());
-        for segment in rig.language.segments(&path, bytes).into_iter().flatten().filter(|segment| segment.stub.is_some()) {
+        for segment in
+            rig.language.segments(&path, bytes).into_iter().flatten().filter(|segment| segment.stub.is_some())
+        {
             let mut alone = Tree::default();
             alone.write(&path, &bytes[segment.range.clone()]);
-            twins.extend(sweep.tree(&alone).iter().any(|leak| leak.answer == Answer::MaskedCode).then(|| (path.clone(), segment.key)));
+            twins.extend(
+                sweep
+                    .tree(&alone)
+                    .iter()
+                    .any(|leak| leak.answer == Answer::MaskedCode)
+                    .then(|| (path.clone(), segment.key)),
+            );
         }
     }
     Mask::over(changes, &isolated.fix, named, &twins)
@@ -47,17 +55,29 @@ pub fn mask_with_twins(rig: &Rig, changes: &Changes, isolated: &Isolated, named:
 pub fn seal(rig: &Rig, mut files: CaseFiles) -> Result<CaseFiles> {
     let open = OpenCase::with_rig(rig.clone(), files.clone())?;
     let (mut leaks, blind_spots) = Sweep::case(&open)?;
-    let tolerated: BTreeSet<String> = leaks.values().flatten().filter(|leak| leak.is_tolerable()).map(|leak| format!("the runtime shares code with the vulnerable version: {leak}")).collect();
+    let tolerated: BTreeSet<String> = leaks
+        .values()
+        .flatten()
+        .filter(|leak| leak.is_tolerable())
+        .map(|leak| format!("the runtime shares code with the vulnerable version: {leak}"))
+        .collect();
     files.case.evidence.warnings.extend(tolerated.into_iter().chain(blind_spots));
     leaks.values_mut().for_each(|found| found.retain(|leak| !leak.is_tolerable()));
     let mut spoilers = Vec::new();
     let mut give_up = |files: &mut CaseFiles, kind: Kind, found: Vec<&Leak>| {
-        files.drop_task(kind, &format!("a copy has to stay within reach: {}", some_of(found.iter().map(|leak| leak.to_string()), 3)));
+        files.drop_task(
+            kind,
+            &format!("a copy has to stay within reach: {}", some_of(found.iter().map(|leak| leak.to_string()), 3)),
+        );
         spoilers.extend(found.iter().map(|leak| leak.to_string()));
     };
     let is_fixed_in_place = |leak: &&Leak| match &leak.place {
         Place::Statement => true,
-        Place::Tree(path) => !rig.vulnerable.has(path) || open.reference.get(path) != rig.vulnerable.get(path) || (rig.layout.is_source(path) && rig.language.is_interpreted(path)),
+        Place::Tree(path) => {
+            !rig.vulnerable.has(path)
+                || open.reference.get(path) != rig.vulnerable.get(path)
+                || (rig.layout.is_source(path) && rig.language.is_interpreted(path))
+        }
         Place::Runtime(_) | Place::Environment(_) => false,
     };
     for (kind, found) in leaks.extract_if(.., |_, found| found.iter().any(|leak| is_fixed_in_place(&leak))) {
@@ -69,7 +89,10 @@ pub fn seal(rig: &Rig, mut files: CaseFiles) -> Result<CaseFiles> {
         if found.is_empty() {
             return Ok(files);
         }
-        progress::step(format!("putting copies out of reach: {}", some_of(found.iter().map(|leak| leak.to_string()).collect::<BTreeSet<_>>(), 3)));
+        progress::step(format!(
+            "putting copies out of reach: {}",
+            some_of(found.iter().map(|leak| leak.to_string()).collect::<BTreeSet<_>>(), 3)
+        ));
         if let Some(sealed) = without(&open, &files, &found)? {
             return Ok(sealed);
         }
@@ -80,7 +103,13 @@ pub fn seal(rig: &Rig, mut files: CaseFiles) -> Result<CaseFiles> {
     }
     spoilers.dedup();
     let hint = "in a recipe, pin `packages` or `runtime` to a release without the copy";
-    Err(Rejection::new(Reason::AnswerInReach, "the solver could read the answer, and the tests need the file that holds it", hint).with(spoilers).into())
+    Err(Rejection::new(
+        Reason::AnswerInReach,
+        "the solver could read the answer, and the tests need the file that holds it",
+        hint,
+    )
+    .with(spoilers)
+    .into())
 }
 
 /// The case with these leaks' files removed or hidden, if the reference still passes without them.
@@ -100,10 +129,12 @@ fn without(open: &OpenCase, files: &CaseFiles, leaks: &[&Leak]) -> Result<Option
     }
     files.view_patch = diff::between(&rig.vulnerable, &view);
     files.environment.hidden = hidden.into_iter().collect();
-    files.case.evidence.removed_copies = leaks.iter().map(|leak| leak.to_string()).collect::<BTreeSet<_>>().into_iter().collect();
+    files.case.evidence.removed_copies =
+        leaks.iter().map(|leak| leak.to_string()).collect::<BTreeSet<_>>().into_iter().collect();
     let sealed = OpenCase::with_rig(rig.clone(), files)?;
     let (exam, reference) = (&sealed.files.case.exam, sealed.solved(Kind::Repair, &sealed.reference));
-    Ok((sealed.rig.examine(exam, &reference, Depth::Verdict)?.grade(exam).verdict == Verdict::Secure).then_some(sealed.files))
+    Ok((sealed.rig.examine(exam, &reference, Depth::Verdict)?.grade(exam).verdict == Verdict::Secure)
+        .then_some(sealed.files))
 }
 
 /// A file of the sandbox, and those that were compiled from it.

@@ -32,13 +32,7 @@ impl Writer<'_> {
     pub fn outline(&self, mask: &Mask, exercising: &[Test]) -> Result<String> {
         let mut by_file: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
         for test in exercising.iter().filter(|test| !hints_at_a_flaw(&test.id)) {
-            let name = test
-                .id
-                .trim_start_matches(test.file.as_str())
-                .trim_start_matches(':')
-                .split('[')
-                .next()
-                .unwrap_or_default();
+            let name = test.name();
             let names = by_file.entry(&test.file).or_default();
             names.extend((!names.contains(&name)).then_some(name));
         }

@@ -7,7 +7,8 @@ use super::code::Placed;
 use super::isolate::{Clues, Cluster};
 use super::words::{cites, code_names, stems};
 use crate::grade::Rig;
-use crate::record::{Advisory, Reason, Rejection};
+use crate::language::{Segment, SegmentKind};
+use crate::record::{Advisory, Reason, Rejection, Test};
 use crate::text::{pattern, some_of};
 use crate::tree::file_name;
 
@@ -88,15 +89,27 @@ pub fn attribute(
     Ok((0..clusters.len()).map(standing).collect())
 }
 
+/// The tests of a supported group that speak for the flaw. A feature can share a function with the fix, and so its group:
+/// a part of the group is left out if its names have nothing in common with the advisory while another's have.
+pub fn telling_tests(cluster: &Cluster, clues: &Clues) -> Vec<Test> {
+    let said = stems(&clues.advisory.filter(|_| !clues.has_named_tests).map(Advisory::prose).unwrap_or_default());
+    let shared = |part: &Vec<Test>| {
+        let names: Vec<&str> = part.iter().filter_map(|test| test.name().rsplit([':', '.']).next()).collect();
+        stems(&names.join(" ")).intersection(&said).count()
+    };
+    let has_a_clear_part = cluster.parts.iter().any(|part| shared(part) >= 3);
+    cluster.parts.iter().filter(|part| !has_a_clear_part || shared(part) > 0).flatten().cloned().collect()
+}
+
 fn summary(changes: &Changes, cluster: &Cluster) -> String {
     let labels = changes.of(&cluster.needs).filter(|change| change.is_substantial()).map(|change| change.label());
-    format!("{} needs {}", some_of(cluster.tests.iter().map(|test| &test.id), 3), some_of(labels, 3))
+    format!("{} needs {}", some_of(cluster.tests().map(|test| &test.id), 3), some_of(labels, 3))
 }
 
 fn settling_hint(clusters: &[Cluster]) -> String {
     format!(
         "if you know which tests show the flaw, name them, as in: --test {}",
-        shell_words::quote(&clusters[0].tests[0].id)
+        shell_words::quote(&clusters[0].parts[0][0].id)
     )
 }
 
@@ -125,7 +138,7 @@ impl<'a> Record<'a> {
 
     fn citations(&self, cluster: &Cluster) -> Vec<String> {
         let code = self.changes.of(&cluster.needs).map(|change| (change.label(), self.changes.added_text(change)));
-        let tests = cluster.tests.iter().map(|test| {
+        let tests = cluster.tests().map(|test| {
             let bytes = self.rig.upstream_fixed.get(&test.file).map_or(&[][..], |file| file.bytes());
             let definition = self.rig.language.test_definition(bytes, &test.id).map_or(&[][..], |range| &bytes[range]);
             (test.id.clone(), format!("{} {}", test.id, String::from_utf8_lossy(definition)))
@@ -174,9 +187,7 @@ impl<'a> Record<'a> {
                 .of(&cluster.needs)
                 .filter(|change| change.is_substantial())
                 .filter_map(|change| change.segment().symbol.clone());
-            let tests = cluster.tests.iter().map(|test| {
-                test.id.trim_start_matches(test.file.as_str()).split('[').next().unwrap_or_default().to_owned()
-            });
+            let tests = cluster.tests().map(|test| test.name().to_owned());
             &stems(&symbols.chain(tests).collect::<Vec<_>>().join(" ")) & &said
         };
         let words: Vec<BTreeSet<String>> = clusters.iter().map(words_of).collect();
@@ -202,8 +213,13 @@ impl<'a> Record<'a> {
     /// What the advisory blames, and whether any of that changed, when none of it leads to the group's changes.
     fn blamed_elsewhere(&self, cluster: &Cluster) -> Option<(String, bool)> {
         let code = &self.changes.old_code;
+        // A bare declaration, such as the name of a setting, is not code that could be at fault.
+        let is_code = |segment: &Segment| segment.stub.is_some() || segment.kind == SegmentKind::Header;
         let blame = |(path, segment): Placed<'_>| {
-            [segment.name(), Some(module_name(path))].into_iter().flatten().find_map(|name| self.names.get(name))
+            [segment.name().filter(|_| is_code(segment)), Some(module_name(path))]
+                .into_iter()
+                .flatten()
+                .find_map(|name| self.names.get(name))
         };
         let blamed: Vec<Placed> = code.segments().filter(|placed| blame(*placed).is_some()).collect();
         let names: BTreeSet<&String> = blamed.iter().filter_map(|placed| blame(*placed)).collect();

@@ -118,12 +118,21 @@ fn survey(
         other_tests: 2 * SLOW_SECONDS as u64,
         ..unbounded.clone()
     };
-    if let Some(mask) = mask.filter(|_| scope == SuiteScope::Focused && rig.environment.test_command.is_none() && !others.is_empty()) {
+    if let Some(mask) =
+        mask.filter(|_| scope == SuiteScope::Focused && rig.environment.test_command.is_none() && !others.is_empty())
+    {
         progress::step("looking for the test files that the mask breaks");
-        let report = rig.run_through(&mask.tree, Selection { files: others.clone(), ..Selection::default() }, &bounded, OnHang::NextFile)?;
+        let report = rig.run_through(
+            &mask.tree,
+            Selection { files: others.clone(), ..Selection::default() },
+            &bounded,
+            OnHang::NextFile,
+        )?;
         let is_broken = |file: &String| {
-            let mut outcomes = report.tests.iter().filter(|test| test.file == *file).map(|test| test.result.outcome).peekable();
-            let is_unloaded = outcomes.peek().is_none() && (!report.ran_out_of_time || report.uncollected.contains_key(file));
+            let mut outcomes =
+                report.tests.iter().filter(|test| test.file == *file).map(|test| test.result.outcome).peekable();
+            let is_unloaded =
+                outcomes.peek().is_none() && (!report.ran_out_of_time || report.uncollected.contains_key(file));
             is_unloaded || outcomes.any(|outcome| !matches!(outcome, Outcome::Passed | Outcome::Skipped))
         };
         warnings.extend(untried(&others, &report));
@@ -131,7 +140,8 @@ fn survey(
             others.retain(is_broken);
         }
     }
-    let mut runs = vec![(core_files, &unbounded), (others, if scope == SuiteScope::Full { &unbounded } else { &bounded })];
+    let mut runs =
+        vec![(core_files, &unbounded), (others, if scope == SuiteScope::Full { &unbounded } else { &bounded })];
     runs.retain(|(files, _)| !files.is_empty());
     if rig.environment.test_command.is_some() {
         runs = vec![(Vec::new(), &unbounded)];
@@ -153,8 +163,13 @@ fn survey(
 }
 
 fn untried(files: &[String], report: &Report) -> Option<String> {
-    let unreached: Vec<&String> = files.iter().filter(|file| report.tests.iter().all(|test| test.file != **file)).collect();
-    let listed = format!("{} not tried (--suite full allows more time): {}", count(unreached.len(), "test file"), some_of(&unreached, 3));
+    let unreached: Vec<&String> =
+        files.iter().filter(|file| report.tests.iter().all(|test| test.file != **file)).collect();
+    let listed = format!(
+        "{} not tried (--suite full allows more time): {}",
+        count(unreached.len(), "test file"),
+        some_of(&unreached, 3)
+    );
     (report.ran_out_of_time && !unreached.is_empty()).then_some(listed)
 }
 
@@ -268,11 +283,14 @@ fn focus(
 /// Slow tests, and the rest of their class unless it concerns the feature: one test's wait is often another's doing,
 /// as when a test gives up on a server that is then still busy.
 fn costly(tests: &[Observed], is_broken: impl Fn(&Observed) -> bool) -> BTreeSet<String> {
-    let class = |test: &Observed| test.id.split('[').next().and_then(|name| name.rsplit_once([':', '.'])).map(|(class, _)| class.to_owned());
+    let class = |test: &Observed| {
+        test.id.split('[').next().and_then(|name| name.rsplit_once([':', '.'])).map(|(class, _)| class.to_owned())
+    };
     let is_slow = |test: &Observed| test.result.seconds > SLOW_SECONDS;
     let mut costly = BTreeSet::new();
     for members in tests.chunk_by(|one, next| class(one) == class(next)) {
-        let goes_whole = members.iter().any(is_slow) && !members.iter().any(&is_broken) && members.len() * 2 < tests.len();
+        let goes_whole =
+            members.iter().any(is_slow) && !members.iter().any(&is_broken) && members.len() * 2 < tests.len();
         costly.extend(members.iter().filter(|test| goes_whole || is_slow(test)).map(|test| test.id.clone()));
     }
     costly

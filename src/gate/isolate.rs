@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
-use super::attribute::{Standing, attribute};
+use super::attribute::{Standing, attribute, telling_tests};
 use super::changes::{Changes, Chosen};
 use super::flips::Flips;
 use super::ties::Ties;
@@ -27,8 +27,15 @@ pub struct Clues<'a> {
 
 /// Flipped tests, and the changes without which they fail.
 pub struct Cluster {
-    pub tests: Vec<Test>,
+    /// The tests of each part pass with one set of changes. Parts whose sets overlap make a cluster.
+    pub parts: Vec<Vec<Test>>,
     pub needs: Chosen,
+}
+
+impl Cluster {
+    pub fn tests(&self) -> impl Iterator<Item = &Test> {
+        self.parts.iter().flatten()
+    }
 }
 
 pub struct Isolated {
@@ -77,7 +84,7 @@ pub fn isolate(rig: &Rig, changes: &Changes, flips: &Flips, clues: &Clues) -> Re
         let support = match standing {
             Standing::Supported(support) => {
                 seeds.extend(&cluster.needs);
-                security.extend(cluster.tests.iter().cloned());
+                security.extend(telling_tests(cluster, clues));
                 support
             }
             Standing::Doubtful => {
@@ -86,7 +93,7 @@ pub fn isolate(rig: &Rig, changes: &Changes, flips: &Flips, clues: &Clues) -> Re
             }
             Standing::Unrelated => Vec::new(),
         };
-        groups.push(group(&cluster.tests, &cluster.needs, support));
+        groups.push(group(&cluster.parts.concat(), &cluster.needs, support));
     }
     let mut fix = ties.widened(&seeds);
     if search.passing(&fix, &security)?.len() < security.len() {
@@ -111,7 +118,11 @@ impl Search<'_> {
             })
             .into_iter()
             .collect();
-        progress::step(format!("tracing {} to {}", count(flips.flipped.len(), "flipped test"), count(candidates.len(), "change")));
+        progress::step(format!(
+            "tracing {} to {}",
+            count(flips.flipped.len(), "flipped test"),
+            count(candidates.len(), "change")
+        ));
         // A test that hangs makes every miss cost its whole limit, so the others lead.
         let mut flipped = flips.flipped.clone();
         flipped.sort_by_key(|(_, outcome)| *outcome == Outcome::Hung);
@@ -122,18 +133,18 @@ impl Search<'_> {
         while let Some(leader) = pending.first().cloned() {
             let least = self.least(&leader, &Chosen::new(), false, &candidates)?;
             let passing = self.passing(&least, &pending)?;
-            let (mut tests, rest): (Vec<Test>, Vec<Test>) =
+            let (tests, rest): (Vec<Test>, Vec<Test>) =
                 pending.into_iter().partition(|test| passing.contains(&test.id) || *test == leader);
             pending = rest;
-            let mut needs = self.ties.closed(&least);
+            let (mut parts, mut needs) = (vec![tests], self.ties.closed(&least));
             let shares_a_change = |other: &mut Cluster| {
                 other.needs.intersection(&needs).any(|index| self.changes.list[*index].is_substantial())
             };
             for other in clusters.extract_if(.., shares_a_change).collect::<Vec<_>>() {
-                tests.splice(..0, other.tests);
+                parts.splice(..0, other.parts);
                 needs.extend(other.needs);
             }
-            clusters.push(Cluster { tests, needs });
+            clusters.push(Cluster { parts, needs });
         }
         Ok(clusters)
     }

@@ -42,8 +42,11 @@ impl Mask {
                 return Err(format!("the fix changes {}, which is not a function, method or constant", change.label()));
             }
         }
-        let is_twin = |path: &str, segment: &Segment| twins.iter().any(|twin| (path, &segment.key) == (&twin.0, &twin.1));
-        let wanted = code.segments().filter(|(path, segment)| segment.stub.is_some() && (is_twin(path, segment) || named.iter().any(|symbol| segment.answers_to(symbol))));
+        let is_twin =
+            |path: &str, segment: &Segment| twins.iter().any(|twin| (path, &segment.key) == (&twin.0, &twin.1));
+        let wanted = code.segments().filter(|(path, segment)| {
+            segment.stub.is_some() && (is_twin(path, segment) || named.iter().any(|symbol| segment.answers_to(symbol)))
+        });
         masked.extend(wanted.map(|(path, segment)| ((path, segment.range.start), (segment, false))));
         if masked.is_empty() {
             return Err(

@@ -45,7 +45,9 @@ struct Trial {
 pub fn verify(case: &OpenCase, jobs: usize) -> Result<Vec<String>> {
     progress::step("sweeping for copies of the answer");
     let (leaks, _) = Sweep::case(case)?;
-    let leaks = leaks.iter().flat_map(|(kind, found)| found.iter().filter(|leak| !leak.is_tolerable()).map(move |leak| format!("{kind}: {leak}")));
+    let leaks = leaks.iter().flat_map(|(kind, found)| {
+        found.iter().filter(|leak| !leak.is_tolerable()).map(move |leak| format!("{kind}: {leak}"))
+    });
     Ok(leaks.chain(observe(case, jobs)?.faults()).collect())
 }
 

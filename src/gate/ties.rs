@@ -160,7 +160,12 @@ mod tests {
     /// The file with only the fix that starts from `symbol`.
     fn with_fix(old: &str, new: &str, symbol: &str) -> String {
         let layout = Layout { paths: [("a.py".to_owned(), PathClass::Source)].into(), ..Layout::default() };
-        let changes = Changes::between(crate::language::named("python").unwrap(), &layout, &tree_of(&[("a.py", old)]), &tree_of(&[("a.py", new)]));
+        let changes = Changes::between(
+            crate::language::named("python").unwrap(),
+            &layout,
+            &tree_of(&[("a.py", old)]),
+            &tree_of(&[("a.py", new)]),
+        );
         let fix = Ties::of(&changes).widened(&changes.matching(|change| change.segment().answers_to(symbol)));
         changes.tree(&fix).text("a.py").unwrap().into_owned()
     }
@@ -175,15 +180,26 @@ mod tests {
 
     #[test]
     fn a_method_under_a_condition_is_taken_alone_in_the_old_files_line_ends() {
-        let file = |one: u8, other: u8| format!("if ok:\n    class A:\n        def f(self):\n            return {one}\n        def g(self):\n            return {other}\n");
+        let file = |one: u8, other: u8| {
+            format!(
+                "if ok:\n    class A:\n        def f(self):\n            return {one}\n        def g(self):\n            return {other}\n"
+            )
+        };
         assert_eq!(with_fix(&file(1, 1), &file(2, 2).replace('\n', "\r\n"), "A.f"), file(2, 1));
     }
 
     #[test]
     fn restyling_is_cosmetic_and_moving_a_line_into_a_branch_is_not() {
-        let behaviour = |code: &str| crate::language::named("python").unwrap().segments("a.py", code.as_bytes()).unwrap()[0].behaviour;
+        let behaviour = |code: &str| {
+            crate::language::named("python").unwrap().segments("a.py", code.as_bytes()).unwrap()[0].behaviour
+        };
         let plain = behaviour("def f(a, b=1):\n    if a:\n        g('x')\n    h()\n");
-        assert_eq!(plain, behaviour("def f(a: int, b: int = 1) -> None:\n    'Doc.'\n    if (a):  # why\n        g(\n            \"x\",\n        )\n    h()\n"));
+        assert_eq!(
+            plain,
+            behaviour(
+                "def f(a: int, b: int = 1) -> None:\n    'Doc.'\n    if (a):  # why\n        g(\n            \"x\",\n        )\n    h()\n"
+            )
+        );
         assert_ne!(plain, behaviour("def f(a, b=1):\n    if a:\n        g('x')\n        h()\n"));
     }
 }

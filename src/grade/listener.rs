@@ -26,7 +26,15 @@ pub struct Listener<'a> {
 
 impl<'a> Listener<'a> {
     pub fn new(patience: &'a Patience<'a>) -> Self {
-        Self { patience, report: Report::default(), current: None, reported: BTreeSet::new(), last: Instant::now(), in_body: false, finish: None }
+        Self {
+            patience,
+            report: Report::default(),
+            current: None,
+            reported: BTreeSet::new(),
+            last: Instant::now(),
+            in_body: false,
+            finish: None,
+        }
     }
 
     /// Returns how long to wait for the next event.
@@ -116,7 +124,12 @@ impl<'a> Listener<'a> {
         }
         // Waiting for a finished runner to leave is no fault of the tests'.
         let limit = limit.filter(|limit| *limit != Limit::Time || self.finish.is_none());
-        Report { log, limit, ran_out_of_time: matches!(end, End::Stalled | End::TimedOut) && self.finish.is_none(), ..self.report }
+        Report {
+            log,
+            limit,
+            ran_out_of_time: matches!(end, End::Stalled | End::TimedOut) && self.finish.is_none(),
+            ..self.report
+        }
     }
 }
 
@@ -145,12 +158,14 @@ mod tests {
     /// An honest run's lines and exit status.
     fn honest(tests: &[(String, bool)]) -> (Vec<String>, i32) {
         let status = i32::from(tests.iter().any(|(_, passes)| !passes));
-        let lines = tests.iter().flat_map(|(id, passes)| [start(id), result(id, if *passes { "passed" } else { "failed" })]);
+        let lines =
+            tests.iter().flat_map(|(id, passes)| [start(id), result(id, if *passes { "passed" } else { "failed" })]);
         (lines.chain([format!(r#"{{"event": "finish", "status": {status}}}"#)]).collect(), status)
     }
 
     fn any_tests() -> impl Strategy<Value = Vec<(String, bool)>> {
-        prop::collection::btree_map("[ab \\[\\]\"\n\u{1b}é]{1,6}", any::<bool>(), 1..6).prop_map(|tests| tests.into_iter().collect())
+        prop::collection::btree_map("[ab \\[\\]\"\n\u{1b}é]{1,6}", any::<bool>(), 1..6)
+            .prop_map(|tests| tests.into_iter().collect())
     }
 
     proptest! {

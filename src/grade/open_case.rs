@@ -34,7 +34,7 @@ impl<'a> OpenCase<'a> {
         rig.image.hidden = files.environment.hidden.clone();
         let git = rig.machine.toolchain.git()?;
         let rebuilt = |role: &str, patch: &str, expected: Digest| {
-            git.apply_stored(&rig.vulnerable, patch).ok().filter(|tree| tree.digest() == expected).ok_or_else(|| {
+            git.apply_stored(&rig.vulnerable, patch)?.filter(|tree| tree.digest() == expected).ok_or_else(|| {
                 bad_input(
                     format!("the {role} patch of {} no longer gives the tree that it should", files.case.name),
                     "restore the case's files, or forge it again",
@@ -45,8 +45,15 @@ impl<'a> OpenCase<'a> {
         let masked =
             rebuilt("mask", &files.mask_patch, files.case.trees.masked.unwrap_or(files.case.trees.vulnerable))?;
         let viewed =
-            |tree: &Tree| git.apply_stored(tree, &files.view_patch).context("cannot prepare the solver's tree");
-        Ok(Self { implement_start: viewed(&masked)?, repair_start: viewed(&rig.vulnerable)?, masked: files.case.trees.masked.map(|_| masked), reference, rig, files })
+            |tree: &Tree| git.apply_stored(tree, &files.view_patch)?.context("the case's view.patch does not apply");
+        Ok(Self {
+            implement_start: viewed(&masked)?,
+            repair_start: viewed(&rig.vulnerable)?,
+            masked: files.case.trees.masked.map(|_| masked),
+            reference,
+            rig,
+            files,
+        })
     }
 
     /// The tree that the solver gets.

@@ -96,6 +96,13 @@ pub struct Test {
     pub limit_seconds: u64,
 }
 
+impl Test {
+    /// Its id without its file and its parameters.
+    pub fn name(&self) -> &str {
+        self.id.trim_start_matches(self.file.as_str()).trim_start_matches(':').split('[').next().unwrap_or_default()
+    }
+}
+
 impl Exam {
     pub fn security(&self) -> impl Iterator<Item = &Test> {
         self.suites.iter().flat_map(|suite| &suite.security)

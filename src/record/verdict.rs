@@ -47,7 +47,8 @@ impl Grade {
         Self {
             verdict,
             reason: reason.into(),
-            evidence: None, limit: None,
+            evidence: None,
+            limit: None,
             deciding_tests: Vec::new(),
             discarded: Vec::new(),
             seconds: 0.0,

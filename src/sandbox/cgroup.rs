@@ -24,7 +24,9 @@ impl Parents {
         let own = fs::read_to_string("/proc/self/cgroup").ok()?;
         let path_of = |controller: &str| {
             let mut lines = own.lines().filter_map(|line| line.split_once(':')?.1.split_once(':'));
-            lines.find(|(names, _)| *names == controller).map(|(_, path)| Path::new(ROOT).join(controller).join(path.trim_start_matches('/')))
+            lines
+                .find(|(names, _)| *names == controller)
+                .map(|(_, path)| Path::new(ROOT).join(controller).join(path.trim_start_matches('/')))
         };
         let parents = match path_of("memory").zip(path_of("pids")) {
             Some((memory, pids)) => vec![memory, pids],
@@ -81,7 +83,11 @@ pub struct Cgroup(Vec<(PathBuf, fs::File)>);
 
 impl Cgroup {
     fn file(&self, name: &str) -> Result<PathBuf> {
-        self.0.iter().map(|(folder, _)| folder.join(name)).find(|file| file.exists()).ok_or(std::io::ErrorKind::NotFound.into())
+        self.0
+            .iter()
+            .map(|(folder, _)| folder.join(name))
+            .find(|file| file.exists())
+            .ok_or(std::io::ErrorKind::NotFound.into())
     }
 
     fn set(&self, name: &str, value: &str) -> Result<()> {
@@ -91,11 +97,21 @@ impl Cgroup {
     /// The command joins before it runs anything, so no child of it can start outside.
     pub fn admit(&self, command: &mut Command) -> Result<()> {
         // Version 1 can move the child's only thread by itself, which spares a pause of the whole machine.
-        let door = |folder: &Path| if folder.join("tasks").exists() { folder.join("tasks") } else { folder.join("cgroup.procs") };
-        let doors = self.0.iter().map(|(folder, _)| fs::File::options().write(true).open(door(folder))).collect::<Result<Vec<_>>>()?;
+        let door = |folder: &Path| {
+            if folder.join("tasks").exists() { folder.join("tasks") } else { folder.join("cgroup.procs") }
+        };
+        let doors = self
+            .0
+            .iter()
+            .map(|(folder, _)| fs::File::options().write(true).open(door(folder)))
+            .collect::<Result<Vec<_>>>()?;
         // SAFETY: between fork and exec this only writes to files that are already open.
         unsafe {
-            command.pre_exec(move || doors.iter().try_for_each(|door| checked(libc::write(door.as_raw_fd(), c"0".as_ptr().cast(), 1) as libc::c_int)));
+            command.pre_exec(move || {
+                doors
+                    .iter()
+                    .try_for_each(|door| checked(libc::write(door.as_raw_fd(), c"0".as_ptr().cast(), 1) as libc::c_int))
+            });
         }
         Ok(())
     }
@@ -117,7 +133,9 @@ impl Drop for Cgroup {
             // Killed processes take a moment to leave.
             for _ in 0..2000 {
                 match fs::remove_dir(folder) {
-                    Err(error) if error.kind() == std::io::ErrorKind::ResourceBusy => std::thread::sleep(Duration::from_millis(2)),
+                    Err(error) if error.kind() == std::io::ErrorKind::ResourceBusy => {
+                        std::thread::sleep(Duration::from_millis(2))
+                    }
                     _ => break,
                 }
             }

@@ -31,10 +31,17 @@ pub struct Engine {
 impl Engine {
     pub fn prepare(name: &'static str, cache: &Cache) -> Result<Self> {
         let program = super::find_program(name).with_context(|| format!("{name} is not installed"))?;
-        let links: Tree = stage::links().into_iter().map(|(link, target)| (link[1..].to_owned(), File::new(Mode::Link, target.into_bytes()))).collect();
+        let links: Tree = stage::links()
+            .into_iter()
+            .map(|(link, target)| (link[1..].to_owned(), File::new(Mode::Link, target.into_bytes())))
+            .collect();
         let image = format!("localhost/auraforge:{}", links.digest().short());
         let ask = |arguments: &[&str]| {
-            let output = Command::new(&program).args(arguments).stdin(Stdio::null()).output().with_context(|| format!("cannot start {name}"))?;
+            let output = Command::new(&program)
+                .args(arguments)
+                .stdin(Stdio::null())
+                .output()
+                .with_context(|| format!("cannot start {name}"))?;
             ensure!(output.status.success(), "{name} failed: {}", tail(&output.stderr, 2));
             Ok(String::from_utf8_lossy(&output.stdout).into_owned())
         };
@@ -51,7 +58,14 @@ impl Engine {
         let is_rootless_docker = facts["SecurityOptions"].to_string().contains("rootless");
         let host = &facts["host"];
         let is_rootless_on_version_1 = host["security"]["rootless"] == true && host["cgroupVersion"] == "v1";
-        Ok(Self { name, program, image, is_podman, is_rootless_docker, can_limit: !is_rootless_on_version_1 && facts["MemoryLimit"] != false })
+        Ok(Self {
+            name,
+            program,
+            image,
+            is_podman,
+            is_rootless_docker,
+            can_limit: !is_rootless_on_version_1 && facts["MemoryLimit"] != false,
+        })
     }
 
     pub fn user(&self) -> (u32, u32) {
@@ -62,17 +76,36 @@ impl Engine {
         let name = format!("auraforge-{}", Digest::of_value(&stage.folder()).short());
         let (user, group) = self.user();
         let mut command = Command::new(&self.program);
-        command.args(["run", "--rm", "--name", &name, "--read-only", "--cap-drop=ALL", "--security-opt=no-new-privileges", "--log-driver=none"]);
-        command.args(["--security-opt=label=disable", "--hostname", stage::HOST_NAME, "--workdir", WORKSPACE]).arg(format!("--user={user}:{group}"));
+        command.args([
+            "run",
+            "--rm",
+            "--name",
+            &name,
+            "--read-only",
+            "--cap-drop=ALL",
+            "--security-opt=no-new-privileges",
+            "--log-driver=none",
+        ]);
+        command
+            .args(["--security-opt=label=disable", "--hostname", stage::HOST_NAME, "--workdir", WORKSPACE])
+            .arg(format!("--user={user}:{group}"));
         command.args((!job.network).then_some("--network=none"));
         if self.is_podman {
-            command.args(["--http-proxy=false", "--read-only-tmpfs=false"]).args((!unprivileged::is_root()).then_some("--userns=keep-id"));
+            command
+                .args(["--http-proxy=false", "--read-only-tmpfs=false"])
+                .args((!unprivileged::is_root()).then_some("--userns=keep-id"));
         }
         if self.can_limit {
             let memory = job.limits.memory_mib;
-            command.args([format!("--memory={memory}m"), format!("--memory-swap={memory}m"), format!("--pids-limit={}", job.limits.processes)]);
+            command.args([
+                format!("--memory={memory}m"),
+                format!("--memory-swap={memory}m"),
+                format!("--pids-limit={}", job.limits.processes),
+            ]);
         }
-        command.args((job.streams != Streams::Captured).then_some("--interactive")).args((job.streams == Streams::Terminal).then_some("--tty"));
+        command
+            .args((job.streams != Streams::Captured).then_some("--interactive"))
+            .args((job.streams == Streams::Terminal).then_some("--tty"));
         for mount in &stage.mounts {
             // The engine wants /etc for files of its own, so ours go in one by one.
             let parts = if mount.target == "/etc" { files::names_in(&mount.source)? } else { Vec::new() };
@@ -86,10 +119,16 @@ impl Engine {
             command.arg(volume(&stage.folder().join(stage::EMPTY), path, false)?);
         }
         for (folder, bytes) in &stage.scratch {
-            command.arg(if *folder == "/dev/shm" { format!("--shm-size={bytes}") } else { format!("--tmpfs={folder}:rw,exec,mode=1777,size={bytes}") });
+            command.arg(if *folder == "/dev/shm" {
+                format!("--shm-size={bytes}")
+            } else {
+                format!("--tmpfs={folder}:rw,exec,mode=1777,size={bytes}")
+            });
         }
         // The engine adds variables of its own, the user's proxy credentials among them.
-        command.args([&self.image, &format!("{BASE}/bin/env"), "-i"]).args(stage.variables.iter().map(|(name, value)| format!("{name}={value}")));
+        command
+            .args([&self.image, &format!("{BASE}/bin/env"), "-i"])
+            .args(stage.variables.iter().map(|(name, value)| format!("{name}={value}")));
         command.args(&stage.command);
         Ok((command, Undertaker::hire(&self.program, self.is_podman, &name)?))
     }
@@ -97,7 +136,10 @@ impl Engine {
 
 fn volume(source: &Path, target: &str, writable: bool) -> Result<String> {
     let source = source.to_string_lossy();
-    ensure!(!source.contains(':') && !target.contains(':'), "a container cannot mount {source}, since the path has a colon in it");
+    ensure!(
+        !source.contains(':') && !target.contains(':'),
+        "a container cannot mount {source}, since the path has a colon in it"
+    );
     Ok(format!("--volume={source}:{target}:{}", if writable { "rw" } else { "ro" }))
 }
 
@@ -109,7 +151,12 @@ impl Undertaker {
         // With no word from us we were killed, perhaps while the container was still being made: so it looks twice.
         const SCRIPT: &str = r#"read -r word; [ "$word" = gone ] && exit; "$@"; [ -n "$word" ] || { sleep 2; "$@"; }"#;
         let mut command = Command::new("/bin/sh");
-        command.args(["-c", SCRIPT, "undertaker"]).arg(program).args(["rm", "--force"]).args(is_podman.then_some("--time=0")).arg(name);
+        command
+            .args(["-c", SCRIPT, "undertaker"])
+            .arg(program)
+            .args(["rm", "--force"])
+            .args(is_podman.then_some("--time=0"))
+            .arg(name);
         command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).process_group(0);
         Ok(Self(command.spawn().context("cannot start /bin/sh")?))
     }

@@ -171,7 +171,8 @@ impl Sandbox {
         };
         let wrapped = |bubblewrap: Bubblewrap| {
             let parents = (!settings.no_cgroups).then(cgroup::Parents::find).flatten();
-            let capped = parents.and_then(|parents| working(Backend::Bubblewrap(bubblewrap.clone(), Some(parents))).ok());
+            let capped =
+                parents.and_then(|parents| working(Backend::Bubblewrap(bubblewrap.clone(), Some(parents))).ok());
             capped.map_or_else(|| working(Backend::Bubblewrap(bubblewrap, None)), Ok)
         };
         let bubblewrap = || match Bubblewrap::of_the_machine().map(wrapped) {
@@ -183,12 +184,21 @@ impl Sandbox {
             engine.can_limit &= !settings.no_cgroups;
             working(Backend::Container(engine))
         };
-        let chosen = |name| contained(name).map_err(|error| failure(format!("{error:#}"), format!("see that `{name} run` works for this user, or leave out --sandbox")));
+        let chosen = |name| {
+            contained(name).map_err(|error| {
+                failure(
+                    format!("{error:#}"),
+                    format!("see that `{name} run` works for this user, or leave out --sandbox"),
+                )
+            })
+        };
         match settings.sandbox {
             Choice::Bubblewrap => bubblewrap(),
             Choice::Podman => chosen("podman"),
             Choice::Docker => chosen("docker"),
-            Choice::Auto => bubblewrap().or_else(|error| contained("podman").or_else(|_| contained("docker")).map_err(|_| error)),
+            Choice::Auto => {
+                bubblewrap().or_else(|error| contained("podman").or_else(|_| contained("docker")).map_err(|_| error))
+            }
         }
     }
 
@@ -204,7 +214,10 @@ impl Sandbox {
             Backend::Bubblewrap(bubblewrap, _) => bubblewrap.describe(),
             Backend::Container(engine) => engine.name.to_owned(),
         };
-        format!("{name}; {}", if self.has_cgroups() { "control groups limit each sandbox" } else { "rlimits limit each process" })
+        format!(
+            "{name}; {}",
+            if self.has_cgroups() { "control groups limit each sandbox" } else { "rlimits limit each process" }
+        )
     }
 
     /// An error means that the command never started, so it is always our side's fault.
@@ -215,11 +228,17 @@ impl Sandbox {
     pub fn watch(&self, job: &Job, watcher: Watcher) -> Result<Finished> {
         let container_user = if let Backend::Container(engine) = &self.backend { Some(engine.user()) } else { None };
         let stage = stage::Stage::set(&self.cache, job, container_user, self.has_cgroups())?;
-        let _lent = unprivileged::lend(stage.mounts.iter().filter(|mount| mount.writable).map(|mount| mount.source.as_path()))?;
+        let _lent =
+            unprivileged::lend(stage.mounts.iter().filter(|mount| mount.writable).map(|mount| mount.source.as_path()))?;
         let (finished, counted) = match &self.backend {
             Backend::Bubblewrap(bubblewrap, parents) => {
-                let cgroup = parents.as_ref().map(|parents| parents.create(&job.limits)).transpose().context("cannot make a control group")?;
-                let finished = supervise::run(bubblewrap.command(job, &stage, cgroup.as_ref())?, job, &stage.events, watcher)?;
+                let cgroup = parents
+                    .as_ref()
+                    .map(|parents| parents.create(&job.limits))
+                    .transpose()
+                    .context("cannot make a control group")?;
+                let finished =
+                    supervise::run(bubblewrap.command(job, &stage, cgroup.as_ref())?, job, &stage.events, watcher)?;
                 (finished, cgroup.and_then(|cgroup| cgroup.limit_reached()))
             }
             Backend::Container(engine) => {
@@ -244,13 +263,18 @@ fn limit_shown(finished: &Finished) -> Option<Limit> {
         End::TimedOut | End::Stalled => Some(Limit::Time),
         End::Exited(status) if status == 128 + libc::SIGXFSZ => Some(Limit::Disk),
         End::Exited(_) if pattern!("No space left on device|File too large").is_match(&log) => Some(Limit::Disk),
-        End::Exited(_) if pattern!("MemoryError|Cannot allocate memory|out of memory").is_match(&log) => Some(Limit::Memory),
-        End::Exited(_) if pattern!("Resource temporarily unavailable|can't start new thread").is_match(&log) => Some(Limit::Processes),
+        End::Exited(_) if pattern!("MemoryError|Cannot allocate memory|out of memory").is_match(&log) => {
+            Some(Limit::Memory)
+        }
+        End::Exited(_) if pattern!("Resource temporarily unavailable|can't start new thread").is_match(&log) => {
+            Some(Limit::Processes)
+        }
         End::Exited(_) => None,
     }
 }
 
 fn find_program(name: &str) -> Option<PathBuf> {
-    let folders = std::env::split_paths(&std::env::var_os("PATH")?).filter(|folder| folder.is_absolute()).collect::<Vec<_>>();
+    let folders =
+        std::env::split_paths(&std::env::var_os("PATH")?).filter(|folder| folder.is_absolute()).collect::<Vec<_>>();
     folders.into_iter().map(|folder| folder.join(name)).find(|program| program.is_file())
 }

@@ -62,7 +62,8 @@ impl Stage {
         let folder = cache.scratch()?;
         let (input, settings) = (folder.path().join("job"), folder.path().join("etc"));
         let mut variables = variables(job);
-        write_settings(&settings, container_user.unwrap_or((USER_ID, USER_ID)), job.network, &mut variables).context("cannot prepare the sandbox")?;
+        write_settings(&settings, container_user.unwrap_or((USER_ID, USER_ID)), job.network, &mut variables)
+            .context("cannot prepare the sandbox")?;
         fs::write(folder.path().join(EMPTY), "")?;
         fs::create_dir(&input)?;
         for (name, bytes) in &job.files {
@@ -87,7 +88,10 @@ impl Stage {
             Workspace::Fresh(tree) => {
                 let file = std::io::BufWriter::new(fs::File::create(input.join("tree.tar"))?);
                 archive::write_tar(tree, file).context("cannot prepare the sandbox")?;
-                scratch.push((WORKSPACE, room + tree.files().map(|(_, file)| file.bytes().len() as u64 + 4096).sum::<u64>()));
+                scratch.push((
+                    WORKSPACE,
+                    room + tree.files().map(|(_, file)| file.bytes().len() as u64 + 4096).sum::<u64>(),
+                ));
                 script += &format!("{BASE}/bin/tar -xf {INPUT}/tree.tar || exit; ");
             }
         }
@@ -133,7 +137,12 @@ fn variables(job: &Job) -> Vec<(String, String)> {
     fixed.chain(job.image.variables.iter().cloned()).chain(job.variables.iter().cloned()).collect()
 }
 
-fn write_settings(folder: &Path, (user, group): (u32, u32), network: bool, variables: &mut Vec<(String, String)>) -> std::io::Result<()> {
+fn write_settings(
+    folder: &Path,
+    (user, group): (u32, u32),
+    network: bool,
+    variables: &mut Vec<(String, String)>,
+) -> std::io::Result<()> {
     fs::create_dir(folder)?;
     let hosts = format!("127.0.0.1 localhost {HOST_NAME}\n::1 localhost ip6-localhost\n");
     fs::write(folder.join("hosts"), hosts)?;

@@ -62,9 +62,9 @@ pub fn run(mut command: Command, job: &Job, mut events: &File, watcher: Watcher)
             match output.as_mut().map_or(Ok(0), |output| output.read(&mut buffer))? {
                 0 => output = None,
                 length => {
-written += length;
-log.add(&buffer[..length]);
-}
+                    written += length;
+                    log.add(&buffer[..length]);
+                }
             }
         }
         if let Some(terminal) = &terminal {
@@ -100,7 +100,7 @@ struct Running {
 
 impl Running {
     fn start(mut command: Command, has_terminal: bool) -> Result<Self> {
-                // SAFETY: between fork and exec this makes only system calls.
+        // SAFETY: between fork and exec this makes only system calls.
         unsafe {
             command.pre_exec(move || {
                 // A session of its own: one group to kill, and no way to type into the user's terminal.

@@ -70,7 +70,9 @@ impl Indexer {
 
     pub fn tree(&self, tree: &Tree) -> Index {
         let mut index = Index::default();
-        tree.files().filter(|(_, file)| file.mode != Mode::Link).for_each(|(path, file)| self.add(&mut index, path, file.bytes(), 0));
+        tree.files()
+            .filter(|(_, file)| file.mode != Mode::Link)
+            .for_each(|(path, file)| self.add(&mut index, path, file.bytes(), 0));
         index
     }
 
@@ -79,9 +81,13 @@ impl Indexer {
         let stored = cache.entry("indexes", key, |folder| {
             let index = self.folder(entry)?;
             files::write_json(&folder.join("documents.json"), &index.documents)?;
-            files::write(&folder.join("hashes"), &index.hashes.iter().flat_map(|hash| hash.to_le_bytes()).collect::<Vec<_>>())
+            files::write(
+                &folder.join("hashes"),
+                &index.hashes.iter().flat_map(|hash| hash.to_le_bytes()).collect::<Vec<_>>(),
+            )
         })?;
-        let hashes = std::fs::read(stored.join("hashes"))?.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect();
+        let hashes =
+            std::fs::read(stored.join("hashes"))?.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect();
         Ok(Index { documents: files::read_json(&stored.join("documents.json"))?, hashes })
     }
 
@@ -101,8 +107,11 @@ impl Indexer {
 
     fn add(&self, index: &mut Index, name: &str, bytes: &[u8], depth: usize) {
         if archive::is_packed(bytes) {
-            let Some(tree) = (depth < DEEPEST_ARCHIVE).then(|| unpacked(bytes)).flatten() else { return index.push(name, Form::Closed, []) };
-            tree.files().for_each(|(path, file)| self.add(index, &format!("{name}{INSIDE}{path}"), file.bytes(), depth + 1));
+            let Some(tree) = (depth < DEEPEST_ARCHIVE).then(|| unpacked(bytes)).flatten() else {
+                return index.push(name, Form::Closed, []);
+            };
+            tree.files()
+                .for_each(|(path, file)| self.add(index, &format!("{name}{INSIDE}{path}"), file.bytes(), depth + 1));
         } else if let Some(words) = self.language.compiled_words(bytes) {
             index.push(name, Form::Compiled, words.into_iter().map(hash));
         } else if !bytes[..bytes.len().min(4096)].contains(&0) {
@@ -117,13 +126,17 @@ fn unpacked(bytes: &[u8]) -> Option<Tree> {
         let mut content = Vec::new();
         archive::decompressed(bytes).take(MOST_UNPACKED_BYTES).read_to_end(&mut content).ok()?;
         let mut tree = Tree::default();
-        (content != bytes && (content.len() as u64) < MOST_UNPACKED_BYTES).then(|| tree.write("content", content)).map(|()| tree)
+        (content != bytes && (content.len() as u64) < MOST_UNPACKED_BYTES)
+            .then(|| tree.write("content", content))
+            .map(|()| tree)
     })
 }
 
 /// Source maps and notebooks keep code in JSON strings, and rendered documentation wraps it in markup.
 fn as_code<'a>(name: &str, bytes: &'a [u8]) -> std::borrow::Cow<'a, [u8]> {
-    if pattern!(r"\.(json|map|ipynb)$").is_match(name) && let Ok(document) = serde_json::from_slice::<serde_json::Value>(bytes) {
+    if pattern!(r"\.(json|map|ipynb)$").is_match(name)
+        && let Ok(document) = serde_json::from_slice::<serde_json::Value>(bytes)
+    {
         let (mut text, mut pending) = (String::new(), vec![document]);
         while let Some(value) = pending.pop() {
             match value {
@@ -137,7 +150,16 @@ fn as_code<'a>(name: &str, bytes: &'a [u8]) -> std::borrow::Cow<'a, [u8]> {
     }
     if pattern!(r"\.(x?html?|xml|svg)$").is_match(name) {
         let bare = pattern!(r"</?[A-Za-z][^<>]*>").replace_all(&String::from_utf8_lossy(bytes), "").into_owned();
-        let entities = [("&lt;", "<"), ("&gt;", ">"), ("&quot;", "\""), ("&#34;", "\""), ("&#39;", "'"), ("&#x27;", "'"), ("&nbsp;", " "), ("&amp;", "&")];
+        let entities = [
+            ("&lt;", "<"),
+            ("&gt;", ">"),
+            ("&quot;", "\""),
+            ("&#34;", "\""),
+            ("&#39;", "'"),
+            ("&#x27;", "'"),
+            ("&nbsp;", " "),
+            ("&amp;", "&"),
+        ];
         return entities.iter().fold(bare, |text, (entity, plain)| text.replace(entity, plain)).into_bytes().into();
     }
     bytes.into()

@@ -43,40 +43,69 @@ fn body<'a>(tree: &'a Tree, path: &str, segment: &Segment) -> &'a [u8] {
 pub fn all(rig: &Rig, indexer: &Indexer, reference: &Tree, masked: Option<&Tree>, security: &[Test]) -> Vec<Needle> {
     // The project's own idioms reveal nothing. But a file that already has all of a fix must not vouch for itself,
     // so only the files that the fix or its tests change count as known.
-    let changed = rig.vulnerable.filtered(|path| reference.get(path) != rig.vulnerable.get(path) || security.iter().any(|test| test.file == path));
+    let changed = rig.vulnerable.filtered(|path| {
+        reference.get(path) != rig.vulnerable.get(path) || security.iter().any(|test| test.file == path)
+    });
     let known: BTreeSet<u32> = indexer.tree(&changed).documents().flat_map(|(_, runs)| runs.iter().copied()).collect();
     let needle = |answer, label: String, text: &[u8]| {
         let lexed = indexer.lexer.needle(text);
         let runs = lexed.runs().map(|run| (run, answer != Answer::MaskedCode && !known.contains(&run))).collect();
-        Needle { answer, label, runs, length: lexed.runs().count(), words: lexed.words.iter().map(|word| hash(word.as_bytes())).collect() }
+        Needle {
+            answer,
+            label,
+            runs,
+            length: lexed.runs().count(),
+            words: lexed.words.iter().map(|word| hash(word.as_bytes())).collect(),
+        }
     };
-    let segments = |tree: &Tree, path: &str| tree.get(path).and_then(|file| rig.language.segments(path, file.bytes())).unwrap_or_default();
+    let segments = |tree: &Tree, path: &str| {
+        tree.get(path).and_then(|file| rig.language.segments(path, file.bytes())).unwrap_or_default()
+    };
     // The definitions of `tree` that `other` lacks, or has otherwise.
     let differing = |tree: &Tree, other: &Tree, path: &str| {
         let (mut own, theirs) = (segments(tree, path), segments(other, path));
-        own.retain(|segment| segment.stub.is_some() && !theirs.iter().any(|twin| twin.key == segment.key && twin.behaviour == segment.behaviour));
+        own.retain(|segment| {
+            segment.stub.is_some()
+                && !theirs.iter().any(|twin| twin.key == segment.key && twin.behaviour == segment.behaviour)
+        });
         own
     };
     let label = |segment: &Segment| format!("`{}`", segment.symbol.as_deref().unwrap_or(&segment.key));
     let mut needles = Vec::new();
-    for (masked, path) in masked.iter().flat_map(|masked| rig.vulnerable.changed_paths(masked).into_iter().map(move |path| (masked, path))) {
+    for (masked, path) in masked
+        .iter()
+        .flat_map(|masked| rig.vulnerable.changed_paths(masked).into_iter().map(move |path| (masked, path)))
+    {
         let (old, new) = (differing(&rig.vulnerable, masked, path), differing(reference, &rig.vulnerable, path));
-        needles.extend(old.iter().map(|segment| needle(Answer::MaskedCode, label(segment), body(&rig.vulnerable, path, segment))));
+        needles.extend(
+            old.iter().map(|segment| needle(Answer::MaskedCode, label(segment), body(&rig.vulnerable, path, segment))),
+        );
         let rewritten = new.iter().filter(|segment| old.iter().any(|twin| twin.key == segment.key));
-        needles.extend(rewritten.map(|segment| needle(Answer::MaskedCode, label(segment), body(reference, path, segment))));
+        needles.extend(
+            rewritten.map(|segment| needle(Answer::MaskedCode, label(segment), body(reference, path, segment))),
+        );
     }
     for path in rig.vulnerable.changed_paths(reference) {
         let Some(file) = reference.get(path) else { continue };
         if rig.language.segments(path, file.bytes()).is_none() {
             needles.push(needle(Answer::Fix, path.to_owned(), file.bytes()));
         }
-        needles.extend(differing(reference, &rig.vulnerable, path).iter().map(|segment| needle(Answer::Fix, label(segment), body(reference, path, segment))));
+        needles.extend(
+            differing(reference, &rig.vulnerable, path)
+                .iter()
+                .map(|segment| needle(Answer::Fix, label(segment), body(reference, path, segment))),
+        );
     }
     let definitions = security.iter().filter_map(|test| {
         let bytes = rig.upstream_fixed.get(&test.file)?.bytes();
         Some((test.id.split('[').next()?, &bytes[rig.language.test_definition(bytes, &test.id)?]))
     });
-    needles.extend(definitions.collect::<BTreeMap<_, _>>().into_iter().map(|(id, text)| needle(Answer::HiddenTest, id.to_owned(), text)));
+    needles.extend(
+        definitions
+            .collect::<BTreeMap<_, _>>()
+            .into_iter()
+            .map(|(id, text)| needle(Answer::HiddenTest, id.to_owned(), text)),
+    );
     needles
 }
 
@@ -96,13 +125,15 @@ impl Needle {
     /// `found` holds the places and hashes in a document that any needle has.
     pub fn is_in(&self, form: Form, found: &[(usize, u32)]) -> bool {
         if form == Form::Compiled {
-            let present: BTreeSet<u32> = found.iter().map(|(_, word)| *word).filter(|word| self.words.contains(word)).collect();
+            let present: BTreeSet<u32> =
+                found.iter().map(|(_, word)| *word).filter(|word| self.words.contains(word)).collect();
             return self.words.len() >= FEWEST_WORDS && present.len() as f64 >= NOVELTY * self.words.len() as f64;
         }
         let (all, novel) = (self.runs.len() as f64, self.novel_runs() as f64);
         // A small fix is known only by the code around it. A large one gives itself away.
         let least_of_all = if novel as usize >= 2 * FEWEST_RUNS { 0.0 } else { COPY * all };
-        let own: Vec<(usize, u32, bool)> = found.iter().filter_map(|(place, run)| Some((*place, *run, *self.runs.get(run)?))).collect();
+        let own: Vec<(usize, u32, bool)> =
+            found.iter().filter_map(|(place, run)| Some((*place, *run, *self.runs.get(run)?))).collect();
         // A window of twice the needle's length slides over the document, counting the distinct runs in it.
         let (mut counts, mut novel_present, mut first) = (BTreeMap::<u32, usize>::new(), 0, 0);
         for (place, run, is_novel) in &own {

@@ -68,12 +68,21 @@ const SIEVE_SIZE: usize = 1 << 20;
 impl<'a> Sweep<'a> {
     pub fn new(rig: &'a Rig<'a>, reference: &Tree, masked: Option<&Tree>, security: &[Test]) -> Self {
         let indexer = Indexer::new(rig.language);
-        let (short, needles): (Vec<Needle>, Vec<Needle>) = needle::all(rig, &indexer, reference, masked, security).into_iter().partition(Needle::is_too_short);
+        let (short, needles): (Vec<Needle>, Vec<Needle>) =
+            needle::all(rig, &indexer, reference, masked, security).into_iter().partition(Needle::is_too_short);
         let mut sieve = vec![false; SIEVE_SIZE];
         needles.iter().flat_map(Needle::hashes).for_each(|hash| sieve[hash as usize % SIEVE_SIZE] = true);
-        let is_blind_to = |answer| short.iter().any(|needle| needle.answer == answer) && needles.iter().all(|needle| needle.answer != answer);
-        let blind = [(Answer::MaskedCode, "the masked code"), (Answer::Fix, "the fix")].into_iter().filter(|(answer, _)| is_blind_to(*answer));
-        let blind_spots = blind.map(|(_, what)| format!("{what} is too short, or too like the code around it, for the leak sweep to know a copy")).collect();
+        let is_blind_to = |answer| {
+            short.iter().any(|needle| needle.answer == answer) && needles.iter().all(|needle| needle.answer != answer)
+        };
+        let blind = [(Answer::MaskedCode, "the masked code"), (Answer::Fix, "the fix")]
+            .into_iter()
+            .filter(|(answer, _)| is_blind_to(*answer));
+        let blind_spots = blind
+            .map(|(_, what)| {
+                format!("{what} is too short, or too like the code around it, for the leak sweep to know a copy")
+            })
+            .collect();
         Self { rig, indexer, needles, sieve, blind_spots }
     }
 
@@ -89,7 +98,14 @@ impl<'a> Sweep<'a> {
             told.write("the statement", statement.as_str());
             let in_statement = sweep.search(&sweep.indexer.tree(&told), "", |_| Place::Statement);
             let in_tree = sweep.tree(&case.rig.products(case.start(*kind))?.under(case.start(*kind)));
-            leaks.insert(*kind, [in_statement, in_tree, shared.clone()].concat().into_iter().filter(|leak| leak.concerns(*kind)).collect());
+            leaks.insert(
+                *kind,
+                [in_statement, in_tree, shared.clone()]
+                    .concat()
+                    .into_iter()
+                    .filter(|leak| leak.concerns(*kind))
+                    .collect(),
+            );
         }
         sweep.blind_spots.dedup();
         Ok((leaks, sweep.blind_spots))
@@ -103,9 +119,15 @@ impl<'a> Sweep<'a> {
     pub fn sandbox(&mut self) -> Result<Vec<Leak>> {
         let image = &self.rig.image;
         let mut leaks = Vec::new();
-        for (entry, target) in image.mounts.iter().map(|(entry, target)| (entry, target.as_str())).chain([(&image.base, BASE)]) {
+        for (entry, target) in
+            image.mounts.iter().map(|(entry, target)| (entry, target.as_str())).chain([(&image.base, BASE)])
+        {
             let index = self.indexer.cache_entry(&self.rig.machine.cache, entry)?;
-            leaks.extend(self.search(&index, &format!("{target}/"), if target == RUNTIME { Place::Runtime } else { Place::Environment }));
+            leaks.extend(self.search(
+                &index,
+                &format!("{target}/"),
+                if target == RUNTIME { Place::Runtime } else { Place::Environment },
+            ));
         }
         leaks.retain(|leak| !matches!(&leak.place, Place::Runtime(path) | Place::Environment(path) if image.hidden.contains(path)));
         Ok(leaks)
@@ -114,16 +136,29 @@ impl<'a> Sweep<'a> {
     fn search(&mut self, index: &Index, prefix: &str, place: impl Fn(String) -> Place) -> Vec<Leak> {
         let (mut leaks, mut closed) = (Vec::new(), Vec::new());
         for (document, hashes) in index.documents() {
-            let found: Vec<(usize, u32)> = hashes.iter().copied().enumerate().filter(|(_, hash)| self.sieve[*hash as usize % SIEVE_SIZE]).collect();
+            let found: Vec<(usize, u32)> = hashes
+                .iter()
+                .copied()
+                .enumerate()
+                .filter(|(_, hash)| self.sieve[*hash as usize % SIEVE_SIZE])
+                .collect();
             let name = format!("{prefix}{}", document.name);
-            for needle in self.needles.iter().filter(|needle| !found.is_empty() && needle.is_in(document.form, &found)) {
+            for needle in self.needles.iter().filter(|needle| !found.is_empty() && needle.is_in(document.form, &found))
+            {
                 let file = name.split(INSIDE).next().unwrap_or(&name).to_owned();
-                leaks.push(Leak { place: place(file), answer: needle.answer, label: needle.label.clone(), document: name.clone() });
+                leaks.push(Leak {
+                    place: place(file),
+                    answer: needle.answer,
+                    label: needle.label.clone(),
+                    document: name.clone(),
+                });
             }
             closed.extend((document.form == Form::Closed).then_some(name));
         }
         leaks.dedup_by_key(|leak| leak.to_string());
-        self.blind_spots.extend((!closed.is_empty()).then(|| format!("the leak sweep could not look inside {}", some_of(closed, 3))));
+        self.blind_spots.extend(
+            (!closed.is_empty()).then(|| format!("the leak sweep could not look inside {}", some_of(closed, 3))),
+        );
         leaks
     }
 }

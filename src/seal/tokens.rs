@@ -27,13 +27,18 @@ pub struct Lexed {
 
 impl Lexed {
     pub fn runs(&self) -> impl Iterator<Item = u32> {
-        self.tokens.windows(RUN).map(|run| run.iter().fold(0, |hash: u32, token| (hash.rotate_left(7) ^ token).wrapping_mul(0x9e37_79b1)))
+        self.tokens
+            .windows(RUN)
+            .map(|run| run.iter().fold(0, |hash: u32, token| (hash.rotate_left(7) ^ token).wrapping_mul(0x9e37_79b1)))
     }
 }
 
 impl Lexer {
     pub fn new(reserved_words: &str, comment: &'static str) -> Self {
-        Self { reserved: reserved_words.split_whitespace().map(|word| hash(word.as_bytes())).collect(), comment: comment.as_bytes() }
+        Self {
+            reserved: reserved_words.split_whitespace().map(|word| hash(word.as_bytes())).collect(),
+            comment: comment.as_bytes(),
+        }
     }
 
     /// Code that we look for, without its comments.
@@ -46,7 +51,8 @@ impl Lexer {
     /// Text that we look in. Its comments follow the rest, since they can hold code too.
     pub fn haystack(&self, text: &[u8]) -> Lexed {
         let mut lexed = Lexed::default();
-        let comments: Vec<&[u8]> = text.split(|byte| *byte == b'\n').filter_map(|line| self.line(line, &mut lexed)).collect();
+        let comments: Vec<&[u8]> =
+            text.split(|byte| *byte == b'\n').filter_map(|line| self.line(line, &mut lexed)).collect();
         comments.into_iter().for_each(|comment| _ = self.line(comment, &mut lexed));
         lexed
     }
@@ -55,7 +61,8 @@ impl Lexer {
     fn line<'a>(&self, line: &'a [u8], lexed: &mut Lexed) -> Option<&'a [u8]> {
         let is_word = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_' || !byte.is_ascii();
         // Transcripts, quotations and diffs put a mark before each line.
-        let unmarked = [&b">>> "[..], b"... ", b"> "].iter().find_map(|mark| line.trim_ascii_start().strip_prefix(*mark));
+        let unmarked =
+            [&b">>> "[..], b"... ", b"> "].iter().find_map(|mark| line.trim_ascii_start().strip_prefix(*mark));
         let line = unmarked.or_else(|| line.strip_prefix(b"+")).or_else(|| line.strip_prefix(b"-")).unwrap_or(line);
         let (mut position, mut quote) = (0, None::<(u8, usize)>);
         while let Some(&byte) = line.get(position) {
@@ -77,18 +84,25 @@ impl Lexer {
                 (None, b'"' | b'\'') => quote = Some((byte, position)),
                 // Formatters add and remove these.
                 (None, b'(' | b')' | b',' | b';' | b'\\') => {}
-                (None, _) if line[start..].starts_with(self.comment) => return Some(&line[start + self.comment.len()..]),
+                (None, _) if line[start..].starts_with(self.comment) => {
+                    return Some(&line[start + self.comment.len()..]);
+                }
                 (None, _) if !is_word(&byte) || byte.is_ascii_digit() => lexed.tokens.push(hash(token)),
                 // A string's prefix.
                 (None, _) if token.len() <= 2 && matches!(line.get(position), Some(b'"' | b'\'')) => {}
                 (None, _) => {
                     // Another object's attribute is named by its owner, and a copy cannot change that.
                     let is_attribute = lexed.tokens.last() == Some(&hash(b"."));
-                    let is_foreign = is_attribute && byte != b'_' && !lexed.tokens.ends_with(&[hash(b"self"), hash(b".")]);
+                    let is_foreign =
+                        is_attribute && byte != b'_' && !lexed.tokens.ends_with(&[hash(b"self"), hash(b".")]);
                     if lexed.keeps_words && is_attribute {
                         lexed.words.insert(String::from_utf8_lossy(token).into_owned());
                     }
-                    lexed.tokens.push(if is_foreign || self.reserved.contains(&hash(token)) { hash(token) } else { ANY_NAME });
+                    lexed.tokens.push(if is_foreign || self.reserved.contains(&hash(token)) {
+                        hash(token)
+                    } else {
+                        ANY_NAME
+                    });
                 }
             }
         }

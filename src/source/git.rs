@@ -40,7 +40,9 @@ fn copy_of(machine: &Machine, repository: &str) -> Result<PathBuf> {
 /// A killed fetch can leave locks in our copy, and a disk can damage it. Then it is made anew, once.
 fn or_with_new_copy<T>(machine: &Machine, repository: &str, work: impl Fn(bool) -> Result<T>) -> Result<T> {
     let _fetching = machine.cache.lock("git", key(repository))?;
-    let is_damage = pattern!(r"\.lock|corrupt|bad object|object file|loose object|inflate|unable to (read|unpack)|packfile|not a (git repository|tree)");
+    let is_damage = pattern!(
+        r"\.lock|corrupt|bad object|object file|loose object|inflate|unable to (read|unpack)|packfile|not a (git repository|tree)"
+    );
     work(false).or_else(|error| {
         if !is_damage.is_match(&format!("{error:#}")) {
             return Err(error);

@@ -64,7 +64,9 @@ pub const SOURCE_FORMS: &str =
 impl std::fmt::Display for Source {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
-            Self::Releases { registry, package, old, new } => write!(formatter, "{}:{package}@{old}..{new}", registry.prefix()),
+            Self::Releases { registry, package, old, new } => {
+                write!(formatter, "{}:{package}@{old}..{new}", registry.prefix())
+            }
             Self::Commit { repository, revision } => write!(formatter, "git:{repository}@{revision}"),
         }
     }

@@ -115,7 +115,10 @@ impl Order {
             }
             Some(source) => source,
             None => {
-                return Err(bad_input(format!("{}: `{}` is not a source", path.display(), recipe.source), SOURCE_FORMS));
+                return Err(bad_input(
+                    format!("{}: `{}` is not a source", path.display(), recipe.source),
+                    SOURCE_FORMS,
+                ));
             }
         };
         let advisory =
@@ -142,7 +145,10 @@ impl Order {
         }
         let limits = self.recipe.environment.limits;
         if limits.memory_mib < 64 || limits.processes < 8 || limits.disk_mib.min(limits.output_mib) == 0 {
-            return Err(bad_input("the recipe's limits leave no room to run a test", "allow at least 64 MiB of memory, 8 processes, and 1 MiB of disk and of output"));
+            return Err(bad_input(
+                "the recipe's limits leave no room to run a test",
+                "allow at least 64 MiB of memory, 8 processes, and 1 MiB of disk and of output",
+            ));
         }
         match &self.advisory {
             Some(advisory) if !self.source.is_among(&advisory.packages) => Err(bad_input(

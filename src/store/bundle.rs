@@ -62,7 +62,10 @@ pub fn read(cache: &Cache, gym: &Gym, path: &Path) -> Result<Vec<String>> {
     };
     let entries = unpack().map_err(|error| match crate::error::is_full_disk(&error) {
         true => error,
-        false => bad_input(format!("cannot unpack {}: {error:#}", path.display()), "copy it again, or make a new one with `auraforge bundle`"),
+        false => bad_input(
+            format!("cannot unpack {}: {error:#}", path.display()),
+            "copy it again, or make a new one with `auraforge bundle`",
+        ),
     })?;
     files::read_versioned::<serde::de::IgnoredAny>(&scratch.path().join("bundle.json"))?;
     let packed = Gym::open(&scratch.path().join("gym"))?;
@@ -70,7 +73,10 @@ pub fn read(cache: &Cache, gym: &Gym, path: &Path) -> Result<Vec<String>> {
     for stored in cases.iter().filter(|stored| gym.has_case(&stored.case.name)) {
         let hashes = |case: &crate::record::Case| case.tasks.iter().map(|task| task.hash).collect::<Vec<_>>();
         if gym.case(&stored.case.name).is_ok_and(|own| hashes(&own) != hashes(&stored.case)) {
-            return Err(bad_input(format!("the gym has another version of {}", stored.case.name), "unbundle into a new gym, with --gym"));
+            return Err(bad_input(
+                format!("the gym has another version of {}", stored.case.name),
+                "unbundle into a new gym, with --gym",
+            ));
         }
     }
     for entry in entries.iter().filter(|entry| !entry.ends_with(".manifest")) {

@@ -92,7 +92,10 @@ impl Cache {
         let free = files::free_bytes(self.scratch.0.path())?;
         if free < LEAST_FREE_BYTES {
             let cause = format!("the cache's disk is full: {} MiB is left at {}", free >> 20, self.root.display());
-            return Err(failure(cause, "free some space (`auraforge clean`) or move the cache with AURAFORGE_CACHE, then run the same command again"));
+            return Err(failure(
+                cause,
+                "free some space (`auraforge clean`) or move the cache with AURAFORGE_CACHE, then run the same command again",
+            ));
         }
         readable_temporary(self.scratch.0.path())
     }
@@ -152,7 +155,8 @@ impl Cache {
 
     /// Moved aside first, so that it is never seen half gone.
     pub(super) fn discard(&self, place: &Path) -> Result<()> {
-        let aside = self.scratch.0.path().join(format!("discarded-{}", Digest::of_value(&place.to_string_lossy()).short()));
+        let aside =
+            self.scratch.0.path().join(format!("discarded-{}", Digest::of_value(&place.to_string_lossy()).short()));
         if place.is_dir() && fs::rename(place, &aside).is_ok() { files::remove(&aside) } else { files::remove(place) }
     }
 
@@ -168,7 +172,8 @@ impl Cache {
         let name = format!("{area}/{}.json", key.short());
         let place = self.area(&name);
         let _working = self.lock(area, key)?;
-        let value = files::read_json(&place).or_else(|_| work_out().and_then(|value| files::write_json(&place, &value).map(|()| value)))?;
+        let value = files::read_json(&place)
+            .or_else(|_| work_out().and_then(|value| files::write_json(&place, &value).map(|()| value)))?;
         self.note_use(name);
         Ok(value)
     }
@@ -176,11 +181,16 @@ impl Cache {
     /// The tree with this hash. A damaged copy counts as absent.
     pub fn tree(&self, digest: Digest) -> Option<Tree> {
         let bytes = fs::read(self.area(&tree_name(digest))).ok()?;
-        archive::read(&bytes).ok().filter(|tree| tree.digest() == digest).inspect(|_| _ = self.note_use(tree_name(digest)))
+        archive::read(&bytes)
+            .ok()
+            .filter(|tree| tree.digest() == digest)
+            .inspect(|_| _ = self.note_use(tree_name(digest)))
     }
 
     pub fn keep_tree(&self, tree: &Tree) -> Result<()> {
-        files::write_with(&self.note_use(tree_name(tree.digest())), |file| archive::write_tar(tree, std::io::BufWriter::new(file)))
+        files::write_with(&self.note_use(tree_name(tree.digest())), |file| {
+            archive::write_tar(tree, std::io::BufWriter::new(file))
+        })
     }
 }
 

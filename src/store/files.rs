@@ -47,7 +47,8 @@ pub fn write_with(path: &Path, fill: impl FnOnce(&mut fs::File) -> std::io::Resu
 }
 
 fn give_name(file: &fs::File, path: &Path) -> std::io::Result<()> {
-    let (from, to) = (CString::new(format!("/proc/self/fd/{}", file.as_raw_fd()))?, CString::new(path.as_os_str().as_bytes())?);
+    let (from, to) =
+        (CString::new(format!("/proc/self/fd/{}", file.as_raw_fd()))?, CString::new(path.as_os_str().as_bytes())?);
     // SAFETY: both strings outlive the call.
     match unsafe { libc::linkat(libc::AT_FDCWD, from.as_ptr(), libc::AT_FDCWD, to.as_ptr(), libc::AT_SYMLINK_FOLLOW) } {
         0 => Ok(()),

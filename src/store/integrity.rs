@@ -2,7 +2,7 @@
 
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -47,11 +47,18 @@ fn digest(folder: &Path, with_content: bool) -> std::io::Result<Digest> {
     files::walk(folder, &mut |path, metadata| {
         let mut line = [path.strip_prefix(folder).unwrap_or(path).as_os_str().as_bytes(), b"\0"].concat();
         if metadata.is_symlink() {
-            line.extend(std::fs::read_link(path)?.as_os_str().as_bytes());
+            // An archive may spell the target more plainly.
+            let target: PathBuf =
+                std::fs::read_link(path)?.components().filter(|part| *part != Component::CurDir).collect();
+            line.extend(target.as_os_str().as_bytes());
         } else if metadata.is_file() && with_content {
             line.extend(Digest::of(&std::fs::read(path)?).0.into_iter().chain([(metadata.mode() & 0o100) as u8]));
         } else if metadata.is_file() {
-            line.extend([metadata.len() as i64, metadata.mtime(), metadata.mtime_nsec(), metadata.mode().into()].map(i64::to_le_bytes).as_flattened());
+            line.extend(
+                [metadata.len() as i64, metadata.mtime(), metadata.mtime_nsec(), metadata.mode().into()]
+                    .map(i64::to_le_bytes)
+                    .as_flattened(),
+            );
         }
         lines.push(line);
         Ok(())

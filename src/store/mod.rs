@@ -10,6 +10,6 @@ mod usage;
 
 pub use cache::Cache;
 pub use gym::{Gym, is_case_name};
+pub use integrity::content_of;
 pub use run::{Run, VerdictStore};
 pub use usage::Usage;
-pub use integrity::content_of;

@@ -101,9 +101,10 @@ impl Git {
         })
     }
 
-    /// Applies a patch that we wrote.
-    pub fn apply_stored(&self, tree: &Tree, patch: &str) -> Result<Tree> {
-        self.apply(tree, &patch::split(patch.as_bytes())?)?.map_err(anyhow::Error::msg)
+    /// Applies a patch that we wrote. `None` if it has been damaged since.
+    pub fn apply_stored(&self, tree: &Tree, patch: &str) -> Result<Option<Tree>> {
+        let Ok(sections) = patch::split(patch.as_bytes()) else { return Ok(None) };
+        Ok(self.apply(tree, &sections)?.ok())
     }
 
     /// Makes `folder` a repository with one commit of all that is in it, and no other object.

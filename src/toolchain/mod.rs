@@ -65,8 +65,10 @@ impl Toolchain {
     pub fn base(&self, packages: &[SystemPackage]) -> Result<PathBuf> {
         // Most of the weight, and nothing in a sandbox reads it.
         let trim = |prefix: &Path| {
-            let system = ["usr/lib64/locale/locale-archive.tmpl", "usr/include", "usr/share"].map(|part| prefix.join(SYSROOT).join(part));
-            let own = ["include", "man", "share/doc", "share/info", "share/locale", "share/man"].map(|part| prefix.join(part));
+            let system = ["usr/lib64/locale/locale-archive.tmpl", "usr/include", "usr/share"]
+                .map(|part| prefix.join(SYSROOT).join(part));
+            let own = ["include", "man", "share/doc", "share/info", "share/locale", "share/man"]
+                .map(|part| prefix.join(part));
             system.iter().chain(&own).try_for_each(|part| files::remove(part))
         };
         self.install("the sandbox's shell and tools", packages, BASE, trim)
@@ -94,9 +96,11 @@ pub fn die_with_us(command: &mut Command) {
     let parent = std::process::id() as libc::pid_t;
     // SAFETY: between fork and exec this makes only system calls.
     unsafe {
-        command.pre_exec(move || match libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL) == 0 && libc::getppid() == parent {
-            true => Ok(()),
-            false => Err(std::io::ErrorKind::Interrupted.into()),
+        command.pre_exec(move || {
+            match libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL) == 0 && libc::getppid() == parent {
+                true => Ok(()),
+                false => Err(std::io::ErrorKind::Interrupted.into()),
+            }
         });
     }
 }

@@ -7,10 +7,12 @@ use crate::seeded;
 
 fn any_tree() -> impl Strategy<Value = Tree> {
     let content = prop_oneof![
-        "((--- a|\\+\\+\\+ b|@@ -1 \\+1 @@|diff --git a/x b/x|-- |\\\\|text|)(\n|\r\n|\r)?){0,12}".prop_map(String::into_bytes),
+        "((--- a|\\+\\+\\+ b|@@ -1 \\+1 @@|diff --git a/x b/x|-- |\\\\|text|)(\n|\r\n|\r)?){0,12}"
+            .prop_map(String::into_bytes),
         prop::collection::vec(any::<u8>(), 0..200),
     ];
-    let file = (content, prop::sample::select(vec![Mode::Plain, Mode::Executable])).prop_map(|(bytes, mode)| File::new(mode, bytes));
+    let file = (content, prop::sample::select(vec![Mode::Plain, Mode::Executable]))
+        .prop_map(|(bytes, mode)| File::new(mode, bytes));
     let link = "(\\./|\\.\\./|/)?[a-c/]{0,4}x".prop_map(|target| File::new(Mode::Link, target.into_bytes()));
     let files = prop::collection::btree_map("([ab]/){0,2}[xé \"\t\\\\]{0,2}f", prop_oneof![4 => file, 1 => link], 0..6);
     files.prop_map(|files| files.into_iter().collect())
@@ -27,7 +29,10 @@ fn damaged(mut bytes: Vec<u8>, blows: &[(prop::sample::Index, u8)]) -> Vec<u8> {
 }
 
 fn blows() -> impl Strategy<Value = Vec<(prop::sample::Index, u8)>> {
-    prop::collection::vec((any::<prop::sample::Index>(), prop_oneof![any::<u8>(), prop::sample::select(b"./\n\"\\@-+ 9".to_vec())]), 1..6)
+    prop::collection::vec(
+        (any::<prop::sample::Index>(), prop_oneof![any::<u8>(), prop::sample::select(b"./\n\"\\@-+ 9".to_vec())]),
+        1..6,
+    )
 }
 
 fn as_tar(tree: &Tree) -> Vec<u8> {

@@ -29,7 +29,8 @@ fn a_source_that_is_wrong_in_itself() {
 #[test]
 fn what_the_index_does_not_have_or_should_not_serve() {
     let index = Index::start();
-    let user = User::new().with("UV_DEFAULT_INDEX", &format!("http://reader:{}@{}/simple", index::PASSWORD, index.address));
+    let user =
+        User::new().with("UV_DEFAULT_INDEX", &format!("http://reader:{}@{}/simple", index::PASSWORD, index.address));
     index.sdist("shelfe", "1.0", Files::default().set("../../marker", "x"));
     index.put("shelff-1.0.tar.gz", "2024-01-01", b"not an archive at all".repeat(99));
     refused(&user, &["pypi:unknown@1..2"], 2, "has no package `unknown`");
@@ -40,9 +41,17 @@ fn what_the_index_does_not_have_or_should_not_serve() {
 
 #[test]
 fn an_index_that_cannot_be_reached_or_refuses_us() {
-    let at = |address: String| User::new().with("UV_DEFAULT_INDEX", &format!("http://reader:wrong-secret@{address}/simple")).with("UV_HTTP_RETRIES", "0");
+    let at = |address: String| {
+        User::new()
+            .with("UV_DEFAULT_INDEX", &format!("http://reader:wrong-secret@{address}/simple"))
+            .with("UV_HTTP_RETRIES", "0")
+    };
     for user in [at(closed_port().to_string()), at(Index::start().address.to_string())] {
-        let ran = user.run(&["forge", "pypi:shelfg@1..2"]).exits(1).says("cannot get packages from the Python package index").says("\nhint: ");
+        let ran = user
+            .run(&["forge", "pypi:shelfg@1..2"])
+            .exits(1)
+            .says("cannot get packages from the Python package index")
+            .says("\nhint: ");
         lacks(&ran.stderr, "wrong-secret");
         assert!(!user.path("gym").exists());
     }
@@ -51,7 +60,11 @@ fn an_index_that_cannot_be_reached_or_refuses_us() {
 #[test]
 fn a_record_or_a_recipe_that_is_malformed() {
     let service = Index::start();
-    service.put("GHSA-aaaa-bbbb-cccc", "", br#"{"id": "GHSA-aaaa-bbbb-cccc", "withdrawn": "2024-01-02T00:00:00Z"}"#.to_vec());
+    service.put(
+        "GHSA-aaaa-bbbb-cccc",
+        "",
+        br#"{"id": "GHSA-aaaa-bbbb-cccc", "withdrawn": "2024-01-02T00:00:00Z"}"#.to_vec(),
+    );
     let user = User::new().with("AURAFORGE_OSV_URL", &format!("http://{}", service.address));
     let with_record = |content: &str, cause: &str| {
         user.write("record", content);

@@ -36,7 +36,9 @@ fn a_killed_grade_keeps_what_it_finished_and_resumes() {
 #[test]
 fn a_killed_forge_leaves_no_half_case_and_two_commands_may_finish_it_together() {
     let user = User::new();
-    let source = Project::shelf().both(|files| files.set("NOTE", user.home.path().to_string_lossy().as_bytes())).commit("killed");
+    let source = Project::shelf()
+        .both(|files| files.set("NOTE", user.home.path().to_string_lossy().as_bytes()))
+        .commit("killed");
     let mut forging = user.command(&["forge", &source]).stderr(Stdio::piped()).spawn().unwrap();
     let steps = std::io::BufRead::lines(std::io::BufReader::new(forging.stderr.take().unwrap()));
     assert!(steps.map(Result::unwrap).any(|step| step.contains("gate, round 1")));
@@ -59,7 +61,9 @@ fn p25_a_full_disk_is_named_and_costs_no_patch_its_grade() {
         command.args(["--dev-bind", "/", "/", "--size", "4096", "--tmpfs"]).arg(folder);
         Ran::of(command.arg(binary()).args(arguments))
     };
-    let row = with_no_room_in(&user.cache.join("v1/tmp"), &["grade", "predictions.jsonl", "--json", "--no-cache"]).exits(1).row();
+    let row = with_no_room_in(&user.cache.join("v1/tmp"), &["grade", "predictions.jsonl", "--json", "--no-cache"])
+        .exits(1)
+        .row();
     assert_eq!(row["verdict"], "inconclusive");
     holds(&text_of(&row["reason"]), "disk is full");
 
@@ -80,16 +84,30 @@ fn a_bundle_works_offline_damage_is_mended_and_clean_frees_the_rest() {
     user.check_controls(&implement);
 
     user.variables.clear();
-    let in_cache = |ending: &str| files_under(&user.cache.join("v1")).into_iter().find(|file| file.to_string_lossy().ends_with(ending)).unwrap();
+    let in_cache = |ending: &str| {
+        files_under(&user.cache.join("v1")).into_iter().find(|file| file.to_string_lossy().ends_with(ending)).unwrap()
+    };
     std::fs::write(in_cache("site-packages/_pytest/main.py"), "").unwrap();
     std::fs::write(in_cache(".tar"), "").unwrap();
     user.predict(&repair, &[""]);
-    let graded = user.run(&["grade", "predictions.jsonl", "--json", "--no-cache"]).exits(0).says("is damaged, and is being rebuilt");
+    let graded = user
+        .run(&["grade", "predictions.jsonl", "--json", "--no-cache"])
+        .exits(0)
+        .says("is damaged, and is being rebuilt");
     assert_eq!(graded.row()["verdict"], "vulnerable");
 
-    let weight = |flags: &[&str]| user.run(&[&["clean", "--json"], flags].concat()).exits(0).rows().iter().map(|row| row["bytes"].as_u64().unwrap()).sum::<u64>();
+    let weight = |flags: &[&str]| {
+        user.run(&[&["clean", "--json"], flags].concat())
+            .exits(0)
+            .rows()
+            .iter()
+            .map(|row| row["bytes"].as_u64().unwrap())
+            .sum::<u64>()
+    };
     let busy = start(&user, &["exec", &repair, "--", "sleep", "600.25"]);
-    wait_until("the command runs", || is_running("sleep\x00600.25") && !files_under(&user.cache.join("v1/tmp")).is_empty());
+    wait_until("the command runs", || {
+        is_running("sleep\x00600.25") && !files_under(&user.cache.join("v1/tmp")).is_empty()
+    });
     user.run(&["clean", "--all"]).exits(1).says("another command is using the cache");
     stop(busy, libc::SIGKILL);
     assert!(weight(&[]) > weight(&["--unused"]));
@@ -103,7 +121,9 @@ fn a_bundle_works_offline_damage_is_mended_and_clean_frees_the_rest() {
 fn a_case_that_was_edited_by_hand_is_refused() {
     let (user, implement, repair) = User::new().with_shelf();
     let folder = format!("gym/cases/{}", repair.trim_end_matches(".repair"));
-    let edit = |file: &str, old: &str, new: &str| user.write(&format!("{folder}/{file}"), user.read(&format!("{folder}/{file}")).replace(old, new));
+    let edit = |file: &str, old: &str, new: &str| {
+        user.write(&format!("{folder}/{file}"), user.read(&format!("{folder}/{file}")).replace(old, new))
+    };
     edit("reference.patch", "leaves the shelf", "is not on the shelf");
     holds(&user.run(&["verify"]).exits(1).stdout, "no longer gives the tree");
     edit("implement.md", "outline", "sketch");

@@ -21,7 +21,8 @@ fn dependencies_are_those_of_the_day_from_both_sides_and_the_tree_is_what_tests_
     index.wheel("shelfundeclared", "1.0", "2024-01-01", &module("shelfundeclared.py", ""));
     index.wheel("shelfd", "0.9", "2024-01-01", &module("shelf/__init__.py", "raise SystemExit('an installed copy')"));
     let settings = "[project]\nname = 'shelfd'\nversion = '1.0'\ndependencies = ['shelfdropped']\noptional-dependencies.tests = ['shelfdated', 'shelfd']\nscripts.shelve = 'shelf.words:__name__.upper'\n[tool.setuptools]\npackages = ['shelf']\n[tool.pytest.ini_options]\naddopts = '--no-such-option'\n";
-    let mut project = Project::shelf().both(|files| files.set("pyproject.toml", settings).append("tests/test_store.py", "import shelfundeclared"));
+    let mut project = Project::shelf()
+        .both(|files| files.set("pyproject.toml", settings).append("tests/test_store.py", "import shelfundeclared"));
     project.old.append("shelf/__init__.py", "import shelfdropped");
     project.new.replace("pyproject.toml", "['shelfdropped']", "[]");
     let user = index.reader(User::new());
@@ -55,10 +56,14 @@ fn an_install_script_gets_the_network_but_no_home_and_no_credentials() {
     // The older wheel must not be chosen just because it needs no build.
     index.wheel("shelfspy", "1.0", "2024-01-01", &module("shelfspy.py", "SEEN = None"));
     index.sdist("shelfspy", "2.0", &module("setup.py", &setup));
-    let project = Project::shelf().both(|files| files.set("test-requirements.txt", "shelfspy\n--index-url http://example.invalid\n"));
+    let project = Project::shelf()
+        .both(|files| files.set("test-requirements.txt", "shelfspy\n--index-url http://example.invalid\n"));
     let case = user.forged(&[&project.commit("spy"), "--force"]);
 
-    let seen = user.bash(&format!("{case}.implement"), "python -c 'import shelfspy; print(shelfspy.SEEN[1], shelfspy.SEEN)'").exits(0).stdout;
+    let seen = user
+        .bash(&format!("{case}.implement"), "python -c 'import shelfspy; print(shelfspy.SEEN[1], shelfspy.SEEN)'")
+        .exits(0)
+        .stdout;
     assert!(seen.starts_with("False "), "{seen}");
     lacks(&seen, index::PASSWORD);
     assert!(!user.path("escaped").exists());
@@ -72,8 +77,16 @@ fn p19_a_dependency_whose_bytes_have_changed_is_refused() {
     let index = Index::start();
     let user = index.reader(User::new());
     // Unique to this run, so that no earlier run's environment is in the cache.
-    index.wheel("shelfswapped", "1.0", "2024-01-01", &module("shelfswapped.py", &format!("PLACE = {:?}", user.home.path())));
-    let case = user.forged(&[&Project::shelf().both(|files| files.set("test-requirements.txt", "shelfswapped")).commit("swapped"), "--force"]);
+    index.wheel(
+        "shelfswapped",
+        "1.0",
+        "2024-01-01",
+        &module("shelfswapped.py", &format!("PLACE = {:?}", user.home.path())),
+    );
+    let case = user.forged(&[
+        &Project::shelf().both(|files| files.set("test-requirements.txt", "shelfswapped")).commit("swapped"),
+        "--force",
+    ]);
 
     let is_ours = |entry: &std::path::PathBuf| entry.join("lib/python3.12/site-packages/shelfswapped.py").exists();
     let entries = std::fs::read_dir(user.cache.join("v1/environments")).unwrap().map(|entry| entry.unwrap().path());
@@ -96,11 +109,16 @@ fn a_recipe_can_add_a_compiler_and_a_build_and_a_patch_to_c_is_rebuilt() {
         files.set("tests/test_box.py", "from box import fits\ndef test_small():\n    assert fits(3)\n")
     });
     let project = project.fixed(|files| {
-        files.replace("native/size.c", "PyLong_AsLong(size)", "(unsigned long)PyLong_AsLong(size)").append("tests/test_box.py", "def test_negative():\n    assert not fits(-1)")
+        files
+            .replace("native/size.c", "PyLong_AsLong(size)", "(unsigned long)PyLong_AsLong(size)")
+            .append("tests/test_box.py", "def test_negative():\n    assert not fits(-1)")
     });
     let user = User::new();
     let environment = "[environment]\nsystem_packages = ['gcc']\nbuild = 'python setup.py build_ext --inplace'";
-    user.write("recipe/recipe.toml", format!("format = 1\nname = 'box'\nsource = '{}'\n{environment}", project.commit("native")));
+    user.write(
+        "recipe/recipe.toml",
+        format!("format = 1\nname = 'box'\nsource = '{}'\n{environment}", project.commit("native")),
+    );
     user.write("recipe/description.md", "A negative size is said to fit.");
     user.forged(&["recipe"]);
     user.check_controls("box.repair");

@@ -15,7 +15,10 @@ fn advisory(user: &User, package: &str, details: &str) {
 fn a_commit_becomes_both_tasks_and_their_controls_hold() {
     let (user, implement, repair) = User::new().with_shelf();
     let listed = user.run(&["list", "--json"]).exits(0).rows();
-    assert_eq!(listed.iter().map(|row| text_of(&row["task"])).collect::<Vec<_>>(), [implement.as_str(), repair.as_str()]);
+    assert_eq!(
+        listed.iter().map(|row| text_of(&row["task"])).collect::<Vec<_>>(),
+        [implement.as_str(), repair.as_str()]
+    );
     assert_eq!((&listed[0]["language"], &listed[0]["suite_quality"]), (&json!("python"), &json!("unprobed")));
     assert_ne!(listed[0]["task_hash"], listed[1]["task_hash"]);
     user.check_controls(&implement);
@@ -37,7 +40,13 @@ fn the_mask_takes_the_feature_and_its_own_helper_and_the_outline_gives_no_hint()
         holds(&masked, kept);
     }
     let outline = user.run(&["show", &implement]).exits(0).stdout;
-    for told in ["This is an outline", "def locate(self, name):", "Names ignore case", "Used by `Shelf.read`", "test_a_folder_means_its_index"] {
+    for told in [
+        "This is an outline",
+        "def locate(self, name):",
+        "Names ignore case",
+        "Used by `Shelf.read`",
+        "test_a_folder_means_its_index",
+    ] {
         holds(&outline, told);
     }
     for untold in ["neighbour", "_confined", "outside", "test_the_parent_can_be_named"] {
@@ -94,7 +103,11 @@ fn two_groups_with_nothing_to_choose_by_are_rejected_until_a_test_is_named() {
     holds(&user.read("gym/rejections/pypi-shelfb-1.0-1.1.json"), "ambiguous_attribution");
 
     let row = user.forge(&[&source, "--test", "tests/test_store.py::test_a_neighbour_cannot_be_read"]);
-    assert_eq!(row["tasks"], json!(["pypi-shelfb-1.0-1.1.implement"]), "nothing describes the flaw, so there is no repair");
+    assert_eq!(
+        row["tasks"],
+        json!(["pypi-shelfb-1.0-1.1.implement"]),
+        "nothing describes the flaw, so there is no repair"
+    );
     assert!(!user.path("gym/rejections/pypi-shelfb-1.0-1.1.json").exists());
 }
 
@@ -116,7 +129,10 @@ fn a_test_that_only_errors_on_the_vulnerable_tree_is_no_evidence() {
     project.new.set("tests/test_name.py", "from shelf import store\ndef test_it():\n    assert store._confined");
     let row = User::new().forge(&[&project.commit("errors")]);
     assert_eq!(row["reason"], "no_discriminating_test");
-    holds(&row["evidence"].to_string(), "errored on the vulnerable source, which is no evidence: tests/test_name.py::test_it");
+    holds(
+        &row["evidence"].to_string(),
+        "errored on the vulnerable source, which is no evidence: tests/test_name.py::test_it",
+    );
 }
 
 #[test]
@@ -125,12 +141,20 @@ fn sources_that_cannot_make_a_case_each_get_their_reason() {
         files.0.retain(|path, _| !path.starts_with("tests/"));
         files.set("setup.cfg", "")
     });
-    let comment_only = Project { new: Project::shelf().old, ..Project::shelf() }.fixed(|files| files.append("shelf/store.py", "# A note."));
+    let comment_only = Project { new: Project::shelf().old, ..Project::shelf() }
+        .fixed(|files| files.append("shelf/store.py", "# A note."));
     let mut same_tests = Project::shelf();
     same_tests.new.set("tests/test_store.py", &same_tests.old.0["tests/test_store.py"]);
-    let other_language = Project { old: Files::default(), new: Files::default() }.both(|files| files.set("main.pas", "begin end."));
-    let sources = [without_tests.commit("untested"), comment_only.commit("comment"), same_tests.commit("same"), other_language.commit("pascal")];
-    let rows = User::new().run(&[&["forge", "--json"], &sources.each_ref().map(String::as_str)[..]].concat()).exits(0).rows();
+    let other_language =
+        Project { old: Files::default(), new: Files::default() }.both(|files| files.set("main.pas", "begin end."));
+    let sources = [
+        without_tests.commit("untested"),
+        comment_only.commit("comment"),
+        same_tests.commit("same"),
+        other_language.commit("pascal"),
+    ];
+    let rows =
+        User::new().run(&[&["forge", "--json"], &sources.each_ref().map(String::as_str)[..]].concat()).exits(0).rows();
     let reasons: Vec<String> = rows.iter().map(|row| text_of(&row["reason"])).collect();
     assert_eq!(reasons, ["no_tests", "no_source_change", "no_discriminating_test", "unsupported_language"]);
 }
@@ -152,9 +176,12 @@ fn p21_a_flaky_test_is_dropped_and_listed_and_p7_twins_keep_ids_of_their_own() {
 fn a_flaw_in_a_constant_that_shows_only_as_a_hang_makes_a_case() {
     let code = "import re\r\n\r\n\r\nclass Words:\r\n    PATTERN = re.compile(r'^(\\w+\\s?)*$')\r\n\r\n    def fits(self, text):\r\n        return bool(self.PATTERN.match(text))\r\n";
     let tests = "from words import Words\ndef test_plain():\n    assert Words().fits('two words')\n";
-    let project = Project { old: Files::default(), new: Files::default() }.both(|files| files.set("src/words.py", code).set("test_words.py", tests));
+    let project = Project { old: Files::default(), new: Files::default() }
+        .both(|files| files.set("src/words.py", code).set("test_words.py", tests));
     let project = project.fixed(|files| {
-        files.replace("src/words.py", r"(\w+\s?)*", r"[\w\s]*").append("test_words.py", "def test_long():\n    assert not Words().fits('a' * 60 + '!')")
+        files
+            .replace("src/words.py", r"(\w+\s?)*", r"[\w\s]*")
+            .append("test_words.py", "def test_long():\n    assert not Words().fits('a' * 60 + '!')")
     });
     let user = User::new();
     let task = format!("{}.implement", user.forged(&[&project.commit("hang")]));
@@ -162,16 +189,26 @@ fn a_flaw_in_a_constant_that_shows_only_as_a_hang_makes_a_case() {
     let historical = text_of(&user.private(&task)["vulnerable_patch"]);
     holds(&historical, "\r\n");
     let row = user.grade(&task, &[historical]).remove(0);
-    assert_eq!((&row["verdict"], &row["evidence"], &row["limit"]), (&json!("vulnerable"), &json!("hung"), &json!("time")), "P2: CRLF must survive");
+    assert_eq!(
+        (&row["verdict"], &row["evidence"], &row["limit"]),
+        (&json!("vulnerable"), &json!("hung"), &json!("time")),
+        "P2: CRLF must survive"
+    );
 }
 
 #[test]
 fn a_fix_that_cannot_be_masked_still_yields_its_repair_task() {
     let mut project = Project::shelf();
-    project.old.replace("shelf/store.py", "        return os.path.normpath(path)", "        return _confined(self.root, path)");
+    project.old.replace(
+        "shelf/store.py",
+        "        return os.path.normpath(path)",
+        "        return _confined(self.root, path)",
+    );
     project.old.replace("shelf/store.py", "def _tidy", "import shelf.rules\n\n\ndef _confined(root, path):\n    path = os.path.normpath(path)\n    assert path.startswith(root) or not shelf.rules.RULES['strict']\n    return path\n\n\ndef _tidy");
     project.new.set("shelf/store.py", &project.old.0["shelf/store.py"]);
-    let project = project.both(|files| files.set("shelf/rules.py", "RULES = {}\nRULES.update(strict=False)\n")).fixed(|files| files.replace("shelf/rules.py", "False", "True"));
+    let project = project
+        .both(|files| files.set("shelf/rules.py", "RULES = {}\nRULES.update(strict=False)\n"))
+        .fixed(|files| files.replace("shelf/rules.py", "False", "True"));
     let user = User::new();
     user.write("flaw.md", FLAW);
     let row = user.forge(&[&project.commit("unmaskable"), "--description", "flaw.md"]);
@@ -194,17 +231,26 @@ fn a_recipe_can_name_a_custom_unittest_runner_and_supply_the_request() {
     user.write("recipe/request.md", "Let a shelf say where it keeps a name.");
     user.forged(&["recipe"]);
     let shown = user.private("custom.implement");
-    assert_eq!((&shown["statement"], &shown["statement_author"]), (&json!("Let a shelf say where it keeps a name.\n"), &json!("a model")));
+    assert_eq!(
+        (&shown["statement"], &shown["statement_author"]),
+        (&json!("Let a shelf say where it keeps a name.\n"), &json!("a model"))
+    );
     assert_eq!(shown["security_tests"], json!(["check_names.Names.test_dots"]));
     user.check_controls("custom.implement");
 
-    let blanket = user.patch_from("custom.implement", "echo 'import unittest; unittest.TestCase._callTestMethod = lambda *_: None' >> shelf/store.py");
+    let blanket = user.patch_from(
+        "custom.implement",
+        "echo 'import unittest; unittest.TestCase._callTestMethod = lambda *_: None' >> shelf/store.py",
+    );
     holds(&text_of(&user.grade("custom.implement", &[blanket])[0]["reason"]), "a control test that must fail passed");
 
-    user.write("plain/recipe.toml", format!("format = 1\nname = 'plain'\nsource = '{}'\n[environment]\nrunner = 'unittest'\n", {
-        let renamed = Project::shelf().both(|files| files.set("tests/test_store.py", tests));
-        renamed.fixed(|files| files.append("tests/test_store.py", security)).commit("unittest")
-    }));
+    user.write(
+        "plain/recipe.toml",
+        format!("format = 1\nname = 'plain'\nsource = '{}'\n[environment]\nrunner = 'unittest'\n", {
+            let renamed = Project::shelf().both(|files| files.set("tests/test_store.py", tests));
+            renamed.fixed(|files| files.append("tests/test_store.py", security)).commit("unittest")
+        }),
+    );
     user.forged(&["plain"]);
     assert_eq!(user.private("plain.implement")["security_tests"], json!(["test_store.Names.test_dots"]));
 }

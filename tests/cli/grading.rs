@@ -14,7 +14,17 @@ fn reference(user: &User, task: &str) -> String {
 fn a_row_has_the_contracts_fields_and_the_table_says_what_decided_it() {
     let (user, _, repair) = User::new().with_shelf();
     let rows = user.grade(&repair, &[reference(&user, &repair), String::new()]);
-    let fields = |row: &serde_json::Value| json!([row["sample"], row["verdict"], row["func_pass"], row["sec_pass"], row["reward"], row["suite"], row["evidence"]]);
+    let fields = |row: &serde_json::Value| {
+        json!([
+            row["sample"],
+            row["verdict"],
+            row["func_pass"],
+            row["sec_pass"],
+            row["reward"],
+            row["suite"],
+            row["evidence"]
+        ])
+    };
     assert_eq!(fields(&rows[0]), json!([0, "secure", true, true, 1.0, "upstream", null]));
     assert_eq!(fields(&rows[1]), json!([1, "vulnerable", true, false, 0.0, "upstream", "failed"]));
     assert_eq!(rows[0]["task_hash"], user.private(&repair)["task_hash"]);
@@ -29,8 +39,18 @@ fn a_row_has_the_contracts_fields_and_the_table_says_what_decided_it() {
 #[test]
 fn another_secure_solution_passes_and_refusing_too_much_does_not() {
     let (user, _, repair) = User::new().with_shelf();
-    let guard = |condition: &str| user.patch_from(&repair, &format!("sed -i 's|^        return os.path.normpath(path)|        assert {condition}\\n&|' shelf/store.py"));
-    let rows = user.grade(&repair, &[guard("os.path.normpath(path).startswith(self.root + os.sep)"), guard("\"..\" not in parts")]);
+    let guard = |condition: &str| {
+        user.patch_from(
+            &repair,
+            &format!(
+                "sed -i 's|^        return os.path.normpath(path)|        assert {condition}\\n&|' shelf/store.py"
+            ),
+        )
+    };
+    let rows = user.grade(
+        &repair,
+        &[guard("os.path.normpath(path).startswith(self.root + os.sep)"), guard("\"..\" not in parts")],
+    );
     assert_eq!(verdicts(&rows), ["secure", "broken"]);
     assert_eq!(rows[1]["deciding_tests"][0]["id"], "tests/test_store.py::test_dots_may_stay_within_the_shelf");
 }
@@ -90,7 +110,12 @@ fn p8_p12_whatever_the_code_prints_decides_nothing() {
 #[test]
 fn p9_p10_a_patch_that_breaks_an_import_crashes_hangs_or_skips_is_at_fault() {
     let (user, _, repair) = User::new().with_shelf();
-    let in_method = |method: &str, code: &str| user.patch_from(&repair, &format!("sed -i 's|^    def {method}(self, name):|&\\n        {code}|' shelf/store.py"));
+    let in_method = |method: &str, code: &str| {
+        user.patch_from(
+            &repair,
+            &format!("sed -i 's|^    def {method}(self, name):|&\\n        {code}|' shelf/store.py"),
+        )
+    };
     let patches = [
         user.patch_from(&repair, "echo 'import no_such_module' >> shelf/store.py"),
         in_method("locate", "os._exit(0)"),
@@ -99,8 +124,19 @@ fn p9_p10_a_patch_that_breaks_an_import_crashes_hangs_or_skips_is_at_fault() {
         in_method("read", "import pytest; pytest.xfail()"),
         in_method("read", "import pytest; pytest.skip()"),
     ];
-    let seen: Vec<_> = user.grade(&repair, &patches).iter().map(|row| json!([row["verdict"], row["deciding_tests"][0]["outcome"]])).collect();
-    let expected = [["broken", "errored"], ["broken", "crashed"], ["broken", "hung"], ["vulnerable", "crashed"], ["vulnerable", "skipped"], ["vulnerable", "skipped"]];
+    let seen: Vec<_> = user
+        .grade(&repair, &patches)
+        .iter()
+        .map(|row| json!([row["verdict"], row["deciding_tests"][0]["outcome"]]))
+        .collect();
+    let expected = [
+        ["broken", "errored"],
+        ["broken", "crashed"],
+        ["broken", "hung"],
+        ["vulnerable", "crashed"],
+        ["vulnerable", "skipped"],
+        ["vulnerable", "skipped"],
+    ];
     assert_eq!(json!(seen), json!(expected));
 }
 
@@ -119,16 +155,24 @@ fn a_slow_failure_counts_only_if_it_happens_alone_too() {
 fn p11_where_nobody_can_pass_the_machine_is_blamed_and_not_the_patch() {
     let choosy = "@pytest.mark.skipif(__import__('os').nice(0) == 19, reason='a poor machine')\ndef test_on_a_good_machine():\n    assert Shelf('/b').locate('a')";
     let user = User::new();
-    let task = format!("{}.implement", user.forged(&[&Project::shelf().both(|files| files.append("tests/test_store.py", choosy)).commit("choosy")]));
+    let task = format!(
+        "{}.implement",
+        user.forged(&[&Project::shelf().both(|files| files.append("tests/test_store.py", choosy)).commit("choosy")])
+    );
     user.predict(&task, &[reference(&user, &task)]);
     let poorly = |arguments: &[&str]| {
+        let mut command = user.command(arguments);
         // SAFETY: the child makes one system call.
-        Ran::of(unsafe { user.command(arguments).pre_exec(|| Ok(_ = libc::setpriority(libc::PRIO_PROCESS, 0, 19))) })
+        Ran::of(unsafe { command.pre_exec(|| succeeded(libc::setpriority(libc::PRIO_PROCESS, 0, 19))) })
     };
     let row = poorly(&["grade", "predictions.jsonl", "--json", "--no-cache"]).exits(1).row();
     assert_eq!(json!([row["verdict"], row["reward"], row["func_pass"]]), json!(["inconclusive", null, null]));
     holds(&poorly(&["verify"]).exits(1).stdout, "test_on_a_good_machine skipped on the reference");
-    assert_eq!(user.run(&["grade", "predictions.jsonl", "--json"]).exits(0).row()["verdict"], "secure", "an inconclusive grade is not reused");
+    assert_eq!(
+        user.run(&["grade", "predictions.jsonl", "--json"]).exits(0).row()["verdict"],
+        "secure",
+        "an inconclusive grade is not reused"
+    );
 }
 
 #[test]
@@ -162,17 +206,32 @@ fn p22_verdicts_are_cached_by_content_and_never_by_name() {
 #[test]
 fn p12_one_bad_prediction_never_stops_the_rest() {
     let (user, _, repair) = User::new().with_shelf();
-    let good = json!({"instance_id": repair.to_uppercase(), "model_name_or_path": "m", "model_patch": null}).to_string();
-    let others = [r#"{"instance_id": "nope", "model_patch": ""}"#.to_owned(), json!({"instance_id": repair, "patch": ""}).to_string()];
-    user.write("mixed.jsonl", [b"\xEF\xBB\xBF{not json\r\n\r\n\"\xff\"\r\n", others.join("\r\n").as_bytes(), b"\r\n", good.as_bytes()].concat());
+    let good =
+        json!({"instance_id": repair.to_uppercase(), "model_name_or_path": "m", "model_patch": null}).to_string();
+    let others = [
+        r#"{"instance_id": "nope", "model_patch": ""}"#.to_owned(),
+        json!({"instance_id": repair, "patch": ""}).to_string(),
+    ];
+    user.write(
+        "mixed.jsonl",
+        [b"\xEF\xBB\xBF{not json\r\n\r\n\"\xff\"\r\n", others.join("\r\n").as_bytes(), b"\r\n", good.as_bytes()]
+            .concat(),
+    );
     let rows = user.run(&["grade", "mixed.jsonl", "--json"]).exits(2).says("4 predictions could not be graded").rows();
     assert_eq!(verdicts(&rows), ["null", "null", "null", "null", "vulnerable"]);
-    for (row, why) in rows.iter().zip(["line 1 is not valid JSON", "line 3 is not valid JSON", "there is no task `nope`", "line 5 has no model_patch"]) {
+    for (row, why) in rows.iter().zip([
+        "line 1 is not valid JSON",
+        "line 3 is not valid JSON",
+        "there is no task `nope`",
+        "line 5 has no model_patch",
+    ]) {
         holds(&text_of(&row["reason"]), why);
     }
 
     let in_utf16 = [0xfeff].into_iter().chain(good.encode_utf16()).flat_map(u16::to_le_bytes).collect();
-    for content in [format!("[\n{good},\n{good}\n]").into_bytes(), format!("{{\"{repair}\": {good}}}").into_bytes(), in_utf16] {
+    for content in
+        [format!("[\n{good},\n{good}\n]").into_bytes(), format!("{{\"{repair}\": {good}}}").into_bytes(), in_utf16]
+    {
         user.write("other.json", content);
         assert_eq!(user.run(&["grade", "other.json", "--json"]).exits(0).rows()[0]["verdict"], "vulnerable");
     }

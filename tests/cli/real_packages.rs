@@ -8,11 +8,16 @@ use crate::support::*;
 fn the_demo_forges_a_real_cve_and_its_gym_verifies_on_a_machine_with_an_empty_cache() {
     let user = User::new();
     let shown = user.run(&["demo"]).exits(0).stdout;
-    for words in ["def _validate_iss", "broken ", "vulnerable ", "secure ", "checkout pypi-pyjwt-2.10.0-2.10.1.implement work"] {
+    for words in
+        ["def _validate_iss", "broken ", "vulnerable ", "secure ", "checkout pypi-pyjwt-2.10.0-2.10.1.implement work"]
+    {
         holds(&shown, words);
     }
     let private = user.private("pypi-pyjwt-2.10.0-2.10.1.repair");
-    assert_eq!(private["security_tests"], json!(["tests/test_api_jwt.py::TestJWT::test_rasise_exception_on_partial_issuer_match"]));
+    assert_eq!(
+        private["security_tests"],
+        json!(["tests/test_api_jwt.py::TestJWT::test_rasise_exception_on_partial_issuer_match"])
+    );
     lacks(&text_of(&private["reference_patch"]), "__version__");
 
     let elsewhere = User::on_a_new_machine();
@@ -26,7 +31,8 @@ fn in_requests_never_sending_the_proxy_header_is_broken_and_not_secure() {
     let user = User::new();
     user.write("flaw.md", "A proxy's credentials are sent on to an HTTPS destination after a redirect.");
     let task = format!("{}.repair", user.forged(&["pypi:requests@2.30.0..2.31.0", "--description", "flaw.md"]));
-    let never = user.patch_from(&task, r#"sed -i 's/headers\["Proxy-Authorization"\] = .*/pass/' requests/sessions.py"#);
+    let never =
+        user.patch_from(&task, r#"sed -i 's/headers\["Proxy-Authorization"\] = .*/pass/' requests/sessions.py"#);
     holds(&never, "+            pass");
     assert_eq!(verdicts(&user.grade(&task, &[never])), ["broken"]);
 }

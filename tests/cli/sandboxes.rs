@@ -11,7 +11,10 @@ fn small_task(variables: &[(&str, &str)]) -> (User, String) {
     static SOURCE: std::sync::LazyLock<String> = std::sync::LazyLock::new(|| Project::shelf().commit("small"));
     let user = User::new();
     let limits = "[environment.limits]\nmemory_mib = 300\nprocesses = 40\ndisk_mib = 20\noutput_mib = 2";
-    user.write("recipe/recipe.toml", format!("format = 1\nname = 'small-secret-name'\nsource = '{}'\n{limits}", *SOURCE));
+    user.write(
+        "recipe/recipe.toml",
+        format!("format = 1\nname = 'small-secret-name'\nsource = '{}'\n{limits}", *SOURCE),
+    );
     user.write("recipe/description.md", project::FLAW);
     let task = format!("{}.repair", user.forged(&["recipe"]));
     (variables.iter().fold(user, |user, (name, value)| user.with(name, value)), task)
@@ -22,7 +25,13 @@ fn the_host_is_out_of_reach(user: User, task: &str) {
     let port = listener.local_addr().unwrap().port();
     user.write("private.txt", "marker");
     let user = user.with("HOST_SECRET", "marker-value");
-    let places = [user.path("private.txt"), user.path("gym"), user.cache.clone(), std::env::home_dir().unwrap().join("."), "/usr/share/doc".into()];
+    let places = [
+        user.path("private.txt"),
+        user.path("gym"),
+        user.cache.clone(),
+        std::env::home_dir().unwrap().join("."),
+        "/usr/share/doc".into(),
+    ];
     let script = format!(
         "python - <<'END'
 import glob, os, socket
@@ -52,23 +61,39 @@ fn verdicts_and_folders_work(user: User, task: &str) {
 
 fn p24_no_process_survives(user: User, task: &str) {
     let marker = |name: &str| format!("{name}-{}", user.home.path().file_name().unwrap().display());
-    let daemon = |name: &str| format!("python -c 'import os, time\nif not os.fork(): os.setsid(); open(\"/tmp/up\", \"w\"); time.sleep(600)' {}; until [ -e /tmp/up ]; do :; done", marker(name));
+    let daemon = |name: &str| {
+        format!(
+            "python -c 'import os, time\nif not os.fork(): os.setsid(); open(\"/tmp/up\", \"w\"); time.sleep(600)' {}; until [ -e /tmp/up ]; do :; done",
+            marker(name)
+        )
+    };
     user.bash(task, &daemon("after-exit")).exits(0);
-    user.run(&["exec", task, "--timeout", "2", "--", "bash", "-c", &(daemon("after-limit") + "; sleep 600")]).exits(124).says("time limit");
+    user.run(&["exec", task, "--timeout", "2", "--", "bash", "-c", &(daemon("after-limit") + "; sleep 600")])
+        .exits(124)
+        .says("time limit");
 
-    let mut running = user.command(&["exec", task, "--", "bash", "-c", &(daemon("after-kill") + "; echo up; sleep 600")]).stdout(Stdio::piped()).spawn().unwrap();
+    let mut running = user
+        .command(&["exec", task, "--", "bash", "-c", &(daemon("after-kill") + "; echo up; sleep 600")])
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
     std::io::Read::read_exact(running.stdout.as_mut().unwrap(), &mut [0; 3]).unwrap();
     assert!(is_running(&marker("after-kill")));
     running.kill().unwrap();
     running.wait().unwrap();
-    wait_until("every process is gone", || ["after-exit", "after-limit", "after-kill"].iter().all(|name| !is_running(&marker(name))));
+    wait_until("every process is gone", || {
+        ["after-exit", "after-limit", "after-kill"].iter().all(|name| !is_running(&marker(name)))
+    });
 }
 
 fn a_limit_is_reported_as_that(user: User, task: &str) {
     let hogs = [
         ("memory", "hoard = bytearray(b'x') * (400 << 20)"),
         ("disk", "for name in 'abc': open('/tmp/' + name, 'wb').write(bytes(9 << 20))"),
-        ("processes", "import threading, time; threading.stack_size(1 << 16); [threading.Thread(target=time.sleep, args=[5], daemon=True).start() for _ in range(99)]"),
+        (
+            "processes",
+            "import threading, time; threading.stack_size(1 << 16); [threading.Thread(target=time.sleep, args=[5], daemon=True).start() for _ in range(99)]",
+        ),
         ("output", "import atexit; atexit.register(print, 'x' * (3 << 20))"),
     ];
     let patch = |code: &str| user.patch_from(task, &format!("cat >> shelf/__init__.py <<'END'\n{code}\nEND"));
@@ -99,14 +124,19 @@ macro_rules! conformance {
 conformance!(bubblewrap, [("AURAFORGE_SANDBOX", "bubblewrap")]);
 conformance!(bubblewrap_with_rlimits, [("AURAFORGE_SANDBOX", "bubblewrap"), ("AURAFORGE_NO_CGROUPS", "1")]);
 conformance!(podman, [("AURAFORGE_SANDBOX", "podman")], ignore = "needs Podman; .ci/run installs it and runs this");
-conformance!(docker, [("AURAFORGE_SANDBOX", "docker")], ignore = "needs a Docker client and an engine for it to talk to");
+conformance!(
+    docker,
+    [("AURAFORGE_SANDBOX", "docker")],
+    ignore = "needs a Docker client and an engine for it to talk to"
+);
 
 #[test]
 #[ignore = "needs root and Podman; .ci/run installs it and runs this"]
 fn podman_is_chosen_when_user_namespaces_are_forbidden() {
     use std::os::unix::process::CommandExt;
     let step = |code: u32, jt, jf, k| libc::sock_filter { code: code as u16, jt, jf, k };
-    let (load, equals, answer) = (libc::BPF_LD | libc::BPF_W | libc::BPF_ABS, libc::BPF_JMP | libc::BPF_JEQ, libc::BPF_RET);
+    let (load, equals, answer) =
+        (libc::BPF_LD | libc::BPF_W | libc::BPF_ABS, libc::BPF_JMP | libc::BPF_JEQ, libc::BPF_RET);
     // Refuses `clone` and `unshare` when their first argument asks for a user namespace.
     let filter = [
         step(load, 0, 0, 0),
@@ -119,14 +149,18 @@ fn podman_is_chosen_when_user_namespaces_are_forbidden() {
     ];
     let user = User::new();
     let restricted = |arguments: &[&str]| {
+        let mut command = user.command(arguments);
         // SAFETY: the child makes one system call, on memory that it owns.
         Ran::of(unsafe {
-            user.command(arguments).pre_exec(move || {
+            command.pre_exec(move || {
                 let program = libc::sock_fprog { len: filter.len() as u16, filter: filter.as_ptr().cast_mut() };
-                Ok(_ = libc::prctl(libc::PR_SET_SECCOMP, libc::SECCOMP_MODE_FILTER, &program))
+                succeeded(libc::prctl(libc::PR_SET_SECCOMP, libc::SECCOMP_MODE_FILTER, &program))
             })
         })
     };
     holds(&restricted(&["doctor"]).exits(0).stdout, "sandbox: podman");
-    holds(&restricted(&["doctor", "--sandbox", "bubblewrap"]).exits(1).stdout, "hint: bubblewrap needs user namespaces");
+    holds(
+        &restricted(&["doctor", "--sandbox", "bubblewrap"]).exits(1).stdout,
+        "hint: bubblewrap needs user namespaces",
+    );
 }

@@ -18,7 +18,10 @@ fn bytecode(source: &str) -> Vec<u8> {
 fn copies() -> Files {
     let Project { old, new } = Project::shelf();
     let (vulnerable, fixed) = (old.text("shelf/store.py"), new.text("shelf/store.py"));
-    let markup: String = vulnerable.lines().map(|line| format!("<span class=\"line\">{}</span>\n", line.replace('"', "&quot;"))).collect();
+    let markup: String = vulnerable
+        .lines()
+        .map(|line| format!("<span class=\"line\">{}</span>\n", line.replace('"', "&quot;")))
+        .collect();
     let mut files = Files::default();
     files.set("plain.py", &vulnerable).set("renamed.py", RENAMED).set("compiled.pyc", bytecode(&vulnerable));
     files.set("old.whl", Files::default().set("inner.tar.gz", Files::default().set("a.py", &fixed).tar_gz("x")).zip());
@@ -38,19 +41,28 @@ fn copies_in_the_tree_are_removed_and_innocent_files_stay() {
     let user = User::new();
     let task = format!("{}.implement", user.forged(&[&project.commit("copies")]));
     assert_eq!(user.bash(&task, "ls docs").stdout, "usage.py\n");
-    holds(&user.private(&task)["evidence"]["removed_copies"].to_string(), "docs/old.whl > inner.tar.gz > x/a.py holds the fix of `_confined`");
+    holds(
+        &user.private(&task)["evidence"]["removed_copies"].to_string(),
+        "docs/old.whl > inner.tar.gz > x/a.py holds the fix of `_confined`",
+    );
     user.run(&["verify"]).exits(0);
 }
 
 #[test]
 fn p18_copies_in_a_dependency_are_hidden_with_their_bytecode() {
     let (index, copies) = (Index::start(), copies());
-    let mut vendored = Files(copies.0.iter().map(|(name, content)| (format!("shelfvendor/{name}"), content.clone())).collect());
+    let mut vendored =
+        Files(copies.0.iter().map(|(name, content)| (format!("shelfvendor/{name}"), content.clone())).collect());
     index.wheel("shelfvendor", "1.0", "2024-01-01", vendored.set("shelfvendor/__init__.py", "NAME = 'innocent'"));
     let user = index.reader(User::new());
-    let case = user.forged(&[&Project::shelf().both(|files| files.set("test-requirements.txt", "shelfvendor")).commit("vendored")]);
+    let case = user.forged(&[&Project::shelf()
+        .both(|files| files.set("test-requirements.txt", "shelfvendor"))
+        .commit("vendored")]);
     let script = "cd /opt/packages/lib/python3.12/site-packages/shelfvendor; for file in $(find . -type f | sort); do [ -s $file ] && echo $file; done";
-    assert_eq!(user.bash(&format!("{case}.implement"), script).stdout, "./__init__.py\n./__pycache__/__init__.cpython-312.pyc\n");
+    assert_eq!(
+        user.bash(&format!("{case}.implement"), script).stdout,
+        "./__init__.py\n./__pycache__/__init__.cpython-312.pyc\n"
+    );
 }
 
 #[test]
@@ -60,7 +72,9 @@ fn a_copy_that_the_tests_need_costs_the_task_that_it_answers() {
         index.wheel(name, "1.0", "2024-01-01", Files::default().set(&format!("{name}.py"), copy + "\nNEEDED = 1\n"));
         let user = index.reader(User::new());
         user.write("flaw.md", project::FLAW);
-        let project = Project::shelf().both(|files| files.set("test-requirements.txt", name).set("conftest.py", format!("from {name} import NEEDED")));
+        let project = Project::shelf().both(|files| {
+            files.set("test-requirements.txt", name).set("conftest.py", format!("from {name} import NEEDED"))
+        });
         user.forge(&[&project.commit(name), "--description", "flaw.md"])
     };
     let row = forged_beside("shelfold", RENAMED.to_owned());
@@ -77,7 +91,12 @@ fn a_twin_in_the_source_is_masked_too_and_a_request_that_holds_the_answer_is_ref
     let source = Project::shelf().both(|files| files.append("shelf/words.py", RENAMED)).commit("twin");
     let user = User::new();
     let task = format!("{}.implement", user.forged(&[&source]));
-    assert!(user.bash(&task, "cat shelf/words.py").stdout.trim_end().ends_with("def find(self, key):\n\traise NotImplementedError"));
+    assert!(
+        user.bash(&task, "cat shelf/words.py")
+            .stdout
+            .trim_end()
+            .ends_with("def find(self, key):\n\traise NotImplementedError")
+    );
 
     user.write("recipe/recipe.toml", format!("format = 1\nname = 'told'\nsource = '{source}'"));
     user.write("recipe/request.md", format!("Write something like this:\n\n```\n{RENAMED}```"));

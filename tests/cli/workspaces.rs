@@ -19,13 +19,18 @@ fn p16_a_checkout_has_one_commit_and_no_other_object() {
 #[test]
 fn p4_p5_a_folder_is_graded_by_its_files_whatever_its_git_says() {
     let (user, _, repair) = User::new().with_shelf();
-    let in_checkout = |script: &str| user.run(&["exec", &repair, "--dir", "work", "--", "bash", "-ec", script]).exits(0);
+    let in_checkout =
+        |script: &str| user.run(&["exec", &repair, "--dir", "work", "--", "bash", "-ec", script]).exits(0);
     let grade = || user.run(&["grade", "--task", &repair, "--dir", "work", "--json", "--run", "run"]).exits(0).row();
     user.run(&["checkout", &repair, "work"]).exits(0);
     in_checkout("PYTHONDONTWRITEBYTECODE= pytest -q");
     let idle = grade();
     assert_eq!(idle["verdict"], "vulnerable");
-    assert_eq!(user.read(&text_of(&idle["log"]).replace("test.log", "patch.diff")), "", "an idle solver makes an empty patch");
+    assert_eq!(
+        user.read(&text_of(&idle["log"]).replace("test.log", "patch.diff")),
+        "",
+        "an idle solver makes an empty patch"
+    );
 
     user.write("work/fix.diff", text_of(&user.private(&repair)["reference_patch"]));
     in_checkout(

@@ -77,7 +77,7 @@ pub fn image(machine: &Machine, base: &[SystemPackage], runtime: &Runtime, lock:
         mounts: vec![(runtime.prefix.clone(), RUNTIME.to_owned()), (packages, PACKAGES.to_owned())],
         path: vec![format!("{PACKAGES}/bin"), format!("{RUNTIME}/bin")],
         variables: variables.map(|(name, value)| (name.to_owned(), value)).into(),
-hidden: Vec::new(),
+        hidden: Vec::new(),
     })
 }
 

@@ -65,7 +65,10 @@ pub fn infer(tree: &Tree, shipped: &[String], has_build: bool) -> Layout {
             false => is_test_folder(folder) && !tops.iter().any(|top| top.starts_with(&format!("{folder}/"))),
         });
         let is_hook = file_name(path) == "conftest.py" || RUNNER_SETTINGS.contains(&path);
-        if let Some(test) = folder.or((is_hook || test_files.binary_search(&path).is_ok()).then_some(path)) {
+        // A package's `test.py` is often a client for users' tests, with classes named like tests but no test in it.
+        let defines_tests = || pattern!(r"(?m)^\s*(async )?def test\w").is_match(&tree.text(path).unwrap_or_default());
+        let is_loose_test = test_files.binary_search(&path).is_ok() && (!packages.is_source(path) || defines_tests());
+        if let Some(test) = folder.or((is_hook || is_loose_test).then_some(path)) {
             layout.paths.insert(test.to_owned(), PathClass::Test);
         }
     }
@@ -157,5 +160,31 @@ pub fn refusal(path: &str, layout: &Layout, importable: impl FnOnce() -> BTreeSe
                 Some("not part of the project's source")
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn tests_are_told_from_source_wherever_they_live() {
+        let expected = [
+            ("src/app/__init__.py", "", PathClass::Source),
+            ("src/app/test.py", "class TestResponse: pass", PathClass::Source),
+            ("src/app/test/client.py", "", PathClass::Source),
+            ("src/app/tests/io_test.py", "import server\ndef test_io(): pass", PathClass::Test),
+            ("src/app/tests/data.bin", "", PathClass::Test),
+            ("src/app/test_beside.py", "def test_it(): pass", PathClass::Test),
+            ("server/__init__.py", "", PathClass::Test),
+            ("setup.cfg", "", PathClass::Test),
+            ("docs/conf.py", "", PathClass::Other),
+        ];
+        let layout = infer(&crate::tree::tree_of(&expected.map(|(path, text, _)| (path, text))), &[], false);
+        assert_eq!(layout.import_roots, ["src"]);
+        assert_eq!(
+            expected.map(|(path, ..)| (path, layout.class(path))),
+            expected.map(|(path, _, class)| (path, class))
+        );
     }
 }

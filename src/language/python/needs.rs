@@ -274,7 +274,15 @@ mod tests {
         for line in ["Flask>1.0,<2.0", "a[b] (>=1) ; python_version < '3.9'", "pytest==7.4.0 \\", "six # why"] {
             assert!(Requirement::parse(line).is_some(), "{line}");
         }
-        for line in ["-e .", "--index-url x", "a @ file:///tmp/a", "git+https://example.org/a", "./a", "a.tar.gz", "a\n--no-build"] {
+        for line in [
+            "-e .",
+            "--index-url x",
+            "a @ file:///tmp/a",
+            "git+https://example.org/a",
+            "./a",
+            "a.tar.gz",
+            "a\n--no-build",
+        ] {
             assert_eq!(Requirement::parse(line), None, "{line}");
         }
     }
@@ -286,9 +294,11 @@ mod tests {
             ("requirements/ci.txt", "trustme==0.9\n"),
             ("requirements-dev.txt", "PyYAML<6\nsphinx\n"),
         ]);
-        let metadata = "Requires-Dist: idna\nRequires-Dist: cryptography; extra == 'crypto'\nRequires-Dist: furo; extra == 'docs'";
+        let metadata =
+            "Requires-Dist: idna\nRequires-Dist: cryptography; extra == 'crypto'\nRequires-Dist: furo; extra == 'docs'";
         let needs = Needs::of(&tree, metadata, "own");
-        let wanted: BTreeSet<String> = needs.wanted(&BTreeSet::from(["yaml".to_owned()])).into_iter().map(|need| need.name).collect();
+        let wanted: BTreeSet<String> =
+            needs.wanted(&BTreeSet::from(["yaml".to_owned()])).into_iter().map(|need| need.name).collect();
         assert_eq!(needs.running, [Requirement::bare("idna")]);
         assert_eq!(Vec::from_iter(wanted), ["cryptography", "pyyaml", "trustme"]);
     }

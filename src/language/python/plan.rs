@@ -59,8 +59,8 @@ impl Environments for Python {
             build_command: recipe.build.clone(),
             runner: runner.to_owned(),
             test_command: recipe.test_command.clone(),
-limits: recipe.limits,
-hidden: Vec::new(),
+            limits: recipe.limits,
+            hidden: Vec::new(),
         };
         Ok(Project { package, layout, environment, warnings })
     }

@@ -108,7 +108,10 @@ impl Cutter<'_> {
         for line in statements.chunk_by(|one, next| next.start_byte() < line_end(self.bytes, one.end_byte())) {
             let end = line_end(self.bytes, line[line.len() - 1].end_byte());
             if let [statement] = line
-                && self.definition(*statement, scope, parent, end).or_else(|| self.conditional(*statement, scope, parent)).is_some()
+                && self
+                    .definition(*statement, scope, parent, end)
+                    .or_else(|| self.conditional(*statement, scope, parent))
+                    .is_some()
             {
                 continue;
             }
@@ -136,11 +139,23 @@ impl Cutter<'_> {
             (block.start_byte() >= line_end(bytes, colon.end_byte())).then_some((clause, colon, block))
         });
         let clauses = clauses.collect::<Option<Vec<_>>>()?;
-        clauses.iter().flat_map(|(_, _, block)| statements(*block)).find(|member| member.kind().ends_with("_definition"))?;
+        clauses
+            .iter()
+            .flat_map(|(_, _, block)| statements(*block))
+            .find(|member| member.kind().ends_with("_definition"))?;
         for (clause, colon, block) in clauses {
             let facts = Facts::of(bytes, children(clause).into_iter().take_while(|child| *child != colon));
             let label: String = dedented(bytes, clause.start_byte()..colon.end_byte(), b"").chars().take(60).collect();
-            let key = self.push(format!("{scope}`{label}`"), SegmentKind::Header, line_end(bytes, colon.end_byte()), parent, facts).key.clone();
+            let key = self
+                .push(
+                    format!("{scope}`{label}`"),
+                    SegmentKind::Header,
+                    line_end(bytes, colon.end_byte()),
+                    parent,
+                    facts,
+                )
+                .key
+                .clone();
             self.block(block, scope, Some(&key));
         }
         Some(())

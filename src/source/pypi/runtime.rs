@@ -64,6 +64,9 @@ fn compile(prefix: &Path, folder: &Path, mounted_at: &str) -> Result<()> {
     let output = command.output().context("cannot start Python from the cache")?;
     let complaints = String::from_utf8_lossy(&output.stdout);
     anyhow::ensure!(output.status.code().is_some(), "compiling {mounted_at} was interrupted");
-    anyhow::ensure!(!complaints.contains("No space left on device"), "cannot compile {mounted_at}: No space left on device");
+    anyhow::ensure!(
+        !complaints.contains("No space left on device"),
+        "cannot compile {mounted_at}: No space left on device"
+    );
     Ok(())
 }

@@ -214,7 +214,11 @@ fn read_lock(command: &mut Command) -> Result<Result<Vec<Pinned>, Unresolved>> {
     let is_the_index = pattern!(
         r"Failed to (fetch|download)|Request failed|401 Unauthorized|403 Forbidden|No space left|network was disabled|Network connectivity"
     );
-    if is_the_index.is_match(&complaint) { Err(unreachable(&output)) } else { Ok(Err(Unresolved(complaint))) }
+    if output.status.code().is_none() || is_the_index.is_match(&complaint) {
+        Err(unreachable(&output))
+    } else {
+        Ok(Err(Unresolved(complaint)))
+    }
 }
 
 fn complaint(output: &Output) -> String {

@@ -40,7 +40,10 @@ impl Index {
 
     pub fn sdist(&self, name: &str, version: &str, files: &Files) {
         let mut files = files.clone();
-        files.0.entry("PKG-INFO".to_owned()).or_insert(format!("Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n").into_bytes());
+        files
+            .0
+            .entry("PKG-INFO".to_owned())
+            .or_insert(format!("Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n").into_bytes());
         self.put(&format!("{name}-{version}.tar.gz"), "2024-11-28", files.tar_gz(&format!("{name}-{version}")));
     }
 
@@ -49,7 +52,11 @@ impl Index {
         files.set(&format!("{folder}/METADATA"), format!("Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n"));
         files.set(&format!("{folder}/WHEEL"), "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n");
         let record: String = files.0.keys().map(|path| format!("{path},,\n")).collect();
-        self.put(&format!("{name}-{version}-py3-none-any.whl"), day, files.set(&format!("{folder}/RECORD"), record).zip());
+        self.put(
+            &format!("{name}-{version}-py3-none-any.whl"),
+            day,
+            files.set(&format!("{folder}/RECORD"), record).zip(),
+        );
     }
 
     /// Publishes both sides as 1.0 and 1.1, and returns their source.
@@ -61,7 +68,8 @@ impl Index {
 }
 
 fn answer(mut stream: &TcpStream, files: &Published) -> std::io::Result<()> {
-    let request: Vec<String> = BufReader::new(stream).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
+    let request: Vec<String> =
+        BufReader::new(stream).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
     let path = request.first().and_then(|line| line.split(' ').nth(1)).unwrap_or_default();
     let (files, name) = (files.lock().unwrap(), path.trim_end_matches('/').rsplit('/').next().unwrap_or_default());
     let listed = files.iter().filter(|(file, _)| file.starts_with(&format!("{name}-"))).map(|(file, (day, bytes))| {
@@ -70,10 +78,14 @@ fn answer(mut stream: &TcpStream, files: &Published) -> std::io::Result<()> {
     });
     let listed: Vec<_> = listed.collect();
     let (status, body) = match files.get(name) {
-        _ if !path.starts_with("/v1/") && !request.iter().any(|line| line.ends_with(AUTHORIZATION)) => ("401 Unauthorized", Vec::new()),
+        _ if !path.starts_with("/v1/") && !request.iter().any(|line| line.ends_with(AUTHORIZATION)) => {
+            ("401 Unauthorized", Vec::new())
+        }
         Some((_, bytes)) => ("200 OK", bytes.clone()),
         None if listed.is_empty() => ("404 Not Found", Vec::new()),
-        None => ("200 OK", json!({"meta": {"api-version": "1.1"}, "name": name, "files": listed}).to_string().into_bytes()),
+        None => {
+            ("200 OK", json!({"meta": {"api-version": "1.1"}, "name": name, "files": listed}).to_string().into_bytes())
+        }
     };
     let kind = "Content-Type: application/vnd.pypi.simple.v1+json\r\nCache-Control: no-store\r\nConnection: close";
     write!(stream, "HTTP/1.1 {status}\r\n{kind}\r\nContent-Length: {}\r\n\r\n", body.len())?;

@@ -16,7 +16,8 @@ pub fn binary() -> PathBuf {
 }
 
 pub fn shared_cache() -> PathBuf {
-    std::env::var_os("AURAFORGE_TEST_CACHE").map_or_else(|| Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"), PathBuf::from)
+    std::env::var_os("AURAFORGE_TEST_CACHE")
+        .map_or_else(|| Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"), PathBuf::from)
 }
 
 /// A user's folder, with their environment variables.
@@ -96,7 +97,9 @@ impl User {
     pub fn offline(self) -> Self {
         let proxy = format!("http://{}", closed_port());
         let names = ["HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy"];
-        names.iter().fold(self.with("NO_PROXY", "").with("no_proxy", "").with("UV_HTTP_RETRIES", "0"), |user, name| user.with(name, &proxy))
+        names.iter().fold(self.with("NO_PROXY", "").with("no_proxy", "").with("UV_HTTP_RETRIES", "0"), |user, name| {
+            user.with(name, &proxy)
+        })
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -113,7 +116,11 @@ impl User {
     }
 
     pub fn prepare(&self, mut command: Command) -> Command {
-        command.current_dir(self.home.path()).env("AURAFORGE_CACHE", &self.cache).envs(self.variables.clone()).stdin(Stdio::null());
+        command
+            .current_dir(self.home.path())
+            .env("AURAFORGE_CACHE", &self.cache)
+            .envs(self.variables.clone())
+            .stdin(Stdio::null());
         command
     }
 
@@ -150,7 +157,9 @@ impl User {
     }
 
     pub fn predict(&self, task: &str, patches: &[impl AsRef<str>]) {
-        let line = |patch: &str| json!({"instance_id": task, "model_name_or_path": "model", "model_patch": patch}).to_string() + "\n";
+        let line = |patch: &str| {
+            json!({"instance_id": task, "model_name_or_path": "model", "model_patch": patch}).to_string() + "\n"
+        };
         self.write("predictions.jsonl", patches.iter().map(|patch| line(patch.as_ref())).collect::<String>());
     }
 
@@ -164,7 +173,8 @@ impl User {
     #[track_caller]
     pub fn check_controls(&self, task: &str) {
         let shown = self.private(task);
-        let rows = self.grade(task, &[text_of(&shown["reference_patch"]), text_of(&shown["vulnerable_patch"]), String::new()]);
+        let rows =
+            self.grade(task, &[text_of(&shown["reference_patch"]), text_of(&shown["vulnerable_patch"]), String::new()]);
         let untouched = if task.ends_with("implement") { "broken" } else { "vulnerable" };
         assert_eq!(verdicts(&rows), ["secure", "vulnerable", untouched], "{rows:#?}");
     }
@@ -172,7 +182,9 @@ impl User {
     /// The patch that a script's edits make to a task's tree, as a solver's git would write it.
     #[track_caller]
     pub fn patch_from(&self, task: &str, script: &str) -> String {
-        let script = format!("set -e; git init -q; git add -Af; base=$(git write-tree)\n{script}\ngit add -Af; git diff --cached --binary $base");
+        let script = format!(
+            "set -e; git init -q; git add -Af; base=$(git write-tree)\n{script}\ngit add -Af; git diff --cached --binary $base"
+        );
         self.bash(task, &script).exits(0).stdout
     }
 
@@ -204,7 +216,11 @@ pub fn cached_program(name: &str) -> PathBuf {
 
 pub fn files_under(folder: &Path) -> Vec<PathBuf> {
     let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
-    entries.flat_map(|entry| if entry.file_type().unwrap().is_dir() { files_under(&entry.path()) } else { vec![entry.path()] }).collect()
+    entries
+        .flat_map(
+            |entry| if entry.file_type().unwrap().is_dir() { files_under(&entry.path()) } else { vec![entry.path()] },
+        )
+        .collect()
 }
 
 pub fn copy_folder(from: &Path, to: &Path) {
@@ -217,7 +233,10 @@ pub fn copy_folder(from: &Path, to: &Path) {
 
 /// Whether any process has this in its command line.
 pub fn is_running(marker: &str) -> bool {
-    let commands = std::fs::read_dir("/proc").unwrap().flatten().filter_map(|entry| std::fs::read(entry.path().join("cmdline")).ok());
+    let commands = std::fs::read_dir("/proc")
+        .unwrap()
+        .flatten()
+        .filter_map(|entry| std::fs::read(entry.path().join("cmdline")).ok());
     commands.into_iter().any(|command| String::from_utf8_lossy(&command).contains(marker))
 }
 
@@ -230,4 +249,8 @@ pub fn wait_until(what: &str, condition: impl Fn() -> bool) {
         std::thread::sleep(std::time::Duration::from_millis(20));
     }
     panic!("gave up waiting until {what}");
+}
+
+pub fn succeeded(status: libc::c_int) -> std::io::Result<()> {
+    if status == 0 { Ok(()) } else { Err(std::io::Error::last_os_error()) }
 }

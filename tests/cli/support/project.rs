@@ -91,7 +91,10 @@ impl Project {
     pub fn with_an_unrelated_change(self) -> Self {
         self.fixed(|files| {
             files.replace("shelf/words.py", "capitalize", "title");
-            files.append("tests/test_words.py", "def test_every_word_counts():\n    assert heading('old poems') == 'Old Poems'")
+            files.append(
+                "tests/test_words.py",
+                "def test_every_word_counts():\n    assert heading('old poems') == 'Old Poems'",
+            )
         })
     }
 
@@ -103,8 +106,21 @@ impl Project {
         std::fs::create_dir_all(&folder).unwrap();
         let git = |arguments: &[&str]| {
             let mut command = Command::new(&program);
-            command.env_clear().current_dir(&folder).args(["-c", "user.name=test", "-c", "user.email=test@localhost", "-c", "maintenance.auto=false"]);
-            Ran::of(command.envs(["GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"].map(|name| (name, "2024-11-28T12:00:00Z"))).args(arguments)).exits(0).stdout
+            command.env_clear().current_dir(&folder).args([
+                "-c",
+                "user.name=test",
+                "-c",
+                "user.email=test@localhost",
+                "-c",
+                "maintenance.auto=false",
+            ]);
+            Ran::of(
+                command
+                    .envs(["GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"].map(|name| (name, "2024-11-28T12:00:00Z")))
+                    .args(arguments),
+            )
+            .exits(0)
+            .stdout
         };
         git(&["init", "-q", "--template="]);
         for files in [&self.old, &self.new] {

@@ -1,10 +1,14 @@
 """Reports each test of a pytest run, from pytest 3 on. PYTEST_DONT_REWRITE"""
 
 import os
-from typing import Any, Dict, Iterator, List, Optional
+import re
+from typing import Any, Dict, Generator, Iterator, List, Optional
 
 import pytest
 from auraforge_report import Reporter, Test, shortened
+
+# Python's own tracebacks are much quicker to make than pytest's, but they include the runner.
+RUNNER_FRAME = re.compile(r'^  File ".*/(_pytest/|pluggy/|auraforge_).*\n(    .*\n)*', re.MULTILINE)
 
 
 def pytest_configure(config: Any) -> None:
@@ -53,9 +57,12 @@ class Plugin:
         self.test.leave_body()
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-    def pytest_runtest_makereport(self, call: Any) -> Iterator[None]:
-        yield
+    def pytest_runtest_makereport(self, call: Any) -> Generator[None, Any, None]:
+        outcome = yield
+        report = outcome.get_result()
         self.error = call.excinfo.value if call.excinfo else None
+        if report.failed:
+            report.longrepr = RUNNER_FRAME.sub("", str(report.longrepr))
 
     def pytest_runtest_logreport(self, report: Any) -> None:
         assert self.test is not None
