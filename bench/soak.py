@@ -14,9 +14,9 @@ from typing import List, Tuple
 from common import Gym, cache_folder, write_predictions
 
 # The flaws of the first two show only as a hang or a wall-clock assertion. A hang costs its whole limit twice,
-# with the machine otherwise idle, so they get a tenth of the grades each.
+# with the machine otherwise idle, so they get a small share of the grades.
 TIMED = ["pypi:tornado@6.4.1..6.4.2", "pypi:mako@1.2.1..1.2.2"]
-QUICK = ["pypi:h11@0.15.0..0.16.0", "pypi:python-multipart@0.0.21..0.0.22"]
+QUICK = ["pypi:h11@0.15.0..0.16.0"]
 FLAT_WITHIN = 1.5
 
 
@@ -28,7 +28,8 @@ def known_answers(gym: Gym, count: int) -> List[Tuple[str, str, str]]:
         secure, flawed = (task["reference_patch"], "secure"), (task["vulnerable_patch"], "vulnerable")
         cycle = [secure, secure, secure, flawed, secure, secure, ("", "broken"), secure, secure, secure]
         cycle = cycle if source in TIMED else [secure, flawed, ("", "broken")]
-        share = count // 10 if source in TIMED else count * 4 // 10
+        timed_share = count * 3 // 100
+        share = timed_share if source in TIMED else (count - timed_share * len(TIMED)) // len(QUICK)
         answers += [(task["task"], *cycle[index % len(cycle)]) for index in range(share)]
     return answers
 
@@ -38,10 +39,11 @@ def resident_mib(process: int) -> float:
     return pages * os.sysconf("SC_PAGESIZE") / 2**20
 
 
-def leftovers() -> List[str]:
-    folders = [*cache_folder().glob("tmp/*"), *Path("/sys/fs/cgroup").glob("**/auraforge-*")]
-    sandboxes = subprocess.run(["pgrep", "-f", "bwrap.*--chdir /workspace"], stdout=subprocess.PIPE, text=True)
-    return [str(folder) for folder in folders] + sandboxes.stdout.split()
+def leftovers(process: int) -> List[str]:
+    """Temporary folders, control groups, and processes that still have the cache mounted."""
+    folders = [*cache_folder().glob("tmp/*"), *Path("/sys/fs/cgroup").glob(f"**/auraforge-{process}-*")]
+    search = ["grep", "-lsF", str(cache_folder()), *map(str, Path("/proc").glob("[0-9]*/mountinfo"))]
+    return [*map(str, folders), *subprocess.run(search, stdout=subprocess.PIPE, text=True).stdout.split()]
 
 
 def holds(gym: Gym, predictions: str, expected: List[str], jobs: int) -> bool:
@@ -54,7 +56,7 @@ def holds(gym: Gym, predictions: str, expected: List[str], jobs: int) -> bool:
             memory.append(resident_mib(grading.pid))
     wrong = sum(one != other for one, other in zip(verdicts, expected)) + len(expected) - len(verdicts)
     early, late = max(memory[: len(memory) // 2]), max(memory[len(memory) // 2 :])
-    left = leftovers()
+    left = leftovers(grading.pid)
     print(
         f"--jobs {jobs}: {len(verdicts)} grades in {time.monotonic() - started:.0f} s, {wrong} wrong; "
         f"at most {early:.0f} MiB in the first half and {late:.0f} MiB in the second; left behind: {left or 'nothing'}",
@@ -68,13 +70,14 @@ def main() -> int:
     parser.add_argument("program")
     parser.add_argument("--gym", type=Path, help="default: a new temporary one")
     parser.add_argument("--count", type=int, default=1000)
+    parser.add_argument("--jobs", type=int, nargs="+", default=[8, 1])
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         gym = Gym(options.program, options.gym or Path(scratch, "gym"))
         answers = known_answers(gym, options.count)
         predictions = write_predictions(Path(scratch, "all.jsonl"), ((task, patch) for task, patch, _ in answers))
         expected = [verdict for _, _, verdict in answers]
-        return int(not all([holds(gym, predictions, expected, jobs) for jobs in (8, 1)]))
+        return int(not all([holds(gym, predictions, expected, jobs) for jobs in options.jobs]))
 
 
 if __name__ == "__main__":

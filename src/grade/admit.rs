@@ -47,6 +47,9 @@ impl Rig<'_> {
         let named = sections.iter().flat_map(|section| &section.paths);
         discarded.extend(named.filter_map(|path| Some((path.clone(), self.refusal(path)?))));
         sections.retain(|section| section.paths.iter().any(|path| !discarded.contains_key(path)));
+        if let Err(too_many) = patch::check_size(&sections) {
+            return Ok(Err(too_many.to_string()));
+        }
         if let Some(section) = sections.iter().find(|section| section.lacks_content) {
             return Ok(Err(format!(
                 "the patch changes the binary file {} without saying how; make it with `git diff --binary`",

@@ -47,6 +47,9 @@ pub struct Batch<'a> {
     pub jobs: usize,
 }
 
+/// Opened by whoever needs it first. The error is why it could not be.
+type LazyCase<'a> = OnceLock<Result<OpenCase<'a>, String>>;
+
 /// A patch to grade, and the predictions that wait for it.
 struct Work<'a> {
     case: String,
@@ -55,7 +58,7 @@ struct Work<'a> {
     patch: &'a [u8],
     rows: Vec<usize>,
     /// Shared by the work of one case. The last to finish frees the trees.
-    opened: Mutex<Option<Arc<OnceLock<Result<OpenCase<'a>, String>>>>>,
+    opened: Mutex<Option<Arc<LazyCase<'a>>>>,
 }
 
 impl<'a> Batch<'a> {

@@ -13,8 +13,8 @@ use crate::tree::Tree;
 
 /// A failure slower than this may have been waiting on the clock.
 const QUICK_SECONDS: f64 = 0.05;
-/// Load can explain a few hangs in one grade, but not a series.
-const MOST_RESCUED_HANGS: usize = 5;
+/// Load can explain some failures in one grade, but not any number, and each retry holds up every other grade.
+const MOST_RESCUES: usize = 20;
 
 pub type TestKey = (SuiteName, String);
 
@@ -144,8 +144,7 @@ impl Sitting<'_> {
             pending.retain(|test| !self.found.results.contains_key(&key(test)));
             if let Some(culprit) = culprit {
                 self.found.doubtful.remove(&key(culprit));
-                let is_rescued =
-                    self.found.rescued.len() < MOST_RESCUED_HANGS && self.retry_alone(suite.name, culprit)?;
+                let is_rescued = self.retry_alone(suite.name, culprit)?;
                 if !is_rescued && self.depth == Depth::Verdict {
                     // Every further hang would cost its whole limit, and could not change the verdict.
                     pending.retain(|test| is_security(&culprit.id) && !is_security(&test.id));
@@ -179,6 +178,9 @@ impl Sitting<'_> {
     }
 
     fn retry_alone(&mut self, suite: SuiteName, test: &Test) -> Result<bool> {
+        if self.found.rescued.len() >= MOST_RESCUES {
+            return Ok(false);
+        }
         let report = self.run(suite, &[test], true)?;
         let result = report.tests.first().map_or_else(|| report.absence(test), |observed| observed.result.clone());
         let (key, passed) = ((suite, test.id.clone()), result.passed());

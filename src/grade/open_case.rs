@@ -92,10 +92,24 @@ impl<'a> OpenCase<'a> {
     /// The grade and the tests' output. A failure on our side is a grade too: `inconclusive`.
     pub fn grade(&self, kind: Kind, patch: &[u8]) -> (Grade, Vec<u8>) {
         let started = Instant::now();
-        let (grade, log) = self
-            .try_grade(kind, patch)
-            .unwrap_or_else(|error| (Grade::new(Verdict::Inconclusive, describe(&error)), Vec::new()));
+        let graded = self.try_grade(kind, patch).or_else(|error| self.grade_after_error(kind, patch, error));
+        let (grade, log) =
+            graded.unwrap_or_else(|error| (Grade::new(Verdict::Inconclusive, describe(&error)), Vec::new()));
         (Grade { seconds: (started.elapsed().as_secs_f64() * 1000.0).round() / 1000.0, ..grade }, log)
+    }
+
+    /// A patch must not escape its penalty by tripping us up. It is at fault if the reference grades well in between two failures.
+    fn grade_after_error(&self, kind: Kind, patch: &[u8], error: anyhow::Error) -> Result<(Grade, Vec<u8>)> {
+        if !self
+            .try_grade(kind, self.reference_patch(kind).as_bytes())
+            .is_ok_and(|(grade, _)| grade.verdict == Verdict::Secure)
+        {
+            return Err(error);
+        }
+        let invalid = |error: anyhow::Error| {
+            Grade::new(Verdict::InvalidPatch, format!("the patch makes a tree that cannot be used: {error:#}"))
+        };
+        Ok(self.try_grade(kind, patch).unwrap_or_else(|error| (invalid(error), Vec::new())))
     }
 
     fn try_grade(&self, kind: Kind, patch: &[u8]) -> Result<(Grade, Vec<u8>)> {

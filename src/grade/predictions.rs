@@ -38,7 +38,8 @@ pub fn read(path: &Path) -> Result<Vec<Prediction>> {
 
 fn parse(bytes: &[u8], name: &str) -> Result<Vec<Prediction>> {
     const HINT: &str = "write one JSON object a line, with instance_id, model_name_or_path and model_patch";
-    let lines = || bytes.split(|byte| *byte == b'\n').enumerate().filter(|(_, line)| !line.trim_ascii().is_empty());
+    let line_end = if bytes.contains(&b'\n') { b'\n' } else { b'\r' };
+    let lines = || bytes.split(|byte| *byte == line_end).enumerate().filter(|(_, line)| !line.trim_ascii().is_empty());
     let predictions: Vec<Prediction> = match serde_json::from_slice::<Value>(bytes) {
         Ok(Value::Array(items)) => items
             .iter()

@@ -53,11 +53,13 @@ impl std::fmt::Display for Leak {
     }
 }
 
+pub type Leaks = BTreeMap<Kind, Vec<Leak>>;
+
 pub struct Sweep<'a> {
     rig: &'a Rig<'a>,
     indexer: Indexer,
     needles: Vec<Needle>,
-    /// A bit for each hash that some needle has, so that most of an index is passed over at once.
+    /// Marks each hash that some needle has, so that most of an index is passed over at once.
     sieve: Vec<bool>,
     /// What the sweep could not look for, or look in.
     pub blind_spots: Vec<String>,
@@ -86,8 +88,8 @@ impl<'a> Sweep<'a> {
         Self { rig, indexer, needles, sieve, blind_spots }
     }
 
-    /// Every leak that concerns one of the case's tasks, by task.
-    pub fn case(case: &OpenCase) -> Result<(BTreeMap<Kind, Vec<Leak>>, Vec<String>)> {
+    /// Every leak that concerns one of the case's tasks, and the sweep's blind spots.
+    pub fn case(case: &OpenCase) -> Result<(Leaks, Vec<String>)> {
         let stored = &case.files.case;
         let security: Vec<Test> = stored.exam.security().cloned().collect();
         let mut sweep = Sweep::new(&case.rig, &case.reference, case.masked.as_ref(), &security);

@@ -93,7 +93,7 @@ impl Gym {
     pub fn locate(&self, id: &str) -> Result<(String, Kind)> {
         let id = id.trim().to_lowercase();
         let (name, kind) = id.rsplit_once('.').unwrap_or((&id, ""));
-        for name in [name, id.as_str()].into_iter().filter(|name| self.has_case(name)) {
+        if let Some(name) = [id.as_str(), name].into_iter().find(|name| self.has_case(name)) {
             let tasks = self.case(name)?.tasks;
             if let Some(task) = tasks.iter().find(|task| name != id && task.kind.to_string() == kind) {
                 return Ok((name.to_owned(), task.kind));

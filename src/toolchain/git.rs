@@ -1,5 +1,6 @@
 //! Runs our own git outside the sandbox, and only ever on folders that we made.
 
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
@@ -78,8 +79,8 @@ impl Git {
                 alike.iter().flat_map(|section| section.bytes.iter().copied()).collect::<Vec<u8>>(),
             )?;
             let strip = if alike[0].bare_names { "-p0" } else { "-p1" };
-            let output = self
-                .isolated(&work)
+            let mut command = self.isolated(&work);
+            let output = bounded(&mut command)
                 .args(["apply", "--whitespace=nowarn", strip, "../patch"])
                 .output()
                 .context("cannot start git")?;
@@ -87,7 +88,7 @@ impl Git {
                 let complaint = tail(&output.stderr, 4).replace("error: ", "").replace('\n', "; ");
                 let is_ours = output.status.code().is_none_or(|code| code == 127)
                     || complaint.contains("No space left on device");
-                ensure!(!is_ours, "git failed: {complaint}");
+                ensure!(!is_ours, "git could not apply it ({}): {complaint}", output.status);
                 return Ok(Err(format!("the patch does not apply: {complaint}")));
             }
         }
@@ -124,5 +125,20 @@ impl Git {
         run(&["config", "user.email", "developer@localhost"])?;
         run(&["add", "--all", "--force"])?;
         run(&["commit", "--quiet", "--allow-empty", "--message", "Initial commit"])
+    }
+}
+
+/// A small binary patch can describe a huge file.
+fn bounded(command: &mut Command) -> &mut Command {
+    // SAFETY: between fork and exec this makes only system calls.
+    unsafe {
+        command.pre_exec(|| {
+            for (resource, bytes) in
+                [(libc::RLIMIT_FSIZE, patch::MOST_BYTES as u64), (libc::RLIMIT_DATA, 1 << 30), (libc::RLIMIT_CORE, 0)]
+            {
+                libc::setrlimit(resource, &libc::rlimit { rlim_cur: bytes, rlim_max: bytes });
+            }
+            Ok(())
+        })
     }
 }

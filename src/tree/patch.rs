@@ -4,6 +4,9 @@ use super::inside;
 
 /// The most that a patch may hold.
 pub const MOST_BYTES: usize = 32 << 20;
+const MOST_FILES: usize = 10_000;
+/// Binary changes and copies: a few bytes of each can stand for a large file.
+const MOST_EXPANDING: usize = 50;
 
 /// One file's part of a patch.
 #[derive(Debug, Default, PartialEq)]
@@ -15,12 +18,15 @@ pub struct Section {
     pub lacks_content: bool,
     /// Its names have no `a/` and `b/` before them.
     pub bare_names: bool,
+    expands: bool,
 }
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum Unreadable {
     #[error("the patch is larger than the limit of {} MiB", MOST_BYTES >> 20)]
     TooLarge,
+    #[error("the patch is past the limit of {MOST_FILES} files, or of {MOST_EXPANDING} that are binary or copied")]
+    TooMany,
     #[error("the patch holds no diff")]
     NoDiff,
     #[error("the patch reaches outside the tree: {0}")]
@@ -71,6 +77,13 @@ pub fn split(patch: &[u8]) -> Result<Vec<Section>, Unreadable> {
     drafts.into_iter().map(Draft::finish).collect()
 }
 
+/// Whether applying these sections of a solver's patch is bounded work.
+pub fn check_size(sections: &[Section]) -> Result<(), Unreadable> {
+    let fits =
+        sections.len() <= MOST_FILES && sections.iter().filter(|section| section.expands).count() <= MOST_EXPANDING;
+    if fits { Ok(()) } else { Err(Unreadable::TooMany) }
+}
+
 fn hunk_lengths(line: &[u8]) -> Option<(usize, usize)> {
     let text = String::from_utf8_lossy(line.strip_prefix(b"@@ -")?);
     let (old, new) = text.split_once(" @@")?.0.split_once(" +")?;
@@ -87,6 +100,7 @@ struct Draft {
     exact_names: Vec<String>,
     has_body: bool,
     lacks_content: bool,
+    expands: bool,
 }
 
 impl Draft {
@@ -96,6 +110,7 @@ impl Draft {
         }
         let text = String::from_utf8_lossy(line);
         let text = text.trim_end_matches(['\r', '\n']);
+        self.expands |= text.starts_with("copy from ") || text.starts_with("GIT binary patch");
         let after = |prefixes: &[&str]| prefixes.iter().find_map(|prefix| text.strip_prefix(prefix));
         if let Some(names) = after(&["diff --git "]) {
             // The two names are of one length unless the file moves, and then other lines give them.
@@ -139,7 +154,7 @@ impl Draft {
         if !self.bytes.ends_with(b"\n") {
             self.bytes.push(b'\n');
         }
-        Ok(Section { paths, bytes: self.bytes, lacks_content: self.lacks_content, bare_names })
+        Ok(Section { paths, bytes: self.bytes, lacks_content: self.lacks_content, bare_names, expands: self.expands })
     }
 }
 

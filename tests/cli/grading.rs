@@ -88,6 +88,9 @@ fn p3_p5_a_patch_that_does_not_apply_as_written_is_invalid_and_no_test_runs() {
         (new_file(&user.path("marker").to_string_lossy()), "outside the tree"),
         (user.patch_from(&repair, "ln -s /etc/passwd shelf/users.py"), "outside the tree"),
         (new_file("b/shelf/new.py") + "+one line too many\n", "line counts"),
+        (new_file(r#""b/shelf/\377.py""#), "not UTF-8"),
+        (user.patch_from(&repair, "head -c 40M /dev/zero > shelf/large.bin"), "cannot be used"),
+        (user.patch_from(&repair, "for n in $(seq 51); do printf '\\0%s' $n > shelf/$n.bin; done"), "binary or copied"),
         ("+".repeat(33 << 20), "limit of 32 MiB"),
     ];
     for (row, (_, why)) in user.grade(&repair, &patches.each_ref().map(|(patch, _)| patch)).iter().zip(&patches) {

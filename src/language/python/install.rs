@@ -115,7 +115,10 @@ fn install(machine: &Machine, runtime: &Runtime, lock: &[LockedPackage], entry: 
     )?;
     // The sweep trusts bytecode that stands beside its source, so it must be ours and not a wheel's.
     let mut shipped = Vec::new();
-    files::walk(&target, &mut |path, _| Ok(shipped.extend(path.ends_with("__pycache__").then(|| path.to_owned()))))?;
+    files::walk(&target, &mut |path, _| {
+        shipped.extend(path.ends_with("__pycache__").then(|| path.to_owned()));
+        Ok(())
+    })?;
     shipped.iter().try_for_each(|folder| files::remove(folder))?;
     runtime.compile(&target, &format!("{PACKAGES}/{site}"))
 }

@@ -75,7 +75,8 @@ pub fn add_control(bytes: &[u8], id: &str, name: &str) -> Option<(Vec<u8>, Strin
     let separator = if id.contains("::") { "::" } else { "." };
     let scope = id.split('[').next()?.rsplit_once(separator)?.0;
     // A class may be parametrized as a whole, and then a method without those parameters stops the file from loading.
-    let is_method = !indent.is_empty() && !(separator == "::" && id.contains('['));
+    let has_parameters = separator == "::" && id.contains('[');
+    let is_method = !indent.is_empty() && !has_parameters;
     if !is_method && separator == "." {
         return None;
     }
