@@ -132,6 +132,7 @@ fn variables(job: &Job) -> Vec<(String, String)> {
         ("TZ", "UTC"),
         ("TERM", terminal.as_deref().unwrap_or("dumb")),
         ("PAGER", "cat"),
+        ("GIT_CONFIG_SYSTEM", "/etc/gitconfig"),
     ];
     let fixed = fixed.into_iter().map(|(name, value)| (name.to_owned(), value.to_owned()));
     fixed.chain(job.image.variables.iter().cloned()).chain(job.variables.iter().cloned()).collect()
@@ -146,6 +147,8 @@ fn write_settings(
     fs::create_dir(folder)?;
     let hosts = format!("127.0.0.1 localhost {HOST_NAME}\n::1 localhost ip6-localhost\n");
     fs::write(folder.join("hosts"), hosts)?;
+    // In a container, the workspace's folder belongs to root.
+    fs::write(folder.join("gitconfig"), "[safe]\ndirectory = *\n")?;
     fs::write(folder.join("host.conf"), "multi on\n")?;
     fs::write(
         folder.join("passwd"),
