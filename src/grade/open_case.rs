@@ -132,11 +132,14 @@ impl<'a> OpenCase<'a> {
 
     /// When no test plainly objected, this machine may be at fault. It is, if the reference does not pass here either.
     fn excuse(&self, kind: Kind, grade: &Grade) -> Result<Option<Grade>> {
-        let Some(first) = grade.deciding_tests.first().filter(|test| test.outcome != Outcome::Failed) else {
+        let first = grade.deciding_tests.first();
+        if grade.verdict == Verdict::Secure || first.is_some_and(|test| test.outcome == Outcome::Failed) {
             return Ok(None);
-        };
+        }
         let (exam, reference) = (&self.files.case.exam, self.solved(kind, &self.reference));
-        if self.rig.passes_alone(exam, &reference, first.suite, &first.id)? {
+        if let Some(test) = first
+            && self.rig.passes_alone(exam, &reference, test.suite, &test.id)?
+        {
             return Ok(None);
         }
         let control = self.rig.examine(exam, &reference, Depth::Verdict)?.grade(exam);

@@ -167,7 +167,9 @@ impl Sandbox {
         let image = Image::bare(toolchain.base(&toolchain.base_packages()?)?);
         let working = |backend| {
             let sandbox = Self { cache: toolchain.cache.clone(), backend };
-            sandbox.run(&Job::new(&image, Workspace::Fresh(&Tree::default()), ["true"])).map(|_| sandbox)
+            let end = sandbox.run(&Job::new(&image, Workspace::Fresh(&Tree::default()), ["sh", "-c", "exit 3"]))?.end;
+            anyhow::ensure!(end == End::Exited(3), "the sandbox does not pass on a command's exit status");
+            Ok(sandbox)
         };
         let wrapped = |bubblewrap: Bubblewrap| {
             let parents = (!settings.no_cgroups).then(cgroup::Parents::find).flatten();
@@ -244,7 +246,8 @@ impl Sandbox {
             Backend::Container(engine) => {
                 let (command, undertaker) = engine.command(job, &stage)?;
                 let finished = supervise::run(command, job, &stage.events, watcher);
-                undertaker.finish(finished.as_ref().is_ok_and(|finished| matches!(finished.end, End::Exited(_))));
+                let has_exited = finished.as_ref().is_ok_and(|finished| matches!(finished.end, End::Exited(_)));
+                undertaker.finish(has_exited && engine.is_podman);
                 let finished = finished?;
                 // The engine's counters go with the container, but little else sends this signal.
                 let was_killed = engine.can_limit && finished.end == End::Exited(128 + libc::SIGKILL);
