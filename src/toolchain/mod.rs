@@ -63,15 +63,18 @@ impl Toolchain {
     }
 
     pub fn base(&self, packages: &[SystemPackage]) -> Result<PathBuf> {
-        // Most of the weight, and nothing in a sandbox reads it.
-        let trim = |prefix: &Path| {
+        let finish = |prefix: &Path| {
+            // Scripts and `system()` need it, and the package has only `bash`.
+            files::remove(&prefix.join("bin/sh"))?;
+            std::os::unix::fs::symlink("bash", prefix.join("bin/sh"))?;
+            // Most of the weight, and nothing in a sandbox reads it.
             let system = ["usr/lib64/locale/locale-archive.tmpl", "usr/include", "usr/share"]
                 .map(|part| prefix.join(SYSROOT).join(part));
             let own = ["include", "man", "share/doc", "share/info", "share/locale", "share/man"]
                 .map(|part| prefix.join(part));
             system.iter().chain(&own).try_for_each(|part| files::remove(part))
         };
-        self.install("the sandbox's shell and tools", packages, BASE, trim)
+        self.install("the sandbox's shell and tools", packages, BASE, finish)
     }
 
     /// The base's git, for use outside the sandbox.

@@ -55,7 +55,7 @@ END
 fn verdicts_and_folders_work(user: User, task: &str) {
     user.check_controls(task);
     user.run(&["checkout", task, "work"]).exits(0);
-    user.run(&["exec", task, "--dir", "work", "--", "bash", "-c", "echo kept > note; exit 3"]).exits(3);
+    user.run(&["exec", task, "--dir", "work", "--", "/bin/sh", "-c", "echo kept > note; exit 3"]).exits(3);
     assert_eq!(user.read("work/note"), "kept\n");
 }
 
