@@ -21,7 +21,7 @@ pub struct Engine {
     pub name: &'static str,
     program: PathBuf,
     image: String,
-    pub is_podman: bool,
+    is_podman: bool,
     /// Rootless Docker maps us to the container's root, and nobody else to us.
     is_rootless_docker: bool,
     /// Without control groups of its own, an engine cannot cap memory or processes.
@@ -88,8 +88,7 @@ impl Engine {
         command
             .args(["--security-opt=label=disable", "--hostname", stage::HOST_NAME, "--workdir", WORKSPACE])
             .arg(format!("--user={user}:{group}"));
-        // With --rm, Docker's client can lose the exit status, so the undertaker removes its containers.
-        command.args(self.is_podman.then_some("--rm"));
+        command.arg("--rm");
         command.args((!job.network).then_some("--network=none"));
         if self.is_podman {
             command

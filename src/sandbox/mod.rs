@@ -247,7 +247,7 @@ impl Sandbox {
                 let (command, undertaker) = engine.command(job, &stage)?;
                 let finished = supervise::run(command, job, &stage.events, watcher);
                 let has_exited = finished.as_ref().is_ok_and(|finished| matches!(finished.end, End::Exited(_)));
-                undertaker.finish(has_exited && engine.is_podman);
+                undertaker.finish(has_exited);
                 let finished = finished?;
                 // The engine's counters go with the container, but little else sends this signal.
                 let was_killed = engine.can_limit && finished.end == End::Exited(128 + libc::SIGKILL);

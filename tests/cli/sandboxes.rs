@@ -127,7 +127,7 @@ conformance!(podman, [("AURAFORGE_SANDBOX", "podman")], ignore = "needs Podman; 
 conformance!(
     docker,
     [("AURAFORGE_SANDBOX", "docker")],
-    ignore = "needs a Docker client and an engine for it to talk to"
+    ignore = "needs a running Docker engine; `.ci/full docker` runs it"
 );
 
 #[test]
