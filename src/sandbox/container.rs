@@ -88,7 +88,8 @@ impl Engine {
         command
             .args(["--security-opt=label=disable", "--hostname", stage::HOST_NAME, "--workdir", WORKSPACE])
             .arg(format!("--user={user}:{group}"));
-        command.arg("--rm");
+        // Podman's monitor drops a file in its working folder when memory runs out.
+        command.arg("--rm").current_dir(stage.folder());
         command.args((!job.network).then_some("--network=none"));
         if self.is_podman {
             command
