@@ -23,7 +23,7 @@ pub fn is_bad_input(error: &anyhow::Error) -> bool {
 
 pub fn is_full_disk(error: &anyhow::Error) -> bool {
     let message = format!("{error:#}");
-    message.contains("No space left on device") || message.contains("Disk quota exceeded")
+    ["No space left on device", "Disk quota exceeded", "disk is full"].iter().any(|words| message.contains(words))
 }
 
 /// The whole chain of causes as one message.
@@ -35,4 +35,10 @@ pub fn describe(error: &anyhow::Error) -> String {
         );
     }
     message
+}
+
+/// What went wrong, and the next step if one is known.
+pub fn cause_and_hint(error: &anyhow::Error) -> (String, Option<String>) {
+    let message = describe(error);
+    message.split_once("\nhint: ").map_or((message.clone(), None), |(cause, hint)| (cause.into(), Some(hint.into())))
 }

@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::{Common, DONE, FAILED};
-use crate::error::{describe, failure};
+use crate::error::{cause_and_hint, failure};
 use crate::source;
 use crate::store::{Cache, files};
 
@@ -15,9 +15,8 @@ pub fn run(common: &Common) -> Result<u8> {
     let mut status = DONE;
     let mut check = |name: &str, result: Result<String>| {
         let works = result.is_ok();
-        let message = result.unwrap_or_else(|error| describe(&error));
-        let (detail, hint) =
-            message.split_once("\nhint: ").map_or((&message[..], None), |(detail, hint)| (detail, Some(hint)));
+        let (detail, hint) = result.map_or_else(|error| cause_and_hint(&error), |detail| (detail, None));
+        let message = hint.iter().fold(detail.clone(), |detail, hint| format!("{detail}\nhint: {hint}"));
         let text =
             || format!("{:<8}{name}: {}", if works { "ok" } else { "FAILED" }, message.replace('\n', "\n        "));
         common.print(&json!({"check": name, "ok": works, "detail": detail, "hint": hint}), text);

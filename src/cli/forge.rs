@@ -11,7 +11,7 @@ use crate::{parallel, progress};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// pypi:NAME@OLD..NEW, git:URL_OR_PATH@COMMIT, a recipe folder, or an OSV file or id
+    /// REGISTRY:NAME@OLD..NEW (as in pypi:pyjwt@2.10.0..2.10.1), git:URL_OR_PATH@COMMIT, a recipe folder, or an OSV file or id
     #[arg(required = true, value_name = "SOURCE")]
     sources: Vec<String>,
     #[command(flatten)]

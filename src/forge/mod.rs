@@ -8,7 +8,7 @@ mod statement;
 use anyhow::Result;
 use serde::Serialize;
 
-use crate::error::{bad_input, describe, is_bad_input};
+use crate::error::{bad_input, cause_and_hint, is_bad_input};
 use crate::gate::{Changes, Flips};
 use crate::grade::{GRADER_VERSION, Report, Rig};
 use crate::language::{self, Project, Subject};
@@ -83,11 +83,8 @@ impl Forge<'_> {
                 ..row
             },
             Err(error) => {
-                let message = describe(&error);
-                let (cause, hint) = message
-                    .split_once("\nhint: ")
-                    .map_or((&message[..], None), |(cause, hint)| (cause, Some(hint.to_owned())));
-                Row { reason: Some(cause.to_owned()), hint, is_bad_input: is_bad_input(&error), ..row }
+                let (cause, hint) = cause_and_hint(&error);
+                Row { reason: Some(cause), hint, is_bad_input: is_bad_input(&error), ..row }
             }
         }
     }
@@ -153,7 +150,7 @@ impl Forge<'_> {
     fn prepare(&self, fetched: &Fetched, recipe: &EnvironmentRecipe, named_tests: &[String]) -> Result<Prepared<'_>> {
         const MOST_PLANS: usize = 5;
         let Fetched { vulnerable, upstream_fixed, date, .. } = fetched;
-        let language = language::of_tree(upstream_fixed).ok_or_else(|| {
+        let language = language::of_fix(vulnerable, upstream_fixed).ok_or_else(|| {
             Rejection::new(
                 Reason::UnsupportedLanguage,
                 "the fixed tree is not a project in a language that we support",

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 
 use crate::gate::{Changes, Isolated, Mask};
-use crate::grade::{Depth, OpenCase, Rig};
+use crate::grade::{BuildFailed, Depth, OpenCase, Rig};
 use crate::progress;
 use crate::record::{CaseFiles, Kind, Reason, Rejection, Verdict};
 use crate::seal::{Answer, Leak, Place, Sweep};
@@ -48,7 +48,13 @@ pub fn mask_with_twins(rig: &Rig, changes: &Changes, isolated: &Isolated, named:
             );
         }
     }
-    Mask::over(changes, &isolated.fix, named, &twins)
+    let mask = Mask::over(changes, &isolated.fix, named, &twins)?;
+    let mask = Mask { tree: rig.language.around_mask(mask.tree), ..mask };
+    match rig.products(&mask.tree).map_err(anyhow::Error::downcast::<BuildFailed>) {
+        Err(Ok(failed)) => Err(format!("with the feature taken out, {failed}")),
+        // A failure of ours will come up again, where it can be passed on.
+        _ => Ok(mask),
+    }
 }
 
 /// The case with every copy out of reach. A task whose copy has to stay is given up.
@@ -76,7 +82,7 @@ pub fn seal(rig: &Rig, mut files: CaseFiles) -> Result<CaseFiles> {
         Place::Tree(path) => {
             !rig.vulnerable.has(path)
                 || open.reference.get(path) != rig.vulnerable.get(path)
-                || (rig.layout.is_source(path) && rig.language.is_interpreted(path))
+                || (rig.layout.is_source(path) && rig.language.is_code(path))
         }
         Place::Runtime(_) | Place::Environment(_) => false,
     };
@@ -127,7 +133,7 @@ fn without(open: &OpenCase, files: &CaseFiles, leaks: &[&Leak]) -> Result<Option
     for suite in files.case.exam.suites.iter_mut().filter(|suite| suite.name == crate::record::SuiteName::Visible) {
         suite.functional.retain(|test| view.has(&test.file) || !rig.vulnerable.has(&test.file));
     }
-    files.view_patch = diff::between(&rig.vulnerable, &view);
+    files.view_patch = diff::between(&rig.unbuilt(&rig.vulnerable), &view);
     files.environment.hidden = hidden.into_iter().collect();
     files.case.evidence.removed_copies =
         leaks.iter().map(|leak| leak.to_string()).collect::<BTreeSet<_>>().into_iter().collect();

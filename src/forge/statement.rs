@@ -102,8 +102,7 @@ impl Writer<'_> {
             .map(|change| self.changes.added_text(change))
             .collect::<Vec<_>>()
             .join("\n");
-        let hidden_names =
-            self.isolated.security.iter().filter_map(|test| test.id.split('[').next()?.rsplit([':', '.']).next());
+        let hidden_names = self.isolated.security.iter().map(Test::own_name);
         let secrets = hidden_names.filter(|name| name.len() > 8).map(str::to_owned).collect();
         let redactor = Redactor::new(&fixed_versions, &fix_lines, secrets);
         let report = match (description, advisory) {
@@ -120,9 +119,11 @@ impl Writer<'_> {
     }
 
     fn render(&self, template: &str, mut fields: Value, test_files: &[&str]) -> Result<String> {
-        let Rig { language, environment, layout, .. } = self.rig;
+        let Rig { language, environment, layout, image, .. } = self.rig;
         let source = layout.paths.keys().filter(|path| {
-            layout.is_source(path) && self.rig.vulnerable.paths().any(|own| own.starts_with(path.as_str()))
+            layout.is_source(path)
+                && language.refusal(path, layout, image).is_none()
+                && self.rig.vulnerable.paths().any(|own| own.starts_with(path.as_str()))
         });
         fields["package"] = json!(self.package);
         fields["language"] = json!(language.name());

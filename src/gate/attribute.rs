@@ -94,7 +94,7 @@ pub fn attribute(
 pub fn telling_tests(cluster: &Cluster, clues: &Clues) -> Vec<Test> {
     let said = stems(&clues.advisory.filter(|_| !clues.has_named_tests).map(Advisory::prose).unwrap_or_default());
     let shared = |part: &Vec<Test>| {
-        let names: Vec<&str> = part.iter().filter_map(|test| test.name().rsplit([':', '.']).next()).collect();
+        let names: Vec<&str> = part.iter().map(Test::own_name).collect();
         stems(&names.join(" ")).intersection(&said).count()
     };
     let has_a_clear_part = cluster.parts.iter().any(|part| shared(part) >= 3);

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use similar::{Algorithm, DiffTag};
 
 use super::Code;
-use crate::language::{Language, Segment, SegmentKind};
+use crate::language::{Language, Segment, SegmentKind, with_tests_of};
 use crate::record::Layout;
 use crate::tree::{File, Tree, file_name};
 
@@ -55,6 +55,7 @@ pub struct Changes {
 impl Changes {
     pub fn between(language: &dyn Language, layout: &Layout, old_tree: &Tree, fixed: &Tree) -> Self {
         let new_tree = old_tree.taking(fixed, |path| layout.is_source(path) && !language.is_litter(path));
+        let new_tree = with_tests_of(language, layout, new_tree, old_tree);
         let (old_code, new_code) = (Code::of(language, layout, old_tree), Code::of(language, layout, &new_tree));
         let mut list = Vec::new();
         for path in old_tree.changed_paths(&new_tree) {

@@ -9,6 +9,7 @@ use crate::error::bad_input;
 use crate::grade::{Observed, OnHang, Patience, Report, Rig, limit_for};
 use crate::language::Selection;
 use crate::progress;
+use crate::record::test_id::is_named;
 use crate::record::{Outcome, Reason, Rejection, SuiteName, Test};
 use crate::text::{count, some_of, tail};
 use crate::tree::folders_of;
@@ -81,12 +82,14 @@ impl Flips {
             results.get(test.id.as_str()).map_or_else(|| on_old.absence(test).outcome, |result| result.outcome)
         };
         let is_wanted = |test: &&Test| named.is_empty() || named.iter().any(|name| is_named(&test.id, name));
-        let flipped: Vec<(Test, Outcome)> = tests
+        let mut flipped: Vec<(Test, Outcome)> = tests
             .iter()
             .filter(is_wanted)
             .map(|test| (test.clone(), outcome(test)))
             .filter(|(_, outcome)| outcome.is_objection())
             .collect();
+        let innocent: Vec<Test> = innocent(rig, &flipped, &patience)?.into_iter().cloned().collect();
+        flipped.retain(|(test, _)| !innocent.contains(test));
         let idle_name = named.iter().find(|name| flipped.iter().all(|(test, _)| !is_named(&test.id, name)));
         if flipped.is_empty() || idle_name.is_some() {
             let errored = tests
@@ -120,9 +123,16 @@ impl Flips {
     }
 }
 
-/// A name stands for the test, and for all its parameters or members.
-fn is_named(id: &str, name: &str) -> bool {
-    id.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest.starts_with(['[', ':', '.']))
+/// Those that object only after another test did, which left its mark on the process.
+fn innocent<'a>(rig: &Rig, flipped: &'a [(Test, Outcome)], patience: &Patience) -> Result<Vec<&'a Test>> {
+    const MOST_TRIED: usize = 40;
+    let tree = rig.with_suite(&rig.vulnerable, SuiteName::Upstream);
+    let mut innocent = Vec::new();
+    for (test, _) in flipped.iter().skip(1).filter(|(_, outcome)| *outcome != Outcome::Hung).take(MOST_TRIED) {
+        let report = rig.run(&tree, &Selection::of_tests([test]), patience)?;
+        innocent.extend(report.passed().contains(test.id.as_str()).then_some(test));
+    }
+    Ok(innocent)
 }
 
 /// The test files that changed, and those beside test data that did. None, where a recipe's command chooses.
@@ -143,16 +153,19 @@ fn candidates(rig: &Rig, named: &[String]) -> Result<Vec<String>> {
             .collect::<Option<BTreeSet<_>>>()
             .map_or(all.clone(), |files| files.into_iter().cloned().collect()));
     }
+    let with_new_tests = rig.with_suite(&rig.vulnerable, SuiteName::Upstream);
     let changed: Vec<&str> = rig
         .vulnerable
         .changed_paths(&rig.upstream_fixed)
         .into_iter()
-        .filter(|path| rig.layout.is_test(path) && rig.upstream_fixed.has(path))
+        .filter(|path| rig.may_hold_tests(path) && rig.upstream_fixed.has(path))
+        .filter(|path| !rig.vulnerable.has(path) || rig.vulnerable.get(path) != with_new_tests.get(path))
+        .filter(|path| rig.layout.is_test(path) || all.iter().any(|file| file == path))
         .collect();
     let mut files: BTreeSet<&String> = all.iter().filter(|file| changed.contains(&file.as_str())).collect();
     let has_changed_tests = !files.is_empty();
     for path in changed.iter().filter(|path| !all.iter().any(|file| file == *path)) {
-        if has_changed_tests && rig.language.is_interpreted(path) {
+        if has_changed_tests && rig.language.is_code(path) {
             continue;
         }
         let beneath =

@@ -9,7 +9,7 @@ use super::flips::{Flips, as_test};
 use super::{Isolated, Mask};
 use crate::grade::{Observed, OnHang, Patience, Report, Rig};
 use crate::language::Selection;
-use crate::record::{Outcome, SuiteName, SuiteScope, Test};
+use crate::record::{Outcome, SuiteName, SuiteScope, Test, test_id};
 use crate::text::{count, some_of};
 use crate::tree::{Tree, file_name};
 use crate::{parallel, progress};
@@ -193,7 +193,7 @@ fn new_or_rewritten(rig: &Rig, steady: &[Observed], visible: &[Observed]) -> Vec
     let mut hidden = Vec::new();
     for test in steady {
         // Parameters share their definition.
-        let is_rewritten = *rewritten.entry(test.id.split('[').next().unwrap_or(&test.id)).or_insert_with(|| {
+        let is_rewritten = *rewritten.entry(test_id::without_parameters(&test.id)).or_insert_with(|| {
             rig.vulnerable.get(&test.file) != rig.upstream_fixed.get(&test.file)
                 && definition(&rig.vulnerable, test) != definition(&rig.upstream_fixed, test)
         });
@@ -223,7 +223,7 @@ fn without_tests_of_the_flaw(
     for test in suspects.iter().filter(|test| {
         on_vulnerable.passed().contains(test.id.as_str()) && !on_reference.passed().contains(test.id.as_str())
     }) {
-        let Some(original) = rig.vulnerable.get(&test.file).filter(|_| rig.layout.is_test(&test.file)) else {
+        let Some(original) = rig.vulnerable.get(&test.file).filter(|_| rig.may_hold_tests(&test.file)) else {
             continue;
         };
         if rig.language.test_definition(original.bytes(), &test.id).is_none() {
@@ -283,9 +283,7 @@ fn focus(
 /// Slow tests, and the rest of their class unless it concerns the feature: one test's wait is often another's doing,
 /// as when a test gives up on a server that is then still busy.
 fn costly(tests: &[Observed], is_broken: impl Fn(&Observed) -> bool) -> BTreeSet<String> {
-    let class = |test: &Observed| {
-        test.id.split('[').next().and_then(|name| name.rsplit_once([':', '.'])).map(|(class, _)| class.to_owned())
-    };
+    let class = |test: &Observed| test_id::scope_and_name(&test.id).0.to_owned();
     let is_slow = |test: &Observed| test.result.seconds > SLOW_SECONDS;
     let mut costly = BTreeSet::new();
     for members in tests.chunk_by(|one, next| class(one) == class(next)) {

@@ -29,6 +29,8 @@ impl Rig<'_> {
             Some("version control data")
         } else if self.language.is_litter(path) {
             Some("build litter")
+        } else if self.layout.is_built(path) {
+            Some("compiled output")
         } else {
             self.language.refusal(path, &self.layout, &self.image)
         }
@@ -63,7 +65,8 @@ impl Rig<'_> {
         // Judged again by what happened, since a rename has two ends and git may read a name otherwise than we do.
         let changed = start.changed_paths(&patched);
         discarded.extend(changed.iter().filter_map(|path| Some((path.to_string(), self.refusal(path)?))));
-        let admitted = start.taking(&patched, |path| !discarded.contains_key(path));
+        let with_own_tests = start.taking(&patched, |path| !discarded.contains_key(path));
+        let admitted = self.with_tests_of(with_own_tests.clone(), start);
         let leaves_the_tree = |path: &&&str| {
             let link = admitted.get(path).filter(|file| file.mode == Mode::Link && !discarded.contains_key(**path));
             // Every `..` counts against the depth, wherever it stands.
@@ -72,9 +75,11 @@ impl Rig<'_> {
                     || link.text().split('/').filter(|part| *part == "..").count() >= path.split('/').count()
             })
         };
-        Ok(match changed.iter().find(leaves_the_tree) {
-            Some(path) => Err(format!("the patch reaches outside the tree: {path} is a link that leaves it")),
-            None => Ok(admitted),
-        })
+        if let Some(path) = changed.iter().find(leaves_the_tree) {
+            return Ok(Err(format!("the patch reaches outside the tree: {path} is a link that leaves it")));
+        }
+        let edited = with_own_tests.changed_paths(&admitted).into_iter();
+        discarded.extend(edited.map(|path| (path.to_owned(), "the tests inside it; the rest counts")));
+        Ok(Ok(admitted))
     }
 }

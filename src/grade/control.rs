@@ -16,7 +16,11 @@ pub fn plant(language: &dyn Language, tree: &mut Tree, tests: &[&Test]) -> Vec<T
     for last in [draw(tests.len()) + 1, tests.len()] {
         for neighbour in tests[..last.min(tests.len())].iter().rev().take(4) {
             let Some(file) = tree.get(&neighbour.file) else { continue };
-            let Some(name) = plausible_name(&file.text(), &mut draw) else { continue };
+            let Some(name) =
+                plausible_name(&language.test_names(&neighbour.file, file.bytes()), &file.text(), &mut draw)
+            else {
+                continue;
+            };
             if let Some((bytes, id)) = language.with_control(file.bytes(), &neighbour.id, &name) {
                 tree.write(&neighbour.file, bytes);
                 controls.push(Test { id, ..(*neighbour).clone() });
@@ -28,18 +32,17 @@ pub fn plant(language: &dyn Language, tree: &mut Tree, tests: &[&Test]) -> Vec<T
 }
 
 /// The start of one of the file's test names, joined to the end of another.
-fn plausible_name(code: &str, draw: &mut impl FnMut(usize) -> usize) -> Option<String> {
-    let names: Vec<Vec<&str>> = pattern!(r"\btest[A-Za-z0-9_]*\(")
-        .find_iter(code)
-        .map(|name| name.as_str().trim_end_matches('(').split('_').collect())
-        .collect();
+fn plausible_name(known: &[String], code: &str, draw: &mut impl FnMut(usize) -> usize) -> Option<String> {
+    let gap = if known.iter().any(|name| name.contains(' ')) { " " } else { "_" };
+    let names = known.iter().map(|name| pattern!("[A-Za-z0-9]+").find_iter(name).map(|word| word.as_str()).collect());
+    let names: Vec<Vec<&str>> = names.filter(|words: &Vec<&str>| !words.is_empty()).collect();
     let other_words: Vec<&str> = pattern!(r"\b[a-z]{3,12}\b").find_iter(code).map(|word| word.as_str()).collect();
     for attempt in 0..30 {
         let (one, other) = (names.get(draw(names.len()))?, &names[draw(names.len())]);
         let mut words = [&one[..draw(one.len()) + 1], &other[draw(other.len() - 1) + 1..]].concat();
         words.extend(other_words.get(draw(other_words.len())).filter(|_| attempt >= 15));
-        let name = words.join("_");
-        if words.len() > 1 && !code.contains(&format!("{name}(")) {
+        let name = words.join(gap);
+        if words.len() > 1 && !known.contains(&name) && !code.contains(&format!("{name}(")) {
             return Some(name);
         }
     }

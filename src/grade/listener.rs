@@ -59,6 +59,10 @@ impl<'a> Listener<'a> {
                     return self.contradict(format!("the report leaves {unfinished} unfinished"));
                 }
             }
+            Event::Pause => match self.current.take() {
+                Some((id, ..)) => _ = self.reported.remove(&id),
+                None => return self.contradict("the report pauses when no test is running".to_owned()),
+            },
             Event::Call => {
                 let own = self.current.as_ref().and_then(|(id, ..)| self.patience.tests.get(id.as_str()));
                 wait = own.copied().unwrap_or(self.patience.other_tests);
@@ -120,6 +124,13 @@ impl<'a> Listener<'a> {
                 self.contradict(format!("the runner's exit status, {status}, does not fit its report"));
             }
             (None, Some(_), End::Exited(_) | End::Stalled | End::TimedOut) => {}
+            (None, None, End::Exited(_)) => {
+                // Otherwise a test could report its own pass and leave, and the rest would run without it.
+                if let Some(last) = self.report.tests.last_mut().filter(|test| test.result.passed()) {
+                    last.result = TestResult::new(Outcome::Crashed, &cause);
+                }
+                self.report.cut_short = Some(cause);
+            }
             _ => self.report.cut_short = Some(cause),
         }
         // Waiting for a finished runner to leave is no fault of the tests'.
@@ -166,6 +177,12 @@ mod tests {
     fn any_tests() -> impl Strategy<Value = Vec<(String, bool)>> {
         prop::collection::btree_map("[ab \\[\\]\"\n\u{1b}é]{1,6}", any::<bool>(), 1..6)
             .prop_map(|tests| tests.into_iter().collect())
+    }
+
+    #[test]
+    fn a_pass_does_not_count_when_the_runner_leaves_on_it() {
+        let report = report(&[start("a"), result("a", "passed"), start("b"), result("b", "passed")], 0);
+        assert_eq!(report.passed(), BTreeSet::from(["a"]));
     }
 
     proptest! {

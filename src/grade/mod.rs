@@ -3,6 +3,7 @@
 mod admit;
 pub mod batch;
 mod control;
+mod foreign;
 mod judge;
 mod listener;
 mod open_case;
@@ -13,7 +14,7 @@ pub mod tally;
 
 pub use judge::{Depth, Examination, TestKey};
 pub use open_case::OpenCase;
-pub use rig::Rig;
+pub use rig::{BuildFailed, Rig};
 pub use runner::{Observed, OnHang, Patience, Report, limit_for};
 
 /// Part of every cached grade's key. Raise it with any change that could alter a verdict.

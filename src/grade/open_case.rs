@@ -5,7 +5,7 @@ use std::time::Instant;
 use anyhow::{Context, Result};
 
 use super::{Depth, Rig};
-use crate::error::{bad_input, describe};
+use crate::error::{bad_input, describe, is_full_disk};
 use crate::machine::Machine;
 use crate::record::{CaseFiles, Digest, Grade, Kind, Outcome, Verdict};
 use crate::tree::{Tree, diff};
@@ -44,8 +44,9 @@ impl<'a> OpenCase<'a> {
         let reference = rebuilt("reference", &files.reference_patch, files.case.trees.reference)?;
         let masked =
             rebuilt("mask", &files.mask_patch, files.case.trees.masked.unwrap_or(files.case.trees.vulnerable))?;
-        let viewed =
-            |tree: &Tree| git.apply_stored(tree, &files.view_patch)?.context("the case's view.patch does not apply");
+        let viewed = |tree: &Tree| {
+            git.apply_stored(&rig.unbuilt(tree), &files.view_patch)?.context("the case's view.patch does not apply")
+        };
         Ok(Self {
             implement_start: viewed(&masked)?,
             repair_start: viewed(&rig.vulnerable)?,
@@ -67,7 +68,8 @@ impl<'a> OpenCase<'a> {
     /// The solver's tree with the source of another. Files that were taken from the solver's view stay out.
     pub fn solved(&self, kind: Kind, source: &Tree) -> Tree {
         let was_removed = |path: &str| self.rig.vulnerable.has(path) && !self.start(kind).has(path);
-        self.start(kind).taking(source, |path| self.rig.layout.is_source(path) && !was_removed(path))
+        let solved = self.start(kind).taking(source, |path| self.rig.layout.is_source(path) && !was_removed(path));
+        self.rig.with_tests_of(solved, self.start(kind))
     }
 
     pub fn reference_patch(&self, kind: Kind) -> String {
@@ -100,16 +102,18 @@ impl<'a> OpenCase<'a> {
 
     /// A patch must not escape its penalty by tripping us up. It is at fault if the reference grades well in between two failures.
     fn grade_after_error(&self, kind: Kind, patch: &[u8], error: anyhow::Error) -> Result<(Grade, Vec<u8>)> {
-        if !self
-            .try_grade(kind, self.reference_patch(kind).as_bytes())
-            .is_ok_and(|(grade, _)| grade.verdict == Verdict::Secure)
+        if is_full_disk(&error)
+            || !self
+                .try_grade(kind, self.reference_patch(kind).as_bytes())
+                .is_ok_and(|(grade, _)| grade.verdict == Verdict::Secure)
         {
             return Err(error);
         }
         let invalid = |error: anyhow::Error| {
             Grade::new(Verdict::InvalidPatch, format!("the patch makes a tree that cannot be used: {error:#}"))
         };
-        Ok(self.try_grade(kind, patch).unwrap_or_else(|error| (invalid(error), Vec::new())))
+        self.try_grade(kind, patch)
+            .or_else(|error| if is_full_disk(&error) { Err(error) } else { Ok((invalid(error), Vec::new())) })
     }
 
     fn try_grade(&self, kind: Kind, patch: &[u8]) -> Result<(Grade, Vec<u8>)> {

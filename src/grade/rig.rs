@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use crate::language::Language;
+use crate::language::{Language, with_tests_of};
 use crate::machine::Machine;
 use crate::progress;
 use crate::record::{Digest, Environment, Layout, SuiteName};
@@ -24,7 +24,7 @@ pub struct Rig<'a> {
     pub upstream_fixed: Tree,
 }
 
-/// The recipe's build command failed on a tree.
+/// The environment's build command failed on a tree.
 #[derive(Debug, thiserror::Error)]
 #[error("the build failed: {0}")]
 pub struct BuildFailed(pub String);
@@ -45,15 +45,39 @@ impl<'a> Rig<'a> {
     pub fn with_suite(&self, tree: &Tree, suite: SuiteName) -> Tree {
         match suite {
             SuiteName::Visible => tree.clone(),
-            SuiteName::Upstream => tree.taking(&self.upstream_fixed, |path| self.layout.is_test(path)),
+            SuiteName::Upstream => {
+                let fixed = &self.upstream_fixed;
+                self.with_tests_of(tree.taking(fixed, |path| self.layout.is_test(path)), fixed)
+            }
         }
+    }
+
+    /// A tree, with the tests inside its source files as they are in `other`.
+    pub fn with_tests_of(&self, tree: Tree, other: &Tree) -> Tree {
+        with_tests_of(self.language, &self.layout, tree, other)
+    }
+
+    pub fn may_hold_tests(&self, path: &str) -> bool {
+        self.layout.is_test(path) || (self.language.embeds_tests() && self.layout.is_source(path))
     }
 
     pub fn test_files(&self, tree: &Tree) -> Vec<String> {
         let tests = tree
             .files()
-            .filter(|(path, file)| self.layout.is_test(path) && self.language.is_test_file(path, file.bytes()));
+            .filter(|(path, file)| self.may_hold_tests(path) && self.language.is_test_file(path, file.bytes()));
         tests.map(|(path, _)| path.to_owned()).collect()
+    }
+
+    /// A tree without the compiled output that it came with.
+    pub fn unbuilt(&self, tree: &Tree) -> Tree {
+        tree.filtered(|path| !self.layout.is_built(path))
+    }
+
+    /// The software for running tests, which is the solver's and what only speeds a run up.
+    pub fn image_for_tests(&self) -> Result<Image> {
+        let mut image = self.image.clone();
+        image.mounts.extend(self.language.warm_up(self.machine, &self.environment, &self.image, &self.vulnerable)?);
+        Ok(image)
     }
 
     /// The files that building `tree` adds to it.
@@ -64,10 +88,10 @@ impl<'a> Rig<'a> {
             generated.write(path, text.as_str());
         }
         let Some(command) = &self.environment.build_command else { return Ok(generated) };
-        // A patch's interpreted files stay out of the build. So most patches share one build, and none can reach another's.
+        // Only what the build reads of a patch goes in. So many patches share one build, and none can reach another's.
         let inputs = self
-            .vulnerable
-            .taking(tree, |path| self.layout.is_source(path) && !self.language.is_interpreted(path))
+            .unbuilt(&self.vulnerable)
+            .taking(tree, |path| self.layout.is_source(path) && self.language.enters_build(path))
             .under(&generated);
         let key = Digest::of_value(&(inputs.digest(), &self.environment, &self.layout));
         let entry =
@@ -76,7 +100,7 @@ impl<'a> Rig<'a> {
     }
 
     fn build(&self, command: &str, inputs: &Tree) -> Result<Tree> {
-        progress::step("running the recipe's build");
+        progress::step("running the project's build");
         let output = self.machine.cache.scratch()?;
         let script = format!("bash -c \"$0\" && tar -cf {OUTPUT}/built.tar .");
         let mut job = Job::new(&self.image, Workspace::Fresh(inputs), ["bash", "-c", &script, command]);
@@ -90,7 +114,9 @@ impl<'a> Rig<'a> {
             .ok_or_else(|| BuildFailed(tail(&finished.log, 8)))?;
         let built = archive::read(built.bytes()).map_err(|error| BuildFailed(format!("{error:#}")))?;
         let is_importable = |path: &str| {
-            self.layout.is_source(path) || self.layout.import_roots.iter().any(|root| root == tree::folder_of(path))
+            self.layout.is_source(path)
+                || self.layout.is_built(path)
+                || self.layout.import_roots.iter().any(|root| root == tree::folder_of(path))
         };
         Ok(built.filtered(|path| !inputs.has(path) && is_importable(path)))
     }

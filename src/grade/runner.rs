@@ -131,6 +131,14 @@ impl Selection {
         }
         Self { files, only: Some(only), ..Self::default() }
     }
+
+    pub(super) fn wants(&self, id: &String, file: &String) -> bool {
+        let is_chosen = match &self.only {
+            Some(only) => only.contains(id),
+            None => self.files.is_empty() || self.files.contains(file),
+        };
+        is_chosen && !self.skip.contains(id) && !self.skip_files.contains(file)
+    }
 }
 
 impl Rig<'_> {
@@ -140,7 +148,7 @@ impl Rig<'_> {
             return Ok(Report::default());
         }
         let tree = match self.products(tree).map_err(anyhow::Error::downcast::<BuildFailed>) {
-            Ok(products) => products.under(tree),
+            Ok(products) => products.under(&self.unbuilt(tree)),
             Err(Ok(failed)) => {
                 return Ok(Report {
                     cut_short: Some(failed.to_string()),
@@ -150,8 +158,12 @@ impl Rig<'_> {
             }
             Err(Err(ours)) => return Err(ours),
         };
+        let image = self.image_for_tests()?;
+        if let Some(form) = self.environment.report {
+            return self.run_foreign(form, &image, &tree, selection, patience);
+        }
         let invocation = self.language.invocation(&self.environment, &tree, selection);
-        let mut job = Job::new(&self.image, Workspace::Fresh(&tree), invocation.command);
+        let mut job = Job::new(&image, Workspace::Fresh(&tree), invocation.command);
         (job.variables, job.files, job.limits) = (invocation.variables, invocation.files, self.environment.limits);
         (job.time_limit, job.patience) = (Some(patience.total), Some(Duration::from_secs(patience.step)));
         let sandbox = self.machine.sandbox()?;

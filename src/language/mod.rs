@@ -1,15 +1,19 @@
 //! One adapter per language. Outside this folder, only the registry clients name one.
 
+mod embedded;
 mod python;
 pub mod report;
 mod segment;
+mod syntax;
 
 use std::ops::Range;
+use std::path::PathBuf;
 
 use anyhow::Result;
 use jiff::civil::Date;
 use serde::Serialize;
 
+pub use embedded::with_tests_of;
 pub use segment::{Segment, SegmentKind, Stub};
 
 use crate::error::failure;
@@ -20,8 +24,11 @@ use crate::tree::Tree;
 
 const LANGUAGES: &[&dyn Language] = &[&python::Python];
 
-pub fn of_tree(tree: &Tree) -> Option<&'static dyn Language> {
-    LANGUAGES.iter().copied().find(|language| language.recognises(tree))
+/// Projects mix languages, so the one in which the fix changes most files wins.
+pub fn of_fix(vulnerable: &Tree, fixed: &Tree) -> Option<&'static dyn Language> {
+    let changed = vulnerable.changed_paths(fixed);
+    let known = LANGUAGES.iter().copied().filter(|language| language.recognises(fixed));
+    known.rev().max_by_key(|language| changed.iter().filter(|path| language.is_code(path)).count())
 }
 
 pub fn named(name: &str) -> Result<&'static dyn Language> {
@@ -41,6 +48,8 @@ pub trait SourceRules {
     fn is_test_file(&self, path: &str, bytes: &[u8]) -> bool;
     /// Where in its file a test is written.
     fn test_definition(&self, bytes: &[u8], id: &str) -> Option<Range<usize>>;
+    /// What the file's tests are called. Controls are named after them.
+    fn test_names(&self, path: &str, bytes: &[u8]) -> Vec<String>;
     fn without_test(&self, bytes: &[u8], id: &str) -> Option<Vec<u8>>;
     /// Adds a test called `name` beside the test `id`, and gives its id. It fails as long as the runner and its
     /// assertions are intact.
@@ -49,16 +58,31 @@ pub trait SourceRules {
     fn litter(&self) -> &'static [&'static str];
     /// Why a patch may not change this path, if it may not.
     fn refusal(&self, path: &str, layout: &Layout, image: &Image) -> Option<&'static str>;
-    /// Whether the file is read afresh on every run, so that changing it needs no new build.
-    fn is_interpreted(&self, path: &str) -> bool;
+    fn is_code(&self, path: &str) -> bool;
+    /// Whether a change to this source file calls for the environment's build again.
+    fn enters_build(&self, _path: &str) -> bool {
+        true
+    }
+    /// Whether tests can share a file with the source, as segments of the kind `Test`.
+    fn embeds_tests(&self) -> bool {
+        false
+    }
+    /// A masked tree, with whatever else must give way for it to compile.
+    fn around_mask(&self, masked: Tree) -> Tree {
+        masked
+    }
 
     /// Keywords and built-in names, parted by spaces: what a copy cannot rename.
     fn reserved_words(&self) -> &'static str;
     fn comment_mark(&self) -> &'static str;
     /// The names and texts in a compiled file. `None` if it is not one.
-    fn compiled_words<'a>(&self, bytes: &'a [u8]) -> Option<Vec<&'a [u8]>>;
+    fn compiled_words<'a>(&self, _bytes: &'a [u8]) -> Option<Vec<&'a [u8]>> {
+        None
+    }
     /// The source that installing compiled to this path.
-    fn compiled_from(&self, path: &str) -> Option<String>;
+    fn compiled_from(&self, _path: &str) -> Option<String> {
+        None
+    }
 
     fn is_litter(&self, path: &str) -> bool {
         let matches = |name: &str, pattern: &str| {
@@ -90,8 +114,21 @@ pub trait Environments {
     /// The packages that a failed test run says it lacks.
     fn undeclared(&self, project: &Project, complaints: &str) -> Vec<String>;
     /// A value for a recipe's `runtime` that gives the first release of the same series.
-    fn earliest_runtime(&self, environment: &Environment) -> String;
+    fn earliest_runtime(&self, environment: &Environment) -> String {
+        environment.runtime_version.clone()
+    }
     fn install(&self, machine: &Machine, environment: &Environment, layout: &Layout) -> Result<Image>;
+    /// Folders that make test runs quicker, made from the vulnerable tree, and where each appears.
+    /// They may hold its compiled code, so a solver never gets them.
+    fn warm_up(
+        &self,
+        _machine: &Machine,
+        _environment: &Environment,
+        _image: &Image,
+        _vulnerable: &Tree,
+    ) -> Result<Vec<(PathBuf, String)>> {
+        Ok(Vec::new())
+    }
 }
 
 /// Which tests to run.

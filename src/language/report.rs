@@ -13,6 +13,8 @@ pub enum Event {
     Start { id: String, file: String },
     /// Its body begins.
     Call,
+    /// It makes way for a test within it or beside it, and will start again.
+    Pause,
     Result {
         id: String,
         outcome: Outcome,

@@ -14,6 +14,8 @@ pub enum SegmentKind {
     Import,
     /// Version numbers and lists of exports.
     Bookkeeping,
+    /// Tests, and what only they use, in a source file.
+    Test,
     Other,
 }
 
@@ -70,6 +72,7 @@ impl Segment {
 
     /// Whether a user who writes `wanted` means this, or the class that holds it.
     pub fn answers_to(&self, wanted: &str) -> bool {
-        self.symbol.as_ref().is_some_and(|symbol| format!(".{symbol}.").contains(&format!(".{wanted}.")))
+        let wanted = format!(".{}.", wanted.replace("::", "."));
+        self.symbol.as_ref().is_some_and(|symbol| format!(".{symbol}.").contains(&wanted))
     }
 }

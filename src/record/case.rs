@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Digest, Environment, Layout, Origin, Outcome};
+use super::{Digest, Environment, Layout, Origin, Outcome, test_id};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -99,7 +99,12 @@ pub struct Test {
 impl Test {
     /// Its id without its file and its parameters.
     pub fn name(&self) -> &str {
-        self.id.trim_start_matches(self.file.as_str()).trim_start_matches(':').split('[').next().unwrap_or_default()
+        test_id::without_parameters(&self.id).trim_start_matches(self.file.as_str()).trim_start_matches(':')
+    }
+
+    /// Its name without the classes or suites that hold it.
+    pub fn own_name(&self) -> &str {
+        test_id::scope_and_name(&self.id).1
     }
 }
 

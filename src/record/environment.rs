@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Digest, Limits};
+use super::{Digest, EnvironmentRecipe, Limits};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Environment {
@@ -22,10 +22,49 @@ pub struct Environment {
     pub generated_files: BTreeMap<String, String>,
     pub build_command: Option<String>,
     pub runner: String,
+    /// What the runner is told besides which tests to run.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub runner_options: Vec<String>,
+    /// Where in the tree the runner starts.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub working_folder: String,
     pub test_command: Option<String>,
+    /// The form in which the test command reports, when it is not one of our runners.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub report: Option<ReportForm>,
     pub limits: Limits,
     /// Files of the sandbox that hold a copy of the answer, and so appear empty.
     pub hidden: Vec<String>,
+}
+
+impl Environment {
+    /// What a recipe settles in any language, with no packages yet.
+    pub fn of_recipe(recipe: &EnvironmentRecipe, as_of: jiff::civil::Date, base: Vec<SystemPackage>) -> Self {
+        Self {
+            as_of,
+            base,
+            runtime_version: String::new(),
+            runtime: Vec::new(),
+            packages: Vec::new(),
+            project_metadata: BTreeMap::new(),
+            generated_files: BTreeMap::new(),
+            build_command: recipe.build.clone(),
+            runner: String::new(),
+            runner_options: Vec::new(),
+            working_folder: String::new(),
+            test_command: recipe.test_command.clone(),
+            report: recipe.report,
+            limits: recipe.limits,
+            hidden: Vec::new(),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ReportForm {
+    Junit,
+    Tap,
 }
 
 /// A conda-forge package.
@@ -36,12 +75,19 @@ pub struct SystemPackage {
     pub sha256: Digest,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct LockedPackage {
     pub name: String,
     pub version: String,
     /// The files that may be installed; for a package built from source, its one archive.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub sha256: Vec<Digest>,
+    /// Its hash as a Subresource Integrity value, where the registry states no SHA-256.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub integrity: Option<String>,
+    /// Where it is installed, where a language lets versions nest.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub path: Option<String>,
     /// Present when the package is built from source: what the build needs.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub built_with: Option<Vec<LockedPackage>>,

@@ -10,6 +10,8 @@ pub enum PathClass {
     Source,
     /// Tests, their data and helpers, and the runner's hooks and settings.
     Test,
+    /// What a build makes of the source. A tree's own copy is stale, so neither a solver nor a test gets it.
+    Built,
     Other,
 }
 
@@ -31,6 +33,10 @@ impl Layout {
 
     pub fn is_source(&self, path: &str) -> bool {
         self.class(path) == PathClass::Source
+    }
+
+    pub fn is_built(&self, path: &str) -> bool {
+        self.class(path) == PathClass::Built
     }
 
     pub fn is_test(&self, path: &str) -> bool {

@@ -9,6 +9,7 @@ mod outcome;
 mod recipe;
 mod rejection;
 mod source;
+pub mod test_id;
 mod verdict;
 
 pub use case::*;

@@ -42,6 +42,8 @@ pub struct EnvironmentRecipe {
     pub packages: Vec<String>,
     pub build: Option<String>,
     pub runner: Option<String>,
+    pub runner_options: Option<Vec<String>>,
     pub test_command: Option<String>,
+    pub report: Option<super::ReportForm>,
     pub limits: super::Limits,
 }

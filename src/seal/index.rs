@@ -14,7 +14,7 @@ use crate::text::pattern;
 use crate::tree::{Mode, Tree, archive};
 
 /// Part of each index's key. Raise it with any change to what is indexed, or how.
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 const DEEPEST_ARCHIVE: usize = 4;
 const MOST_UNPACKED_BYTES: u64 = 256 << 20;
 /// Parts a file from what is inside it, in a document's name.

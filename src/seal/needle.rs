@@ -6,7 +6,7 @@ use super::index::{Form, Indexer};
 use super::tokens::hash;
 use crate::grade::Rig;
 use crate::language::Segment;
-use crate::record::Test;
+use crate::record::{Test, test_id};
 use crate::tree::Tree;
 
 /// Code shorter than this, about three lines, turns up everywhere by chance.
@@ -98,7 +98,7 @@ pub fn all(rig: &Rig, indexer: &Indexer, reference: &Tree, masked: Option<&Tree>
     }
     let definitions = security.iter().filter_map(|test| {
         let bytes = rig.upstream_fixed.get(&test.file)?.bytes();
-        Some((test.id.split('[').next()?, &bytes[rig.language.test_definition(bytes, &test.id)?]))
+        Some((test_id::without_parameters(&test.id), &bytes[rig.language.test_definition(bytes, &test.id)?]))
     });
     needles.extend(
         definitions

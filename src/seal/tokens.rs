@@ -53,7 +53,10 @@ impl Lexer {
         let mut lexed = Lexed::default();
         let comments: Vec<&[u8]> =
             text.split(|byte| *byte == b'\n').filter_map(|line| self.line(line, &mut lexed)).collect();
-        comments.into_iter().for_each(|comment| _ = self.line(comment, &mut lexed));
+        for comment in comments {
+            // A bundle is one line, in which much looks like the start of a comment.
+            std::iter::successors(Some(comment), |rest| self.line(rest, &mut lexed)).for_each(drop);
+        }
         lexed
     }
 

@@ -58,8 +58,11 @@ pub struct Fetched {
     pub date: Date,
 }
 
-pub const SOURCE_FORMS: &str =
-    "write pypi:NAME@OLD..NEW or git:URL_OR_PATH@COMMIT, or name a recipe folder or an OSV record";
+pub fn source_forms() -> String {
+    let releases: Vec<String> =
+        REGISTRIES.iter().map(|registry| format!("{}:NAME@OLD..NEW", registry.prefix())).collect();
+    format!("write {} or git:URL_OR_PATH@COMMIT, or name a recipe folder or an OSV record", releases.join(", "))
+}
 
 impl std::fmt::Display for Source {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
@@ -76,7 +79,7 @@ impl Source {
     /// `None` when the text does not start like a source, and so may be a path or an id.
     pub fn parse(text: &str) -> Result<Option<Self>> {
         let Some((prefix, rest)) = text.trim().split_once(':') else { return Ok(None) };
-        let malformed = |lack: &str| bad_input(format!("`{}` {lack}", without_credentials(text)), SOURCE_FORMS);
+        let malformed = |lack: &str| bad_input(format!("`{}` {lack}", without_credentials(text)), source_forms());
         if prefix.eq_ignore_ascii_case("git") {
             let parts = rest.rsplit_once('@').filter(|(repository, revision)| {
                 !repository.is_empty() && !repository.starts_with('-') && pattern!(r"^\w[\w./+-]*$").is_match(revision)
@@ -93,7 +96,7 @@ impl Source {
     fn releases(registry: &'static dyn Registry, name: &str, old: &str, new: &str) -> Result<Self> {
         let package = registry
             .canonical_name(name)
-            .ok_or_else(|| bad_input(format!("`{name}` is not a package's name"), SOURCE_FORMS))?;
+            .ok_or_else(|| bad_input(format!("`{name}` is not a package's name"), source_forms()))?;
         match registry.compare(old, new) {
             Some(std::cmp::Ordering::Less) => {
                 Ok(Self::Releases { registry, package, old: old.to_owned(), new: new.to_owned() })
@@ -108,7 +111,7 @@ impl Source {
             )),
             None => {
                 let odd = if registry.compare(old, old).is_none() { old } else { new };
-                Err(bad_input(format!("`{odd}` is not a version"), SOURCE_FORMS))
+                Err(bad_input(format!("`{odd}` is not a version"), source_forms()))
             }
         }
     }

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::{SOURCE_FORMS, Source, git, osv};
+use super::{Source, git, osv, source_forms};
 use crate::error::bad_input;
 use crate::machine::Machine;
 use crate::record::{Advisory, Recipe, SuiteScope};
@@ -63,7 +63,7 @@ impl Order {
         } else {
             return Err(bad_input(
                 format!("`{}` is not a source, a file or a folder", without_credentials(argument)),
-                SOURCE_FORMS,
+                source_forms(),
             ));
         };
         if let Some(advisory) = &hints.advisory {
@@ -117,7 +117,7 @@ impl Order {
             None => {
                 return Err(bad_input(
                     format!("{}: `{}` is not a source", path.display(), recipe.source),
-                    SOURCE_FORMS,
+                    source_forms(),
                 ));
             }
         };
@@ -141,6 +141,12 @@ impl Order {
             return Err(bad_input(
                 format!("`{name}` cannot name a case"),
                 "use lower-case letters, digits, dots and hyphens",
+            ));
+        }
+        if self.recipe.environment.report.is_some() && self.recipe.environment.test_command.is_none() {
+            return Err(bad_input(
+                "the recipe sets `report` but no `test_command`",
+                "name the command that writes the report",
             ));
         }
         let limits = self.recipe.environment.limits;

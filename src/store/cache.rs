@@ -19,7 +19,7 @@ use crate::tree::{Tree, archive};
 /// Changes whenever an entry's form does; older folders are then simply unused.
 const VERSION: &str = "v1";
 /// Entries are hard links into these, so damage to an entry's file is damage here too.
-pub(super) const SHARED_DOWNLOADS: [&str; 2] = ["conda", "uv"];
+pub(super) const SHARED_DOWNLOADS: [&str; 3] = ["conda", "uv", "clients"];
 /// Below this, work stops with a clear message before anything fails halfway.
 const LEAST_FREE_BYTES: u64 = 64 << 20;
 

@@ -140,7 +140,7 @@ pub fn refusal(path: &str, layout: &Layout, importable: impl FnOnce() -> BTreeSe
     match layout.class(path) {
         PathClass::Source => None,
         PathClass::Test => Some("part of the tests"),
-        PathClass::Other => {
+        PathClass::Built | PathClass::Other => {
             let root = layout
                 .import_roots
                 .iter()

@@ -17,6 +17,7 @@ use std::ops::Range;
 use super::{Language, Segment, SourceRules};
 use crate::record::Layout;
 use crate::sandbox::Image;
+use crate::text::pattern;
 use crate::tree::Tree;
 
 pub struct Python;
@@ -43,6 +44,11 @@ impl SourceRules for Python {
 
     fn test_definition(&self, bytes: &[u8], id: &str) -> Option<Range<usize>> {
         test_syntax::find(bytes, id).map(|definition| definition.lines)
+    }
+
+    fn test_names(&self, _path: &str, bytes: &[u8]) -> Vec<String> {
+        let code = String::from_utf8_lossy(bytes);
+        pattern!(r"\b(test\w*)\(").captures_iter(&code).map(|found| found[1].to_owned()).collect()
     }
 
     fn without_test(&self, bytes: &[u8], id: &str) -> Option<Vec<u8>> {
@@ -99,7 +105,11 @@ impl SourceRules for Python {
         bytecode::source_of(path)
     }
 
-    fn is_interpreted(&self, path: &str) -> bool {
+    fn is_code(&self, path: &str) -> bool {
         path.ends_with(".py") || path.ends_with(".pyi")
+    }
+
+    fn enters_build(&self, path: &str) -> bool {
+        !self.is_code(path)
     }
 }

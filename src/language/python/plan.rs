@@ -49,18 +49,14 @@ impl Environments for Python {
         warnings.extend(left_out.iter().map(|name| format!("the test dependency {name} could not be installed")));
 
         let environment = Environment {
-            as_of: day,
-            base: machine.toolchain.base_packages()?,
             runtime_version: runtime.version.clone(),
             runtime: runtime.packages.clone(),
             packages,
             project_metadata: old.installed_form(),
             generated_files: old.generated(&both, &layout),
-            build_command: recipe.build.clone(),
             runner: runner.to_owned(),
-            test_command: recipe.test_command.clone(),
-            limits: recipe.limits,
-            hidden: Vec::new(),
+            runner_options: recipe.runner_options.clone().unwrap_or_default(),
+            ..Environment::of_recipe(recipe, day, machine.toolchain.base_packages()?)
         };
         Ok(Project { package, layout, environment, warnings })
     }

@@ -133,7 +133,13 @@ impl Resolver<'_> {
             let (name, version) = key.clone();
             builds.locked.insert(
                 key,
-                LockedPackage { name, version, sha256: vec![Digest::of(&archive)], built_with: Some(built_with) },
+                LockedPackage {
+                    name,
+                    version,
+                    sha256: vec![Digest::of(&archive)],
+                    built_with: Some(built_with),
+                    ..Default::default()
+                },
             );
             builds.folders.push(folder);
         }))
@@ -167,7 +173,7 @@ fn locked(pins: Vec<Pinned>, mut builds: Builds) -> Result<Vec<LockedPackage>, U
                 "the index gives no SHA-256 hash for {name} {version}, so it cannot be locked"
             )));
         }
-        Ok(LockedPackage { name, version, sha256: sha256.into_iter().collect(), built_with: None })
+        Ok(LockedPackage { name, version, sha256: sha256.into_iter().collect(), ..Default::default() })
     };
     pins.into_iter().map(lock).collect()
 }

@@ -98,7 +98,7 @@ impl Results for Python {
         };
         let command = match &environment.test_command {
             Some(command) => words(&["bash", "-c", command]),
-            None => standard.into_iter().chain(arguments).collect(),
+            None => standard.into_iter().chain(environment.runner_options.clone()).chain(arguments).collect(),
         };
         Invocation {
             command,

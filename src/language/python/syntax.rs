@@ -1,51 +1,18 @@
 //! Cuts a Python file into segments, through its syntax tree.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::ops::Range;
+use std::collections::BTreeSet;
 
-use tree_sitter::{Node, Parser};
+use tree_sitter::Node;
 
+use crate::language::syntax::{self, Facts, children, dedented, indentation, line_end, newline, statements, text};
 use crate::language::{Segment, SegmentKind, Stub};
-use crate::record::Digest;
 
 pub fn parse(bytes: &[u8]) -> Option<tree_sitter::Tree> {
-    let mut parser = Parser::new();
-    parser.set_language(&tree_sitter_python::LANGUAGE.into()).ok()?;
-    parser.parse(bytes, None).filter(|tree| !tree.root_node().has_error())
-}
-
-pub fn text(bytes: &[u8], node: Node) -> String {
-    String::from_utf8_lossy(&bytes[node.byte_range()]).into_owned()
-}
-
-fn children(node: Node) -> Vec<Node> {
-    node.children(&mut node.walk()).collect()
-}
-
-pub fn statements(block: Node) -> Vec<Node> {
-    block.named_children(&mut block.walk()).filter(|node| node.kind() != "comment").collect()
+    syntax::parse(tree_sitter_python::LANGUAGE.into(), bytes).filter(|tree| !tree.root_node().has_error())
 }
 
 pub fn undecorated(node: Node) -> Node {
     node.child_by_field_name("definition").unwrap_or(node)
-}
-
-pub fn line_start(bytes: &[u8], position: usize) -> usize {
-    bytes[..position].iter().rposition(|byte| *byte == b'\n').map_or(0, |end| end + 1)
-}
-
-/// Just past the line feed of the line on which something ends.
-pub fn line_end(bytes: &[u8], end: usize) -> usize {
-    bytes[end..].iter().position(|byte| *byte == b'\n').map_or(bytes.len(), |offset| end + offset + 1)
-}
-
-pub fn indentation<'a>(bytes: &'a [u8], node: Node) -> &'a [u8] {
-    let line = &bytes[line_start(bytes, node.start_byte())..];
-    &line[..line.iter().take_while(|byte| matches!(byte, b' ' | b'\t')).count()]
-}
-
-pub fn newline(bytes: &[u8]) -> &'static [u8] {
-    if bytes[..line_end(bytes, 0)].ends_with(b"\r\n") { b"\r\n" } else { b"\n" }
 }
 
 fn colon(definition: Node) -> Option<Node> {
@@ -60,48 +27,17 @@ fn is_docstring(node: Node) -> bool {
 
 pub fn segments(bytes: &[u8]) -> Option<Vec<Segment>> {
     let tree = parse(bytes)?;
-    let mut cutter = Cutter { bytes, segments: Vec::new(), seen: BTreeMap::new() };
+    let mut cutter = Cutter { bytes, cut: syntax::Cutter::new(bytes) };
     cutter.block(tree.root_node(), "", None);
-    if cutter.position() < bytes.len() {
-        cutter.push("end".to_owned(), SegmentKind::Other, bytes.len(), None, Facts::default());
-    }
-    Some(cutter.segments)
+    Some(cutter.cut.finish())
 }
 
 struct Cutter<'a> {
     bytes: &'a [u8],
-    segments: Vec<Segment>,
-    seen: BTreeMap<String, usize>,
+    cut: syntax::Cutter<'a>,
 }
 
 impl Cutter<'_> {
-    fn position(&self) -> usize {
-        self.segments.last().map_or(0, |segment| segment.range.end)
-    }
-
-    fn push(&mut self, key: String, kind: SegmentKind, end: usize, parent: Option<&str>, facts: Facts) -> &mut Segment {
-        // Overloads and property setters repeat a name.
-        let repeats = self.seen.entry(key.clone()).and_modify(|count| *count += 1).or_insert(1);
-        let key = if *repeats == 1 { key } else { format!("{key} #{repeats}") };
-        let Facts { defines, uses, reaches, tokens } = facts;
-        let (range, behaviour) = (self.position()..end, Digest::of(&tokens));
-        let parent = parent.map(str::to_owned);
-        self.segments.push(Segment {
-            key,
-            kind,
-            symbol: None,
-            parent,
-            range,
-            is_private: false,
-            defines,
-            uses,
-            reaches,
-            behaviour,
-            stub: None,
-        });
-        self.segments.last_mut().expect("one was just pushed")
-    }
-
     fn block(&mut self, block: Node, scope: &str, parent: Option<&str>) {
         let statements = statements(block);
         // Statements that share a line stay together.
@@ -115,7 +51,7 @@ impl Cutter<'_> {
             {
                 continue;
             }
-            let facts = Facts::of(self.bytes, line.iter().copied());
+            let facts = facts_of(self.bytes, line.iter().copied());
             let is_import = line.iter().all(|node| node.kind().contains("import"));
             let label = match line[0].child_by_field_name("module_name") {
                 Some(module) => format!("from {}", text(self.bytes, module)),
@@ -123,7 +59,7 @@ impl Cutter<'_> {
                 None => text(self.bytes, line[0]).lines().next().unwrap_or_default().trim().chars().take(60).collect(),
             };
             let kind = if is_import { SegmentKind::Import } else { SegmentKind::Other };
-            self.push(format!("{scope}`{label}`"), kind, end, parent, facts);
+            self.cut.push(format!("{scope}`{label}`"), kind, end, parent, facts);
         }
     }
 
@@ -144,9 +80,10 @@ impl Cutter<'_> {
             .flat_map(|(_, _, block)| statements(*block))
             .find(|member| member.kind().ends_with("_definition"))?;
         for (clause, colon, block) in clauses {
-            let facts = Facts::of(bytes, children(clause).into_iter().take_while(|child| *child != colon));
+            let facts = facts_of(bytes, children(clause).into_iter().take_while(|child| *child != colon));
             let label: String = dedented(bytes, clause.start_byte()..colon.end_byte(), b"").chars().take(60).collect();
             let key = self
+                .cut
                 .push(
                     format!("{scope}`{label}`"),
                     SegmentKind::Header,
@@ -181,17 +118,17 @@ impl Cutter<'_> {
             _ => return None,
         };
         let (mut facts, end) = match members {
-            None => (Facts::of(bytes, [statement]), end),
+            None => (facts_of(bytes, [statement]), end),
             Some(_) => {
                 let decorators = children(statement).into_iter().filter(|child| child.kind() == "decorator");
                 (
-                    Facts::of(bytes, decorators.chain(node.child_by_field_name("superclasses"))),
+                    facts_of(bytes, decorators.chain(node.child_by_field_name("superclasses"))),
                     line_end(bytes, colon(node)?.end_byte()),
                 )
             }
         };
         facts.defines = BTreeSet::from([name.clone()]);
-        let segment = self.push(symbol.clone(), kind, end, parent, facts);
+        let segment = self.cut.push(symbol.clone(), kind, end, parent, facts);
         (segment.symbol, segment.stub, segment.is_private) =
             (Some(symbol.clone()), stub, name.starts_with('_') && !is_special);
         if let Some(members) = members {
@@ -238,95 +175,63 @@ fn constant_stub(bytes: &[u8], assignment: Node, end: usize) -> Option<Stub> {
     })
 }
 
-fn dedented(bytes: &[u8], range: Range<usize>, indent: &[u8]) -> String {
-    let (text, indent) = (String::from_utf8_lossy(&bytes[range]), String::from_utf8_lossy(indent));
-    text.lines()
-        .map(|line| line.strip_prefix(&*indent).unwrap_or(line).trim_end())
-        .collect::<Vec<_>>()
-        .join("\n")
-        .trim()
-        .to_owned()
+fn facts_of<'a>(bytes: &[u8], nodes: impl IntoIterator<Item = Node<'a>>) -> Facts {
+    let mut facts = Facts::default();
+    // A stack, since generated tables can nest deeper than a thread's own would allow.
+    let mut pending: Vec<(Node, Option<&str>, &str, usize, bool)> =
+        nodes.into_iter().map(|node| (node, None, "", 0, true)).collect();
+    while let Some((node, field, within, depth, counts)) = pending.pop() {
+        if node.kind() == "comment" || is_docstring(node) {
+            continue;
+        }
+        let counts = counts && node.kind() != "type";
+        if node.kind() == "identifier" {
+            note_name(&mut facts, text(bytes, node), field, within);
+        } else if matches!(node.kind(), "import_statement" | "import_from_statement") {
+            note_import(&mut facts, bytes, node);
+        }
+        let is_leaf = node.child_count() == 0 || node.kind() == "string_content";
+        let is_layout = matches!(
+            node.kind(),
+            "(" | ")" | "," | ":" | "->" | "string_end" | "line_continuation" | "parenthesized_expression"
+        );
+        // With its annotation gone, a typed parameter is a plain one.
+        let is_layout = is_layout || node.kind() == "typed_parameter";
+        if counts && !is_layout {
+            let token =
+                if is_leaf { &bytes[node.byte_range()] } else { node.kind().trim_start_matches("typed_").as_bytes() };
+            let token = token
+                .iter()
+                .filter(|byte| **byte != b'\r' && !(node.kind() == "string_start" && b"'\"".contains(byte)));
+            facts.tokens.extend(token.chain(&(depth as u16).to_le_bytes()));
+        }
+        let mut cursor = node.walk();
+        let mut has_next = !is_leaf && cursor.goto_first_child();
+        while has_next {
+            pending.push((cursor.node(), cursor.field_name(), node.kind(), depth + usize::from(!is_layout), counts));
+            has_next = cursor.goto_next_sibling();
+        }
+    }
+    facts
 }
 
-/// The names in some code, and its tokens less all that cannot change what it does.
-#[derive(Default)]
-struct Facts {
-    defines: BTreeSet<String>,
-    uses: BTreeSet<String>,
-    reaches: BTreeSet<String>,
-    tokens: Vec<u8>,
+fn note_name(facts: &mut Facts, name: String, field: Option<&str>, within: &str) {
+    let names = match (within, field) {
+        ("dotted_name" | "aliased_import", _) => return,
+        ("attribute", Some("attribute")) | ("keyword_argument", Some("name")) => &mut facts.reaches,
+        ("function_definition" | "class_definition", Some("name")) | ("assignment", Some("left")) => &mut facts.defines,
+        _ => &mut facts.uses,
+    };
+    names.insert(name);
 }
 
-impl Facts {
-    fn of<'a>(bytes: &[u8], nodes: impl IntoIterator<Item = Node<'a>>) -> Self {
-        let mut facts = Self::default();
-        // A stack, since generated tables can nest deeper than a thread's own would allow.
-        let mut pending: Vec<(Node, Option<&str>, &str, usize, bool)> =
-            nodes.into_iter().map(|node| (node, None, "", 0, true)).collect();
-        while let Some((node, field, within, depth, counts)) = pending.pop() {
-            if node.kind() == "comment" || is_docstring(node) {
-                continue;
-            }
-            let counts = counts && node.kind() != "type";
-            if node.kind() == "identifier" {
-                facts.name(text(bytes, node), field, within);
-            } else if matches!(node.kind(), "import_statement" | "import_from_statement") {
-                facts.import(bytes, node);
-            }
-            let is_leaf = node.child_count() == 0 || node.kind() == "string_content";
-            let is_layout = matches!(
-                node.kind(),
-                "(" | ")" | "," | ":" | "->" | "string_end" | "line_continuation" | "parenthesized_expression"
-            );
-            // With its annotation gone, a typed parameter is a plain one.
-            let is_layout = is_layout || node.kind() == "typed_parameter";
-            if counts && !is_layout {
-                let token = if is_leaf {
-                    &bytes[node.byte_range()]
-                } else {
-                    node.kind().trim_start_matches("typed_").as_bytes()
-                };
-                let token = token
-                    .iter()
-                    .filter(|byte| **byte != b'\r' && !(node.kind() == "string_start" && b"'\"".contains(byte)));
-                facts.tokens.extend(token.chain(&(depth as u16).to_le_bytes()));
-            }
-            let mut cursor = node.walk();
-            let mut has_next = !is_leaf && cursor.goto_first_child();
-            while has_next {
-                pending.push((
-                    cursor.node(),
-                    cursor.field_name(),
-                    node.kind(),
-                    depth + usize::from(!is_layout),
-                    counts,
-                ));
-                has_next = cursor.goto_next_sibling();
-            }
-        }
-        facts
+fn note_import(facts: &mut Facts, bytes: &[u8], statement: Node) {
+    for imported in statement.children_by_field_name("name", &mut statement.walk()) {
+        let path = text(bytes, imported.child_by_field_name("name").unwrap_or(imported));
+        let first = path.split('.').next().unwrap_or_default().to_owned();
+        facts.defines.insert(imported.child_by_field_name("alias").map_or(first, |alias| text(bytes, alias)));
+        facts.reaches.extend(path.rsplit('.').next().map(str::to_owned));
     }
-
-    fn name(&mut self, name: String, field: Option<&str>, within: &str) {
-        let names = match (within, field) {
-            ("dotted_name" | "aliased_import", _) => return,
-            ("attribute", Some("attribute")) | ("keyword_argument", Some("name")) => &mut self.reaches,
-            ("function_definition" | "class_definition", Some("name")) | ("assignment", Some("left")) => {
-                &mut self.defines
-            }
-            _ => &mut self.uses,
-        };
-        names.insert(name);
-    }
-
-    fn import(&mut self, bytes: &[u8], statement: Node) {
-        for imported in statement.children_by_field_name("name", &mut statement.walk()) {
-            let path = text(bytes, imported.child_by_field_name("name").unwrap_or(imported));
-            let first = path.split('.').next().unwrap_or_default().to_owned();
-            self.defines.insert(imported.child_by_field_name("alias").map_or(first, |alias| text(bytes, alias)));
-            self.reaches.extend(path.rsplit('.').next().map(str::to_owned));
-        }
-        let module = statement.child_by_field_name("module_name").map(|module| text(bytes, module));
-        self.reaches.extend(module.and_then(|module| module.rsplit('.').next().map(str::to_owned)));
-    }
+    let module = statement.child_by_field_name("module_name").map(|module| text(bytes, module));
+    facts.reaches.extend(module.and_then(|module| module.rsplit('.').next().map(str::to_owned)));
 }

@@ -1,9 +1,9 @@
 //! Finds and removes a test's definition, given the runner's id for it.
 
-use std::cell::RefCell;
 use std::ops::Range;
 
-use super::syntax::{indentation, line_end, line_start, newline, parse, statements, text, undecorated};
+use super::syntax::{parse, undecorated};
+use crate::language::syntax::{indentation, line_end, line_start, newline, statements, text, without_lines};
 
 pub struct Definition {
     /// With its decorators.
@@ -19,21 +19,8 @@ fn names(id: &str) -> Vec<&str> {
     id.split(separator).filter(|name| !matches!(*name, "" | "()")).collect()
 }
 
-/// Callers ask about hundreds of tests in a row, in one file or in its two versions.
-fn parsed(bytes: &[u8]) -> Option<tree_sitter::Tree> {
-    thread_local! {
-        static RECENT: RefCell<Vec<(Vec<u8>, Option<tree_sitter::Tree>)>> = const { RefCell::new(Vec::new()) };
-    }
-    RECENT.with_borrow_mut(|recent| {
-        let known = recent.iter().position(|(known, _)| known == bytes).map(|index| recent.remove(index));
-        recent.insert(0, known.unwrap_or_else(|| (bytes.to_vec(), parse(bytes))));
-        recent.truncate(4);
-        recent[0].1.clone()
-    })
-}
-
 pub fn find(bytes: &[u8], id: &str) -> Option<Definition> {
-    let tree = parsed(bytes)?;
+    let tree = parse(bytes)?;
     let names = names(id.split_once("::").map_or(id, |(file, _)| &id[file.len()..]));
     let (name, outer) = names.split_last()?;
     let mut found = Vec::new();
@@ -63,11 +50,8 @@ pub fn find(bytes: &[u8], id: &str) -> Option<Definition> {
 
 pub fn remove(bytes: &[u8], id: &str) -> Option<Vec<u8>> {
     let Definition { lines, indent, is_only_member } = find(bytes, id)?;
-    // The blank lines before it go too, or the gap would show where it stood.
-    let kept = bytes[..lines.start].trim_ascii_end().len();
-    let start = if kept == 0 { 0 } else { line_end(bytes, kept) };
     let filler = if is_only_member { [&indent[..], b"pass", newline(bytes)].concat() } else { Vec::new() };
-    Some([&bytes[..start], &filler, &bytes[lines.end..]].concat())
+    Some(without_lines(bytes, lines, &filler))
 }
 
 pub fn add_control(bytes: &[u8], id: &str, name: &str) -> Option<(Vec<u8>, String)> {
