@@ -1,6 +1,7 @@
 //! One adapter per language. Outside this folder, only the registry clients name one.
 
 mod embedded;
+mod javascript;
 mod python;
 pub mod report;
 mod segment;
@@ -22,7 +23,7 @@ use crate::record::{Environment, EnvironmentRecipe, Layout};
 use crate::sandbox::Image;
 use crate::tree::Tree;
 
-const LANGUAGES: &[&dyn Language] = &[&python::Python];
+const LANGUAGES: &[&dyn Language] = &[&python::Python, &javascript::JAVASCRIPT, &javascript::TYPESCRIPT];
 
 /// Projects mix languages, so the one in which the fix changes most files wins.
 pub fn of_fix(vulnerable: &Tree, fixed: &Tree) -> Option<&'static dyn Language> {

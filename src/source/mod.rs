@@ -1,6 +1,7 @@
 //! Advisories, registries and git: from what the user names to two trees.
 
 mod git;
+pub mod npm;
 pub mod osv;
 pub mod pypi;
 pub mod recipe;
@@ -31,12 +32,17 @@ pub trait Registry: Sync {
     fn check(&self, machine: &Machine) -> Result<String>;
 }
 
-pub const REGISTRIES: &[&dyn Registry] = &[&pypi::Pypi];
+pub const REGISTRIES: &[&dyn Registry] = &[&pypi::Pypi, &npm::Npm];
 
 /// A release's source archive.
 pub struct Published {
     pub archive: Vec<u8>,
     pub date: Option<Date>,
+}
+
+/// For registries that use semantic versions.
+fn compare_semantic(one: &str, other: &str) -> Option<std::cmp::Ordering> {
+    Some(semver::Version::parse(one).ok()?.cmp_precedence(&semver::Version::parse(other).ok()?))
 }
 
 fn registry(prefix: &str) -> Option<&'static dyn Registry> {

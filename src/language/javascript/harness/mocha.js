@@ -1,0 +1,40 @@
+// A reporter for mocha, which also takes out the tests that were not asked for.
+'use strict'
+const report = require('./report.js')
+const later = setImmediate
+const path = process.argv[process.argv.length - 1]
+
+module.exports = function Reporter(runner) {
+  const tests = new Map()
+  let current = null
+
+  function prune(suite, titles) {
+    suite.bail(false)
+    suite.tests = suite.tests.filter((node) => {
+      tests.set(node, new report.Test(path, titles, node.title))
+      return tests.get(node).isWanted
+    })
+    suite.suites.forEach((inner) => prune(inner, [...titles, inner.title]))
+  }
+
+  // With `--delay`, the suites are not there until the root starts.
+  runner.once('suite', () => prune(runner.suite, []))
+  // A retry is a copy of its test.
+  const testOf = (node) => tests.get(node) || current
+  runner.on('test', (node) => {
+    current = testOf(node)
+    if (current) current.start()
+  })
+  runner.on('pass', (node) => testOf(node) && testOf(node).record('passed'))
+  runner.on('fail', (node, error) => {
+    console.error(`${node.title}:`, error)
+    if (node.type === 'hook') report.uncollected(path, error)
+    if (testOf(node)) testOf(node).record(node.type === 'hook' ? 'errored' : 'failed', error)
+    if (node.type === 'hook' && current) current.finish()
+  })
+  runner.on('test end', (node) => testOf(node) && testOf(node).finish())
+  runner.on('end', () => {
+    if (current) current.finish()
+    later(() => process.exit(report.hasFailures ? 1 : 0))
+  })
+}

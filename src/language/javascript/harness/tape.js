@@ -1,0 +1,67 @@
+// Reports tape's tests and subtests, each by its own assertions. Left alone, tape ends a file at the first throw.
+'use strict'
+const { Test } = require('./report.js')
+const { nextTick } = process
+const later = setImmediate
+
+module.exports = (path) => {
+  const tape = require('tape')
+  const { run } = tape.Test.prototype
+  const parents = new Map()
+  const running = []
+  const ended = []
+  // An assertion may still follow the one that completes a plan.
+  const flush = () => ended.splice(0).forEach((test) => test.finish())
+
+  function abort({ t, test }, error) {
+    test.record('failed', error)
+    if (!t.ended) t.end()
+  }
+
+  tape.Test.prototype.run = function () {
+    flush()
+    const entry = { t: this, test: new Test(path, parents.get(this) || [], this.name) }
+    const { test } = entry
+    const body = this._cb
+    if (!test.isWanted && !test.holdsAWantedTest()) {
+      this._cb = (t) => t.end()
+      return run.call(this)
+    }
+    if (body && !this._skip) {
+      if (!this._todo) test.record('passed')
+      this._cb = (t) => {
+        try {
+          return body.call(t, t)
+        } catch (error) {
+          abort(entry, error)
+        }
+      }
+    }
+    this.on('test', (subtest) => parents.set(subtest, test))
+    this.on('result', (result) => {
+      if (typeof result === 'object' && !result.ok && !result.skip && !result.todo) test.record('failed', result.name)
+    })
+    this.prependOnceListener('end', () => {
+      running.splice(running.indexOf(entry), 1)
+      ended.push(test)
+      nextTick(flush)
+    })
+    running.push(entry)
+    test.start()
+    return run.call(this)
+  }
+
+  const blameTheRunningTest = (error) => {
+    if (running.length > 0) return abort(running[running.length - 1], error)
+    flush()
+    console.error(error)
+    process.exit(1)
+  }
+  process.on('uncaughtException', blameTheRunningTest)
+  process.on('beforeExit', () => {
+    const stuck = running[running.length - 1]
+    if (!stuck || stuck.wasAborted === true) return
+    stuck.wasAborted = true
+    later(() => abort(stuck, 'the test never ended'))
+  })
+}
