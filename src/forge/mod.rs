@@ -157,6 +157,10 @@ impl Forge<'_> {
                 "the README lists the languages",
             )
         })?;
+        if recipe.test_command.is_some() && recipe.report.is_none() && !language.hooks_into_commands() {
+            let hint = "have it write to $TEST_REPORT, and set `report` to \"junit\" or \"tap\"";
+            return Err(bad_input("nothing says how the recipe's `test_command` reports", hint));
+        }
         let subject = Subject { vulnerable, upstream_fixed, date: *date, recipe };
         let (mut undeclared, mut plans) = (Vec::new(), 0);
         loop {

@@ -1,5 +1,7 @@
 //! An installed environment and a fix's two trees: all it takes to run tests on any variant of the project.
 
+use std::path::PathBuf;
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -22,6 +24,7 @@ pub struct Rig<'a> {
     pub image: Image,
     pub vulnerable: Tree,
     pub upstream_fixed: Tree,
+    warmed: OnceLock<Vec<(PathBuf, String)>>,
 }
 
 /// The environment's build command failed on a tree.
@@ -38,7 +41,7 @@ impl<'a> Rig<'a> {
         (vulnerable, upstream_fixed): (Tree, Tree),
     ) -> Result<Self> {
         let image = language.install(machine, &environment, &layout)?;
-        Ok(Self { machine, language, environment, layout, image, vulnerable, upstream_fixed })
+        Ok(Self { machine, language, environment, layout, image, vulnerable, upstream_fixed, warmed: OnceLock::new() })
     }
 
     /// A tree as a suite sees it. The hidden suite's files go in last and whole, over whatever is there.
@@ -75,8 +78,13 @@ impl<'a> Rig<'a> {
 
     /// The software for running tests, which is the solver's and what only speeds a run up.
     pub fn image_for_tests(&self) -> Result<Image> {
+        if self.warmed.get().is_none() {
+            let suites = [SuiteName::Visible, SuiteName::Upstream]
+                .map(|suite| self.unbuilt(&self.with_suite(&self.vulnerable, suite)));
+            let _ = self.warmed.set(self.language.warm_up(self.machine, &self.environment, &self.image, &suites)?);
+        }
         let mut image = self.image.clone();
-        image.mounts.extend(self.language.warm_up(self.machine, &self.environment, &self.image, &self.vulnerable)?);
+        image.mounts.extend(self.warmed.get().into_iter().flatten().cloned());
         Ok(image)
     }
 

@@ -119,14 +119,14 @@ pub trait Environments {
         environment.runtime_version.clone()
     }
     fn install(&self, machine: &Machine, environment: &Environment, layout: &Layout) -> Result<Image>;
-    /// Folders that make test runs quicker, made from the vulnerable tree, and where each appears.
+    /// Folders that make test runs quicker, made from the vulnerable tree as each suite sees it, and where each appears.
     /// They may hold its compiled code, so a solver never gets them.
     fn warm_up(
         &self,
         _machine: &Machine,
         _environment: &Environment,
         _image: &Image,
-        _vulnerable: &Tree,
+        _suites: &[Tree; 2],
     ) -> Result<Vec<(PathBuf, String)>> {
         Ok(Vec::new())
     }
@@ -151,6 +151,10 @@ pub struct Invocation {
 
 /// Running tests so that they report in the form of `report::Event`.
 pub trait Results {
+    /// Whether our reporter finds its own way into a recipe's command. If not, the command has to write a report.
+    fn hooks_into_commands(&self) -> bool {
+        false
+    }
     fn invocation(&self, environment: &Environment, tree: &Tree, selection: &Selection) -> Invocation;
     /// What a developer would type to run these test files.
     fn test_hint(&self, environment: &Environment, files: &[&str]) -> String;

@@ -22,6 +22,7 @@ pub const MOST_ARCHIVE_BYTES: usize = 512 << 20;
 pub trait Registry: Sync {
     /// What a source starts with, less the colon.
     fn prefix(&self) -> &'static str;
+    /// The first word of its name in OSV records.
     fn osv_ecosystem(&self) -> &'static str;
     /// The one spelling of a package's name, if it is a name.
     fn canonical_name(&self, name: &str) -> Option<String>;

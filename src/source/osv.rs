@@ -185,7 +185,7 @@ impl Affected {
 
     fn releases(&self) -> Option<Source> {
         let package = self.package.as_ref()?;
-        let ecosystem = package.ecosystem.as_deref()?;
+        let ecosystem = package.ecosystem.as_deref()?.split(['.', ':']).next()?;
         let registry = *REGISTRIES.iter().find(|registry| registry.osv_ecosystem().eq_ignore_ascii_case(ecosystem))?;
         let order = |one: &&str, other: &&str| registry.compare(one, other).unwrap_or(std::cmp::Ordering::Equal);
         let new = self.fixed_versions().filter(|version| registry.compare(version, version).is_some()).max_by(order)?;

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::is_code;
 use crate::text::pattern;
-use crate::tree::{Tree, folder_of};
+use crate::tree::{Tree, folder_of, join, joined};
 
 pub fn specifiers(code: &str) -> impl Iterator<Item = &str> {
     let import = pattern!(
@@ -18,26 +18,13 @@ pub fn package_of(specifier: &str) -> Option<&str> {
     pattern!(r"^(@[\w.-]+/)?\w[\w.-]*(/|$)").find(specifier).map(|name| name.as_str().trim_end_matches('/'))
 }
 
-/// A path as seen from a folder, unless it leaves the tree.
-pub fn joined(folder: &str, relative: &str) -> Option<String> {
-    let mut parts: Vec<&str> = Vec::new();
-    for part in folder.split('/').chain(relative.split('/')) {
-        match part {
-            "" | "." => {}
-            ".." => _ = parts.pop()?,
-            _ => parts.push(part),
-        }
-    }
-    Some(parts.join("/"))
-}
-
 /// The file that a path means, with or without its ending.
 pub fn resolve(tree: &Tree, folder: &str, relative: &str) -> Option<String> {
     const ENDINGS: [&str; 9] = ["js", "ts", "cjs", "mjs", "cts", "mts", "jsx", "tsx", "json"];
     let path = joined(folder, relative)?;
     // TypeScript imports `a.ts` as `a.js`.
     let stem = pattern!(r"\.[cm]?jsx?$").replace(&path, "").into_owned();
-    let index = crate::tree::join(&path, "index");
+    let index = join(&path, "index");
     let guesses = [stem, index].into_iter().flat_map(|stem| ENDINGS.map(|ending| format!("{stem}.{ending}")));
     std::iter::once(path).chain(guesses).find(|guess| tree.has(guess))
 }

@@ -4,11 +4,10 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::imports;
 use crate::language::syntax::{Cutter, Facts};
 use crate::language::{Segment, SegmentKind};
 use crate::text::pattern;
-use crate::tree::{Tree, file_name, folder_of, folders_of, join};
+use crate::tree::{Tree, file_name, folder_of, folders_of, join, joined};
 
 pub const MANIFEST: &str = "package.json";
 pub const PNPM_WORKSPACE: &str = "pnpm-workspace.yaml";
@@ -67,7 +66,7 @@ impl Package {
     /// The paths by which others load it, whether or not they are there.
     pub fn entries(&self) -> Vec<String> {
         let stated = ["main", "module", "exports", "bin", "source"].iter().flat_map(|field| texts(&self.fields[field]));
-        stated.chain(["index"]).filter_map(|path| imports::joined(&self.folder, path)).collect()
+        stated.chain(["index"]).filter_map(|path| joined(&self.folder, path)).collect()
     }
 
     /// The commands of a script, each as words, with the scripts that it calls written out.

@@ -166,10 +166,6 @@ impl<'a> Start<'a> {
                 )
             })
         };
-        if recipe.test_command.is_some() && recipe.report.is_none() {
-            let hint = "have it write to $TEST_REPORT, and set `report` to \"junit\" or \"tap\"";
-            return Err(bad_input("nothing says how the recipe's `test_command` reports", hint));
-        }
         let packages = [package, workspace.root()];
         let scripted =
             packages.iter().find_map(|package| Some((runner::of_scripts(package)?, package.folder.as_str())));

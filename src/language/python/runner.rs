@@ -64,6 +64,10 @@ fn loading_options(tree: &Tree) -> Vec<String> {
 }
 
 impl Results for Python {
+    fn hooks_into_commands(&self) -> bool {
+        true
+    }
+
     fn invocation(&self, environment: &Environment, tree: &Tree, selection: &Selection) -> Invocation {
         let job = serde_json::json!({"events": EVENTS, "root": WORKSPACE, "selection": selection});
         let mut variables = vec![("TEST_JOB".to_owned(), format!("{INPUT}/job.json"))];

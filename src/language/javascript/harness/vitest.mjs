@@ -25,7 +25,10 @@ if (valueOf('--environment')) options.environment = valueOf('--environment')
 if (words.includes('--globals')) options.globals = true
 
 Object.assign(process.env, { TEST: 'true', VITEST: 'true', NODE_ENV: 'test' })
-const vitest = await createVitest('test', options)
+const vitest = await createVitest('test', options).catch((error) => {
+  for (const cause of [].concat(error.errors || error)) console.error(cause.message)
+  process.exit(1)
+})
 for (const { config } of [vitest, ...(vitest.projects || [])]) {
   config.runner = new URL('vitest-runner.mjs', import.meta.url).pathname
   config.sequence = { ...config.sequence, shuffle: false, sequencer: InOrder }
