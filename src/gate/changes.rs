@@ -54,7 +54,9 @@ pub struct Changes {
 
 impl Changes {
     pub fn between(language: &dyn Language, layout: &Layout, old_tree: &Tree, fixed: &Tree) -> Self {
-        let new_tree = old_tree.taking(fixed, |path| layout.is_source(path) && !language.is_litter(path));
+        let is_prose = |path: &str| path.ends_with(".md") || path.ends_with(".rst");
+        let new_tree =
+            old_tree.taking(fixed, |path| layout.is_source(path) && !language.is_litter(path) && !is_prose(path));
         let new_tree = with_tests_of(language, layout, new_tree, old_tree);
         let (old_code, new_code) = (Code::of(language, layout, old_tree), Code::of(language, layout, &new_tree));
         let mut list = Vec::new();

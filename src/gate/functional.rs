@@ -253,11 +253,13 @@ fn focus(
         let costly = costly(tests, |test| is_broken(suite, test));
         let dropped = tests.extract_if(.., |test| costly.contains(&test.id));
         slow.extend(dropped.filter(|test| core.contains(test.file.as_str()) || is_broken(suite, test)));
-        let mut kept = BTreeSet::new();
+        let (mut kept, mut is_first) = (BTreeSet::new(), true);
         for file in tests.chunk_by(|one, next| one.file == next.file) {
             let (path, seconds) = (file[0].file.clone(), file.iter().map(|test| test.whole_seconds).sum::<f64>());
             let breaks = file.iter().any(|test| is_broken(suite, test));
             let is_core = core.contains(path.as_str());
+            // What follows a long compilation may need it too. The first wait of a run is one that every grade has anyway.
+            spent += if is_core || std::mem::take(&mut is_first) { 0.0 } else { file[0].waited_seconds };
             if is_core || (breaks && (!has_a_broken_test || spent + seconds <= ADDED_SECONDS)) {
                 spent += if is_core { 0.0 } else { seconds };
                 has_a_broken_test |= breaks;

@@ -66,7 +66,8 @@ impl Rig<'_> {
         let changed = start.changed_paths(&patched);
         discarded.extend(changed.iter().filter_map(|path| Some((path.to_string(), self.refusal(path)?))));
         let with_own_tests = start.taking(&patched, |path| !discarded.contains_key(path));
-        let admitted = self.with_tests_of(with_own_tests.clone(), start);
+        // Twice, since what a patch leaves dangling at a file's end becomes part of the tests that are put back there.
+        let admitted = self.with_tests_of(self.with_tests_of(with_own_tests.clone(), start), start);
         let leaves_the_tree = |path: &&&str| {
             let link = admitted.get(path).filter(|file| file.mode == Mode::Link && !discarded.contains_key(**path));
             // Every `..` counts against the depth, wherever it stands.

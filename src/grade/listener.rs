@@ -20,6 +20,7 @@ pub struct Listener<'a> {
     current: Option<(String, String, Instant)>,
     reported: BTreeSet<String>,
     last: Instant,
+    waited_seconds: f64,
     in_body: bool,
     finish: Option<Option<i32>>,
 }
@@ -32,6 +33,7 @@ impl<'a> Listener<'a> {
             current: None,
             reported: BTreeSet::new(),
             last: Instant::now(),
+            waited_seconds: 0.0,
             in_body: false,
             finish: None,
         }
@@ -44,6 +46,9 @@ impl<'a> Listener<'a> {
         };
         if !self.in_body {
             self.report.slowest_step = self.report.slowest_step.max(self.last.elapsed().as_secs_f64());
+        }
+        if matches!(event, Event::Start { .. }) {
+            self.waited_seconds = self.last.elapsed().as_secs_f64();
         }
         (self.last, self.in_body) = (Instant::now(), matches!(event, Event::Call));
         let mut wait = self.patience.step;
@@ -78,7 +83,13 @@ impl<'a> Listener<'a> {
                 let outcome =
                     if outcome == Outcome::Failed && asks_for_upstreams_name { Outcome::Errored } else { outcome };
                 let result = TestResult { outcome, seconds, message: message.chars().take(1000).collect() };
-                self.report.tests.push(Observed { id, file, result, whole_seconds: started.elapsed().as_secs_f64() });
+                self.report.tests.push(Observed {
+                    id,
+                    file,
+                    result,
+                    whole_seconds: started.elapsed().as_secs_f64(),
+                    waited_seconds: self.waited_seconds,
+                });
             }
             Event::Uncollected { file, message } if self.report.uncollected.len() < 1000 => {
                 self.report.uncollected.insert(file.chars().take(1000).collect(), message.chars().take(1000).collect());
@@ -115,6 +126,7 @@ impl<'a> Listener<'a> {
                     file,
                     result: TestResult { outcome, seconds: whole_seconds, message: cause.clone() },
                     whole_seconds,
+                    waited_seconds: self.waited_seconds,
                 });
                 self.report.cut_short = Some(cause);
             }

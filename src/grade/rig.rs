@@ -99,7 +99,7 @@ impl<'a> Rig<'a> {
         // Only what the build reads of a patch goes in. So many patches share one build, and none can reach another's.
         let inputs = self
             .unbuilt(&self.vulnerable)
-            .taking(tree, |path| self.layout.is_source(path) && self.language.enters_build(path))
+            .taking(&self.unbuilt(tree), |path| !self.layout.is_test(path) && self.language.enters_build(path))
             .under(&generated);
         let key = Digest::of_value(&(inputs.digest(), &self.environment, &self.layout));
         let entry =

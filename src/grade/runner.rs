@@ -55,6 +55,8 @@ pub struct Observed {
     pub result: TestResult,
     /// With its fixtures.
     pub whole_seconds: f64,
+    /// The runner's silence before it, in which its file may have been compiled.
+    pub waited_seconds: f64,
 }
 
 #[derive(Default)]

@@ -43,12 +43,33 @@ impl Graph {
         }
     }
 
+    /// The roots, and for every other name within their reach, the release that most others need.
+    fn top_level(&self, roots: &BTreeMap<String, String>, linked: &BTreeSet<String>) -> BTreeMap<String, String> {
+        let (mut votes, mut seen) = (BTreeMap::<_, (usize, &String)>::new(), BTreeSet::new());
+        let mut pending: Vec<(&String, &String)> = roots.iter().collect();
+        while let Some((name, key)) = pending.pop() {
+            let Some(release) =
+                self.0.get(key).filter(|release| !linked.contains(name) && !linked.contains(&release.name))
+            else {
+                continue;
+            };
+            votes.entry((name, &release.version)).or_insert((0, key)).0 += 1;
+            if seen.insert((&release.name, &release.version)) {
+                pending.extend(&release.needs);
+            }
+        }
+        let mut votes: Vec<_> = votes.into_iter().collect();
+        votes.sort_by_key(|(_, (count, _))| *count);
+        votes.into_iter().map(|((name, _), (_, key))| (name.clone(), key.clone())).chain(roots.clone()).collect()
+    }
+
     /// Puts each release as high as it can go. Nothing with one of the `linked` names is installed, in any version:
     /// that would be a copy of the project.
     pub fn place(&self, roots: &BTreeMap<String, String>, linked: &BTreeSet<String>) -> Vec<LockedPackage> {
         const DEEPEST: usize = 12;
         let mut placed: BTreeMap<Vec<&str>, &Release> = BTreeMap::new();
-        let mut pending = VecDeque::from([(Vec::new(), roots)]);
+        let top = self.top_level(roots, linked);
+        let mut pending = VecDeque::from([(Vec::new(), &top)]);
         while let Some((holder, needs)) = pending.pop_front() {
             for (name, key) in needs.iter().filter(|(name, _)| !linked.contains(*name)) {
                 let Some(release) = self.0.get(key).filter(|release| !linked.contains(&release.name)) else { continue };

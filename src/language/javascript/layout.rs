@@ -115,7 +115,10 @@ fn built(tree: &Tree, package: &Package) -> BTreeSet<String> {
         };
         let stems: BTreeSet<String> =
             code.iter().filter(is_written).filter(is_original).map(|path| stem(path)).collect();
-        let own: Vec<&&str> = code.iter().filter(|path| path.starts_with(&within) && !is_declaration(path)).collect();
+        let own: Vec<&&str> = code
+            .iter()
+            .filter(|path| path.starts_with(&within) && !is_declaration(path) && !is_for_tests(path))
+            .collect();
         let is_entry = entries.iter().any(|entry| format!("{entry}/").starts_with(&format!("{prefix}{within}")));
         let mirrors = !own.is_empty() && own.iter().filter(|path| stems.contains(&stem(path))).count() * 2 >= own.len();
         // A release with nothing but its output has to be taken as it is.

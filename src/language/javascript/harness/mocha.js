@@ -4,7 +4,16 @@ const report = require('./report.js')
 const later = setImmediate
 const path = process.argv[process.argv.length - 1]
 
+// Of a file that does not load, mocha tells only the console; or, in older versions, nobody.
+process.on('uncaughtExceptionMonitor', (error) => report.uncollected(path, error))
+const { error: print } = console
+console.error = (...parts) => {
+  report.uncollected(path, parts[parts.length - 1])
+  print(...parts)
+}
+
 module.exports = function Reporter(runner) {
+  console.error = print
   const tests = new Map()
   let current = null
 
