@@ -4,6 +4,7 @@ mod embedded;
 mod javascript;
 mod python;
 pub mod report;
+mod rust;
 mod segment;
 mod syntax;
 
@@ -23,7 +24,7 @@ use crate::record::{Environment, EnvironmentRecipe, Layout};
 use crate::sandbox::Image;
 use crate::tree::Tree;
 
-const LANGUAGES: &[&dyn Language] = &[&python::Python, &javascript::JAVASCRIPT, &javascript::TYPESCRIPT];
+const LANGUAGES: &[&dyn Language] = &[&python::Python, &javascript::JAVASCRIPT, &javascript::TYPESCRIPT, &rust::Rust];
 
 /// Projects mix languages, so the one in which the fix changes most files wins.
 pub fn of_fix(vulnerable: &Tree, fixed: &Tree) -> Option<&'static dyn Language> {

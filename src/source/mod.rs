@@ -1,5 +1,6 @@
 //! Advisories, registries and git: from what the user names to two trees.
 
+pub mod crates;
 mod git;
 pub mod npm;
 pub mod osv;
@@ -33,7 +34,7 @@ pub trait Registry: Sync {
     fn check(&self, machine: &Machine) -> Result<String>;
 }
 
-pub const REGISTRIES: &[&dyn Registry] = &[&pypi::Pypi, &npm::Npm];
+pub const REGISTRIES: &[&dyn Registry] = &[&pypi::Pypi, &npm::Npm, &crates::Crates];
 
 /// A release's source archive.
 pub struct Published {

@@ -1,0 +1,87 @@
+//! Tells the harness which targets to build, and which file each of their tests belongs to.
+
+use std::collections::BTreeSet;
+
+use super::targets::{self, MANIFEST, within};
+use super::{Rust, install, syntax};
+use crate::language::{Invocation, Results, SegmentKind, Selection};
+use crate::record::Environment;
+use crate::sandbox::{EVENTS, INPUT};
+use crate::tree::{Tree, file_name, join};
+
+/// Text as it stands between a JSON string's quotes, so that the harness has nothing to escape.
+fn escaped(text: &str) -> String {
+    let quoted = serde_json::Value::from(text).to_string();
+    quoted[1..quoted.len() - 1].to_owned()
+}
+
+/// The files from which the harness works. For each target that holds one of `files` before any other does, there are
+/// Cargo's arguments, and lines that give a module's path and its file, which is empty if its tests are not wanted.
+pub fn plans(environment: &Environment, tree: &Tree, files: &[String]) -> Vec<(String, Vec<u8>)> {
+    let manifests =
+        environment.project_metadata.iter().filter(|(path, _)| file_name(path) == MANIFEST && tree.has(path));
+    let (mut plans, mut setup) = (Vec::new(), include_str!("harness/prepare.sh").to_owned());
+    for (index, (path, text)) in manifests.enumerate() {
+        setup += &format!("cp {INPUT}/manifest-{index} {}\n", shell_words::quote(&format!("./{path}")));
+        plans.push((format!("manifest-{index}"), text.clone()));
+    }
+    let mut pending: BTreeSet<&String> = files.iter().collect();
+    for target in targets::all(tree) {
+        let (mut lines, mut first) = (String::new(), None::<usize>);
+        for module in target.modules(tree) {
+            let is_wanted = pending.remove(&module.file);
+            let file = if is_wanted { escaped(&module.file) } else { String::new() };
+            first = first.into_iter().chain(files.iter().position(|file| is_wanted && *file == module.file)).min();
+            lines += &format!("{}\t{}\n", module.path, if module.is_test_only { &file } else { "" });
+            // In a source file, only the tests that were split from it are out of a patch's reach.
+            let source = tree.get(&module.file).filter(|_| is_wanted && !module.is_test_only);
+            let segments = source.and_then(|source| syntax::segments(source.bytes())).into_iter().flatten();
+            for test in segments.filter(|segment| segment.kind == SegmentKind::Test) {
+                lines.insert_str(
+                    0,
+                    &format!("{}\t{file}\n", within(&module.path, test.key.trim_start_matches("test "))),
+                );
+            }
+        }
+        if let Some(first) = first {
+            let manifest = format!("--manifest-path={}", join(&target.folder, MANIFEST));
+            let arguments = [vec![manifest], target.flags, environment.runner_options.clone()].concat();
+            plans.extend([
+                (format!("{first:06}.arguments"), arguments.join("\n")),
+                (format!("{first:06}.modules"), lines),
+            ]);
+        }
+    }
+    plans.push(("prepare.sh".to_owned(), setup));
+    plans.into_iter().map(|(name, text)| (name, text.into_bytes())).collect()
+}
+
+impl Results for Rust {
+    fn invocation(&self, environment: &Environment, tree: &Tree, selection: &Selection) -> Invocation {
+        let wanted: Vec<String> =
+            selection.files.iter().filter(|file| !selection.skip_files.contains(file)).cloned().collect();
+        let list = |ids: &[String]| ids.iter().map(|id| escaped(id) + "\n").collect::<String>();
+        let texts = [
+            ("drive.sh", include_str!("harness/drive.sh").to_owned()),
+            ("report.awk", include_str!("harness/report.awk").to_owned()),
+            ("skip", list(&selection.skip)),
+        ];
+        let texts = texts.into_iter().chain(selection.only.as_deref().map(|only| ("only", list(only))));
+        let mut files = plans(environment, tree, &wanted);
+        files.extend(texts.map(|(name, text)| (name.to_owned(), text.into_bytes())));
+        let variables =
+            [install::variables(install::COMPILED), vec![("EVENTS".to_owned(), EVENTS.to_owned())]].concat();
+        Invocation { command: vec!["bash".to_owned(), format!("{INPUT}/drive.sh")], variables, files }
+    }
+
+    fn test_hint(&self, environment: &Environment, _files: &[&str]) -> String {
+        let package =
+            environment.project_metadata.get(install::PACKAGE).filter(|_| !environment.working_folder.is_empty());
+        let words =
+            ["cargo".to_owned(), "test".to_owned()].into_iter().chain(package.map(|name| format!("--package={name}")));
+        environment
+            .test_command
+            .clone()
+            .unwrap_or_else(|| shell_words::join(words.chain(environment.runner_options.clone())))
+    }
+}
