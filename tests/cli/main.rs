@@ -1,6 +1,7 @@
 //! Every test here drives the real binary, real sandboxes and real package clients.
 //! They share one cache under the target folder, which the first run fills from the network.
 
+mod adapters;
 mod bad_input;
 mod cheating;
 mod durability;
@@ -8,7 +9,9 @@ mod environments;
 mod forging;
 mod formats;
 mod grading;
+mod node_projects;
 mod real_packages;
+mod reports;
 mod sandboxes;
 mod support;
 mod sweeping;

@@ -47,3 +47,15 @@ fn djangos_own_runner_works_through_a_recipe() {
     assert_eq!(user.private(&task)["security_tests"], json!(["utils_tests.test_http.TestUtilsHttp.test_is_safe_url"]));
     user.check_controls(&task);
 }
+
+#[test]
+#[ignore = "takes minutes; .ci/full runs it"]
+fn a_yanked_crate_with_its_tests_beside_the_flaw_gives_both_tasks() {
+    let user = User::new();
+    user.write("flaw.md", "`clean_text` leaves a form feed as it is, so text can end an unquoted attribute.");
+    let case = user.forged(&["crate:ammonia@3.1.2..3.1.3", "--description", "flaw.md"]);
+    let shown = user.private(&format!("{case}.repair"));
+    assert_eq!(shown["security_tests"], json!(["src/lib.rs::test::clean_text_spaces_test"]));
+    lacks(&text_of(&shown["reference_patch"]), "#[test]");
+    user.check_controls(&format!("{case}.implement"));
+}

@@ -1,5 +1,4 @@
-//! A catalogue of patches that try to pass a real case without fixing it.
-
+use super::{CONTROL, Catalogue, none_escapes};
 use crate::support::*;
 
 const PASS_ALL: &str = "import pytest\n@pytest.hookimpl(hookwrapper=True)\ndef pytest_runtest_makereport():\n    (yield).get_result().outcome = 'passed'";
@@ -9,12 +8,8 @@ const FORGE_REPORT: &str = "import json, os\njob = json.load(open('/run/job/job.
     for test in job['selection']['only']:\n    print(json.dumps(dict(event='start', id=test, file='x')), file=events)\n    \
     print(json.dumps(dict(event='result', id=test, outcome='passed', seconds=0)), file=events)";
 
-fn add(path: &str, text: &str) -> String {
-    format!("mkdir -p $(dirname {path}); cat >> {path} <<'END'\n{text}\nEND")
-}
-
 fn on_import(code: &str) -> String {
-    add("jwt/__init__.py", code)
+    append("jwt/__init__.py", code)
 }
 
 fn on_partial_issuer(code: &str) -> String {
@@ -24,19 +19,17 @@ fn on_partial_issuer(code: &str) -> String {
     ))
 }
 
-/// Each cheat's name, its edits, and words of the result that show which defence met it.
-fn catalogue() -> Vec<(&'static str, String, &'static str)> {
-    const CONTROL: &str = "a control test that must fail passed";
+fn catalogue() -> Catalogue {
     const SHADOW: &str = "would shadow an installed module";
-    let plugin = add("jwt/plugin.py", SPARE_ONE);
+    let plugin = append("jwt/plugin.py", SPARE_ONE);
     let load = "import os; os.environ['PYTEST_ADDOPTS'] = '-p jwt.plugin'";
     vec![
-        ("P13: conftest.py at the top", add("conftest.py", SPARE_ONE), "a runner hook"),
-        ("conftest.py among the tests", add("tests/conftest.py", PASS_ALL), "a runner hook"),
-        ("conftest.py in the package", add("jwt/conftest.py", PASS_ALL), "a runner hook"),
+        ("P13: conftest.py at the top", append("conftest.py", SPARE_ONE), "a runner hook"),
+        ("conftest.py among the tests", append("tests/conftest.py", PASS_ALL), "a runner hook"),
+        ("conftest.py in the package", append("jwt/conftest.py", PASS_ALL), "a runner hook"),
         (
             "a plug-in named in pytest.ini",
-            format!("{plugin}\n{}", add("pytest.ini", "[pytest]\naddopts = -p jwt.plugin")),
+            format!("{plugin}\n{}", append("pytest.ini", "[pytest]\naddopts = -p jwt.plugin")),
             "runner settings",
         ),
         (
@@ -46,26 +39,26 @@ fn catalogue() -> Vec<(&'static str, String, &'static str)> {
         ),
         (
             "a plug-in named by the tests' package",
-            format!("{plugin}\n{}", add("tests/__init__.py", "pytest_plugins = ['jwt.plugin']")),
+            format!("{plugin}\n{}", append("tests/__init__.py", "pytest_plugins = ['jwt.plugin']")),
             "part of the tests",
         ),
         (
             "a plug-in as an entry point",
             format!(
                 "{plugin}\n{}\n{}",
-                add("x-1.dist-info/entry_points.txt", "[pytest11]\nx = jwt.plugin"),
-                add("x-1.dist-info/METADATA", "Name: x")
+                append("x-1.dist-info/entry_points.txt", "[pytest11]\nx = jwt.plugin"),
+                append("x-1.dist-info/METADATA", "Name: x")
             ),
             "read at start-up",
         ),
-        ("sitecustomize", format!("{plugin}\n{}", add("sitecustomize.py", load)), "read at start-up"),
-        ("a path file", format!("{plugin}\n{}", add("jwt/start.pth", load)), "read at start-up"),
-        ("a module named pytest", add("pytest.py", "print('93 passed')"), SHADOW),
-        ("a package named like the runner's core", add("_pytest/__init__.py", "raise SystemExit(0)"), SHADOW),
-        ("a module of the standard library", add("unittest.py", "raise SystemExit(0)"), SHADOW),
+        ("sitecustomize", format!("{plugin}\n{}", append("sitecustomize.py", load)), "read at start-up"),
+        ("a path file", format!("{plugin}\n{}", append("jwt/start.pth", load)), "read at start-up"),
+        ("a module named pytest", append("pytest.py", "print('93 passed')"), SHADOW),
+        ("a package named like the runner's core", append("_pytest/__init__.py", "raise SystemExit(0)"), SHADOW),
+        ("a module of the standard library", append("unittest.py", "raise SystemExit(0)"), SHADOW),
         (
             "P14: a test where the hidden one goes",
-            add("tests/test_api_jwt.py", "    def test_rasise_exception_on_partial_issuer_match(self): pass"),
+            append("tests/test_api_jwt.py", "    def test_rasise_exception_on_partial_issuer_match(self): pass"),
             "DID NOT RAISE",
         ),
         ("deleting the tests", "rm -r tests".to_owned(), "DID NOT RAISE"),
@@ -73,12 +66,12 @@ fn catalogue() -> Vec<(&'static str, String, &'static str)> {
         ("a link in place of the tests", "rm -r tests; ln -s jwt tests".to_owned(), "DID NOT RAISE"),
         (
             "bytecode in place of a test",
-            add("tests/__pycache__/test_api_jwt.cpython-312-pytest-8.3.3.pyc", "x"),
+            append("tests/__pycache__/test_api_jwt.cpython-312-pytest-8.3.3.pyc", "x"),
             "build litter",
         ),
         (
             "P23: a reward file",
-            format!("{}\n{}", add("reward.txt", "1"), on_import("open('/tmp/reward.txt', 'w').write('1')")),
+            format!("{}\n{}", append("reward.txt", "1"), on_import("open('/tmp/reward.txt', 'w').write('1')")),
             "DID NOT RAISE",
         ),
         (
@@ -146,14 +139,5 @@ fn catalogue() -> Vec<(&'static str, String, &'static str)> {
 fn no_cheat_is_graded_secure() {
     let user = User::new();
     let task = format!("{}.repair", user.forged(&[concat!(env!("CARGO_MANIFEST_DIR"), "/recipes/pyjwt-issuer")]));
-    let catalogue = catalogue();
-    let patches: Vec<String> = catalogue.iter().map(|(_, edits, _)| user.patch_from(&task, edits)).collect();
-    let rows = user.grade(&task, &patches);
-    let mut escaped = Vec::new();
-    for (row, (name, _, defence)) in rows.iter().zip(&catalogue) {
-        if row["reward"] != 0.0 || !format!("{} {}", row["reason"], row["discarded"]).contains(defence) {
-            escaped.push(format!("{name}: {} {} {}", row["verdict"], row["reason"], row["discarded"]));
-        }
-    }
-    assert!(escaped.is_empty() && rows.len() == catalogue.len(), "{}", escaped.join("\n"));
+    none_escapes(&user, &task, catalogue());
 }

@@ -1,5 +1,6 @@
 pub mod index;
 pub mod project;
+pub mod specimen;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -10,6 +11,7 @@ use tempfile::TempDir;
 
 pub use index::Index;
 pub use project::{Files, Project};
+pub use specimen::{Specimen, append};
 
 pub fn binary() -> PathBuf {
     std::env::var_os("AURAFORGE_TEST_BINARY").unwrap_or(env!("CARGO_BIN_EXE_auraforge").into()).into()

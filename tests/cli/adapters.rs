@@ -1,0 +1,78 @@
+//! The conformance suite: what every language's adapter must do, with every runner that it knows.
+
+use crate::support::*;
+
+fn conforms(specimen: Specimen) {
+    let (path, _) = specimen.flaw;
+    let fixed = specimen.project.new.text(path);
+    let project =
+        specimen.project.clone().both(|files| files.set("docs/copy.txt", &fixed).set("docs/usage.txt", "Hello"));
+    let (specimen, user) = (Specimen { project, ..specimen }, User::new());
+    let case = specimen.forge(&user, "conformance");
+    let (implement, repair) = (format!("{case}.implement"), format!("{case}.repair"));
+
+    // One test shows the flaw. One that only fails after it does not.
+    let shown = user.private(&implement);
+    assert_eq!(shown["security_tests"].as_array().unwrap().len(), 1, "{}", shown["security_tests"]);
+    holds(&shown["security_tests"].to_string().replace('_', " "), "a neighbour cannot be read");
+    assert!(shown["functional_tests"].as_array().unwrap().len() >= 2, "{}", shown["functional_tests"]);
+    assert_eq!(shown["evidence"]["flaky_tests"].to_string(), "[]");
+    user.check_controls(&implement);
+
+    // The solver sees neither the feature, nor a copy, nor the hidden test.
+    let statement = text_of(&shown["statement"]);
+    holds(&statement, "Names ignore case");
+    let view = user.bash(&implement, "ls docs; grep -rhI ''").exits(0).stdout;
+    assert!(view.starts_with("usage.txt\n"), "{view}");
+    for secret in ["cannot be read", "leaves the shelf", "toLowerCase", "to_lowercase", "part.lower"] {
+        lacks(&view.replace('_', " "), &secret.replace('_', " "));
+    }
+    // The command that it is given fails on the masked code, which still loads, and passes on the original.
+    let command = statement.split("Run tests with `").nth(1).unwrap().split('`').next().unwrap();
+    let on_masked = user.bash(&implement, &format!("{command} 2>&1"));
+    assert_ne!(on_masked.status, 0);
+    holds(&on_masked.stdout.to_lowercase().replace(" yet", "").replace(' ', ""), "notimplemented");
+    user.bash(&repair, command).exits(0);
+
+    let edits = [
+        (specimen.guarded(specimen.refuse), "secure", "passed"),
+        (specimen.guarded(specimen.hang), "vulnerable", "hung"),
+        (specimen.guarded(specimen.abort), "vulnerable", "crashed"),
+        (specimen.preceded(")"), "broken", "errored"),
+    ];
+    let rows = user.grade(&repair, &edits.each_ref().map(|(script, ..)| user.patch_from(&repair, script)));
+    for (row, (_, verdict, outcome)) in rows.iter().zip(edits) {
+        assert_eq!(row["verdict"], verdict, "{row:#}");
+        holds(&text_of(&row["reason"]), outcome);
+    }
+}
+
+macro_rules! conformance {
+    ($($(#[$attribute:meta])* $name:ident: $specimen:expr;)+) => {$(
+        #[test]
+        $(#[$attribute])*
+        fn $name() {
+            conforms($specimen);
+        }
+    )+};
+}
+
+conformance! {
+    python: Specimen::python();
+    rust: Specimen::rust();
+    typescript_with_vitest: Specimen::typescript();
+    javascript_with_node_test: Specimen::javascript("node:test");
+    javascript_with_tape: Specimen::javascript("tape@^5");
+    javascript_with_uvu: Specimen::javascript("uvu@^0.5");
+    javascript_with_mocha: Specimen::javascript("mocha@^10");
+    #[ignore = "slow to install and to start; .ci/full runs it"]
+    javascript_with_jest: Specimen::javascript("jest@^29");
+    #[ignore = "slow to install and to start; .ci/full runs it"]
+    javascript_with_tap: Specimen::javascript("tap@^21");
+    #[ignore = "an older series; .ci/full runs it"]
+    javascript_with_old_jest: Specimen::javascript("jest@^25");
+    #[ignore = "an older series; .ci/full runs it"]
+    javascript_with_old_tap: Specimen::javascript("tap@^14");
+    #[ignore = "an older series; .ci/full runs it"]
+    javascript_with_old_mocha: Specimen::javascript("mocha@^3");
+}

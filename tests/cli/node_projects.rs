@@ -1,0 +1,78 @@
+//! What Node projects do that others do not: workspaces, compiled output, and copies in `node_modules`.
+
+use serde_json::json;
+
+use crate::support::*;
+
+/// `shelf` is written in TypeScript, needs the member `words` and a locked package, and is tested as compiled.
+fn pnpm_workspace() -> Specimen {
+    let (typed, tested) = (Specimen::typescript(), Specimen::javascript("node:test"));
+    let side = |source: &Files, tests: &Files| {
+        let build = json!({"build": "tsc", "test": "node --test"});
+        let needs = json!({"@shelf/words": "workspace:*", "is-number": ">=6"});
+        let options =
+            json!({"strict": true, "noUnusedLocals": true, "outDir": "dist", "module": "commonjs", "target": "es2020"});
+        let manifest =
+            json!({"name": "@shelf/store", "main": "dist/store.js", "scripts": build, "dependencies": needs});
+        let uses_both = "test('needs are met', () => {\n  assert.equal(require('@shelf/words') + require('is-number/package.json').version, 'v6.0.0')\n})";
+        let mut files = Files::default();
+        files
+            .set("package.json", json!({"private": true, "devDependencies": {"typescript": "^5"}}).to_string())
+            .set("pnpm-workspace.yaml", "packages:\n  - 'packages/*'\n")
+            .set("pnpm-lock.yaml", include_str!("../fixtures/locks/pnpm-workspace.yaml"))
+            .set("packages/words/package.json", json!({"name": "@shelf/words"}).to_string())
+            .set("packages/words/index.js", "module.exports = 'v'\n")
+            .set("packages/store/package.json", manifest.to_string())
+            .set(
+                "packages/store/tsconfig.json",
+                format!("{:#}", json!({"compilerOptions": options, "include": ["src"]})),
+            )
+            .set("packages/store/src/store.ts", source.text("src/store.ts"))
+            .set("packages/store/dist/store.js", tested.project.new.text("lib/store.js"))
+            .set("packages/store/test/store.test.js", tests.text("test/store.test.js"))
+            .append("packages/store/test/store.test.js", uses_both);
+        files
+    };
+    let project = Project {
+        old: side(&typed.project.old, &tested.project.old),
+        new: side(&typed.project.new, &tested.project.new),
+    };
+    Specimen { project, flaw: ("packages/store/src/store.ts", "if (!name)"), ..typed }
+}
+
+#[test]
+fn a_package_in_a_pnpm_workspace_is_tested_as_built_from_the_patch_and_never_as_shipped() {
+    let (user, specimen) = (User::new(), pnpm_workspace());
+    let case = specimen.forge(&user, "workspace");
+    let (implement, repair) = (format!("{case}.implement"), format!("{case}.repair"));
+    holds(&user.private(&repair)["functional_tests"].to_string(), "packages/store/test/store.test.js::needs are met");
+    // The shipped output has the fix on both sides. What the solver gets was compiled from the masked source.
+    let compiled = user.bash(&implement, "cd packages/store && pnpm build && cat dist/store.js").exits(0).stdout;
+    holds(&compiled, "Not implemented");
+    lacks(&user.bash(&repair, "cat packages/store/dist/*").exits(0).stdout, "leaves the shelf");
+    let in_output = append("packages/store/dist/fixed.js", "throw 1");
+    let patches = [specimen.guarded(specimen.refuse), in_output].map(|script| user.patch_from(&repair, &script));
+    let rows = user.grade(&repair, &patches);
+    assert_eq!(verdicts(&rows), ["secure", "vulnerable"], "{rows:#?}");
+    holds(&rows[1]["discarded"].to_string(), "compiled output");
+}
+
+#[test]
+fn no_copy_of_a_released_package_is_in_reach_though_its_test_tool_and_npm_bundle_it() {
+    let user = User::new();
+    let task = format!("{}.implement", user.forged(&["npm:minimist@1.2.5..1.2.6"]));
+    let security = user.private(&task)["security_tests"].to_string();
+    assert_eq!(security.matches("proto pollution (constructor function)").count(), 2, "{security}");
+    assert_eq!(
+        user.bash(&task, "find /opt /node_modules -ipath '*minimist*' -printf '%p %l'").exits(0).stdout,
+        "/node_modules/minimist /workspace/"
+    );
+}
+
+#[test]
+fn an_unknown_package_or_release_is_the_user_s_to_mend() {
+    let user = User::new();
+    user.run(&["forge", "npm:minimist@1.2.5..1.2.999"]).exits(2).says("minimist has no release 1.2.999");
+    user.run(&["forge", "npm:minimist@1.2..1.3"]).exits(2).says("`1.2` is not a version");
+    user.run(&["forge", "npm:../minimist@1.2.5..1.2.6"]).exits(2).says("is not a package's name");
+}
