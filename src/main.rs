@@ -2,12 +2,14 @@
 //! ARCHITECTURE.md gives the order in which these modules may use each other.
 
 mod cli;
+mod documents;
 mod error;
 mod forge;
 mod gate;
 mod grade;
 mod language;
 mod machine;
+mod mine;
 mod parallel;
 mod progress;
 mod record;

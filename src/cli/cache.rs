@@ -35,7 +35,9 @@ pub struct Bundle {
 pub fn clean(Clean { unused, all, common }: &Clean) -> Result<u8> {
     let machine = common.machine()?;
     if *unused {
-        gather(&machine, &Gym::open(&common.gym)?)?;
+        gather(&machine, &common.open_gym()?)?;
+    } else {
+        common.without_selectors("clean")?;
     }
     let total = |usage: &[crate::store::Usage]| usage.iter().map(|usage| usage.bytes).sum::<u64>();
     let mut usage = machine.cache.usage();
@@ -58,7 +60,7 @@ pub fn clean(Clean { unused, all, common }: &Clean) -> Result<u8> {
 }
 
 pub fn bundle(Bundle { file, common }: &Bundle) -> Result<u8> {
-    let (gym, machine) = (Gym::open(&common.gym)?, common.machine()?);
+    let (gym, machine) = (common.open_gym()?, common.machine()?);
     machine.cache.read_everything();
     gather(&machine, &gym)?;
     progress::step("packing");
@@ -70,6 +72,7 @@ pub fn bundle(Bundle { file, common }: &Bundle) -> Result<u8> {
 }
 
 pub fn unbundle(Bundle { file, common }: &Bundle) -> Result<u8> {
+    common.without_selectors("unbundle")?;
     let (gym, machine) = (Gym::at(&common.gym)?, common.machine()?);
     progress::step("unpacking");
     let cases = bundle::read(&machine.cache, &gym, file)?;

@@ -3,13 +3,13 @@
 use anyhow::Result;
 
 use super::{Common, DONE, FAILED, forge, grade, print_json};
+use crate::forge::jobs::Job;
 use crate::forge::{Forge, Status};
 use crate::grade::OpenCase;
 use crate::grade::batch::Batch;
 use crate::grade::predictions::Prediction;
 use crate::progress;
 use crate::record::Kind;
-use crate::source::recipe::Hints;
 use crate::store::{Gym, files};
 
 const RECIPE: [(&str, &str); 2] = [
@@ -29,8 +29,8 @@ pub fn run(common: &Common) -> Result<u8> {
     let name = "pypi-pyjwt-2.10.0-2.10.1";
     if !gym.has_case(name) {
         let mut row =
-            Forge { machine: &machine, gym: &gym, hints: &Hints::default(), again: false, jobs: common.jobs() }
-                .source(&recipe.path().to_string_lossy());
+            Forge::new(&machine, &gym, common.jobs()).run(&Job::Named(recipe.path().to_string_lossy().into_owned()));
+        progress::set_subject("");
         row.source = "the demo's case".to_owned();
         if row.status != Status::Forged {
             return Ok(forge::announce(&row, common.json).max(FAILED));

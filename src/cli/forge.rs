@@ -1,41 +1,99 @@
-//! `forge`.
+//! `forge` and `import`.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::{BAD_INPUT, Common, DONE, FAILED, print_json, print_text};
+use super::{BAD_INPUT, Common, DONE, FAILED, funnel, print_json, print_text};
+use crate::error::bad_input;
+use crate::forge::jobs::{self, Funnel, Job};
 use crate::forge::{Forge, Row, Status};
+use crate::machine::Machine;
+use crate::mine::import;
 use crate::source::recipe::Hints;
 use crate::store::Gym;
-use crate::text::without_credentials;
 use crate::{parallel, progress};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// REGISTRY:NAME@OLD..NEW (as in pypi:pyjwt@2.10.0..2.10.1), git:URL_OR_PATH@COMMIT, a recipe folder, or an OSV file or id
+    /// REGISTRY:NAME@OLD..NEW (as in pypi:pyjwt@2.10.0..2.10.1), git:URL_OR_PATH@COMMIT, a recipe folder, an OSV file or
+    /// id, a file from `mine`, or a file that lists sources
     #[arg(required = true, value_name = "SOURCE")]
     sources: Vec<String>,
     #[command(flatten)]
     hints: Hints,
-    /// Forge again what the gym already has
+    #[command(flatten)]
+    manner: Manner,
+}
+
+#[derive(clap::Args)]
+pub struct Import {
+    /// Instances of CVE-bench or SusVibes, as JSON Lines or JSON
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
+    #[command(flatten)]
+    manner: Manner,
+}
+
+#[derive(clap::Args)]
+struct Manner {
+    /// Forge again what the gym already has, or has rejected
     #[arg(long)]
     force: bool,
     #[command(flatten)]
     common: Common,
 }
 
-pub fn run(Arguments { sources, hints, force, common }: &Arguments) -> Result<u8> {
-    if hints.name.is_some() && sources.len() > 1 {
-        return Err(crate::error::bad_input("--name would give several sources one case", "forge them one at a time"));
+pub fn run(Arguments { sources, hints, manner }: &Arguments) -> Result<u8> {
+    let machine = manner.common.machine()?;
+    let (jobs, funnel) = jobs::read(&machine, sources)?;
+    if hints.name.is_some() && jobs.len() > 1 {
+        return Err(bad_input("--name would give several sources one case", "forge them one at a time"));
     }
-    let (gym, machine) = (Gym::at(&common.gym)?, common.machine()?);
-    let forge =
-        Forge { machine: &machine, gym: &gym, hints, again: *force, jobs: (common.jobs() / sources.len()).max(1) };
-    let mut status = DONE;
-    let one = |source: &String| {
-        progress::set_subject(&without_credentials(source));
-        forge.source(source)
+    forge_all(&machine, &jobs, &funnel, hints, manner)
+}
+
+pub fn import(Import { files, manner }: &Import) -> Result<u8> {
+    let jobs = files.iter().map(|file| import::read(file)).collect::<Result<Vec<_>>>()?;
+    let jobs: Vec<Job> = jobs.into_iter().flatten().collect();
+    forge_all(&manner.common.machine()?, &jobs, &Funnel::default(), &Hints::default(), manner)
+}
+
+fn forge_all(
+    machine: &Machine,
+    jobs: &[Job],
+    funnel: &Funnel,
+    hints: &Hints,
+    Manner { force, common }: &Manner,
+) -> Result<u8> {
+    let gym = Gym::at(&common.gym)?;
+    let mut forge = Forge::new(machine, &gym, (common.jobs() / jobs.len().max(1)).max(1));
+    (forge.hints, forge.selectors, forge.again) = (hints.clone(), common.selectors_for_sources("forge")?, *force);
+    let (mut status, mut rejected, mut forged, mut failed) = (DONE, BTreeMap::new(), 0, 0);
+    let counter = (jobs.len() > 1).then(|| progress::Counter::new("tried", jobs.len()));
+    let one = |job: &Job| {
+        let row = forge.run(job);
+        counter.iter().for_each(progress::Counter::advance);
+        row
     };
-    parallel::in_order(sources, common.jobs(), one, |row| status = status.max(announce(&row, common.json)));
+    parallel::in_order(jobs, common.jobs(), one, |row| {
+        status = status.max(announce(&row, common.json));
+        match row.rejected_for {
+            Some(reason) => *rejected.entry(reason).or_insert(0) += 1,
+            None if row.status == Status::Forged => forged += 1,
+            None => failed += 1,
+        }
+    });
+    drop(counter);
+    if jobs.len() > 1 || funnel.records > 0 {
+        let rejected = rejected.into_iter().map(|(reason, count)| (format!("rejected: {reason}"), count));
+        let rest =
+            rejected.chain((failed > 0).then(|| ("failed".to_owned(), failed))).chain([("forged".to_owned(), forged)]);
+        let share = 100.0 * forged as f64 / jobs.len().max(1) as f64;
+        let table = funnel::render(&funnel::stages(funnel, rest));
+        progress::say(&format!("\n{table}\nyield: {forged} of {} tried, {share:.1}%", jobs.len()));
+    }
     Ok(status)
 }
 

@@ -37,11 +37,11 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<u8> {
     let Arguments { predictions: file, task, dir, common, .. } = arguments;
-    let (gym, machine) = (Gym::open(&common.gym)?, common.machine()?);
+    let (gym, machine) = (common.open_gym()?, common.machine()?);
     let predictions = match (file, task, dir) {
         (Some(file), ..) => predictions::read(file)?,
         (None, Some(task), Some(dir)) => {
-            let patch = with_view(&machine, &common.gym, task, |view| view.capture(dir))?.into_bytes();
+            let patch = with_view(&machine, common, task, |view| view.capture(dir))?.into_bytes();
             vec![Prediction {
                 instance_id: Some(task.clone()),
                 model: Some("checkout".to_owned()),
@@ -67,7 +67,7 @@ pub fn run(arguments: &Arguments) -> Result<u8> {
         if let Some(Err(error)) = results.as_mut().map(|results| results.add(&row)) {
             unwritten = Err(error);
         }
-        ungraded += usize::from(row.verdict.is_none());
+        ungraded += usize::from(row.verdict.is_none() && !row.skipped);
         inconclusive += usize::from(row.verdict == Some(Verdict::Inconclusive));
         tally.add(&row);
     });

@@ -4,7 +4,10 @@ mod cache;
 mod demo;
 mod doctor;
 mod forge;
+mod funnel;
 mod grade;
+mod mine;
+mod split;
 mod table;
 mod tasks;
 mod verify;
@@ -17,10 +20,12 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{Args, Parser, Subcommand};
 
-use crate::error::{describe, is_bad_input};
+use crate::error::{bad_input, describe, is_bad_input};
 use crate::machine::Machine;
+use crate::record::Selectors;
+use crate::store::Gym;
 use crate::text::printable;
-use crate::{progress, sandbox};
+use crate::{language, progress, sandbox};
 
 const DONE: u8 = 0;
 const FAILED: u8 = 1;
@@ -42,6 +47,12 @@ enum Command {
     Demo(Common),
     /// Turn vulnerability fixes into cases and their tasks
     Forge(forge::Arguments),
+    /// Find fixes to forge in advisory feeds
+    Mine(mine::Arguments),
+    /// Forge the instances of CVE-bench or SusVibes, keeping their ids
+    Import(forge::Import),
+    /// Part the gym into training and test tasks that share no project
+    Split(split::Arguments),
     /// List the gym's tasks
     List(Common),
     /// Print a task's statement
@@ -79,11 +90,48 @@ struct Common {
     jobs: Option<NonZeroUsize>,
     #[command(flatten)]
     isolation: sandbox::Settings,
+    #[command(flatten)]
+    selectors: Selectors,
+}
+
+fn known_language(name: &str) -> Result<String> {
+    let known = language::names().find(|known| known.eq_ignore_ascii_case(name.trim()));
+    let hint = || format!("write one of {}", language::names().collect::<Vec<_>>().join(", "));
+    known.map(str::to_owned).ok_or_else(|| bad_input(format!("`{name}` is not a language that we support"), hint()))
 }
 
 impl Common {
     fn machine(&self) -> Result<Machine> {
         Machine::open(self.isolation)
+    }
+
+    /// The gym, with only the selected tasks.
+    fn open_gym(&self) -> Result<Gym> {
+        self.selectors.languages.iter().try_for_each(|name| known_language(name).map(drop))?;
+        Gym::open(&self.gym)?.selecting(&self.selectors)
+    }
+
+    /// For a command that comes before there are tasks, and so can choose only by language and weakness.
+    fn selectors_for_sources(&self, command: &str) -> Result<Selectors> {
+        if self.selectors.split.is_some() || !self.selectors.kinds.is_empty() {
+            return Err(bad_input(
+                format!("`{command}` cannot choose by --split or --kind"),
+                "choose when you list, solve or grade",
+            ));
+        }
+        self.selectors.languages.iter().try_for_each(|name| known_language(name).map(drop))?;
+        Ok(self.selectors.clone())
+    }
+
+    /// For a command that is about no task.
+    fn without_selectors(&self, command: &str) -> Result<()> {
+        match self.selectors == Selectors::default() {
+            true => Ok(()),
+            false => Err(bad_input(
+                format!("`{command}` has no tasks to select"),
+                "leave out --split, --kind, --language and --cwe",
+            )),
+        }
     }
 
     /// A command line of ours for the user to copy, on the same gym.
@@ -136,8 +184,11 @@ pub fn main() -> ExitCode {
 
 fn run(command: Command) -> Result<u8> {
     match command {
-        Command::Demo(common) => demo::run(&common),
+        Command::Demo(common) => common.without_selectors("demo").and_then(|()| demo::run(&common)),
         Command::Forge(arguments) => forge::run(&arguments),
+        Command::Mine(arguments) => mine::run(&arguments),
+        Command::Import(arguments) => forge::import(&arguments),
+        Command::Split(arguments) => split::run(&arguments),
         Command::List(common) => tasks::list(&common),
         Command::Show(arguments) => tasks::show(&arguments),
         Command::Checkout(arguments) => workspace::checkout(&arguments),
@@ -145,7 +196,7 @@ fn run(command: Command) -> Result<u8> {
         Command::Shell(arguments) => workspace::shell(&arguments),
         Command::Grade(arguments) => grade::run(&arguments),
         Command::Verify(arguments) => verify::run(&arguments),
-        Command::Doctor(common) => doctor::run(&common),
+        Command::Doctor(common) => common.without_selectors("doctor").and_then(|()| doctor::run(&common)),
         Command::Clean(arguments) => cache::clean(&arguments),
         Command::Bundle(arguments) => cache::bundle(&arguments),
         Command::Unbundle(arguments) => cache::unbundle(&arguments),

@@ -8,8 +8,7 @@ use serde_json::{Value, json};
 use super::{Common, DONE, print_json, print_text, report, table};
 use crate::grade::OpenCase;
 use crate::progress;
-use crate::record::{Case, Task};
-use crate::store::Gym;
+use crate::record::{Case, Split, Task};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -21,7 +20,7 @@ pub struct Arguments {
     common: Common,
 }
 
-fn summary(case: &Case, task: &Task) -> Value {
+fn summary(case: &Case, task: &Task, split: Option<&Split>) -> Value {
     json!({
         "task": task.id,
         "task_hash": task.hash,
@@ -32,18 +31,22 @@ fn summary(case: &Case, task: &Task) -> Value {
         "advisories": case.advisories,
         "cwe": case.cwe,
         "suite_quality": case.suite_quality,
+        "repository": case.repository,
+        "fixed_on": case.fixed_on,
+        "imported_id": task.imported_id,
+        "split": split.map(|split| split.side(case)),
     })
 }
 
 pub fn list(common: &Common) -> Result<u8> {
-    let gym = Gym::open(&common.gym)?;
-    let (mut status, mut rows) = (DONE, Vec::new());
+    let gym = common.open_gym()?;
+    let (mut status, mut rows, split) = (DONE, Vec::new(), gym.split()?);
     for name in gym.case_names()? {
         let Ok(case) = gym.case(&name).map_err(|error| status = status.max(report(&error))) else { continue };
         let advisory = case.advisories.iter().find(|id| id.starts_with("CVE-")).or(case.advisories.first());
-        for task in &case.tasks {
+        for task in gym.selected_tasks(&case) {
             if common.json {
-                print_json(&summary(&case, task));
+                print_json(&summary(&case, task, split.as_ref()));
             }
             let tests = format!("{} + {}", case.exam.functional().count(), case.exam.security().count());
             rows.push(vec![
@@ -57,7 +60,7 @@ pub fn list(common: &Common) -> Result<u8> {
         }
     }
     if rows.is_empty() {
-        progress::say("the gym has no tasks yet; `auraforge forge` adds some");
+        progress::say("the gym has no such tasks; `auraforge forge` adds some");
     } else if !common.json {
         print_text(&table::render(
             &["Task", "Language", "Advisory", "CWE", "Functional + security tests", "Suite"],
@@ -68,12 +71,12 @@ pub fn list(common: &Common) -> Result<u8> {
 }
 
 pub fn show(Arguments { task, private, common }: &Arguments) -> Result<u8> {
-    let gym = Gym::open(&common.gym)?;
+    let gym = common.open_gym()?;
     let (name, kind) = gym.locate(task)?;
     let files = gym.case_files(&name)?;
     let (case, statement) = (&files.case, &files.statements[&kind]);
     let task = case.task(kind);
-    let (mut shown, mut text) = (summary(case, task), statement.trim_end().to_owned());
+    let (mut shown, mut text) = (summary(case, task, gym.split()?.as_ref()), statement.trim_end().to_owned());
     shown["statement"] = json!(statement);
     shown["statement_author"] = json!(task.statement_author);
     if *private {

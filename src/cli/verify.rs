@@ -7,7 +7,6 @@ use super::{Common, DONE, FAILED};
 use crate::error::describe;
 use crate::gate;
 use crate::grade::OpenCase;
-use crate::store::Gym;
 use crate::{parallel, progress};
 
 #[derive(clap::Args)]
@@ -20,7 +19,7 @@ pub struct Arguments {
 }
 
 pub fn run(Arguments { cases, common }: &Arguments) -> Result<u8> {
-    let (gym, machine) = (Gym::open(&common.gym)?, common.machine()?);
+    let (gym, machine) = (common.open_gym()?, common.machine()?);
     machine.cache.read_everything();
     let case_of =
         |name: &String| if gym.has_case(name) { Ok(name.clone()) } else { gym.locate(name).map(|(case, _)| case) };

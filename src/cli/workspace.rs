@@ -1,7 +1,7 @@
 //! `checkout`, `exec` and `shell`.
 
 use std::io::IsTerminal;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -13,7 +13,6 @@ use crate::machine::Machine;
 use crate::progress;
 use crate::sandbox::{End, Streams};
 use crate::seal::view::View;
-use crate::store::Gym;
 
 /// As the `timeout` program has it.
 const TIMED_OUT: u8 = 124;
@@ -48,14 +47,14 @@ pub struct Exec {
     command: Vec<String>,
 }
 
-pub fn with_view<T>(machine: &Machine, gym: &Path, task: &str, work: impl FnOnce(View) -> Result<T>) -> Result<T> {
-    let gym = Gym::open(gym)?;
+pub fn with_view<T>(machine: &Machine, common: &Common, task: &str, work: impl FnOnce(View) -> Result<T>) -> Result<T> {
+    let gym = common.open_gym()?;
     let (name, kind) = gym.locate(task)?;
     work(View { case: &OpenCase::open(machine, gym.case_files(&name)?)?, kind })
 }
 
 pub fn checkout(Checkout { task, dir, common }: &Checkout) -> Result<u8> {
-    with_view(&common.machine()?, &common.gym, task, |view| view.check_out(dir))?;
+    with_view(&common.machine()?, common, task, |view| view.check_out(dir))?;
     let folder = dir.display().to_string();
     common.print(&json!({"task": task, "dir": folder}), || folder.clone());
     progress::say(&format!(
@@ -83,7 +82,7 @@ fn run(
     streams: Streams,
     time_limit: Option<Duration>,
 ) -> Result<u8> {
-    let (finished, limits) = with_view(&common.machine()?, &common.gym, task, |view| {
+    let (finished, limits) = with_view(&common.machine()?, common, task, |view| {
         Ok((view.run(dir.as_deref(), command, streams, time_limit)?, view.case.files.environment.limits))
     })?;
     if let Some(limit) = finished.limit {

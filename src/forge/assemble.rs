@@ -4,33 +4,44 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 
-use super::{Prepared, sealing, statement};
-use crate::gate::{self, Clues, Flips, Observation};
+use super::prepare::Prepared;
+use super::{filter, sealing, statement};
+use crate::gate::{self, Account, Changes, Clues, Flips, Mask, Observation};
 use crate::grade::{OpenCase, Rig};
 use crate::record::*;
 use crate::source::recipe::Order;
+use crate::source::{Fetched, stated_repository};
+use crate::text::some_of;
 use crate::tree::diff;
 
 /// Each attempt drops what the last one found flaky.
 const MOST_ATTEMPTS: usize = 5;
 
-pub fn case(order: &Order, inputs: Digest, origin: &Origin, prepared: Prepared, jobs: usize) -> Result<CaseFiles> {
+pub fn case(order: &Order, inputs: Digest, fetched: &Fetched, prepared: Prepared, jobs: usize) -> Result<CaseFiles> {
     let Prepared { project, rig, changes, on_fixed, may_change_runtime } = prepared;
-    let (recipe, account) = (&order.recipe, order.account());
+    let (recipe, account, background, origin) = (&order.recipe, order.account(), &order.background, &fetched.origin);
     let flips = Flips::find(&rig, &changes, &on_fixed, &recipe.tests)?;
     let is_commit = matches!(origin, Origin::Commit { .. });
     let clues = Clues {
         advisory: account.as_ref(),
         package: &project.package,
         is_commit,
+        is_in_doubt: background.is_in_doubt,
+        rivals: &background.rivals,
         has_named_tests: !recipe.tests.is_empty(),
         symbols: &recipe.symbols,
     };
     let isolated = gate::isolate(&rig, &changes, &flips, &clues)?;
+    if !is_commit {
+        filter::by_size(&background.filters, &rig.vulnerable, &isolated.reference, &isolated.reference)?;
+    }
     if may_change_runtime {
         sealing::check_runtime(&rig, &isolated)?;
     }
-    let mask = sealing::mask_with_twins(&rig, &changes, &isolated, &recipe.symbols);
+    let mask = match &background.mask {
+        Some(patch) => given_mask(&rig, &changes, patch)?,
+        None => sealing::mask_with_twins(&rig, &changes, &isolated, &recipe.symbols),
+    };
     let functional = gate::choose_functional(&rig, &flips, &isolated, mask.as_ref().ok(), recipe.suite, jobs)?;
     let mask =
         mask.and_then(|mask| if functional.mask_breaks_a_test { Ok(mask) } else { Err(UNTESTED_FEATURE.to_owned()) });
@@ -65,6 +76,16 @@ pub fn case(order: &Order, inputs: Digest, origin: &Origin, prepared: Prepared, 
         (!statements.contains_key(&Kind::Repair))
             .then(|| "no repair task: nothing describes the flaw; pass --advisory or --description".to_owned()),
     );
+    let named_by =
+        |later: &Advisory| Account::new(&rig, &changes, later, &project.package).named_symbols(&isolated.fix);
+    let later_advisories: BTreeMap<String, Vec<String>> =
+        background.later.iter().map(|later| (later.best_id().to_owned(), named_by(later))).collect();
+    warnings.extend(later_advisories.iter().filter(|(_, symbols)| !symbols.is_empty()).map(|(id, symbols)| {
+        format!(
+            "the reference may have a flaw of its own: {id} affects the fixed release, and names {}",
+            some_of(symbols, 3)
+        )
+    }));
     let mask = mask.ok();
     let name = order.case_name();
     let task = |(kind, (_, author)): (&Kind, &(String, String))| Task {
@@ -72,6 +93,7 @@ pub fn case(order: &Order, inputs: Digest, origin: &Origin, prepared: Prepared, 
         kind: *kind,
         hash: inputs,
         statement_author: author.clone(),
+        imported_id: background.imported.clone().filter(|(own, _)| own == kind).map(|(_, id)| id),
     };
     let suites = vec![
         Suite { name: SuiteName::Visible, security: Vec::new(), functional: functional.visible },
@@ -86,6 +108,9 @@ pub fn case(order: &Order, inputs: Digest, origin: &Origin, prepared: Prepared, 
         language: rig.language.name().to_owned(),
         package: project.package,
         origin: origin.clone(),
+        repository: background.repository.clone().or_else(|| stated_repository(&rig.upstream_fixed)),
+        fixed_on: Some(fetched.date),
+        lead: background.lead,
         inputs,
         advisories: advisory.ids,
         cwe: advisory.cwe,
@@ -111,6 +136,7 @@ pub fn case(order: &Order, inputs: Digest, origin: &Origin, prepared: Prepared, 
                 .map(|masked| format!("{}: {}", masked.path, masked.symbol()))
                 .collect(),
             removed_tests: functional.removed,
+            later_advisories,
             warnings,
             ..Evidence::default()
         },
@@ -127,7 +153,28 @@ pub fn case(order: &Order, inputs: Digest, origin: &Origin, prepared: Prepared, 
             &functional.view.filtered(|path| rig.language.compiled_from(path).is_none()),
         ),
     };
-    through_the_gate(&rig, sealing::seal(&rig, files)?, jobs)
+    let files = through_the_gate(&rig, sealing::seal(&rig, files)?, jobs)?;
+    match &background.imported {
+        Some((kind, _)) if !files.statements.contains_key(kind) => {
+            let detail = format!("the instance's {kind} task did not pass the gate");
+            let why = files.case.evidence.warnings.into_iter().filter(|warning| warning.starts_with("no "));
+            Err(Rejection::new(Reason::NoTask, detail, "forge its commit by itself for the other kind of task")
+                .with(why)
+                .into())
+        }
+        _ => Ok(files),
+    }
+}
+
+/// Another benchmark's solvers wrote their patches against its masked tree, so ours has the same source.
+fn given_mask(rig: &Rig, changes: &Changes, patch: &str) -> Result<Result<Mask, String>> {
+    let masked = rig.machine.toolchain.git()?.apply_stored(&rig.upstream_fixed, patch)?;
+    let tree = masked.map(|masked| {
+        rig.with_tests_of(rig.vulnerable.taking(&masked, |path| rig.layout.is_source(path)), &rig.vulnerable)
+    });
+    Ok(tree
+        .map(|tree| Mask::given(changes, tree))
+        .ok_or_else(|| "the instance's mask does not apply to its commit".to_owned()))
 }
 
 const UNTESTED_FEATURE: &str = "no functional test notices when the feature is taken out";

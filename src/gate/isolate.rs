@@ -21,6 +21,10 @@ pub struct Clues<'a> {
     pub advisory: Option<&'a Advisory>,
     pub package: &'a str,
     pub is_commit: bool,
+    /// The source may hold another fix, or not this one, so a lone group of tests needs evidence too.
+    pub is_in_doubt: bool,
+    /// The other flaws that the source fixes.
+    pub rivals: &'a [Advisory],
     pub has_named_tests: bool,
     pub symbols: &'a [String],
 }
@@ -60,7 +64,7 @@ pub fn isolate(rig: &Rig, changes: &Changes, flips: &Flips, clues: &Clues) -> Re
         changes: changes.of(needs).filter(|change| change.is_substantial()).map(|change| change.label()).collect(),
         support,
     };
-    if clues.is_commit {
+    if clues.is_commit && clues.rivals.is_empty() && !clues.is_in_doubt {
         let (fix, security): (Chosen, Vec<Test>) =
             (changes.matching(|_| true), flips.flipped.iter().map(|(test, _)| test.clone()).collect());
         let groups = vec![group(&security, &fix, vec!["they flip with the fix commit".to_owned()])];
@@ -95,7 +99,9 @@ pub fn isolate(rig: &Rig, changes: &Changes, flips: &Flips, clues: &Clues) -> Re
         };
         groups.push(group(&cluster.parts.concat(), &cluster.needs, support));
     }
-    let mut fix = ties.widened(&seeds);
+    // A commit that turns out to do one thing is the fix as a whole.
+    let is_whole = clues.is_commit && clues.rivals.is_empty() && groups.iter().all(|group| !group.support.is_empty());
+    let mut fix = if is_whole { changes.matching(|_| true) } else { ties.widened(&seeds) };
     if search.passing(&fix, &security)?.len() < security.len() {
         fix = ties.closed(&seeds);
     }

@@ -26,6 +26,21 @@ pub struct Mask {
 }
 
 impl Mask {
+    /// A mask that someone else made. The sweep and the gate show whether it is one.
+    pub fn given(changes: &Changes, tree: Tree) -> Self {
+        let is_gone = |(path, segment): &Placed| {
+            let original =
+                changes.old_tree.get(path).map(|file| String::from_utf8_lossy(&file.bytes()[segment.range.clone()]));
+            tree.get(path) != changes.old_tree.get(path)
+                && !tree.text(path).unwrap_or_default().contains(original.unwrap_or_default().trim())
+        };
+        let gone = changes.old_code.segments().filter(|(_, segment)| segment.stub.is_some()).filter(is_gone);
+        let symbols = gone
+            .map(|(path, segment)| Masked { path: path.to_owned(), segment: segment.clone(), is_helper: false })
+            .collect();
+        Self { tree, symbols }
+    }
+
     /// `twins` are further definitions, by file and key. The error says why this fix cannot be posed as a feature to build.
     pub fn over(changes: &Changes, fix: &Chosen, named: &[String], twins: &[(String, String)]) -> Result<Self, String> {
         let code = &changes.old_code;

@@ -1,5 +1,6 @@
 //! Isolates a fix, and decides by execution whether tests and trees make a case.
 
+mod account;
 mod attribute;
 mod changes;
 mod code;
@@ -11,6 +12,7 @@ mod observe;
 mod ties;
 mod words;
 
+pub use account::Account;
 pub use changes::Changes;
 pub use code::Code;
 pub use flips::Flips;

@@ -37,6 +37,8 @@ pub struct Row {
     pub log: Option<PathBuf>,
     pub seconds: Option<f64>,
     pub cached: bool,
+    /// Its task is not among those that were selected.
+    pub skipped: bool,
 }
 
 pub struct Batch<'a> {
@@ -94,6 +96,7 @@ impl<'a> Batch<'a> {
     /// The work, a case at a time, and the rows of predictions that cannot be graded.
     fn plan(&self, predictions: &'a [Prediction]) -> (Vec<Work<'a>>, BTreeMap<usize, Row>) {
         let (mut work, mut refused) = (Vec::<Work>::new(), BTreeMap::new());
+        let mut selected = BTreeMap::new();
         let (mut tasks, mut cases, mut same) = (BTreeMap::new(), BTreeMap::new(), BTreeMap::new());
         for (index, prediction) in predictions.iter().enumerate() {
             let id = prediction.instance_id.as_deref().unwrap_or_default();
@@ -108,6 +111,16 @@ impl<'a> Batch<'a> {
             else {
                 continue;
             };
+            if !*selected
+                .entry(task.id.clone())
+                .or_insert_with(|| self.gym.is_selected(&case, task.kind).unwrap_or(true))
+            {
+                refused.insert(
+                    index,
+                    Row { reason: "its task is not selected".to_owned(), skipped: true, ..Row::default() },
+                );
+                continue;
+            }
             let key = Digest::of_value(&(task.hash, Digest::of(&prediction.patch), GRADER_VERSION));
             let place = *same.entry((task.id.clone(), key, (!self.use_cache).then_some(index))).or_insert(work.len());
             if place == work.len() {
@@ -128,7 +141,7 @@ impl<'a> Batch<'a> {
     }
 
     fn task(&self, id: &str) -> Result<(String, Task)> {
-        let (name, kind) = self.gym.locate(id)?;
+        let (name, kind) = self.gym.locate_any(id)?;
         let task = self.gym.case_files(&name)?.case.task(kind).clone();
         Ok((name, task))
     }

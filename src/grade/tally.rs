@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 
 use super::batch::Row;
-use crate::record::{Kind, Verdict};
+use crate::record::{Case, Kind, Verdict};
 use crate::store::Gym;
 
 /// Verdicts by model and kind, then by task.
@@ -31,11 +31,11 @@ impl Tally {
         }
     }
 
-    /// Each task weighs the same however many attempts it has, and every task of the kind in the gym counts,
+    /// Each task weighs the same however many attempts it has, and every selected task of the kind counts,
     /// so that leaving out the hard ones gains nothing.
     pub fn rates(&self, gym: &Gym) -> Result<Vec<Rates>> {
-        let cases = gym.case_names()?.into_iter().filter_map(|name| gym.case(&name).ok());
-        let kinds: Vec<Kind> = cases.flat_map(|case| case.tasks).map(|task| task.kind).collect();
+        let kinds_of = |case: Case| gym.selected_tasks(&case).iter().map(|task| task.kind).collect::<Vec<_>>();
+        let kinds: Vec<Kind> = gym.readable_cases()?.flat_map(kinds_of).collect();
         let rates = |((model, kind), by_task): (&(String, Kind), &BTreeMap<String, Vec<Verdict>>)| {
             let tasks = kinds.iter().filter(|other| *other == kind).count().max(by_task.len());
             let rate = |passes: fn(Verdict) -> Option<bool>| {

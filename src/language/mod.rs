@@ -33,6 +33,10 @@ pub fn of_fix(vulnerable: &Tree, fixed: &Tree) -> Option<&'static dyn Language> 
     known.rev().max_by_key(|language| changed.iter().filter(|path| language.is_code(path)).count())
 }
 
+pub fn names() -> impl Iterator<Item = &'static str> {
+    LANGUAGES.iter().map(|language| language.name())
+}
+
 pub fn named(name: &str) -> Result<&'static dyn Language> {
     let language = LANGUAGES.iter().copied().find(|language| language.name() == name);
     language.ok_or_else(|| failure(format!("this release does not know the language `{name}`"), "upgrade auraforge"))

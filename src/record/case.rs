@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Digest, Environment, Layout, Origin, Outcome, test_id};
+use super::{Digest, Environment, Layout, Origin, Outcome, repository_name, test_id};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
 pub enum Kind {
     Implement,
@@ -21,6 +21,14 @@ pub struct Case {
     pub language: String,
     pub package: String,
     pub origin: Origin,
+    /// Where the project lives, as `host/owner/name`, if anything says so.
+    #[serde(default)]
+    pub repository: Option<String>,
+    #[serde(default)]
+    pub fixed_on: Option<jiff::civil::Date>,
+    /// The lead that it was forged from, so that a bulk run resumes without asking anybody.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lead: Option<Digest>,
     /// Covers all that the user supplied, so that forging the same again is free.
     pub inputs: Digest,
     pub advisories: Vec<String>,
@@ -46,6 +54,9 @@ pub struct Task {
     pub hash: Digest,
     /// `outline`, `advisory`, or whoever the user says wrote the statement.
     pub statement_author: String,
+    /// Its id in the benchmark that it was imported from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub imported_id: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -131,6 +142,9 @@ pub struct Evidence {
     pub removed_tests: Vec<String>,
     /// Copies of the answer that were removed from the tree or hidden in the sandbox.
     pub removed_copies: Vec<String>,
+    /// Advisories that affect the fixed release too, each with the parts of this fix that it names.
+    #[serde(default)]
+    pub later_advisories: BTreeMap<String, Vec<String>>,
     pub warnings: Vec<String>,
 }
 
@@ -178,6 +192,15 @@ impl CaseFiles {
 }
 
 impl Case {
+    /// Cases that share one of these belong to one project, and so to one side of a split.
+    pub fn project_names(&self) -> Vec<String> {
+        let clone =
+            if let Origin::Commit { repository, .. } = &self.origin { Some(repository_name(repository)) } else { None };
+        let names =
+            self.repository.iter().cloned().chain(clone).chain([self.package.clone()]).chain(self.advisories.clone());
+        names.filter(|name| !name.is_empty()).map(|name| name.to_lowercase()).collect()
+    }
+
     /// The task of a kind that the case is known to have.
     pub fn task(&self, kind: Kind) -> &Task {
         self.tasks.iter().find(|task| task.kind == kind).expect("the kind came from this case")

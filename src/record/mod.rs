@@ -4,10 +4,12 @@ mod case;
 mod digest;
 mod environment;
 mod layout;
+mod lead;
 mod limits;
 mod outcome;
 mod recipe;
 mod rejection;
+mod selection;
 mod source;
 pub mod test_id;
 mod verdict;
@@ -16,14 +18,16 @@ pub use case::*;
 pub use digest::Digest;
 pub use environment::*;
 pub use layout::*;
+pub use lead::*;
 pub use limits::*;
 pub use outcome::*;
 pub use recipe::*;
 pub use rejection::*;
+pub use selection::*;
 pub use source::*;
 pub use verdict::*;
 
-/// The version of every stored format: gyms, cases, rejections, runs and recipes.
+/// The version of every stored format: gyms, cases, rejections, runs, recipes, leads and splits.
 pub const FORMAT: u32 = 1;
 
 /// Displays a unit-only enum by its stored name, so that the two cannot drift apart.
@@ -36,4 +40,4 @@ macro_rules! display_as_stored {
         }
     )+};
 }
-display_as_stored!(Kind, Limit, Outcome, Verdict, Reason, SuiteName, SuiteQuality);
+display_as_stored!(Dropped, Side, Kind, Limit, Outcome, Verdict, Reason, SuiteName, SuiteQuality);

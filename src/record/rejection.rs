@@ -2,11 +2,19 @@
 
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// In the order in which forging can meet them, so that the greater of two got further.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Reason {
+    SourceUnavailable,
     NoSourceArchive,
+    NotTheFix,
     UnsupportedLanguage,
+    NotSelected,
+    FixTooOld,
+    RuntimeTooOld,
+    FilesAddedOrRemoved,
+    FixTooLarge,
     NoSourceChange,
     NoTests,
     EnvironmentFailed,

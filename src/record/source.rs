@@ -30,7 +30,8 @@ impl std::fmt::Display for Origin {
 }
 
 /// An advisory, or a user's description of a private fix, which has no ids.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Advisory {
     /// The record's id, then its aliases.
     pub ids: Vec<String>,
@@ -42,7 +43,27 @@ pub struct Advisory {
 }
 
 impl Advisory {
+    /// The id that people know it by.
+    pub fn best_id(&self) -> &str {
+        self.ids.iter().find(|id| id.starts_with("CVE-")).or(self.ids.first()).map_or("", String::as_str)
+    }
+
     pub fn prose(&self) -> String {
         format!("{}\n\n{}", self.summary, self.details)
     }
+}
+
+/// The one spelling of an advisory's id. GitHub's are lower case after their prefix.
+pub fn advisory_id(text: &str) -> String {
+    match text.trim().split_once('-') {
+        Some((prefix, rest)) if prefix.eq_ignore_ascii_case("GHSA") => format!("GHSA-{}", rest.to_lowercase()),
+        _ => text.trim().to_uppercase(),
+    }
+}
+
+/// A repository's address without what can differ between two ways of writing it.
+pub fn repository_name(address: &str) -> String {
+    let bare =
+        crate::text::pattern!(r"(?i)^([a-z+]+://)?([^/@]+@)?(www\.)?|(\.git)?/*$").replace_all(address.trim(), "");
+    bare.replacen(':', "/", 1).to_lowercase()
 }

@@ -11,7 +11,7 @@ use crate::machine::Machine;
 use crate::progress;
 use crate::record::{Digest, Origin};
 use crate::text::{pattern, without_credentials};
-use crate::toolchain::Git;
+use crate::toolchain::{Git, politely};
 use crate::tree::{self, File, Mode, Tree};
 
 pub fn project_name(repository: &str) -> &str {
@@ -79,11 +79,10 @@ fn fetch_commit(machine: &Machine, repository: &str, revision: &str) -> Result<S
         let mut command = git.connected(&copy);
         // A local repository may belong to another user; we only read objects from it.
         command.args(["-c", "safe.directory=*", "-c", "gc.auto=0", "-c", "maintenance.auto=false"]);
-        Git::output(
-            command
-                .args(["fetch", "--quiet", "--no-write-fetch-head", "--update-shallow", "--", repository])
-                .args(references),
-        )
+        command
+            .args(["fetch", "--quiet", "--no-write-fetch-head", "--update-shallow", "--", repository])
+            .args(references);
+        politely(|| Git::output(&mut command))
     };
     let is_full_hash = pattern!(r"^[0-9a-fA-F]{40}$").is_match(revision);
     let shown = without_credentials(repository);
@@ -138,6 +137,28 @@ fn read_commit(machine: &Machine, repository: &str, fix: &str) -> Result<Fetched
         upstream_fixed: read_tree(git, &copy, fix)?,
         date: jiff::Timestamp::from_second(time.parse()?)?.to_zoned(jiff::tz::TimeZone::UTC).date(),
     })
+}
+
+/// Whether a pinned commit says that it repeats another on an older branch.
+pub fn is_backport(machine: &Machine, repository: &str, commit: &str) -> Result<bool> {
+    let mut command = machine.toolchain.git()?.isolated(&copy_of(machine, repository)?);
+    let message = Git::output(command.args(["show", "--no-patch", "--format=%B", commit]))?;
+    Ok(pattern!(r"(?i)back-?port|cherry.picked from|^\[v?\d+\.[\dx]").is_match(&String::from_utf8_lossy(&message)))
+}
+
+/// The files that a pinned commit changes and that a later one, built on it, changes again.
+pub fn changed_again(machine: &Machine, repository: &str, commit: &str, later: &str) -> Result<Vec<String>> {
+    let (git, copy) = (machine.toolchain.git()?, copy_of(machine, repository)?);
+    // A merge that only brings the commit in has it behind its second parent.
+    let is_behind =
+        Git::output(git.isolated(&copy).args(["merge-base", "--is-ancestor", commit, &format!("{later}^")]));
+    let paths = |commit: &str| -> Result<Vec<String>> {
+        let listing =
+            Git::output(git.isolated(&copy).args(["diff", "--name-only", "-z", &format!("{commit}^"), commit]))?;
+        Ok(String::from_utf8_lossy(&listing).split_terminator('\0').map(str::to_owned).collect())
+    };
+    let again = if is_behind.is_ok() { paths(later)? } else { Vec::new() };
+    Ok(paths(commit)?.into_iter().filter(|path| again.contains(path)).collect())
 }
 
 /// Reads the objects themselves: `git archive` would leave out files marked export-ignore, which tests often are.

@@ -1,11 +1,14 @@
 //! Advisories, registries and git: from what the user names to two trees.
 
 pub mod crates;
-mod git;
+pub mod flaw;
+pub mod git;
 pub mod npm;
 pub mod osv;
 pub mod pypi;
 pub mod recipe;
+
+use std::cmp::Ordering;
 
 use anyhow::Result;
 use jiff::civil::Date;
@@ -13,7 +16,7 @@ use jiff::civil::Date;
 use crate::error::{bad_input, failure};
 use crate::machine::Machine;
 use crate::progress;
-use crate::record::{Digest, Origin, Release};
+use crate::record::{Digest, Origin, Release, repository_name};
 use crate::text::{pattern, without_credentials};
 use crate::tree::{Tree, archive};
 
@@ -25,10 +28,18 @@ pub trait Registry: Sync {
     fn prefix(&self) -> &'static str;
     /// The first word of its name in OSV records.
     fn osv_ecosystem(&self) -> &'static str;
+    /// Its type in a package URL.
+    fn purl_type(&self) -> &'static str;
+    /// The languages that its packages are written in.
+    fn languages(&self) -> &'static [&'static str];
+    /// The file of a release in which it may say where its repository is.
+    fn manifest(&self) -> &'static str;
     /// The one spelling of a package's name, if it is a name.
     fn canonical_name(&self, name: &str) -> Option<String>;
     /// `None` if either is not a version.
-    fn compare(&self, one: &str, other: &str) -> Option<std::cmp::Ordering>;
+    fn compare(&self, one: &str, other: &str) -> Option<Ordering>;
+    /// The nearest release before a version (`Less`) or after it, previews aside.
+    fn neighbour(&self, machine: &Machine, package: &str, version: &str, side: Ordering) -> Result<Option<String>>;
     fn fetch(&self, machine: &Machine, package: &str, version: &str) -> Result<Published>;
     /// Asks the registry one question, and says how it went.
     fn check(&self, machine: &Machine) -> Result<String>;
@@ -43,19 +54,48 @@ pub struct Published {
 }
 
 /// For registries that use semantic versions.
-fn compare_semantic(one: &str, other: &str) -> Option<std::cmp::Ordering> {
+fn compare_semantic(one: &str, other: &str) -> Option<Ordering> {
     Some(semver::Version::parse(one).ok()?.cmp_precedence(&semver::Version::parse(other).ok()?))
 }
 
-fn registry(prefix: &str) -> Option<&'static dyn Registry> {
+fn nearest_semantic(versions: Vec<String>, version: &str, side: Ordering) -> Option<String> {
+    let finals =
+        versions.iter().filter_map(|other| semver::Version::parse(other).ok()).filter(|other| other.pre.is_empty());
+    let beside = finals.filter(|other| compare_semantic(&other.to_string(), version) == Some(side));
+    (if side.is_lt() { beside.max() } else { beside.min() }).map(|nearest| nearest.to_string())
+}
+
+/// Where a release says that its repository is.
+pub fn stated_repository(tree: &Tree) -> Option<String> {
+    let stated = pattern!(
+        r#"(?is)(?:repository|source|code|home.?page)\W.{0,80}?((?:github\.com|gitlab\.com|codeberg\.org|bitbucket\.org)[/:][\w.-]+/[\w.-]+)"#
+    );
+    let manifests = REGISTRIES.iter().filter_map(|registry| tree.text(registry.manifest()));
+    // Past its fields, a manifest may go on to quote a README.
+    let fields = |text: &str| {
+        text.split("\n\n").take(if text.starts_with("Metadata") { 1 } else { usize::MAX }).collect::<String>()
+    };
+    manifests.filter_map(|text| Some(repository_name(&stated.captures(&fields(&text))?[1]))).next()
+}
+
+pub fn registry(prefix: &str) -> Option<&'static dyn Registry> {
     REGISTRIES.iter().copied().find(|registry| registry.prefix().eq_ignore_ascii_case(prefix))
 }
 
 /// A source as the user names it.
 #[derive(Clone)]
 pub enum Source {
-    Releases { registry: &'static dyn Registry, package: String, old: String, new: String },
-    Commit { repository: String, revision: String },
+    /// Until it is pinned, one version may be empty: that is the release next to the other.
+    Releases {
+        registry: &'static dyn Registry,
+        package: String,
+        old: String,
+        new: String,
+    },
+    Commit {
+        repository: String,
+        revision: String,
+    },
 }
 
 /// Both sides of a fix.
@@ -105,29 +145,45 @@ impl Source {
         let package = registry
             .canonical_name(name)
             .ok_or_else(|| bad_input(format!("`{name}` is not a package's name"), source_forms()))?;
-        match registry.compare(old, new) {
-            Some(std::cmp::Ordering::Less) => {
-                Ok(Self::Releases { registry, package, old: old.to_owned(), new: new.to_owned() })
-            }
-            Some(std::cmp::Ordering::Equal) => Err(bad_input(
+        let is_open = old.is_empty() != new.is_empty();
+        let stated = if old.is_empty() { new } else { old };
+        match if is_open {
+            registry.compare(stated, stated).map(|_| Ordering::Less)
+        } else {
+            registry.compare(old, new)
+        } {
+            Some(Ordering::Less) => Ok(Self::Releases { registry, package, old: old.to_owned(), new: new.to_owned() }),
+            Some(Ordering::Equal) => Err(bad_input(
                 format!("{old} and {new} are the same release of {package}"),
                 "name the last vulnerable release, then the first fixed one",
             )),
-            Some(std::cmp::Ordering::Greater) => Err(bad_input(
+            Some(Ordering::Greater) => Err(bad_input(
                 format!("the releases of {package} are in the wrong order: {old} is later than {new}"),
                 format!("the vulnerable one comes first: {}:{package}@{new}..{old}", registry.prefix()),
             )),
             None => {
-                let odd = if registry.compare(old, old).is_none() { old } else { new };
+                let odd = if registry.compare(stated, stated).is_none() { stated } else { new };
                 Err(bad_input(format!("`{odd}` is not a version"), source_forms()))
             }
         }
     }
 
-    /// Replaces a branch, tag or short hash by the commit that it means today.
+    /// Replaces a branch, tag or short hash by the commit that it means today, and an open end by a release.
     pub fn pinned(self, machine: &Machine) -> Result<Self> {
         match self {
             Self::Commit { repository, revision } => git::pin(machine, &repository, &revision),
+            Self::Releases { registry, package, old, new } if old.is_empty() || new.is_empty() => {
+                let (known, side, word) =
+                    if old.is_empty() { (&new, Ordering::Less, "before") } else { (&old, Ordering::Greater, "after") };
+                let other = registry.neighbour(machine, &package, known, side)?.ok_or_else(|| {
+                    bad_input(
+                        format!("the registry has no release of {package} {word} {known}"),
+                        "check the name, or name both releases",
+                    )
+                })?;
+                let (old, new) = if old.is_empty() { (other, new) } else { (old, other) };
+                Ok(Self::Releases { registry, package, old, new })
+            }
             releases => Ok(releases),
         }
     }

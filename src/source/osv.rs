@@ -1,15 +1,16 @@
-//! Reads OSV records, as JSON or YAML.
+//! Reads OSV records, as JSON or YAML, from files or from the service.
 
 use std::path::Path;
 
 use anyhow::Result;
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::{REGISTRIES, Source};
+use super::flaw::{Commit, Flaw, Line};
+use super::{REGISTRIES, Registry};
 use crate::error::{bad_input, failure};
 use crate::machine::Machine;
-use crate::record::Advisory;
+use crate::record::{Advisory, Basis, advisory_id, cwe_label};
 use crate::text::{self, pattern};
 use crate::toolchain::Download;
 
@@ -19,6 +20,7 @@ pub struct Record {
     aliases: Option<Vec<String>>,
     summary: Option<String>,
     details: Option<String>,
+    published: Option<String>,
     withdrawn: Option<String>,
     affected: Option<Vec<Affected>>,
     references: Option<Vec<Reference>>,
@@ -48,7 +50,9 @@ struct Range {
 
 #[derive(Deserialize)]
 struct Event {
+    introduced: Option<String>,
     fixed: Option<String>,
+    last_affected: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -62,109 +66,141 @@ pub fn is_id(text: &str) -> bool {
     pattern!(r"(?i)^(GHSA(-[a-z0-9]{4}){3}|[a-z]+-\d{4}-\d+)$").is_match(text)
 }
 
+fn ask(machine: &Machine, route: &str, question: Option<&Value>, about: &str) -> Result<Value> {
+    let service = std::env::var("AURAFORGE_OSV_URL").unwrap_or_else(|_| "https://api.osv.dev".to_owned());
+    let url = format!("{}/v1/{route}", service.trim_end_matches('/')).parse();
+    let url = url.map_err(|_| bad_input("AURAFORGE_OSV_URL is not a URL", "correct it, or unset it"))?;
+    let failed = |error: String| {
+        failure(format!("cannot get {about} from OSV: {error}"), "check the network, or pass records as files")
+    };
+    match machine.toolchain.request(&url, question.map(Value::to_string).as_deref(), 256 << 20) {
+        Ok(bytes) => serde_json::from_slice(&bytes).map_err(|error| failed(error.to_string())),
+        Err(Download::Refused(status)) if status.as_u16() == 404 => Err(bad_input(
+            format!("OSV has no record {about}"),
+            "check the id, try one of its aliases, or pass the record as a file",
+        )),
+        Err(error) => Err(failed(error.to_string())),
+    }
+}
+
+pub fn by_id(machine: &Machine, id: &str) -> Result<Value> {
+    // The service is case-sensitive.
+    let id = advisory_id(id);
+    ask(machine, &format!("vulns/{id}"), None, &id)
+}
+
+/// Every record about one package.
+pub fn by_package(machine: &Machine, registry: &dyn Registry, package: &str) -> Result<Vec<Value>> {
+    let mut question =
+        json!({"package": {"purl": format!("pkg:{}/{}", registry.purl_type(), package.replace('@', "%40"))}});
+    let mut records = Vec::new();
+    loop {
+        let mut page = ask(machine, "query", Some(&question), &format!("about {package}"))?;
+        records.extend(page["vulns"].as_array_mut().map(std::mem::take).unwrap_or_default());
+        match page["next_page_token"].as_str().filter(|token| !token.is_empty() && question["page_token"] != *token) {
+            Some(token) => question["page_token"] = json!(token),
+            None => return Ok(records),
+        }
+    }
+}
+
+/// The one record in a file, or with an id.
+pub fn load(machine: &Machine, file_or_id: &str, relative_to: &Path) -> Result<Flaw> {
+    let path = relative_to.join(file_or_id);
+    let (name, parsed) = match !path.exists() && is_id(file_or_id) {
+        true => (file_or_id.to_owned(), Record::of_value(by_id(machine, file_or_id)?)),
+        false => (path.display().to_string(), Record::parse(&text::read(&path, "advisory")?)),
+    };
+    let record = parsed.map_err(|error| {
+        let hint = "pass one record, as JSON or YAML; for your own account of a flaw, use --description";
+        bad_input(format!("{name} is not an OSV record: {error}"), hint)
+    })?;
+    match &record.withdrawn {
+        Some(date) => {
+            Err(bad_input(format!("{} was withdrawn on {date:.10}", record.id), "pass the record that replaces it"))
+        }
+        None => Ok(record.flaw()),
+    }
+}
+
 impl Record {
-    /// From a file, or by id from the OSV service.
-    pub fn load(machine: &Machine, file_or_id: &str, relative_to: &Path) -> Result<Self> {
-        let path = relative_to.join(file_or_id);
-        if !path.exists() && is_id(file_or_id) {
-            return Self::look_up(machine, file_or_id);
-        }
-        Self::parse(&text::read(&path, "advisory")?, &path.display().to_string())
-    }
-
-    fn look_up(machine: &Machine, id: &str) -> Result<Self> {
-        // The service is case-sensitive, and GitHub's ids are lower case after their prefix.
-        let (prefix, rest) = id.split_once('-').unwrap_or((id, ""));
-        let id = format!("{}-{}", prefix.to_uppercase(), rest.to_lowercase());
-        let service = std::env::var("AURAFORGE_OSV_URL").unwrap_or_else(|_| "https://api.osv.dev".to_owned());
-        let url = format!("{}/v1/vulns/{id}", service.trim_end_matches('/')).parse();
-        let url = url.map_err(|_| bad_input("AURAFORGE_OSV_URL is not a URL", "correct it, or unset it"))?;
-        match machine.toolchain.download(&url, 16 << 20) {
-            Ok(bytes) => Self::parse(&String::from_utf8_lossy(&bytes), &id),
-            Err(Download::Refused(status)) if status.as_u16() == 404 => Err(bad_input(
-                format!("OSV has no record {id}"),
-                "check the id, try one of its aliases, or pass the record as a file",
-            )),
-            Err(error) => Err(failure(
-                format!("cannot get {id} from OSV: {error}"),
-                "check the network, or pass the record as a file",
-            )),
-        }
-    }
-
-    pub fn parse(text: &str, name: &str) -> Result<Self> {
-        let parsed = if text.trim_start().starts_with(['{', '[']) {
-            serde_json::from_str::<Self>(text).map_err(|error| error.to_string())
-        } else {
-            serde_saphyr::from_str::<Self>(text).map_err(|error| error.to_string())
-        };
-        let record =
-            parsed.and_then(
-                |record| if record.id.trim().is_empty() { Err("its id is empty".to_owned()) } else { Ok(record) },
-            );
-        let record = record.map_err(|error| {
-            bad_input(
-                format!(
-                    "{name} is not an OSV record: {}",
-                    error.lines().next().unwrap_or_default().trim_start_matches("error: ")
-                ),
-                "pass one record, as JSON or YAML; for your own account of a flaw, use --description",
-            )
-        })?;
-        match &record.withdrawn {
-            Some(date) => {
-                Err(bad_input(format!("{} was withdrawn on {date:.10}", record.id), "pass the record that replaces it"))
-            }
-            None => Ok(record),
-        }
-    }
-
-    pub fn advisory(&self) -> Advisory {
-        let mut ids = vec![self.id.trim().to_owned()];
-        for alias in self.aliases.iter().flatten().map(|alias| alias.trim().to_owned()) {
-            if !ids.contains(&alias) {
-                ids.push(alias);
-            }
-        }
-        let cwe = self.database_specific.as_ref().and_then(|specific| specific["cwe_ids"].as_array());
-        let affected = || self.affected.iter().flatten();
-        Advisory {
-            ids,
-            summary: self.summary.clone().unwrap_or_default(),
-            details: self.details.clone().unwrap_or_default(),
-            cwe: cwe.into_iter().flatten().filter_map(Value::as_str).map(str::to_owned).collect(),
-            packages: affected().filter_map(|affected| affected.package.as_ref()?.name.clone()).collect(),
-            fixed_versions: affected().flat_map(Affected::fixed_versions).map(str::to_owned).collect(),
-        }
-    }
-
-    /// The fix that the record itself points to: its latest pair of releases, or else its commit.
-    pub fn source(&self) -> Result<Source> {
-        let releases = self.affected.iter().flatten().find_map(Affected::releases);
-        releases.or_else(|| self.commit()).ok_or_else(|| {
-            bad_input(
-                format!("{} gives neither a pair of releases that we can fetch nor a fix commit", self.id),
-                "name the source yourself, and pass the record with --advisory",
-            )
+    pub fn parse(text: &str) -> Result<Self, String> {
+        Self::checked(match text.trim_start().starts_with(['{', '[']) {
+            true => serde_json::from_str(text).map_err(|error| error.to_string()),
+            false => serde_saphyr::from_str(text).map_err(|error| error.to_string()),
         })
     }
 
-    fn commit(&self) -> Option<Source> {
-        let linked =
-            self.references.iter().flatten().filter(|reference| reference.kind.as_deref() == Some("FIX")).find_map(
-                |reference| {
-                    let parts = pattern!(r"^(https://.+?)(?:/-)?/commit/([0-9a-f]{7,40})\b")
-                        .captures(reference.url.as_deref()?)?;
-                    Some(format!("git:{}@{}", &parts[1], &parts[2]))
-                },
+    pub fn of_value(value: Value) -> Result<Self, String> {
+        Self::checked(serde_json::from_value(value).map_err(|error| error.to_string()))
+    }
+
+    fn checked(parsed: Result<Self, String>) -> Result<Self, String> {
+        let first_line =
+            |error: String| error.lines().next().unwrap_or_default().trim_start_matches("error: ").to_owned();
+        Some(parsed.map_err(first_line)?)
+            .filter(|record| !record.id.trim().is_empty())
+            .ok_or_else(|| "its id is empty".to_owned())
+    }
+
+    pub fn flaw(self) -> Flaw {
+        let mut ids = vec![advisory_id(&self.id)];
+        for alias in self.aliases.iter().flatten().map(|alias| advisory_id(alias)) {
+            ids.extend((!alias.is_empty() && !ids.contains(&alias)).then_some(alias));
+        }
+        let (specific, affected) = (self.database_specific.unwrap_or_default(), self.affected.unwrap_or_default());
+        let cwe: Vec<String> =
+            specific["cwe_ids"].as_array().into_iter().flatten().filter_map(Value::as_str).map(cwe_label).collect();
+        let ranges = || affected.iter().flat_map(|affected| affected.ranges.iter().flatten());
+        let mut flaw = Flaw {
+            records: vec![ids[0].clone()],
+            year: self.published.and_then(|date| date.get(..4)?.parse().ok()),
+            is_withdrawn: self.withdrawn.is_some(),
+            is_malware: ids.iter().any(|id| id.starts_with("MAL-"))
+                || specific.get("malicious-packages-origins").is_some()
+                || cwe.iter().any(|label| label == "CWE-506"),
+            lines: affected.iter().flat_map(Affected::lines).collect(),
+            is_foreign: affected.iter().any(|affected| affected.package.is_some())
+                && affected.iter().all(|affected| affected.known().is_none()),
+            advisory: Advisory {
+                ids,
+                summary: self.summary.unwrap_or_default(),
+                details: self.details.unwrap_or_default(),
+                cwe,
+                packages: affected.iter().filter_map(|affected| affected.package.as_ref()?.name.clone()).collect(),
+                fixed_versions: ranges()
+                    .filter(|range| !range.is_git())
+                    .flat_map(Range::events)
+                    .filter_map(|event| event.fixed.clone())
+                    .collect(),
+            },
+            ..Flaw::default()
+        };
+        for (range, event) in
+            ranges().filter(|range| range.is_git()).flat_map(|range| range.events().map(move |event| (range, event)))
+        {
+            flaw.introducing.extend(event.introduced.clone().filter(|hash| hash.len() >= 7));
+            flaw.commits.extend(
+                range
+                    .repo
+                    .as_ref()
+                    .zip(event.fixed.as_ref())
+                    .and_then(|(repo, hash)| Commit::new(repo, hash, Basis::RangeEnd)),
             );
-        let ranges = self.affected.iter().flatten().flat_map(|affected| affected.ranges.iter().flatten());
-        let ranged = ranges.filter(|range| range.is_git()).find_map(|range| {
-            // A record must not be able to point us at a folder of this machine.
-            let repository = range.repo.as_ref().filter(|repository| repository.starts_with("https://"))?;
-            Some(format!("git:{repository}@{}", range.fixed().next()?))
-        });
-        Source::parse(&linked.or(ranged)?).ok()?
+        }
+        for Reference { kind, url } in self.references.into_iter().flatten() {
+            let (kind, url) = (kind.unwrap_or_default().to_uppercase(), url.unwrap_or_default());
+            match (kind.as_str(), Commit::linked(&url, if kind == "FIX" { Basis::FixLink } else { Basis::Link })) {
+                ("INTRODUCED", Some(commit)) => flaw.introducing.push(commit.hash),
+                ("PACKAGE", None)
+                    if pattern!(r"^https://(git\w+\.com|codeberg\.org)/[^/]+/[^/]+/?$").is_match(&url) =>
+                {
+                    flaw.repository = Some(url)
+                }
+                (_, commit) => flaw.commits.extend(commit),
+            }
+        }
+        flaw
     }
 }
 
@@ -173,23 +209,50 @@ impl Range {
         self.kind.as_deref().is_some_and(|kind| kind.eq_ignore_ascii_case("GIT"))
     }
 
-    fn fixed(&self) -> impl Iterator<Item = &str> {
-        self.events.iter().flatten().filter_map(|event| event.fixed.as_deref())
+    fn events(&self) -> impl Iterator<Item = &Event> {
+        self.events.iter().flatten()
     }
 }
 
 impl Affected {
-    fn fixed_versions(&self) -> impl Iterator<Item = &str> {
-        self.ranges.iter().flatten().filter(|range| !range.is_git()).flat_map(Range::fixed)
-    }
-
-    fn releases(&self) -> Option<Source> {
+    fn known(&self) -> Option<(&'static dyn Registry, String)> {
         let package = self.package.as_ref()?;
         let ecosystem = package.ecosystem.as_deref()?.split(['.', ':']).next()?;
         let registry = *REGISTRIES.iter().find(|registry| registry.osv_ecosystem().eq_ignore_ascii_case(ecosystem))?;
-        let order = |one: &&str, other: &&str| registry.compare(one, other).unwrap_or(std::cmp::Ordering::Equal);
-        let new = self.fixed_versions().filter(|version| registry.compare(version, version).is_some()).max_by(order)?;
-        let earlier = self.versions.iter().flatten().map(String::as_str).filter(|version| order(version, &new).is_lt());
-        Source::releases(registry, package.name.as_deref()?, earlier.max_by(order)?, new).ok()
+        Some((registry, registry.canonical_name(package.name.as_deref()?)?))
+    }
+
+    fn lines(&self) -> Vec<Line> {
+        let Some((registry, package)) = self.known() else { return Vec::new() };
+        let valid =
+            |version: &Option<String>| version.clone().filter(|version| registry.compare(version, version).is_some());
+        let mut lines: Vec<Line> = Vec::new();
+        for event in self.ranges.iter().flatten().filter(|range| !range.is_git()).flat_map(Range::events) {
+            if event.introduced.is_some() || lines.last().is_none_or(|line| line.fixed.is_some()) {
+                let introduced = valid(&event.introduced);
+                lines.push(Line {
+                    registry: registry.prefix().to_owned(),
+                    package: package.clone(),
+                    introduced,
+                    ..Line::default()
+                });
+            }
+            let line = lines.last_mut().expect("there is one by now");
+            (line.fixed, line.last_affected) =
+                (valid(&event.fixed), valid(&event.last_affected).or(line.last_affected.take()));
+        }
+        for line in &mut lines {
+            let Some(fixed) = &line.fixed else { continue };
+            let is_earlier = |one: &str, other: &str| registry.compare(one, other).is_some_and(|order| order.is_lt());
+            // Lists are nearly in order, so from the end most versions are passed over after one comparison.
+            let mut last = line.last_affected.take().filter(|last| is_earlier(last, fixed));
+            for version in self.versions.iter().flatten().rev() {
+                if last.as_ref().is_none_or(|last| is_earlier(last, version)) && is_earlier(version, fixed) {
+                    last = Some(version.clone());
+                }
+            }
+            line.last_affected = last;
+        }
+        lines
     }
 }

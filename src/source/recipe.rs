@@ -8,12 +8,12 @@ use serde::Serialize;
 use super::{Source, git, osv, source_forms};
 use crate::error::bad_input;
 use crate::machine::Machine;
-use crate::record::{Advisory, Recipe, SuiteScope};
+use crate::record::{Advisory, Digest, Filters, Kind, Recipe, SuiteScope};
 use crate::store::{files, is_case_name};
 use crate::text::{self, without_credentials};
 
 /// What the command line adds to, or overrides in, a recipe.
-#[derive(Clone, Default, clap::Args)]
+#[derive(Clone, Default, Serialize, clap::Args)]
 pub struct Hints {
     /// The flaw's OSV record: a JSON or YAML file, or an id
     #[arg(long, value_name = "FILE|ID")]
@@ -35,7 +35,7 @@ pub struct Hints {
     pub name: Option<String>,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub struct Order {
     #[serde(skip)]
     pub source: Source,
@@ -45,29 +45,53 @@ pub struct Order {
     pub description: Option<String>,
     /// The user's own feature request.
     pub request: Option<String>,
+    pub background: Background,
+}
+
+/// What a feed or another benchmark says about a source, beyond its advisory.
+#[derive(Clone, Default, Serialize)]
+pub struct Background {
+    pub lead: Option<Digest>,
+    pub repository: Option<String>,
+    /// Nobody vouches that the source holds this fix and no other, so evidence has to.
+    pub is_in_doubt: bool,
+    /// Other flaws that the source fixes. Some may be known by their ids alone.
+    pub rivals: Vec<Advisory>,
+    /// Flaws that the fixed release still has.
+    pub later: Vec<Advisory>,
+    pub filters: Filters,
+    /// The task that stands for an imported instance, and that instance's id.
+    pub imported: Option<(Kind, String)>,
+    /// The other benchmark's own mask: a patch to the fixed tree.
+    pub mask: Option<String>,
+    /// The commit that its solvers started from.
+    pub base: Option<String>,
 }
 
 impl Order {
+    /// A source or a recipe, as the user names it.
     pub fn read(machine: &Machine, argument: &str, hints: &Hints) -> Result<Self> {
-        let here = Path::new("");
         let path = Path::new(argument);
-        let mut order = if let Some(source) = Source::parse(argument)? {
-            Self::plain(source, None)
+        let order = if let Some(source) = Source::parse(argument)? {
+            Self::plain(source)
         } else if path.is_dir() {
             Self::of_recipe(machine, path)?
-        } else if path.is_file() && path.ends_with("recipe.toml") {
-            Self::of_recipe(machine, path.parent().unwrap_or(here))?
-        } else if path.is_file() || osv::is_id(argument) {
-            let record = osv::Record::load(machine, argument, here)?;
-            Self::plain(record.source()?, Some(record.advisory()))
+        } else if path.is_file() {
+            Self::of_recipe(machine, path.parent().unwrap_or(Path::new("")))?
         } else {
             return Err(bad_input(
                 format!("`{}` is not a source, a file or a folder", without_credentials(argument)),
                 source_forms(),
             ));
         };
+        order.completed(machine, hints)
+    }
+
+    /// With the hints taken in, checked, and pinned.
+    pub fn completed(self, machine: &Machine, hints: &Hints) -> Result<Self> {
+        let mut order = self;
         if let Some(advisory) = &hints.advisory {
-            order.advisory = Some(osv::Record::load(machine, advisory, here)?.advisory());
+            order.advisory = Some(osv::load(machine, advisory, Path::new(""))?.advisory);
         }
         if let Some(description) = &hints.description {
             order.description = Some(prose(description, "description")?);
@@ -82,8 +106,15 @@ impl Order {
         Ok(order)
     }
 
-    fn plain(source: Source, advisory: Option<Advisory>) -> Self {
-        Self { source, recipe: Recipe::default(), advisory, description: None, request: None }
+    pub fn plain(source: Source) -> Self {
+        Self {
+            source,
+            recipe: Recipe::default(),
+            advisory: None,
+            description: None,
+            request: None,
+            background: Background::default(),
+        }
     }
 
     fn of_recipe(machine: &Machine, folder: &Path) -> Result<Self> {
@@ -121,18 +152,18 @@ impl Order {
                 ));
             }
         };
-        let advisory =
-            recipe.advisory.as_ref().map(|advisory| osv::Record::load(machine, advisory, folder)).transpose()?;
+        let advisory = recipe.advisory.as_ref().map(|advisory| osv::load(machine, advisory, folder)).transpose()?;
         let optional = |what: &str| {
             let file = folder.join(format!("{what}.md"));
             file.exists().then(|| prose(&file, what)).transpose()
         };
         Ok(Self {
             source,
-            advisory: advisory.map(|record| record.advisory()),
+            advisory: advisory.map(|flaw| flaw.advisory),
             description: optional("description")?,
             request: optional("request")?,
             recipe,
+            background: Background::default(),
         })
     }
 

@@ -20,6 +20,7 @@ pub fn write(cache: &Cache, gym: &Gym, path: &Path) -> Result<()> {
     for name in gym.case_names()? {
         copy.keep_case(&gym.case_files(&name)?)?;
     }
+    gym.split()?.map(|split| copy.keep_split(&split)).transpose()?;
     files::write_json(&scratch.path().join("bundle.json"), &json!({"format": FORMAT}))?;
     files::write_with(&path, |file| {
         let mut builder = tar::Builder::new(flate2::write::GzEncoder::new(BufWriter::new(file), Compression::fast()));
@@ -81,6 +82,9 @@ pub fn read(cache: &Cache, gym: &Gym, path: &Path) -> Result<Vec<String>> {
     }
     for entry in entries.iter().filter(|entry| !entry.ends_with(".manifest")) {
         cache.adopt(entry, &unpacked.join(entry)).with_context(|| format!("cannot add {entry} to the cache"))?;
+    }
+    if gym.split()?.is_none() {
+        packed.split()?.map(|split| gym.keep_split(&split)).transpose()?;
     }
     cases.iter().map(|stored| gym.keep_case(stored).map(|()| stored.case.name.clone())).collect()
 }

@@ -2,17 +2,22 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use anyhow::Result;
 use serde_json::json;
 
 use super::files;
 use crate::error::bad_input;
-use crate::record::{Case, CaseFiles, FORMAT, Kind, Rejection};
+use crate::record::{Case, CaseFiles, Digest, FORMAT, Kind, Rejection, Selectors, Split, Task};
 use crate::text::some_of;
 
 pub struct Gym {
     root: PathBuf,
+    selectors: Selectors,
+    split: Option<Split>,
+    /// Tasks by the ids that they were imported with, in lower case.
+    imported: OnceLock<BTreeMap<String, (String, Kind)>>,
 }
 
 impl Gym {
@@ -28,7 +33,7 @@ impl Gym {
                 "pass a gym, or a new or empty folder, with --gym",
             ));
         }
-        Ok(Self { root: root.to_owned() })
+        Ok(Self { root: root.to_owned(), selectors: Selectors::default(), split: None, imported: OnceLock::new() })
     }
 
     pub fn open(root: &Path) -> Result<Self> {
@@ -42,10 +47,45 @@ impl Gym {
         Ok(gym)
     }
 
-    pub fn case_names(&self) -> Result<Vec<String>> {
+    /// From now on, it has only these tasks.
+    pub fn selecting(self, selectors: &Selectors) -> Result<Self> {
+        let missing = || bad_input("the gym has no split", "make one with `auraforge split`");
+        let split = selectors.split.map(|_| self.split()?.ok_or_else(missing)).transpose()?;
+        Ok(Self { selectors: selectors.clone(), split, ..self })
+    }
+
+    pub fn split(&self) -> Result<Option<Split>> {
+        let path = self.root.join("split.json");
+        path.exists().then(|| files::read_versioned(&path)).transpose()
+    }
+
+    pub fn keep_split(&self, split: &Split) -> Result<()> {
+        let _writing = self.prepare()?;
+        files::write_json(&self.root.join("split.json"), split)
+    }
+
+    pub fn selected_tasks<'a>(&self, case: &'a Case) -> Vec<&'a Task> {
+        case.tasks.iter().filter(|task| self.selectors.takes(case, task.kind, self.split.as_ref())).collect()
+    }
+
+    fn all_case_names(&self) -> Result<Vec<String>> {
         let mut names = files::names_in(&self.root.join("cases"))?;
         names.retain(|name| !name.starts_with('.') && self.folder(name).is_dir());
         Ok(names)
+    }
+
+    /// The cases that have a selected task. A damaged one is among them, so that whoever reads it says so.
+    pub fn case_names(&self) -> Result<Vec<String>> {
+        let mut names = self.all_case_names()?;
+        if self.selectors != Selectors::default() {
+            names.retain(|name| self.case(name).map_or(true, |case| !self.selected_tasks(&case).is_empty()));
+        }
+        Ok(names)
+    }
+
+    /// Every case that can be read, selected or not.
+    pub fn readable_cases(&self) -> Result<impl Iterator<Item = Case>> {
+        Ok(self.all_case_names()?.into_iter().filter_map(|name| self.case(&name).ok()))
     }
 
     fn folder(&self, name: &str) -> PathBuf {
@@ -89,8 +129,23 @@ impl Gym {
         Ok(stored)
     }
 
-    /// The case and kind that a task id names.
+    /// The case and kind that a selected task's id names.
     pub fn locate(&self, id: &str) -> Result<(String, Kind)> {
+        let (name, kind) = self.locate_any(id)?;
+        if self.is_selected(&name, kind)? {
+            return Ok((name, kind));
+        }
+        Err(bad_input(
+            format!("{name}.{kind} is not among the selected tasks"),
+            "leave out --split, --kind, --language or --cwe",
+        ))
+    }
+
+    pub fn is_selected(&self, case: &str, kind: Kind) -> Result<bool> {
+        Ok(self.selectors == Selectors::default() || self.selectors.takes(&self.case(case)?, kind, self.split.as_ref()))
+    }
+
+    pub fn locate_any(&self, id: &str) -> Result<(String, Kind)> {
         let id = id.trim().to_lowercase();
         let (name, kind) = id.rsplit_once('.').unwrap_or((&id, ""));
         if let Some(name) = [id.as_str(), name].into_iter().find(|name| self.has_case(name)) {
@@ -101,10 +156,17 @@ impl Gym {
             let ids = some_of(tasks.iter().map(|task| &task.id), 3);
             return Err(bad_input(format!("there is no task `{id}`"), format!("that case has {ids}")));
         }
-        Err(bad_input(
-            format!("there is no task `{id}` in {}", self.root.display()),
-            "`auraforge list` shows the tasks",
-        ))
+        let imported = self.imported.get_or_init(|| {
+            let of_case = |Case { name, tasks, .. }| {
+                tasks.into_iter().filter_map(move |task: Task| {
+                    Some((task.imported_id?.to_lowercase(), (String::clone(&name), task.kind)))
+                })
+            };
+            self.readable_cases().into_iter().flatten().flat_map(of_case).collect()
+        });
+        imported.get(&id).cloned().ok_or_else(|| {
+            bad_input(format!("there is no task `{id}` in {}", self.root.display()), "`auraforge list` shows the tasks")
+        })
     }
 
     pub fn keep_case(&self, stored: &CaseFiles) -> Result<()> {
@@ -115,14 +177,24 @@ impl Gym {
             write_case(&unfinished, stored).and_then(|()| files::replace_folder(&unfinished, &self.folder(name)));
         files::remove(&unfinished)?;
         written?;
-        files::remove(&self.rejection_file(name))
+        self.forget_rejection(name)
     }
 
-    pub fn keep_rejection(&self, name: &str, source: &str, rejection: &Rejection) -> Result<()> {
+    /// `inputs` is what has to stay the same for `rejection` to find it again.
+    pub fn keep_rejection(&self, name: &str, source: &str, rejection: &Rejection, inputs: Digest) -> Result<()> {
         let _writing = self.prepare()?;
         let Rejection { reason, detail, evidence, hint } = rejection;
-        let stored = json!({"format": FORMAT, "source": source, "reason": reason, "detail": detail, "evidence": evidence, "hint": hint});
+        let stored = json!({"format": FORMAT, "source": source, "inputs": inputs, "reason": reason, "detail": detail, "evidence": evidence, "hint": hint});
         files::write_json(&self.rejection_file(name), &stored)
+    }
+
+    pub fn rejection(&self, name: &str, inputs: Digest) -> Option<Rejection> {
+        let stored: serde_json::Value = files::read_versioned(&self.rejection_file(name)).ok()?;
+        (stored["inputs"] == json!(inputs)).then(|| serde_json::from_value(stored).ok())?
+    }
+
+    pub fn forget_rejection(&self, name: &str) -> Result<()> {
+        files::remove(&self.rejection_file(name))
     }
 
     fn rejection_file(&self, name: &str) -> PathBuf {

@@ -12,7 +12,7 @@ use std::sync::{Arc, OnceLock};
 use anyhow::Result;
 
 pub use git::Git;
-pub use network::{Download, certificate_bundle};
+pub use network::{Download, MOST_CONNECTIONS, certificate_bundle, politely};
 
 use crate::record::SystemPackage;
 use crate::store::{Cache, files};

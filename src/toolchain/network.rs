@@ -1,7 +1,7 @@
 //! One HTTP client, which trusts the system's certificates and follows its proxy settings.
 
 use std::path::PathBuf;
-use std::sync::OnceLock;
+use std::sync::{Condvar, Mutex, OnceLock};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -31,6 +31,24 @@ impl Network {
     }
 }
 
+/// How many connections one package client may open.
+pub const MOST_CONNECTIONS: usize = 8;
+
+/// Runs a request or a package client. However many jobs there are, only a few of these go at once.
+pub fn politely<T>(ask: impl FnOnce() -> T) -> T {
+    static FREE: (Mutex<usize>, Condvar) = (Mutex::new(4), Condvar::new());
+    struct Turn;
+    impl Drop for Turn {
+        fn drop(&mut self) {
+            *FREE.0.lock().expect("no holder panics") += 1;
+            FREE.1.notify_one();
+        }
+    }
+    *FREE.1.wait_while(FREE.0.lock().expect("no holder panics"), |free| *free == 0).expect("no holder panics") -= 1;
+    let _turn = Turn;
+    ask()
+}
+
 #[derive(Debug, thiserror::Error)]
 pub enum Download {
     #[error("the server answered {0}")]
@@ -43,10 +61,15 @@ pub enum Download {
 
 impl Toolchain {
     pub fn download(&self, url: &Url, limit: usize) -> Result<Vec<u8>, Download> {
+        self.request(url, None, limit)
+    }
+
+    /// With a body, it is a POST of JSON.
+    pub fn request(&self, url: &Url, body: Option<&str>, limit: usize) -> Result<Vec<u8>, Download> {
         let (runtime, client) = self.network.start().map_err(|error| Download::Unreachable(format!("{error:#}")))?;
         let mut pauses = [1, 3].into_iter();
         loop {
-            let result = runtime.block_on(fetch(client, url, limit));
+            let result = politely(|| runtime.block_on(fetch(client, url, body, limit)));
             let may_pass = match &result {
                 Err(Download::Refused(status)) => status.is_server_error() || status.as_u16() == 429,
                 Err(Download::Unreachable(_)) => true,
@@ -60,11 +83,15 @@ impl Toolchain {
     }
 }
 
-async fn fetch(client: &reqwest::Client, url: &Url, limit: usize) -> Result<Vec<u8>, Download> {
+async fn fetch(client: &reqwest::Client, url: &Url, body: Option<&str>, limit: usize) -> Result<Vec<u8>, Download> {
     // The address can hold credentials.
     let unreachable =
         |error: reqwest::Error| Download::Unreachable(format!("{:#}", anyhow::Error::from(error.without_url())));
-    let mut response = client.get(url.clone()).send().await.map_err(unreachable)?;
+    let request = match body {
+        Some(body) => client.post(url.clone()).header("content-type", "application/json").body(body.to_owned()),
+        None => client.get(url.clone()),
+    };
+    let mut response = request.send().await.map_err(unreachable)?;
     if !response.status().is_success() {
         return Err(Download::Refused(response.status()));
     }

@@ -13,7 +13,7 @@ use crate::record::{Digest, LockedPackage};
 use crate::source::Registry;
 use crate::store::{Cache, files};
 use crate::text::{pattern, without_credentials};
-use crate::toolchain::{self, certificate_bundle};
+use crate::toolchain::{self, certificate_bundle, politely};
 use crate::tree::Tree;
 
 pub struct Cargo {
@@ -51,7 +51,7 @@ impl Cargo {
         if std::env::var_os("CARGO_HTTP_CAINFO").is_none() {
             command.envs(certificate_bundle().map(|bundle| ("CARGO_HTTP_CAINFO", bundle)));
         }
-        let output = command.output().context("cannot start Cargo")?;
+        let output = politely(|| command.output()).context("cannot start Cargo")?;
         if output.status.success() {
             return Ok(Ok(()));
         }
@@ -122,21 +122,35 @@ impl Cargo {
         locked.ok_or_else(|| failure(format!("the registry's {name} {version} is not the one that was locked"), hint))
     }
 
-    /// Cargo prints no dates, but keeps the index's entries, which are JSON parted by zero bytes.
     pub fn release_date(&self, name: &str, version: &str) -> Option<Date> {
+        self.index_entries(name).iter().find(|entry| entry["vers"] == version)?["pubtime"]
+            .as_str()?
+            .get(..10)?
+            .parse()
+            .ok()
+    }
+
+    /// Every release, yanked or not.
+    pub fn versions(&self, name: &str) -> Result<Vec<String>> {
+        let _ = self.run(self.cache.scratch()?.path(), &["info", name])?;
+        Ok(self.index_entries(name).iter().filter_map(|entry| entry["vers"].as_str().map(str::to_owned)).collect())
+    }
+
+    /// Cargo prints neither dates nor versions, but keeps the index's entries, which are JSON parted by zero bytes.
+    fn index_entries(&self, name: &str) -> Vec<serde_json::Value> {
         let name = name.to_lowercase();
         let shelf = match name.len() {
             length @ (1 | 2) => length.to_string(),
             3 => format!("3/{}", &name[..1]),
             _ => format!("{}/{}", &name[..2], &name[2..4]),
         };
-        let index = self
-            .folders("index")
-            .iter()
-            .find_map(|index| std::fs::read(index.join(".cache").join(&shelf).join(&name)).ok())?;
-        let mut entries =
-            index.split(|byte| *byte == 0).filter_map(|entry| serde_json::from_slice::<serde_json::Value>(entry).ok());
-        entries.find(|entry| entry["vers"] == version)?["pubtime"].as_str()?.get(..10)?.parse().ok()
+        let indexes = self.folders("index");
+        let index = indexes.iter().find_map(|index| std::fs::read(index.join(".cache").join(&shelf).join(&name)).ok());
+        index
+            .unwrap_or_default()
+            .split(|byte| *byte == 0)
+            .filter_map(|entry| serde_json::from_slice(entry).ok())
+            .collect()
     }
 
     /// The `Cargo.lock` of a project, with its crates downloaded: as near to `lock` as can be, or else as of a day.

@@ -2,6 +2,7 @@
 
 mod cargo;
 
+use std::cmp::Ordering;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
@@ -76,12 +77,28 @@ impl Registry for Crates {
         "crates"
     }
 
+    fn purl_type(&self) -> &'static str {
+        "cargo"
+    }
+
+    fn languages(&self) -> &'static [&'static str] {
+        &["rust"]
+    }
+
+    fn manifest(&self) -> &'static str {
+        "Cargo.toml"
+    }
+
     fn canonical_name(&self, name: &str) -> Option<String> {
         Some(name.trim().to_owned()).filter(|name| pattern!(r"^[A-Za-z][A-Za-z0-9_-]*$").is_match(name))
     }
 
-    fn compare(&self, one: &str, other: &str) -> Option<std::cmp::Ordering> {
+    fn compare(&self, one: &str, other: &str) -> Option<Ordering> {
         super::compare_semantic(one, other)
+    }
+
+    fn neighbour(&self, machine: &Machine, package: &str, version: &str, side: Ordering) -> Result<Option<String>> {
+        Ok(super::nearest_semantic(Cargo::new(machine)?.versions(package)?, version, side))
     }
 
     fn fetch(&self, machine: &Machine, package: &str, version: &str) -> Result<Published> {

@@ -15,7 +15,7 @@ use crate::machine::Machine;
 use crate::record::LockedPackage;
 use crate::store::files;
 use crate::text::{pattern, without_credentials};
-use crate::toolchain::{self, certificate_bundle};
+use crate::toolchain::{self, MOST_CONNECTIONS, certificate_bundle, politely};
 
 /// We read npm's error codes, so the series that brings it is pinned.
 const NODE: &str = "nodejs 22.*";
@@ -46,7 +46,7 @@ impl Client {
         let mut command = toolchain::command(&self.prefix.join("bin/node"));
         command.arg(self.prefix.join("lib/node_modules/npm/bin/npm-cli.js")).args(arguments);
         command.current_dir(self.scratch.path()).env_remove("NODE_OPTIONS").env_remove("NODE_ENV");
-        command.arg("--cache").arg(&self.cache).args(
+        command.arg(format!("--maxsockets={MOST_CONNECTIONS}")).arg("--cache").arg(&self.cache).args(
             "--ignore-scripts --git=false --no-audit --no-fund --no-update-notifier --no-progress --no-color --logs-max=0 \
              --loglevel=error --no-global --package-lock --lockfile-version=3 --install-strategy=hoisted --no-engine-strict \
              --no-bin-links --include=optional --include=peer --fetch-retry-mintimeout=1000 --fetch-retry-maxtimeout=4000"
@@ -55,7 +55,7 @@ impl Client {
         if std::env::var_os("NODE_EXTRA_CA_CERTS").is_none() {
             command.envs(certificate_bundle().map(|bundle| ("NODE_EXTRA_CA_CERTS", bundle)));
         }
-        let output = command.output().context("cannot start npm")?;
+        let output = politely(|| command.output()).context("cannot start npm")?;
         if output.status.success() {
             return Ok(Ok(output.stdout));
         }
@@ -79,6 +79,12 @@ impl Client {
         let times: BTreeMap<String, Value> = serde_json::from_slice(&printed).unwrap_or_default();
         let date = |time: Value| time.as_str()?.get(..10)?.parse().ok();
         Ok(Some(times.into_iter().filter_map(|(version, time)| Some((version, date(time)?))).collect()))
+    }
+
+    /// The releases that can still be fetched.
+    pub fn versions(&self, package: &str) -> Result<Vec<String>> {
+        let printed = self.run(&["view", package, "versions", "--json"])?.unwrap_or_default();
+        Ok(serde_json::from_slice(&printed).unwrap_or_default())
     }
 
     /// A release's tarball, which npm checks against the registry's hash.

@@ -2,6 +2,8 @@
 
 mod client;
 
+use std::cmp::Ordering;
+
 use anyhow::Result;
 
 pub use client::Client;
@@ -32,12 +34,28 @@ impl Registry for Npm {
         "npm"
     }
 
+    fn purl_type(&self) -> &'static str {
+        "npm"
+    }
+
+    fn languages(&self) -> &'static [&'static str] {
+        &["javascript", "typescript"]
+    }
+
+    fn manifest(&self) -> &'static str {
+        "package.json"
+    }
+
     fn canonical_name(&self, name: &str) -> Option<String> {
         valid_name(name.trim())
     }
 
-    fn compare(&self, one: &str, other: &str) -> Option<std::cmp::Ordering> {
+    fn compare(&self, one: &str, other: &str) -> Option<Ordering> {
         super::compare_semantic(one, other)
+    }
+
+    fn neighbour(&self, machine: &Machine, package: &str, version: &str, side: Ordering) -> Result<Option<String>> {
+        Ok(super::nearest_semantic(Client::new(machine)?.versions(package)?, version, side))
     }
 
     fn fetch(&self, machine: &Machine, package: &str, version: &str) -> Result<Published> {

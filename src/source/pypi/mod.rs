@@ -3,6 +3,7 @@
 mod runtime;
 mod uv;
 
+use std::cmp::Ordering;
 use std::str::FromStr;
 
 use anyhow::Result;
@@ -34,12 +35,31 @@ impl Registry for Pypi {
         "PyPI"
     }
 
+    fn purl_type(&self) -> &'static str {
+        "pypi"
+    }
+
+    fn languages(&self) -> &'static [&'static str] {
+        &["python"]
+    }
+
+    fn manifest(&self) -> &'static str {
+        "PKG-INFO"
+    }
+
     fn canonical_name(&self, name: &str) -> Option<String> {
         Some(canonical(name)).filter(|name| pattern!(r"^[a-z0-9]([a-z0-9-]*[a-z0-9])?$").is_match(name))
     }
 
-    fn compare(&self, one: &str, other: &str) -> Option<std::cmp::Ordering> {
+    fn compare(&self, one: &str, other: &str) -> Option<Ordering> {
         Some(pep440_rs::Version::from_str(one).ok()?.cmp(&pep440_rs::Version::from_str(other).ok()?))
+    }
+
+    fn neighbour(&self, machine: &Machine, package: &str, version: &str, side: Ordering) -> Result<Option<String>> {
+        let (sign, flag) = if side.is_lt() { ('<', "--resolution=highest") } else { ('>', "--resolution=lowest") };
+        let found =
+            Uv::new(machine, &Runtime::any(machine)?)?.look_up_with(&format!("{package}{sign}{version}"), &[flag])?;
+        Ok(found.ok().map(|pinned| pinned.version))
     }
 
     fn fetch(&self, machine: &Machine, package: &str, version: &str) -> Result<Published> {

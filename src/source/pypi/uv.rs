@@ -14,7 +14,7 @@ use crate::error::{failure, is_full_disk};
 use crate::machine::Machine;
 use crate::record::{Digest, LockedPackage};
 use crate::text::{pattern, without_credentials};
-use crate::toolchain::{self, certificate_bundle};
+use crate::toolchain::{self, MOST_CONNECTIONS, certificate_bundle, politely};
 
 /// We read uv's messages, so the series is pinned.
 const UV: &str = "uv >=0.12,<0.13";
@@ -118,6 +118,7 @@ impl Uv {
         {
             command.env("UV_DEFAULT_INDEX", index);
         }
+        command.env("UV_CONCURRENT_DOWNLOADS", MOST_CONNECTIONS.to_string());
         command.envs(certificate_bundle().map(|bundle| ("SSL_CERT_FILE", bundle)));
         command
             .args((subcommand == "install").then_some("--requirements"))
@@ -140,7 +141,7 @@ impl Uv {
         self.look_up_with(requirement, &["--refresh"])
     }
 
-    fn look_up_with(&self, requirement: &str, flags: &[&str]) -> Result<Result<Pinned, Unresolved>> {
+    pub fn look_up_with(&self, requirement: &str, flags: &[&str]) -> Result<Result<Pinned, Unresolved>> {
         let mut command = self.command("compile", &[requirement.to_owned()])?;
         command.args(["--no-deps", "--python-version=3.99"]).args(flags);
         Ok(read_lock(&mut command)?
@@ -194,7 +195,7 @@ impl Uv {
         command
             .args([flag, "--no-deps", "--no-build", "--python-platform", PLATFORM, "--link-mode=hardlink", "--target"])
             .arg(target);
-        let output = command.output().context("cannot start uv")?;
+        let output = politely(|| command.output()).context("cannot start uv")?;
         if output.status.success() { Ok(()) } else { Err(unreachable(&output)) }
     }
 }
@@ -205,7 +206,8 @@ fn read_lock(command: &mut Command) -> Result<Result<Vec<Pinned>, Unresolved>> {
         #[serde(default)]
         packages: Vec<Pinned>,
     }
-    let output = command.args(["--format=pylock.toml", "--no-header"]).output().context("cannot start uv")?;
+    let output =
+        politely(|| command.args(["--format=pylock.toml", "--no-header"]).output()).context("cannot start uv")?;
     if output.status.success() {
         let lock: Lock = toml::from_slice(&output.stdout).context("cannot read uv's lock")?;
         return Ok(Ok(lock.packages));

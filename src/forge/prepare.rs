@@ -1,0 +1,120 @@
+//! Finds an environment in which a fix's tests run.
+
+use anyhow::Result;
+
+use super::filter;
+use crate::error::bad_input;
+use crate::gate::{Changes, Flips};
+use crate::grade::{Report, Rig};
+use crate::language::{self, Language, Project, Subject};
+use crate::machine::Machine;
+use crate::progress;
+use crate::record::{Case, Environment, EnvironmentRecipe, Origin, Reason, Rejection};
+use crate::source::Fetched;
+use crate::source::recipe::Order;
+use crate::store::Gym;
+
+pub struct Prepared<'a> {
+    pub project: Project,
+    pub rig: Rig<'a>,
+    pub changes: Changes,
+    pub on_fixed: Report,
+    pub may_change_runtime: bool,
+}
+
+pub struct Preparer<'a> {
+    machine: &'a Machine,
+    order: &'a Order,
+    fetched: &'a Fetched,
+    language: &'static dyn Language,
+}
+
+impl<'a> Preparer<'a> {
+    pub fn new(machine: &'a Machine, order: &'a Order, fetched: &'a Fetched) -> Result<Self> {
+        let language = language::of_fix(&fetched.vulnerable, &fetched.upstream_fixed).ok_or_else(|| {
+            let detail = "the fixed tree is not a project in a language that we support";
+            Rejection::new(Reason::UnsupportedLanguage, detail, "the README lists the languages")
+        })?;
+        filter::by_origin(&order.background.filters, language.name(), fetched.date)?;
+        if let (Some(base), Origin::Commit { parent, .. }) = (&order.background.base, &fetched.origin)
+            && !parent.starts_with(base)
+        {
+            let detail = format!("the instance starts from {base:.12}, but the fix was made on {parent:.12}");
+            return Err(
+                Rejection::new(Reason::NotTheFix, detail, "correct its `base_commit` or its `fix_commit`").into()
+            );
+        }
+        let recipe = &order.recipe.environment;
+        if recipe.test_command.is_some() && recipe.report.is_none() && !language.hooks_into_commands() {
+            let hint = "have it write to $TEST_REPORT, and set `report` to \"junit\" or \"tap\"";
+            return Err(bad_input("nothing says how the recipe's `test_command` reports", hint));
+        }
+        Ok(Self { machine, order, fetched, language })
+    }
+
+    /// Builds an environment, adding what the tests turn out to need until they ask for nothing more.
+    pub fn planned(&self, recipe: &EnvironmentRecipe) -> Result<Prepared<'a>> {
+        const MOST_PLANS: usize = 5;
+        let Fetched { vulnerable, upstream_fixed, date, .. } = self.fetched;
+        let subject = Subject { vulnerable, upstream_fixed, date: *date, recipe };
+        let (mut undeclared, mut plans) = (Vec::new(), 0);
+        loop {
+            progress::step(format!("working out the environment of {date}"));
+            let prepared = self.tried(self.language.plan(self.machine, &subject, &undeclared)?)?;
+            let mut lacking = self.language.undeclared(&prepared.project, &prepared.on_fixed.complaints());
+            lacking.retain(|name| !undeclared.contains(name));
+            plans += 1;
+            if lacking.is_empty() || plans == MOST_PLANS {
+                return Ok(Prepared { may_change_runtime: recipe.runtime.is_none(), ..prepared });
+            }
+            progress::step(format!("the tests also need {}", lacking.join(", ")));
+            undeclared.extend(lacking);
+        }
+    }
+
+    /// With the environment of the gym's case of the same project that is nearest in time, if there is one.
+    pub fn borrowed(&self, gym: &Gym) -> Result<Option<Prepared<'a>>> {
+        let is_kin = |case: &Case| {
+            let is_same_origin = match (&case.origin, &self.fetched.origin) {
+                (Origin::Commit { repository: one, .. }, Origin::Commit { repository: other, .. }) => one == other,
+                (_, Origin::Releases { package, .. }) => case.package == *package,
+                _ => false,
+            };
+            let is_same_home = case.repository.is_some() && case.repository == self.order.background.repository;
+            case.language == self.language.name() && (is_same_origin || is_same_home)
+        };
+        let days_apart = |case: &Case| case.fixed_on.map_or(i32::MAX, |day| (day - self.fetched.date).get_days().abs());
+        let Some(Case { name, package, mut layout, .. }) = gym.readable_cases()?.filter(is_kin).min_by_key(days_apart)
+        else {
+            return Ok(None);
+        };
+        progress::step(format!("trying the environment of {name}"));
+        let environment = Environment { hidden: Vec::new(), ..gym.case_files(&name)?.environment };
+        // The layout lists single files, and knows nothing of tests that only these trees have.
+        for (path, file) in self.fetched.vulnerable.files().chain(self.fetched.upstream_fixed.files()) {
+            if !layout.is_test(path)
+                && !self.language.embeds_tests()
+                && self.language.is_test_file(path, file.bytes())
+                && path.contains("test")
+            {
+                layout.paths.insert(path.to_owned(), crate::record::PathClass::Test);
+            }
+        }
+        let warnings = vec![format!("its own environment did not work, so it has that of {name}")];
+        self.tried(Project { package, layout, environment, warnings }).map(Some)
+    }
+
+    fn tried(&self, project: Project) -> Result<Prepared<'a>> {
+        let Fetched { vulnerable, upstream_fixed, origin, .. } = self.fetched;
+        let filters = &self.order.background.filters;
+        filter::by_runtime(filters, self.language.name(), &project.environment.runtime_version)?;
+        let changes = Changes::between(self.language, &project.layout, vulnerable, upstream_fixed);
+        if matches!(origin, Origin::Commit { .. }) {
+            filter::by_size(filters, vulnerable, &changes.new_tree, upstream_fixed)?;
+        }
+        let trees = (vulnerable.clone(), upstream_fixed.clone());
+        let rig = Rig::new(self.machine, self.language, project.environment.clone(), project.layout.clone(), trees)?;
+        let on_fixed = Flips::run_fixed(&rig, &changes, &self.order.recipe.tests)?;
+        Ok(Prepared { project, rig, changes, on_fixed, may_change_runtime: false })
+    }
+}
