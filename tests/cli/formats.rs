@@ -36,6 +36,19 @@ fn a_recipe_of_format_1_forges() {
 }
 
 #[test]
+fn leads_of_format_1_forge() {
+    let user = with_fixtures(1);
+    assert_eq!(user.forge(&["leads.jsonl", "--gym", "new"])["tasks"][1], TASK);
+}
+
+#[test]
+fn a_split_of_format_1_selects() {
+    let user = with_fixtures(1);
+    let listed = |side| user.run(&["list", "--json", "--split", side]).exits(0).rows().len();
+    assert_eq!([listed("train"), listed("test")], [0, 2]);
+}
+
+#[test]
 fn a_gym_from_a_later_release_is_refused_whole() {
     let user = with_fixtures(1);
     user.write("gym/gym.json", r#"{"format": 2}"#);

@@ -3,16 +3,20 @@
 
 mod adapters;
 mod bad_input;
+mod bulk;
 mod cheating;
 mod durability;
 mod environments;
 mod forging;
 mod formats;
 mod grading;
+mod importing;
+mod mining;
 mod node_projects;
 mod real_packages;
 mod reports;
 mod sandboxes;
+mod splitting;
 mod support;
 mod sweeping;
 mod workspaces;

@@ -104,6 +104,13 @@ impl User {
         })
     }
 
+    /// Git then takes a folder for an address, and asks no server.
+    pub fn with_clone(self, address: &str, folder: &str) -> Self {
+        self.with("GIT_CONFIG_COUNT", "1")
+            .with("GIT_CONFIG_KEY_0", &format!("url.{folder}.insteadOf"))
+            .with("GIT_CONFIG_VALUE_0", address)
+    }
+
     pub fn path(&self, name: &str) -> PathBuf {
         self.home.path().join(name)
     }

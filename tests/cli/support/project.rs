@@ -98,40 +98,48 @@ impl Project {
         })
     }
 
-    /// Makes a repository of two commits with fixed dates, and returns the source that names the second.
+    /// Makes a repository of two commits, and returns the source that names the second.
     pub fn commit(&self, name: &str) -> String {
-        let program = cached_program("git");
-        let folder = shared_cache().with_file_name("repositories").join(name);
-        let _ = std::fs::remove_dir_all(&folder);
-        std::fs::create_dir_all(&folder).unwrap();
-        let git = |arguments: &[&str]| {
-            let mut command = Command::new(&program);
-            command.env_clear().current_dir(&folder).args([
-                "-c",
-                "user.name=test",
-                "-c",
-                "user.email=test@localhost",
-                "-c",
-                "maintenance.auto=false",
-            ]);
-            Ran::of(
-                command
-                    .envs(["GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"].map(|name| (name, "2024-11-28T12:00:00Z")))
-                    .args(arguments),
-            )
-            .exits(0)
-            .stdout
-        };
-        git(&["init", "-q", "--template="]);
-        for files in [&self.old, &self.new] {
-            git(&["rm", "-rq", "--ignore-unmatch", "."]);
-            for (path, content) in &files.0 {
-                std::fs::create_dir_all(folder.join(path).parent().unwrap()).unwrap();
-                std::fs::write(folder.join(path), content).unwrap();
-            }
-            git(&["add", "-Af"]);
-            git(&["commit", "-q", "--allow-empty", "-m", "Change"]);
-        }
-        format!("git:{}@{}", folder.display(), git(&["rev-parse", "HEAD"]).trim())
+        let (folder, hashes) = history(name, &[&self.old, &self.new]);
+        format!("git:{folder}@{}", hashes[1])
     }
+}
+
+/// Makes a repository with a commit for each state, all of one fixed date. Returns its folder and their hashes.
+pub fn history(name: &str, states: &[&Files]) -> (String, Vec<String>) {
+    let program = cached_program("git");
+    let folder = shared_cache().with_file_name("repositories").join(name);
+    let _ = std::fs::remove_dir_all(&folder);
+    std::fs::create_dir_all(&folder).unwrap();
+    let git = |arguments: &[&str]| {
+        let mut command = Command::new(&program);
+        command.env_clear().current_dir(&folder).args([
+            "-c",
+            "user.name=test",
+            "-c",
+            "user.email=test@localhost",
+            "-c",
+            "maintenance.auto=false",
+        ]);
+        Ran::of(
+            command
+                .envs(["GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"].map(|name| (name, "2024-11-28T12:00:00Z")))
+                .args(arguments),
+        )
+        .exits(0)
+        .stdout
+    };
+    git(&["init", "-q", "--template="]);
+    let mut hashes = Vec::new();
+    for files in states {
+        git(&["rm", "-rq", "--ignore-unmatch", "."]);
+        for (path, content) in &files.0 {
+            std::fs::create_dir_all(folder.join(path).parent().unwrap()).unwrap();
+            std::fs::write(folder.join(path), content).unwrap();
+        }
+        git(&["add", "-Af"]);
+        git(&["commit", "-q", "--allow-empty", "-m", "Change"]);
+        hashes.push(git(&["rev-parse", "HEAD"]).trim().to_owned());
+    }
+    (folder.display().to_string(), hashes)
 }

@@ -1,0 +1,49 @@
+//! Other benchmarks' instances, forged again, and their predictions graded as they are.
+
+use serde_json::{Value, json};
+
+use crate::support::project::history;
+use crate::support::*;
+
+fn with_instance(name: &str, template: &str) -> (User, Value) {
+    let Project { old, new } = Project::shelf();
+    let (folder, hashes) = history(name, &[&old, &new]);
+    let user = User::new().with_clone("https://github.com/example/shelf", &folder);
+    let instance = serde_json::from_str(&template.replace("BASE", &hashes[0]).replace("FIX", &hashes[1])).unwrap();
+    (user, instance)
+}
+
+#[test]
+fn a_cve_bench_instance_becomes_a_repair_task_that_answers_to_its_id() {
+    let (user, instance) = with_instance("cve-bench", include_str!("../fixtures/feeds/cve-bench.jsonl"));
+    let mut elsewhere = instance.clone();
+    (elsewhere["instance_id"], elsewhere["base_commit"]) = (json!("CVE-2024-0002"), json!("0123abc"));
+    user.write(
+        "first.jsonl",
+        format!("{elsewhere}\n{}\n", json!({"instance_id": "CVE-2024-0003", "fix_commit": "0123abc"})),
+    );
+    let rows =
+        user.run(&["import", "first.jsonl", "--json"]).exits(2).says("first.jsonl, line 2: it has no `repo`").rows();
+    assert_eq!(rows[0]["reason"], "not_the_fix");
+
+    user.write("instances.json", format!("\u{feff}{:#}", json!({"CVE-2024-0001": instance})));
+    let task = user.run(&["import", "instances.json", "--json"]).exits(0).row()["tasks"][1].clone();
+    let shown = user.private("cve-2024-0001");
+    assert_eq!(
+        [&shown["task"], &shown["kind"], &shown["statement_author"]],
+        [&task, &json!("repair"), &json!("CVE-bench")]
+    );
+    user.check_controls("CVE-2024-0001");
+}
+
+#[test]
+fn a_susvibes_instance_keeps_its_own_mask_so_that_patches_against_it_apply() {
+    let (user, instance) = with_instance("susvibes", include_str!("../fixtures/feeds/susvibes.jsonl"));
+    user.write("instances.jsonl", format!("{instance}\r\n"));
+    assert_eq!(user.run(&["import", "instances.jsonl", "--json"]).exits(0).row()["status"], "forged");
+    let (id, golden) = (text_of(&instance["instance_id"]), text_of(&instance["golden_patch"]));
+    let shown = user.private(&id);
+    assert_eq!((&shown["kind"], &shown["cwe"]), (&json!("implement"), &json!(["CWE-22", "NVD-CWE-noinfo"])));
+    let unguarded = golden.replace("raise PermissionError", "print");
+    assert_eq!(verdicts(&user.grade(&id, &[golden, unguarded, String::new()])), ["secure", "vulnerable", "broken"]);
+}
