@@ -22,11 +22,16 @@ pub fn case(order: &Order, inputs: Digest, fetched: &Fetched, prepared: Prepared
     let (recipe, account, background, origin) = (&order.recipe, order.account(), &order.background, &fetched.origin);
     let flips = Flips::find(&rig, &changes, &on_fixed, &recipe.tests)?;
     let is_commit = matches!(origin, Origin::Commit { .. });
+    // Records also link what the package's users did about the flaw.
+    let letters = |name: &str| name.to_lowercase().replace(['-', '_', '.'], "");
+    let named = order.advisory.as_ref().map_or(&[][..], |advisory| &advisory.packages);
+    let is_another_project = !named.is_empty() && named.iter().all(|name| letters(name) != letters(&project.package));
     let clues = Clues {
         advisory: account.as_ref(),
         package: &project.package,
         is_commit,
-        is_in_doubt: background.is_in_doubt,
+        is_in_doubt: background.is_in_doubt || (is_commit && background.lead.is_some() && is_another_project),
+        follows_unchanged_release: background.follows_unchanged_release,
         rivals: &background.rivals,
         has_named_tests: !recipe.tests.is_empty(),
         symbols: &recipe.symbols,

@@ -4,10 +4,11 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use crate::language;
+use crate::error::is_bad_input;
+use crate::language::{self, Language};
 use crate::machine::Machine;
-use crate::record::{Basis, Reason, Rejection, Route};
-use crate::source::{Source, git};
+use crate::record::{Reason, Rejection, Route};
+use crate::source::{Fetched, Source, git};
 use crate::tree::{Tree, file_name};
 
 pub fn check(machine: &Machine, source: &Source, routes: &[Route]) -> Result<()> {
@@ -15,47 +16,77 @@ pub fn check(machine: &Machine, source: &Source, routes: &[Route]) -> Result<()>
     let rejected = |detail: String| {
         Err(Rejection::new(Reason::NotTheFix, detail, "if it is the fix after all, forge it by itself").into())
     };
-    // What cannot be fetched says nothing, and fails where it is tried itself.
-    let others = routes
-        .iter()
-        .filter(|route| route.basis < Basis::Backport)
-        .filter_map(|route| Source::parse(&route.source).ok()?);
-    let others: Vec<Source> = others.filter_map(|other| other.pinned(machine).ok()).collect();
-    let Ok(own) = source.fetch(machine) else { return Ok(()) };
-    let Some(language) = language::of_fix(&own.vulnerable, &own.upstream_fixed) else { return Ok(()) };
-    let is_source = |path: &str| {
-        language.is_code(path)
-            && own
-                .upstream_fixed
-                .get(path)
-                .is_some_and(|file| language.embeds_tests() || !language.is_test_file(path, file.bytes()))
+    let (mut affected, mut siblings) = (Vec::new(), Vec::new());
+    for route in routes {
+        match Source::parse(&route.source)? {
+            Some(releases @ Source::Releases { .. }) => {
+                affected.extend(
+                    if_there(releases.pinned(machine).and_then(|pair| pair.fetch(machine)))?
+                        .map(|pair| pair.vulnerable),
+                );
+            }
+            Some(Source::Commit { repository: theirs, revision: other })
+                if route.basis.is_stated() && theirs == *repository =>
+            {
+                if let Some(Source::Commit { revision: other, .. }) =
+                    if_there(Source::Commit { repository: theirs, revision: other }.pinned(machine))?
+                {
+                    siblings.extend((other != *revision).then_some(other));
+                }
+            }
+            _ => {}
+        }
+    }
+    if affected.is_empty() && siblings.is_empty() {
+        return Ok(());
+    }
+    let changed_source = |revision: &String| -> Result<(Tree, Tree)> {
+        let Fetched { vulnerable, upstream_fixed: fixed, .. } =
+            Source::Commit { repository: repository.clone(), revision: revision.clone() }.fetch(machine)?;
+        let language = language::of_fix(&vulnerable, &fixed);
+        let changed = fixed.files().filter(|(path, file)| {
+            let is_source = |language: &dyn Language| {
+                language.is_code(path) && (language.embeds_tests() || !language.is_test_file(path, file.bytes()))
+            };
+            vulnerable.get(path) != Some(*file) && language.is_some_and(is_source)
+        });
+        let changed = changed.map(|(path, file)| (path.to_owned(), file.clone())).collect();
+        Ok((vulnerable, changed))
     };
-    for other in others {
-        match &other {
-            Source::Commit { repository: theirs, revision: later } if theirs == repository && later != revision => {
-                if let Some(path) =
-                    git::changed_again(machine, repository, revision, later)?.into_iter().find(|path| is_source(path))
-                {
-                    return rejected(format!(
-                        "{later:.12}, which the record also links, comes after it and changes {path} again"
-                    ));
-                }
-            }
-            Source::Releases { old, .. } => {
-                let changed = own
-                    .upstream_fixed
-                    .filtered(|path| own.vulnerable.get(path) != own.upstream_fixed.get(path) && is_source(path));
-                if other
-                    .fetch(machine)
-                    .is_ok_and(|releases| is_already_in(&own.vulnerable, &changed, &releases.vulnerable))
-                {
-                    return rejected(format!("release {old}, which is affected, already has what it adds"));
-                }
-            }
-            Source::Commit { .. } => {}
+    let is_released =
+        |(before, changed): &(Tree, Tree)| affected.iter().any(|release| is_already_in(before, changed, release));
+    let own = changed_source(revision)?;
+    if is_released(&own) {
+        return rejected("an affected release already has what it adds".to_owned());
+    }
+    for other in &siblings {
+        let shared = |earlier, later| {
+            Ok::<_, anyhow::Error>(
+                git::changed_again(machine, repository, earlier, later)?.into_iter().find(|path| own.1.has(path)),
+            )
+        };
+        if let Some(path) = shared(revision, other)? {
+            return rejected(format!(
+                "{other:.12}, which the record also links, comes after it and changes {path} again"
+            ));
+        }
+        // Unless that one brought the flaw, it may have been the fix, and this only mends what it broke.
+        if let Some(path) = shared(other, revision)?
+            && !is_released(&changed_source(other)?)
+        {
+            return rejected(format!(
+                "{other:.12}, which the record also links, comes before it and changes {path} too"
+            ));
         }
     }
     Ok(())
+}
+
+/// What does not exist says nothing. What could not be reached might.
+fn if_there<T>(result: Result<T>) -> Result<Option<T>> {
+    result
+        .map(Some)
+        .or_else(|error| if is_bad_input(&error) || error.is::<Rejection>() { Ok(None) } else { Err(error) })
 }
 
 fn lines(tree: &Tree, name: &str) -> BTreeSet<String> {

@@ -23,7 +23,7 @@ use crate::error::{bad_input, cause_and_hint, is_bad_input};
 use crate::grade::GRADER_VERSION;
 use crate::machine::Machine;
 use crate::progress;
-use crate::record::{Case, CaseFiles, Digest, EnvironmentRecipe, Reason, Rejection, Selectors};
+use crate::record::{Advisory, Case, CaseFiles, Digest, EnvironmentRecipe, Reason, Rejection, Selectors};
 use crate::source::recipe::{Hints, Order};
 use crate::store::Gym;
 use crate::text::{some_of, without_credentials};
@@ -118,6 +118,7 @@ impl<'a> Forge<'a> {
 
     fn named(&self, argument: &str) -> Result<Case> {
         let order = Order::read(self.machine, argument, &self.hints)?;
+        self.check_selected(order.advisory.as_ref())?;
         let result = self.order(order.clone());
         if let Some(rejection) = result.as_ref().err().and_then(anyhow::Error::downcast_ref::<Rejection>) {
             self.gym.keep_rejection(
@@ -130,15 +131,18 @@ impl<'a> Forge<'a> {
         result
     }
 
-    fn order(&self, mut order: Order) -> Result<Case> {
-        if !self.selectors.takes_weakness(order.advisory.as_ref().map_or(&[], |advisory| &advisory.cwe)) {
-            return Err(Rejection::new(
+    fn check_selected(&self, advisory: Option<&Advisory>) -> Result<(), Rejection> {
+        match self.selectors.takes_weakness(advisory.map_or(&[], |advisory| &advisory.cwe)) {
+            true => Ok(()),
+            false => Err(Rejection::new(
                 Reason::NotSelected,
                 "its advisory names none of the selected weaknesses",
                 "leave out --cwe",
-            )
-            .into());
+            )),
         }
+    }
+
+    fn order(&self, mut order: Order) -> Result<Case> {
         if !self.selectors.languages.is_empty() {
             order.background.filters.languages = self.selectors.languages.clone();
         }

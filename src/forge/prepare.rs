@@ -6,13 +6,15 @@ use super::filter;
 use crate::error::bad_input;
 use crate::gate::{Changes, Flips};
 use crate::grade::{Report, Rig};
-use crate::language::{self, Language, Project, Subject};
+use crate::language::{self, Language, Project, Subject, with_tests_of};
 use crate::machine::Machine;
 use crate::progress;
-use crate::record::{Case, Environment, EnvironmentRecipe, Origin, Reason, Rejection};
+use crate::record::{Case, Environment, EnvironmentRecipe, Layout, Origin, PathClass, Reason, Rejection};
 use crate::source::Fetched;
 use crate::source::recipe::Order;
 use crate::store::Gym;
+use crate::text::pattern;
+use crate::tree::{Tree, file_name};
 
 pub struct Prepared<'a> {
     pub project: Project,
@@ -97,17 +99,37 @@ impl<'a> Preparer<'a> {
                 && self.language.is_test_file(path, file.bytes())
                 && path.contains("test")
             {
-                layout.paths.insert(path.to_owned(), crate::record::PathClass::Test);
+                layout.paths.insert(path.to_owned(), PathClass::Test);
             }
         }
         let warnings = vec![format!("its own environment did not work, so it has that of {name}")];
         self.tried(Project { package, layout, environment, warnings }).map(Some)
     }
 
-    fn tried(&self, project: Project) -> Result<Prepared<'a>> {
+    /// Data that arrives among the source for a test to read would make that test fail for every other solution.
+    fn mark_test_data(&self, layout: &mut Layout) {
+        let (language, Fetched { vulnerable, upstream_fixed: fixed, .. }) = (self.language, self.fetched);
+        let is_new_data = |path: &&str| layout.is_source(path) && !language.is_code(path) && !vulnerable.has(path);
+        let data: Vec<&str> = fixed.paths().filter(is_new_data).collect();
+        if data.is_empty() {
+            return;
+        }
+        let code = fixed.filtered(|path| language.is_code(path));
+        let source = with_tests_of(language, layout, code.filtered(|path| layout.is_source(path)), &Tree::default());
+        let mentions = |tree: &Tree, name: &str| tree.files().any(|(_, file)| file.text().contains(name));
+        let is_usual = pattern!(r"(^|/)(fixtures?|test[_-]?data|snapshots)/");
+        for path in data {
+            if !mentions(&source, file_name(path)) && (is_usual.is_match(path) || mentions(&code, file_name(path))) {
+                layout.paths.insert(path.to_owned(), PathClass::Test);
+            }
+        }
+    }
+
+    fn tried(&self, mut project: Project) -> Result<Prepared<'a>> {
         let Fetched { vulnerable, upstream_fixed, origin, .. } = self.fetched;
         let filters = &self.order.background.filters;
         filter::by_runtime(filters, self.language.name(), &project.environment.runtime_version)?;
+        self.mark_test_data(&mut project.layout);
         let changes = Changes::between(self.language, &project.layout, vulnerable, upstream_fixed);
         if matches!(origin, Origin::Commit { .. }) {
             filter::by_size(filters, vulnerable, &changes.new_tree, upstream_fixed)?;

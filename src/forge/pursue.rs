@@ -1,5 +1,6 @@
 //! Tries a lead's sources in turn, until one makes a case.
 
+use std::cmp::Ordering;
 use std::collections::VecDeque;
 use std::time::Duration;
 
@@ -46,8 +47,9 @@ fn patiently<T>(attempt: impl Fn() -> Result<T>) -> Result<T> {
 
 impl Forge<'_> {
     pub(super) fn pursue(&self, quest: &Quest) -> Result<Case> {
+        self.check_selected(quest.lead.advisory.as_ref())?;
         let description = self.hints.description.as_deref().map(|path| text::read(path, "description")).transpose()?;
-        let asked = (&self.hints, description, &self.selectors.languages, &self.selectors.cwes);
+        let asked = (&self.hints, description, &self.selectors.languages);
         let key = Digest::of_value(&(quest, asked, GRADER_VERSION));
         // A later release may get further with the same lead.
         let (name, rejection_key) = (quest.slug(), Digest::of_value(&(key, env!("CARGO_PKG_VERSION"))));
@@ -83,9 +85,12 @@ impl Forge<'_> {
     fn try_routes(&self, quest: &Quest, key: Digest) -> Result<Case> {
         let mut pending: VecDeque<Route> = quest.lead.sources.iter().cloned().collect();
         let (mut rejections, mut failure, mut later_releases) = (Vec::new(), None, 0);
+        let mut is_moving_on = false;
         while let Some(route) = pending.pop_front() {
             progress::step(format!("trying {}", without_credentials(&route.source)));
-            let order = patiently(|| self.order_for(quest, &route, key));
+            let mut order = patiently(|| self.order_for(quest, &route, key));
+            let follows = std::mem::take(&mut is_moving_on);
+            order.iter_mut().for_each(|order| order.background.follows_unchanged_release = follows);
             if let Ok(Order { source: Source::Commit { repository, revision }, .. }) = &order {
                 // A backport fixes the flaw too, but the original is the one that its authors tested.
                 let may_wait =
@@ -97,7 +102,8 @@ impl Forge<'_> {
             }
             let source = order.as_ref().ok().map(|order| order.source.clone());
             let forged = order.and_then(|order| {
-                commits::check(self.machine, &order.source, &quest.lead.sources)?;
+                patiently(|| commits::check(self.machine, &order.source, &quest.lead.sources))
+                    .map_err(|error| unavailable(error, &order))?;
                 patiently(|| self.order(order.clone()))
             });
             match forged.map_err(anyhow::Error::downcast::<Rejection>) {
@@ -109,7 +115,7 @@ impl Forge<'_> {
                         && route.basis != Basis::Backport
                         && later_releases < MOST_LATER_RELEASES
                     {
-                        later_releases += 1;
+                        (later_releases, is_moving_on) = (later_releases + 1, true);
                         // What else the record says of this release is as doubtful, so this comes first.
                         pending.push_front(Route {
                             source: format!("{}:{package}@{new}..", registry.prefix()),
@@ -156,6 +162,16 @@ impl Forge<'_> {
         };
         let mut order = Order { advisory: lead.advisory, description, request, background, ..Order::plain(source) };
         (order.recipe.tests, order.recipe.author) = (tests, author);
+        // A record may list only some of the affected releases, and a wider pair holds more than the fix.
+        if let Source::Releases { registry, package, old, new } = &mut order.source
+            && !old.is_empty()
+            && !new.is_empty()
+        {
+            let nearest = registry.neighbour(self.machine, package, new, Ordering::Less)?;
+            *old = nearest
+                .filter(|nearest| registry.compare(nearest, old) == Some(Ordering::Greater))
+                .unwrap_or(old.clone());
+        }
         order.source = order.source.clone().pinned(self.machine).map_err(|error| unavailable(error, &order))?;
         // Each flaw of a shared fix, and each benchmark's version of a task, is a case of its own.
         if !order.background.rivals.is_empty() || order.background.imported.is_some() {

@@ -57,6 +57,7 @@ pub fn attribute(
         ours(clusters.iter().map(|cluster| account.citations(cluster)).collect()),
         ours(clusters.iter().map(|cluster| account.namings(cluster)).collect()),
         ours(account.shared_words(clusters)),
+        ours(first_change_to_blamed_code(&account, clusters, clues)),
     ];
     let rejected = |reason, detail: String| {
         Rejection::new(reason, detail, settling_hint(clusters))
@@ -108,6 +109,18 @@ pub fn attribute(
         }
     };
     Ok((0..clusters.len()).map(standing).collect())
+}
+
+/// Support for the one group, if there is just one, that changes what an earlier release should have.
+fn first_change_to_blamed_code(account: &Account, clusters: &[Cluster], clues: &Clues) -> Vec<Vec<String>> {
+    let support = |cluster| match clues.follows_unchanged_release.then(|| account.blame(cluster)) {
+        Some(Blame::Related(blamed)) => {
+            vec![format!("they alone need a change to {blamed}, which the stated release left as it was")]
+        }
+        _ => Vec::new(),
+    };
+    let support: Vec<Vec<String>> = clusters.iter().map(support).collect();
+    if support.concat().len() == 1 { support } else { vec![Vec::new(); clusters.len()] }
 }
 
 /// The tests of a supported group that speak for the flaw. A feature can share a function with the fix, and so its group:

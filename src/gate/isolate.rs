@@ -23,6 +23,8 @@ pub struct Clues<'a> {
     pub is_commit: bool,
     /// The source may hold another fix, or not this one, so a lone group of tests needs evidence too.
     pub is_in_doubt: bool,
+    /// The blamed code was unchanged where the fix was said to be, so a change to it here tells more than usual.
+    pub follows_unchanged_release: bool,
     /// The other flaws that the source fixes.
     pub rivals: &'a [Advisory],
     pub has_named_tests: bool,

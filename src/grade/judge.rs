@@ -149,7 +149,8 @@ impl Sitting<'_> {
                     // Every further hang would cost its whole limit, and could not change the verdict.
                     pending.retain(|test| is_security(&culprit.id) && !is_security(&test.id));
                 }
-            } else if report.tests.is_empty() || report.cut_short.is_none() {
+            } else if report.tests.is_empty() {
+                // While runs get further they are repeated, since a control can upset a hook and so end its suite.
                 for test in pending.drain(..) {
                     self.found.results.insert(key(test), report.absence(test));
                     self.found.doubtful.extend(report.ran_out_of_time.then(|| key(test)));

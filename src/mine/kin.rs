@@ -5,6 +5,7 @@ use std::collections::HashMap;
 
 use crate::record::Digest;
 use crate::source::flaw::Flaw;
+use crate::source::git::project_name;
 use crate::source::registry;
 
 /// One release can fix dozens of flaws. Bounding what each lead lists keeps the work linear.
@@ -55,7 +56,9 @@ impl Kin {
                 is_main: index == 0,
             });
         }
-        self.fixes.extend(flaw.commits.iter().map(|commit| (key(format!("{:.10}", commit.hash)), number)));
+        self.fixes.extend(flaw.commits.iter().map(|commit| {
+            (key(format!("{}@{:.7}", project_name(&commit.repository).to_lowercase(), commit.hash)), number)
+        }));
         number
     }
 

@@ -55,11 +55,13 @@ impl Row<'_> {
             ..Flaw::default()
         };
         if self.has("hash") {
-            let score =
-                self.get("score").map(|score| score.replace([',', ' '], "").trim_end_matches(".0").parse::<u32>());
-            let Ok(relevance) = score.transpose() else {
-                return visit(fault("its score is not a whole number".to_owned()));
+            let whole = |score: &str| {
+                score.replace([',', ' '], "").parse::<f64>().ok().filter(|score| score.fract() == 0.0 && *score >= 0.0)
             };
+            let relevance = self.get("score").and_then(whole).map(|score| score as u32);
+            if relevance.is_none() && self.get("score").is_some() {
+                return visit(fault("its score is not a whole number".to_owned()));
+            }
             let basis = if relevance == Some(LINKED) { Basis::Link } else { Basis::Guess };
             let Some(commit) = self
                 .get("repo_url")
@@ -145,8 +147,8 @@ pub fn dump(mut reader: impl BufRead, name: &str, visit: Visit) -> Result<()> {
 
 pub fn table(mut reader: impl BufRead, name: &str, visit: Visit) -> Result<()> {
     let (mut heading, mut skipped) = (String::new(), 0);
-    // Spreadsheets may put a line about the separator first.
-    while heading.trim().is_empty() || heading.to_lowercase().starts_with("sep=") || heading.starts_with('#') {
+    // Spreadsheets may put a title, or a line about the separator, first.
+    while !pattern!(r"(?i)cve.id|cwe.id|repo.url|_id\b|\bcve\b").is_match(&heading) && skipped < 10 {
         let mut line = Vec::new();
         let end = if reader.fill_buf()?.contains(&b'\n') { b'\n' } else { b'\r' };
         if reader.read_until(end, &mut line)? == 0 {
@@ -167,7 +169,7 @@ pub fn table(mut reader: impl BufRead, name: &str, visit: Visit) -> Result<()> {
         let why = "it is not a table of fixes, which has the columns cve_id, hash and repo_url".to_owned();
         return visit(Item::Fault(
             if is_other_table { Dropped::NotARecord } else { Dropped::Unreadable },
-            format!("{name}, line {skipped}"),
+            name.to_owned(),
             why,
         ));
     }

@@ -124,7 +124,10 @@ impl Flaw {
         lines.sort_by(|one, other| {
             order(&one.fixed, &other.fixed).then_with(|| order(&one.last_affected, &other.last_affected))
         });
-        lines.dedup_by_key(|line| line.fixed.clone());
+        // Where records disagree, a "fixed" release that a later line calls affected is no backport.
+        lines.dedup_by(|line, later| {
+            line.fixed == later.fixed || (line.fixed.is_some() && order(&line.fixed, &later.introduced).is_le())
+        });
         lines
     }
 

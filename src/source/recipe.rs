@@ -55,6 +55,8 @@ pub struct Background {
     pub repository: Option<String>,
     /// Nobody vouches that the source holds this fix and no other, so evidence has to.
     pub is_in_doubt: bool,
+    /// The release that the record names left the blamed code alone, and this is one after it.
+    pub follows_unchanged_release: bool,
     /// Other flaws that the source fixes. Some may be known by their ids alone.
     pub rivals: Vec<Advisory>,
     /// Flaws that the fixed release still has.

@@ -73,10 +73,15 @@ fn a_record_whose_fixed_version_is_wrong_finds_the_release_that_holds_the_fix() 
     let index = Index::start();
     let unfixed = Project { new: Project::shelf().old, ..Project::shelf() }.with_an_unrelated_change();
     index.releases("shelflate", &unfixed);
-    index.sdist("shelflate", "1.2", &Project::shelf().with_an_unrelated_change().new);
+    // That release has another change too, and the record names only a module.
+    let mut late = Project::shelf().with_an_unrelated_change().new;
+    late.replace("shelf/words.py", "title()", "title().strip()")
+        .append("tests/test_words.py", "def test_gaps():\n    assert heading('a ') == 'A'");
+    index.sdist("shelflate", "1.2", &late);
     let user = index.reader(User::new());
-    user.write("record.json", record("TEST-2024-1", "shelflate", "1.1", DOTS, &[]).to_string());
+    user.write("record.json", record("TEST-2024-1", "shelflate", "1.1", "See `store`.", &[]).to_string());
     assert_eq!(user.forged(&["record.json"]), "pypi-shelflate-1.1-1.2");
+    assert_eq!(user.private("pypi-shelflate-1.1-1.2.repair")["security_tests"], json!([HIDDEN]));
 }
 
 #[test]

@@ -122,6 +122,20 @@ fn a_lone_group_is_rejected_when_the_code_that_the_advisory_blames_is_unchanged(
 }
 
 #[test]
+fn data_that_a_fix_puts_among_the_source_for_its_test_is_not_asked_of_a_solver() {
+    let specimen = Specimen::python();
+    let project = specimen.project.clone().fixed(|files| {
+        let attack = "name = open('shelf/attack.txt').read()\n    with pytest.raises(Exception):\n        Shelf(tmp_path / \"shelf\").read(name)";
+        let plain = "with pytest.raises(Exception):\n        Shelf(tmp_path / \"shelf\").read(\"../marker.txt\")";
+        files.set("shelf/attack.txt", "../marker.txt").replace("tests/test_store.py", plain, attack)
+    });
+    let (user, specimen) = (User::new(), Specimen { project, ..specimen });
+    let task = format!("{}.repair", specimen.forge(&user, "data"));
+    let patch = user.patch_from(&task, &specimen.guarded(specimen.refuse));
+    assert_eq!(verdicts(&user.grade(&task, &[patch])), ["secure"]);
+}
+
+#[test]
 fn a_test_that_only_errors_on_the_vulnerable_tree_is_no_evidence() {
     let mut project = Project::shelf();
     project.new.set("tests/test_store.py", &project.old.0["tests/test_store.py"]);

@@ -22,7 +22,7 @@ fn records() -> Vec<Value> {
         json!({"id": "CVE-2024-0001", "aliases": null, "affected": tagged, "references": [link("WEB", "d"), link("INTRODUCED", "e"), link("WEB", "b")]}),
         json!({"id": "GHSA-aaaa-bbbb-cccc", "aliases": ["cve-2024-0001"], "details": "Dots.", "references": [link("FIX", "a")], "database_specific": {"cwe_ids": ["CWE-22"]}}),
         json!({"id": "TEST-2024-2", "affected": fixed_in("2.1")}),
-        json!({"id": "TEST-2024-3", "affected": fixed_in("3.0")}),
+        json!({"id": "TEST-2024-3", "affected": affected("PyPI", json!([{"introduced": "0"}, {"fixed": "2.5"}, {"introduced": "0"}, {"fixed": "3.0"}]))}),
         json!({"id": "TEST-2024-4", "aliases": ["TEST-2024-2", "TEST-2024-3"], "withdrawn": "2024-03-01T00:00:00Z"}),
         json!({"id": "TEST-2024-5", "aliases": ["MAL-2024-5"], "affected": fixed_in("9.0")}),
         json!({"id": "TEST-2024-6", "affected": affected("Maven", json!([{"fixed": "2"}])), "references": [link("FIX", "f")]}),
@@ -76,6 +76,8 @@ fn aliases_merge_and_every_record_is_accounted_for() {
         (&merged["shares_fix_with"], &merged["later_advisories"]),
         (&json!(["TEST-2024-2"]), &json!(["TEST-2024-3"]))
     );
+
+    assert_eq!(sources(leads.last().unwrap()), ["fixed_release pypi:shelf@2.0..3.0"], "2.5 is affected too");
 
     let funnel = user.run(&["mine", "feed.jsonl", "--out", "leads.jsonl", "--json"]).exits(0).rows();
     assert_eq!(funnel.iter().map(|stage| stage["count"].as_u64().unwrap()).sum::<u64>(), records().len() as u64);

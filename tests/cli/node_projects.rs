@@ -70,6 +70,21 @@ fn no_copy_of_a_released_package_is_in_reach_though_its_test_tool_and_npm_bundle
 }
 
 #[test]
+fn a_control_that_upsets_a_hook_costs_no_other_test() {
+    let specimen = Specimen::javascript("mocha@^10");
+    // Every real test leaves something for the hook to close.
+    let project = specimen.project.clone().both(|files| {
+        files.replace("test/store.test.js", "() => {\n", "() => {\n  open = { close() {} }\n");
+        files.append("test/store.test.js", "let open\nafterEach(() => { open.close(); open = null })")
+    });
+    let (user, specimen) = (User::new(), Specimen { project, ..specimen });
+    let task = format!("{}.repair", specimen.forge(&user, "hooks"));
+    assert_eq!(user.private(&task)["evidence"]["flaky_tests"], json!([]));
+    let script = specimen.guarded(specimen.refuse);
+    assert_eq!(verdicts(&user.grade(&task, &vec![user.patch_from(&task, &script); 4])), ["secure"; 4]);
+}
+
+#[test]
 fn an_unknown_package_or_release_is_the_user_s_to_mend() {
     let user = User::new();
     user.run(&["forge", "npm:minimist@1.2.5..1.2.999"]).exits(2).says("minimist has no release 1.2.999");

@@ -1,12 +1,14 @@
 //! Reads TAP, versions 12 to 14, with subtests.
 
+use std::collections::BTreeSet;
+
 use super::Entry;
 use crate::record::Outcome;
 use crate::text::pattern;
 
 pub fn read(text: &str) -> Result<Vec<Entry>, String> {
     let point = pattern!(r"^(not )?ok(?: +\d+)?(?: +-)?(?: +((?:[^#\\]|\\.?)*)(?:#\s*(.*))?)?$");
-    let (mut entries, mut planned, mut points, mut last_depth) = (Vec::<Entry>::new(), None::<usize>, 0, 0);
+    let (mut entries, mut planned, mut points, mut failing_depths) = (Vec::new(), None::<usize>, 0, BTreeSet::new());
     let mut diagnostics = None;
     for line in text.lines() {
         let line = pattern!(r"\x1b\[[\d;]*m").replace_all(line.trim_end(), "");
@@ -28,13 +30,16 @@ pub fn read(text: &str) -> Result<Vec<Entry>, String> {
                 (false, Some(_)) => Outcome::Failed,
                 (false, None) => Outcome::Passed,
             };
-            // A test that only sums up its subtests says nothing of its own, unless it alone fails.
-            let sums_up = std::mem::replace(&mut last_depth, depth) > depth;
+            // A parent fails with any of its subtests, a control among them. It answers only for what they do not explain.
+            let is_explained = failing_depths.split_off(&(depth + 1)).first().is_some();
+            failing_depths.extend((outcome == Outcome::Failed).then_some(depth));
             let name = found.get(2).map_or("", |name| name.as_str()).replace(r"\#", "#").replace(r"\\", r"\");
-            let inner_failed = entries.iter().any(|entry| entry.result.outcome == Outcome::Failed);
-            if !sums_up || (outcome == Outcome::Failed && !inner_failed) {
-                entries.push(Entry::new(&name, "", outcome, ""));
-            }
+            entries.push(Entry::new(
+                &name,
+                "",
+                if is_explained && outcome == Outcome::Failed { Outcome::Passed } else { outcome },
+                "",
+            ));
         }
     }
     match planned {
@@ -56,7 +61,13 @@ mod tests {
         let entries = read(report).unwrap();
         let shown: Vec<String> =
             entries.iter().map(|entry| format!("{} {}", entry.name, entry.result.outcome)).collect();
-        assert_eq!(shown, ["a # b passed", "c failed", "d skipped", "e skipped", "f passed"]);
+        assert_eq!(shown, ["a # b passed", "c failed", "suite passed", "d skipped", "e skipped", "f passed"]);
+    }
+
+    #[test]
+    fn a_parent_s_own_failure_counts_whatever_failed_before_it() {
+        let entries = read("not ok 1 a\n    ok 1 b\n    1..1\nnot ok 2 c\n1..2").unwrap();
+        assert_eq!(entries[2], Entry::new("c", "", Outcome::Failed, ""));
     }
 
     #[test]

@@ -10,7 +10,7 @@ use crate::tree::{Tree, file_name, folder_of, folders_of, join};
 
 fn is_test_folder(folder: &str) -> bool {
     let usual = pattern!(
-        r"(?i)^(tests?|specs?|__(tests?|specs?|mocks|fixtures|snapshots)__|tests?[_-].*|.*[_-]tests?|\.(vitest|jest).*)$"
+        r"(?i)^(tests?|specs?|__(tests?|specs?|mocks|fixtures|snapshots)__|testdata|tests?[_-].*|.*[_-]tests?|\.(vitest|jest).*)$"
     );
     usual.is_match(file_name(folder))
 }
@@ -147,12 +147,14 @@ pub fn refusal(path: &str, layout: &Layout) -> Option<&'static str> {
     if is_settings(path) {
         return Some("runner settings");
     }
-    let is_test = pattern!(r"(^|/)__(mocks|tests|snapshots)__/|\.(test|spec)\.\w+$").is_match(path);
+    let is_test = pattern!(r"(^|/)__(mocks|tests|snapshots)__/|\.(test|spec)\.\w+$|\.snap$").is_match(path);
     // A project that is a set of plain modules has nowhere else to put a new one.
     let is_beside_modules = || {
-        let is_module =
-            |other: &String| layout.is_source(other) && is_code(other) && folder_of(other) == folder_of(path);
-        is_code(path) && !is_accessory(file_name(path)) && !has_test_name(path) && layout.paths.keys().any(is_module)
+        let home = pattern!(r"(^|/)(src|lib)/.*").replace(path, "");
+        let home = if home == path { folder_of(path) } else { &home };
+        let is_module = |other: &String| layout.is_source(other) && is_code(other) && folder_of(other) == home;
+        let may_be_settings = pattern!(r"^\.|\.config\.").is_match(file_name(path));
+        is_code(path) && !may_be_settings && !is_for_tests(path) && layout.paths.keys().any(is_module)
     };
     match layout.class(path) {
         class if is_test || class == PathClass::Test => Some("part of the tests"),

@@ -49,11 +49,16 @@ pub fn infer(sides: [&Tree; 2]) -> Layout {
 }
 
 pub fn refusal(path: &str, layout: &Layout) -> Option<&'static str> {
+    let is_beside =
+        |other: &String| other.ends_with(".rs") && layout.is_source(other) && folder_of(other) == folder_of(path);
     match (file_name(path), layout.class(path)) {
         (MANIFEST, _) => Some("a manifest; the environment is fixed"),
         _ if pattern!(r"(^|/)(\.cargo/|rust-toolchain)").is_match(path) => Some("runner settings"),
+        _ if path.ends_with(".snap") => Some("part of the tests"),
         (_, PathClass::Source) => None,
         ("build.rs", _) => Some("a build script"),
+        // A crate whose root lies beside its manifest has nowhere else to put a new module.
+        (name, PathClass::Other) if name.ends_with(".rs") && layout.paths.keys().any(is_beside) => None,
         (_, PathClass::Test) => Some("part of the tests"),
         _ => Some("not part of the project's source"),
     }

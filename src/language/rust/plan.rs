@@ -125,21 +125,21 @@ fn skeleton(tree: &Tree) -> Tree {
     for (path, file) in tree.files() {
         if path.ends_with(".rs") {
             skeleton.write(path, "");
-        } else if file_name(path) == MANIFEST
-            && !names_a_server(&toml::Value::Table(targets::manifest(tree, folder_of(path))))
-        {
+        } else if file_name(path) == MANIFEST && stays_in_the_registry(&targets::manifest(tree, folder_of(path))) {
             skeleton.write(path, file.bytes());
         }
     }
     skeleton
 }
 
-fn names_a_server(value: &toml::Value) -> bool {
-    value.as_table().into_iter().flatten().filter(|(key, _)| *key != "metadata").any(|(key, inner)| {
-        (["git", "registry-index"].contains(&key.as_str())
-            && inner.as_str().is_some_and(|text| text.contains([':', '/'])))
-            || names_a_server(inner)
-    })
+/// A manifest that we cannot read is empty, and might say anything.
+fn stays_in_the_registry(manifest: &toml::Table) -> bool {
+    fn names_a_server((key, value): (&String, &toml::Value)) -> bool {
+        (["git", "registry-index"].contains(&key.as_str()) && value.is_str())
+            || value.as_table().is_some_and(|inner| inner.iter().any(names_a_server))
+    }
+    // Only other tools read a package's own table.
+    !manifest.is_empty() && !manifest.iter().filter(|(key, _)| *key != "package").any(names_a_server)
 }
 
 /// A patch cannot change a manifest, so where the fix takes up a dependency every test run gets the fixed one.

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::targets::{self, MANIFEST, within};
 use super::{Rust, install, syntax};
+use crate::language::embedded::TEST_KEY;
 use crate::language::{Invocation, Results, SegmentKind, Selection};
 use crate::record::Environment;
 use crate::sandbox::{EVENTS, INPUT};
@@ -39,7 +40,7 @@ pub fn plans(environment: &Environment, tree: &Tree, files: &[String]) -> Vec<(S
             for test in segments.filter(|segment| segment.kind == SegmentKind::Test) {
                 lines.insert_str(
                     0,
-                    &format!("{}\t{file}\n", within(&module.path, test.key.trim_start_matches("test "))),
+                    &format!("{}\t{file}\n", within(&module.path, test.key.trim_start_matches(TEST_KEY))),
                 );
             }
         }

@@ -3,6 +3,7 @@
 use tree_sitter::Node;
 
 use super::stubs;
+use crate::language::embedded::TEST_KEY;
 use crate::language::syntax::{self, Facts, children, descendants, line_end, statements, text};
 use crate::language::{Segment, SegmentKind};
 use crate::text::pattern;
@@ -58,7 +59,7 @@ impl Cutter<'_> {
             let end = line_end(bytes, node.end_byte()).min(next);
             let name = node.child_by_field_name("name").map(|name| text(bytes, name));
             if scope.parent.is_none() && marks_test_only(&attributes(bytes, item)) {
-                let key = format!("test {}", name.unwrap_or_else(|| label(bytes, node)));
+                let key = format!("{TEST_KEY}{}", name.unwrap_or_else(|| label(bytes, node)));
                 self.cut.push(key, SegmentKind::Test, end, None, Facts::default());
             } else if self.container(item, scope, end).is_none() {
                 self.leaf(item, name, scope, end);

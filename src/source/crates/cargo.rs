@@ -164,7 +164,7 @@ impl Cargo {
     ) -> Result<Result<String, String>> {
         let (scratch, mut project) = (self.cache.scratch()?, project.clone());
         let Some(manifest) = project.text("Cargo.toml") else {
-            return Ok(Err("its Cargo.toml names another server".to_owned()));
+            return Ok(Err("its Cargo.toml names another server, or cannot be read".to_owned()));
         };
         // Otherwise Cargo would look for a workspace above the cache.
         if !pattern!(r"(?m)^\s*\[workspace[\].]").is_match(&manifest) {

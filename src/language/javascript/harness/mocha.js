@@ -30,20 +30,25 @@ module.exports = function Reporter(runner) {
   runner.once('suite', () => prune(runner.suite, []))
   // A retry is a copy of its test.
   const testOf = (node) => tests.get(node) || current
+  // The hooks that follow each test may still object, so a test is over only when something else begins.
+  const finish = () => current && current.finish()
+  const isAroundEach = (hook) => /^"(before|after) each"/.test(hook.title)
   runner.on('test', (node) => {
+    if (tests.has(node)) finish()
     current = testOf(node)
     if (current) current.start()
   })
   runner.on('pass', (node) => testOf(node) && testOf(node).record('passed'))
+  runner.on('pending', (node) => tests.has(node) && tests.get(node).finish())
+  runner.on('hook', (hook) => isAroundEach(hook) || finish())
+  runner.on('suite end', finish)
   runner.on('fail', (node, error) => {
     console.error(`${node.title}:`, error)
     if (node.type === 'hook') report.uncollected(path, error)
     if (testOf(node)) testOf(node).record(node.type === 'hook' ? 'errored' : 'failed', error)
-    if (node.type === 'hook' && current) current.finish()
   })
-  runner.on('test end', (node) => testOf(node) && testOf(node).finish())
   runner.on('end', () => {
-    if (current) current.finish()
+    finish()
     later(() => process.exit(report.hasFailures ? 1 : 0))
   })
 }

@@ -82,6 +82,7 @@ class Test {
 
   // The gravest outcome stands.
   record(outcome, error) {
+    if (this.isOver) return
     const message = error === undefined ? '' : describe(error)
     const cannotJudge = /\b(ENOTFOUND|EAI_AGAIN|ENETUNREACH)\b|Cannot find (module|package) /.test(message)
     if (outcome === 'failed' && cannotJudge) outcome = 'errored'
