@@ -20,7 +20,7 @@ pub struct Arguments {
     #[arg(long)]
     partial: bool,
     /// Settle for the best split found by then
-    #[arg(long, value_name = "SECONDS", default_value_t = 300, value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(long, value_name = "SECONDS", default_value_t = 8, value_parser = clap::value_parser!(u32).range(1..))]
     time_limit: u32,
     #[command(flatten)]
     common: Common,
@@ -48,7 +48,11 @@ pub fn run(Arguments { test_year, train, partial, time_limit, common }: &Argumen
             summary.older_test_tasks,
             count(summary.covered_labels, "label"),
             side(summary.train_tasks, summary.train_projects),
-            if summary.proved_optimal { "proved optimal" } else { "not proved optimal: the time limit was reached" },
+            if summary.proved_optimal {
+                "proved optimal"
+            } else {
+                "not proved optimal; a longer --time-limit may prove it, or do better"
+            },
             impossible.collect::<String>(),
         )
     });

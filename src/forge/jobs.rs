@@ -61,11 +61,6 @@ impl Job {
             Self::Lead(quest) => quest.name.clone(),
         }
     }
-
-    pub fn unreadable(name: &str, error: &anyhow::Error) -> Self {
-        let (cause, hint) = cause_and_hint(error);
-        Self::Unreadable { name: name.to_owned(), cause, hint: hint.unwrap_or_default() }
-    }
 }
 
 /// What became of a feed's records before any was forged.
@@ -88,11 +83,9 @@ impl Funnel {
 pub fn read(machine: &Machine, arguments: &[String]) -> Result<(Vec<Job>, Funnel)> {
     let (mut jobs, mut funnel) = (Vec::new(), Funnel::default());
     for argument in arguments {
-        match expand(machine, argument, &mut funnel) {
-            Ok(more) => jobs.extend(more),
-            Err(error) if is_bad_input(&error) => jobs.push(Job::unreadable(argument, &error)),
-            Err(error) => return Err(error),
-        }
+        jobs.extend(
+            expand(machine, argument, &mut funnel).or_else(|error| as_job(argument, error).map(|job| vec![job]))?,
+        );
     }
     introduce(&mut jobs);
     Ok((jobs, funnel))
@@ -117,8 +110,12 @@ fn expand(machine: &Machine, argument: &str, funnel: &mut Funnel) -> Result<Vec<
     Ok(vec![one(machine, argument)?])
 }
 
+/// The user's mistake costs only its own piece of work.
 fn as_job(name: &str, error: anyhow::Error) -> Result<Job> {
-    if is_bad_input(&error) { Ok(Job::unreadable(name, &error)) } else { Err(error) }
+    let (cause, hint) = cause_and_hint(&error);
+    is_bad_input(&error)
+        .then(|| Job::Unreadable { name: name.to_owned(), cause, hint: hint.unwrap_or_default() })
+        .ok_or(error)
 }
 
 fn one(machine: &Machine, argument: &str) -> Result<Job> {

@@ -22,7 +22,8 @@ const CRATES: &str = "/opt/crates";
 pub const COMPILED: &str = "/opt/compiled";
 /// Cargo's output, within the workspace.
 pub const TARGET: &str = ".cargo-target";
-/// The key of the package's name in the environment's metadata. The other keys are paths of manifests.
+/// The key of the package's name in the environment's metadata. The others are paths: of a manifest, with
+/// its text, or of a target's root, with the flags that select it.
 pub const PACKAGE: &str = "package";
 
 pub fn image(machine: &Machine, environment: &Environment) -> Result<Image> {

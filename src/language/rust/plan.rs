@@ -61,11 +61,14 @@ impl Environments for Rust {
             lock = Some(resolved);
         }
         let version = recipe.runtime.as_deref().unwrap_or(crates::USUAL_VERSION);
+        let own_targets = targets::of_package(vulnerable, folder, name).into_iter();
+        let flags = own_targets.map(|target| (target.root, shell_words::join(target.flags)));
         let environment = Environment {
             runtime_version: version.to_owned(),
             runtime: crates::solve_toolchain(machine, version, &recipe.system_packages)?,
             packages: locked.into_values().collect(),
             project_metadata: manifests_with_new_needs(subject)
+                .chain(flags)
                 .chain([(install::PACKAGE.to_owned(), name.clone())])
                 .collect(),
             runner: RUNNER.to_owned(),

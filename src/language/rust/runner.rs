@@ -75,14 +75,14 @@ impl Results for Rust {
         Invocation { command: vec!["bash".to_owned(), format!("{INPUT}/drive.sh")], variables, files }
     }
 
-    fn test_hint(&self, environment: &Environment, _files: &[&str]) -> String {
+    fn test_hint(&self, environment: &Environment, files: &[&str]) -> String {
+        let Environment { project_metadata: known, working_folder, runner_options, test_command, .. } = environment;
         let package =
-            environment.project_metadata.get(install::PACKAGE).filter(|_| !environment.working_folder.is_empty());
-        let words =
-            ["cargo".to_owned(), "test".to_owned()].into_iter().chain(package.map(|name| format!("--package={name}")));
-        environment
-            .test_command
-            .clone()
-            .unwrap_or_else(|| shell_words::join(words.chain(environment.runner_options.clone())))
+            known.get(install::PACKAGE).filter(|_| !working_folder.is_empty()).map(|name| format!("--package={name}"));
+        // A release may leave out a file without which another of its targets does not compile.
+        let targets = files.iter().filter_map(|file| known.get(*file).filter(|_| file.ends_with(".rs")).cloned());
+        let options = runner_options.iter().map(|option| shell_words::quote(option).into_owned());
+        let words = ["cargo test".to_owned()].into_iter().chain(package).chain(targets).chain(options);
+        test_command.clone().unwrap_or_else(|| words.collect::<Vec<_>>().join(" "))
     }
 }
