@@ -12,7 +12,7 @@ use crate::record::*;
 use crate::source::recipe::Order;
 use crate::source::{Fetched, stated_repository};
 use crate::text::some_of;
-use crate::tree::diff;
+use crate::tree::{Tree, diff};
 
 /// Each attempt drops what the last one found flaky.
 const MOST_ATTEMPTS: usize = 5;
@@ -159,6 +159,9 @@ pub fn case(order: &Order, inputs: Digest, fetched: &Fetched, prepared: Prepared
         ),
     };
     let files = through_the_gate(&rig, sealing::seal(&rig, files)?, jobs)?;
+    if recipe.tests.is_empty() {
+        check_nothing_telling_is_lost(&rig, &flips, &files.case)?;
+    }
     match &background.imported {
         Some((kind, _)) if !files.statements.contains_key(kind) => {
             let detail = format!("the instance's {kind} task did not pass the gate");
@@ -169,6 +172,29 @@ pub fn case(order: &Order, inputs: Digest, fetched: &Fetched, prepared: Prepared
         }
         _ => Ok(files),
     }
+}
+
+/// A fix's own test is usually new, and older tests may only follow its side effects. So a case that rests on those alone
+/// is refused if a new test might have flipped but for its timing.
+fn check_nothing_telling_is_lost(rig: &Rig, flips: &Flips, case: &Case) -> Result<(), Rejection> {
+    let is_new = |test: &&Test| {
+        let is_in = |tree: &Tree| {
+            tree.get(&test.file).is_some_and(|file| rig.language.test_definition(file.bytes(), &test.id).is_some())
+        };
+        is_in(&rig.upstream_fixed) && !is_in(&rig.vulnerable)
+    };
+    let is_lost = |test: &&Test| {
+        case.evidence.flaky_tests.contains(&test.id)
+            || case.evidence.groups.iter().all(|group| !group.tests.contains(&test.id))
+    };
+    let wavering = flips.flipped.iter().map(|(test, _)| test).filter(is_lost);
+    let lost: Vec<String> = wavering.chain(&flips.timed_out).filter(is_new).map(|test| test.id.clone()).collect();
+    if lost.is_empty() || case.exam.security().any(|test| is_new(&test)) {
+        return Ok(());
+    }
+    let detail = "a test that came with the fix is not steady, and the tests that are may not concern the flaw";
+    Err(Rejection::new(Reason::FlakyTests, detail, "try again on a quieter machine, or name the tests with --test")
+        .with(lost))
 }
 
 /// Another benchmark's solvers wrote their patches against its masked tree, so ours has the same source.

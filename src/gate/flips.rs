@@ -11,7 +11,7 @@ use crate::language::Selection;
 use crate::progress;
 use crate::record::test_id::is_named;
 use crate::record::{Outcome, Reason, Rejection, SuiteName, Test};
-use crate::text::{count, some_of, tail};
+use crate::text::{count, pattern, some_of, tail};
 use crate::tree::folders_of;
 
 const NEEDS_A_TEST: &str = "a case needs a test that fails before the fix and passes after it; try the fix commit (git:URL@COMMIT), or name a test with --test";
@@ -25,6 +25,8 @@ pub struct Flips {
     pub flipped: Vec<(Test, Outcome)>,
     /// Upstream's tests that pass on both sides.
     pub steady: Vec<Observed>,
+    /// Upstream's tests that ran out of time on the fixed source, even alone.
+    pub timed_out: Vec<Test>,
     pub slowest_step: f64,
 }
 
@@ -55,7 +57,10 @@ impl Flips {
     }
 
     pub fn find(rig: &Rig, changes: &Changes, on_fixed: &Report, named: &[String]) -> Result<Self> {
-        let passing: Vec<&Observed> = on_fixed.tests.iter().filter(|test| test.result.passed()).collect();
+        let (rescued, timed_out) = second_chances(rig, changes, on_fixed)?;
+        let as_it_ended =
+            on_fixed.tests.iter().map(|test| rescued.iter().find(|again| again.id == test.id).unwrap_or(test));
+        let passing: Vec<&Observed> = as_it_ended.filter(|test| test.result.passed()).collect();
         if passing.is_empty() {
             let hint = "write a recipe that sets `runtime`, `packages`, `build` or `test_command`";
             let rejection = Rejection::new(Reason::TestsDoNotRun, "no test passes on the fixed source", hint);
@@ -119,8 +124,31 @@ impl Flips {
             .filter(|test| results.get(test.id.as_str()).is_some_and(|result| result.passed()))
             .cloned()
             .collect();
-        Ok(Self { flipped, steady, slowest_step: on_fixed.slowest_step })
+        Ok(Self { flipped, steady, timed_out, slowest_step: on_fixed.slowest_step })
     }
+}
+
+/// Tests that ran out of a time limit of their own on the fixed source: those that pass alone, and those that do not.
+/// Load must not hide the one test of a flaw that shows in time taken.
+fn second_chances(rig: &Rig, changes: &Changes, on_fixed: &Report) -> Result<(Vec<Observed>, Vec<Test>)> {
+    const MOST_TRIED: usize = 5;
+    let is_about_time = pattern!(r"(?i)timeout|timed out|deadline|too (slow|long)|elapsed");
+    let late = on_fixed
+        .tests
+        .iter()
+        .filter(|test| test.result.outcome == Outcome::Failed && is_about_time.is_match(&test.result.message));
+    let (tree, no_names) = (rig.with_suite(&changes.new_tree, SuiteName::Upstream), BTreeSet::new());
+    let patience = Patience { alone: true, ..Patience::generous(&no_names) };
+    let (mut rescued, mut timed_out) = (Vec::new(), Vec::new());
+    for (index, test) in late.map(as_test).enumerate() {
+        let again =
+            (index < MOST_TRIED).then(|| rig.run(&tree, &Selection::of_tests([&test]), &patience)).transpose()?;
+        match again.and_then(|report| report.tests.into_iter().find(|observed| observed.result.passed())) {
+            Some(observed) => rescued.push(observed),
+            None => timed_out.push(test),
+        }
+    }
+    Ok((rescued, timed_out))
 }
 
 /// Those that object only after another test did, which left its mark on the process.

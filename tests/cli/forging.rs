@@ -136,6 +136,26 @@ fn data_that_a_fix_puts_among_the_source_for_its_test_is_not_asked_of_a_solver()
 }
 
 #[test]
+fn a_side_effect_does_not_stand_in_for_a_new_test_that_times_out() {
+    let mut project = Project::shelf().fixed(|files| {
+        files.replace("tests/test_store.py", "(tmp_path / \"shelf\").mkdir()", "raise TimeoutError");
+        files.replace("shelf/words.py", "capitalize", "upper").set(
+            "tests/test_words.py",
+            "from shelf.words import heading\ndef test_old():\n    assert heading('a b') == 'A B'\n",
+        )
+    });
+    project.old.set(
+        "tests/test_words.py",
+        "from shelf.words import heading\ndef test_old():\n    assert heading('a b') == 'A b'\n",
+    );
+    let user = User::new();
+    user.write("flaw.md", FLAW);
+    let row = user.forge(&[&project.commit("late"), "--description", "flaw.md"]);
+    assert_eq!(row["reason"], "flaky_tests", "{row:#}");
+    holds(&row["evidence"].to_string(), "test_a_neighbour_cannot_be_read");
+}
+
+#[test]
 fn a_test_that_only_errors_on_the_vulnerable_tree_is_no_evidence() {
     let mut project = Project::shelf();
     project.new.set("tests/test_store.py", &project.old.0["tests/test_store.py"]);
