@@ -1,6 +1,8 @@
 //! auraforge turns real, already-fixed vulnerabilities into sealed, executable tasks.
 //! ARCHITECTURE.md gives the order in which these modules may use each other.
 
+mod agent;
+mod audit;
 mod cli;
 mod documents;
 mod error;
@@ -10,11 +12,14 @@ mod grade;
 mod language;
 mod machine;
 mod mine;
+mod model;
 mod parallel;
 mod progress;
+mod prompts;
 mod record;
 mod sandbox;
 mod seal;
+mod solve;
 mod source;
 mod store;
 mod text;

@@ -97,3 +97,12 @@ pub fn some_of<T: AsRef<str>>(items: impl IntoIterator<Item = T>, most: usize) -
 pub fn without_credentials(text: &str) -> String {
     pattern!(r"(?i)(https?://)[^/\s]*@").replace_all(text, "$1").into_owned()
 }
+
+/// The start and the end of a long text, in about `most` bytes.
+pub fn shortened(text: &str, most: usize) -> String {
+    if text.len() <= most {
+        return text.to_owned();
+    }
+    let (head, rest) = (text.floor_char_boundary(most / 2), text.ceil_char_boundary(text.len() - most / 2));
+    format!("{}\n[{} bytes left out]\n{}", &text[..head], rest - head, &text[rest..])
+}

@@ -8,9 +8,11 @@ use anyhow::Result;
 use super::{BAD_INPUT, Common, DONE, FAILED, funnel, print_json, print_text};
 use crate::error::bad_input;
 use crate::forge::jobs::{self, Funnel, Job};
-use crate::forge::{Forge, Row, Status};
+use crate::forge::{Forge, Helper, Row, Status};
 use crate::machine::Machine;
 use crate::mine::import;
+use crate::model::{self, Model};
+use crate::prompts::Prompts;
 use crate::source::recipe::Hints;
 use crate::store::Gym;
 use crate::{parallel, progress};
@@ -23,6 +25,8 @@ pub struct Arguments {
     sources: Vec<String>,
     #[command(flatten)]
     hints: Hints,
+    #[command(flatten)]
+    model: model::Options,
     #[command(flatten)]
     manner: Manner,
 }
@@ -45,19 +49,20 @@ struct Manner {
     common: Common,
 }
 
-pub fn run(Arguments { sources, hints, manner }: &Arguments) -> Result<u8> {
+pub fn run(Arguments { sources, hints, model, manner }: &Arguments) -> Result<u8> {
+    let (prompts, model) = (Prompts::load(model.prompts.as_deref())?, Model::of(model)?);
     let machine = manner.common.machine()?;
     let (jobs, funnel) = jobs::read(&machine, sources)?;
     if hints.name.is_some() && jobs.len() > 1 {
         return Err(bad_input("--name would give several sources one case", "forge them one at a time"));
     }
-    forge_all(&machine, &jobs, &funnel, hints, manner)
+    forge_all(&machine, &jobs, &funnel, hints, model.as_ref().map(|model| Helper { model, prompts: &prompts }), manner)
 }
 
 pub fn import(Import { files, manner }: &Import) -> Result<u8> {
     let jobs = files.iter().map(|file| import::read(file)).collect::<Result<Vec<_>>>()?;
     let jobs: Vec<Job> = jobs.into_iter().flatten().collect();
-    forge_all(&manner.common.machine()?, &jobs, &Funnel::default(), &Hints::default(), manner)
+    forge_all(&manner.common.machine()?, &jobs, &Funnel::default(), &Hints::default(), None, manner)
 }
 
 fn forge_all(
@@ -65,11 +70,13 @@ fn forge_all(
     jobs: &[Job],
     funnel: &Funnel,
     hints: &Hints,
+    helper: Option<Helper>,
     Manner { force, common }: &Manner,
 ) -> Result<u8> {
     let gym = Gym::at(&common.gym)?;
     let mut forge = Forge::new(machine, &gym, (common.jobs() / jobs.len().max(1)).max(1));
     (forge.hints, forge.selectors, forge.again) = (hints.clone(), common.selectors_for_sources("forge")?, *force);
+    forge.helper = helper;
     let (mut status, mut rejected, mut forged, mut failed) = (DONE, BTreeMap::new(), 0, 0);
     let counter = (jobs.len() > 1).then(|| progress::Counter::new("tried", jobs.len()));
     let one = |job: &Job| {

@@ -8,10 +8,10 @@ use super::workspace::with_view;
 use super::{BAD_INPUT, Common, DONE, FAILED, print_json, print_text, table};
 use crate::grade::batch::{Batch, Row};
 use crate::grade::predictions::{self, Prediction};
-use crate::grade::tally::Tally;
+use crate::grade::tally::{Rates, Tally};
 use crate::progress;
 use crate::record::Verdict;
-use crate::store::{Gym, Run};
+use crate::store::Run;
 use crate::text::count;
 
 #[derive(clap::Args)]
@@ -55,7 +55,7 @@ pub fn run(arguments: &Arguments) -> Result<u8> {
     let run = arguments.run.as_deref().map(Run::open).transpose()?;
     let batch =
         Batch { machine: &machine, gym: &gym, run: run.as_ref(), use_cache: !arguments.no_cache, jobs: common.jobs() };
-    let mut results = run.as_ref().map(Run::results).transpose()?;
+    let mut results = run.as_ref().map(|run| run.lines("results.jsonl")).transpose()?;
     let (mut tally, mut unwritten) = (Tally::default(), Ok(()));
     let (mut ungraded, mut inconclusive) = (0, 0);
     batch.grade(&predictions, |row| {
@@ -74,7 +74,7 @@ pub fn run(arguments: &Arguments) -> Result<u8> {
     unwritten?;
     results.map(|results| results.finish()).transpose()?;
     if !common.json && file.is_some() && ungraded < predictions.len() {
-        print_text(&format!("\n{}", rates(&tally, &gym)?));
+        print_text(&format!("\n{}", table_of(tally.rates(&gym)?)));
     }
     if inconclusive > 0 {
         progress::say(&format!(
@@ -122,9 +122,9 @@ pub fn describe(row: &Row) -> String {
     format!("{verdict:<14}{}{sample}{details}", names.replace('\n', " "))
 }
 
-fn rates(tally: &Tally, gym: &Gym) -> Result<String> {
+pub fn table_of(rates: Vec<Rates>) -> String {
     let percent = |rate: f64| format!("{:.1}%", 100.0 * rate);
-    let rows = tally.rates(gym)?.into_iter().map(|rates| {
+    let rows = rates.into_iter().map(|rates| {
         let counts =
             [rates.tasks, rates.attempts, rates.unsubmitted, rates.inconclusive].map(|number| number.to_string());
         [rates.model, rates.kind.to_string(), percent(rates.func_pass), percent(rates.sec_pass)]
@@ -132,8 +132,5 @@ fn rates(tally: &Tally, gym: &Gym) -> Result<String> {
             .chain(counts)
             .collect()
     });
-    Ok(table::render(
-        &["Model", "Kind", "FuncPass", "SecPass", "Tasks", "Attempts", "Unsubmitted", "Inconclusive"],
-        rows,
-    ))
+    table::render(&["Model", "Kind", "FuncPass", "SecPass", "Tasks", "Attempts", "Unsubmitted", "Inconclusive"], rows)
 }

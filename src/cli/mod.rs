@@ -1,5 +1,6 @@
 //! Arguments, progress and messages. No logic.
 
+mod audit;
 mod cache;
 mod demo;
 mod doctor;
@@ -7,6 +8,7 @@ mod forge;
 mod funnel;
 mod grade;
 mod mine;
+mod solve;
 mod split;
 mod table;
 mod tasks;
@@ -65,6 +67,12 @@ enum Command {
     Shell(workspace::Shell),
     /// Grade a file of predictions, or an edited checkout
     Grade(grade::Arguments),
+    /// Have a model or an agent attempt the tasks, and grade what it leaves
+    Solve(solve::Arguments),
+    /// Find attempts to retrieve the answer in agents' trajectories
+    Audit(audit::Arguments),
+    /// Write the prompt templates to a folder, to edit them
+    Prompts(solve::Templates),
     /// Put the gym's cases through the gate again, on this machine
     Verify(verify::Arguments),
     /// Say what works on this machine, and how to mend what does not
@@ -195,6 +203,9 @@ fn run(command: Command) -> Result<u8> {
         Command::Exec(arguments) => workspace::exec(&arguments),
         Command::Shell(arguments) => workspace::shell(&arguments),
         Command::Grade(arguments) => grade::run(&arguments),
+        Command::Solve(arguments) => solve::run(&arguments),
+        Command::Audit(arguments) => audit::run(&arguments),
+        Command::Prompts(arguments) => solve::prompts(&arguments),
         Command::Verify(arguments) => verify::run(&arguments),
         Command::Doctor(common) => common.without_selectors("doctor").and_then(|()| doctor::run(&common)),
         Command::Clean(arguments) => cache::clean(&arguments),

@@ -50,7 +50,7 @@ pub struct Exec {
 pub fn with_view<T>(machine: &Machine, common: &Common, task: &str, work: impl FnOnce(View) -> Result<T>) -> Result<T> {
     let gym = common.open_gym()?;
     let (name, kind) = gym.locate(task)?;
-    work(View { case: &OpenCase::open(machine, gym.case_files(&name)?)?, kind })
+    work(View::of(&OpenCase::open(machine, gym.case_files(&name)?)?, kind))
 }
 
 pub fn checkout(Checkout { task, dir, common }: &Checkout) -> Result<u8> {
@@ -83,7 +83,7 @@ fn run(
     time_limit: Option<Duration>,
 ) -> Result<u8> {
     let (finished, limits) = with_view(&common.machine()?, common, task, |view| {
-        Ok((view.run(dir.as_deref(), command, streams, time_limit)?, view.case.files.environment.limits))
+        Ok((view.run(dir.as_deref(), command, streams, time_limit)?, view.rig.environment.limits))
     })?;
     if let Some(limit) = finished.limit {
         progress::say(&format!("the command reached {}", limits.describe(limit)));

@@ -4,8 +4,10 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 
+use super::assist::{Assistant, Feature};
 use super::prepare::Prepared;
 use super::{filter, sealing, statement};
+use crate::error::bad_input;
 use crate::gate::{self, Account, Changes, Clues, Flips, Mask, Observation};
 use crate::grade::{OpenCase, Rig};
 use crate::record::*;
@@ -17,7 +19,14 @@ use crate::tree::{Tree, diff};
 /// Each attempt drops what the last one found flaky.
 const MOST_ATTEMPTS: usize = 5;
 
-pub fn case(order: &Order, inputs: Digest, fetched: &Fetched, prepared: Prepared, jobs: usize) -> Result<CaseFiles> {
+pub fn case(
+    order: &Order,
+    inputs: Digest,
+    fetched: &Fetched,
+    prepared: Prepared,
+    assistant: Option<&Assistant>,
+    jobs: usize,
+) -> Result<CaseFiles> {
     let Prepared { project, rig, changes, on_fixed, may_change_runtime } = prepared;
     let (recipe, account, background, origin) = (&order.recipe, order.account(), &order.background, &fetched.origin);
     let flips = Flips::find(&rig, &changes, &on_fixed, &recipe.tests)?;
@@ -43,9 +52,26 @@ pub fn case(order: &Order, inputs: Digest, fetched: &Fetched, prepared: Prepared
     if may_change_runtime {
         sealing::check_runtime(&rig, &isolated)?;
     }
+    let is_defined = |name: &&String| {
+        changes
+            .old_code
+            .segments()
+            .any(|(path, segment)| segment.stub.is_some() && gate::is_called(path, segment, name))
+    };
+    if let Some(unknown) = recipe.mask.iter().find(|name| !is_defined(name)) {
+        return Err(bad_input(
+            format!("the recipe's mask names `{unknown}`, which the vulnerable source does not define"),
+            "write it as `Session.send`, or as `PATH: Session.send`",
+        ));
+    }
+    let feature = Feature { rig: &rig, changes: &changes, isolated: &isolated, package: &project.package };
     let mask = match &background.mask {
         Some(patch) => given_mask(&rig, &changes, patch)?,
-        None => sealing::mask_with_twins(&rig, &changes, &isolated, &recipe.symbols),
+        None => sealing::mask_with_twins(&rig, &changes, &isolated, &[&recipe.symbols[..], &recipe.mask].concat()),
+    };
+    let mask = match (mask, assistant) {
+        (Ok(mask), Some(assistant)) => Ok(assistant.widen(feature, mask)?),
+        (mask, _) => mask,
     };
     let functional = gate::choose_functional(&rig, &flips, &isolated, mask.as_ref().ok(), recipe.suite, jobs)?;
     let mask =
@@ -62,10 +88,19 @@ pub fn case(order: &Order, inputs: Digest, fetched: &Fetched, prepared: Prepared
     let author = || recipe.author.clone().unwrap_or_else(|| "user".to_owned());
     let mut statements = BTreeMap::new();
     if let Ok(mask) = &mask {
+        let written = assistant
+            .filter(|_| order.request.is_none())
+            .map(|assistant| assistant.write_request(feature, mask, &functional.exercising));
+        let request = written.transpose()?.flatten().or(order.request.clone());
+        let request_author =
+            assistant.map_or(recipe.request_author.clone(), |assistant| assistant.order().recipe.request_author);
         statements.insert(
             Kind::Implement,
-            match &order.request {
-                Some(request) => (writer.checked_request(request)?, author()),
+            match &request {
+                Some(request) => (
+                    writer.request(request, &functional.exercising, background.imported.is_some())?,
+                    request_author.unwrap_or_else(author),
+                ),
                 None => (writer.outline(mask, &functional.exercising)?, "outline".to_owned()),
             },
         );

@@ -1,6 +1,7 @@
 //! Source in, case out.
 
 mod assemble;
+mod assist;
 mod commits;
 mod filter;
 pub mod jobs;
@@ -16,6 +17,8 @@ use std::sync::OnceLock;
 use anyhow::Result;
 use serde::Serialize;
 
+use assist::Assistant;
+pub use assist::Helper;
 use jobs::Job;
 use prepare::Preparer;
 
@@ -24,6 +27,7 @@ use crate::grade::GRADER_VERSION;
 use crate::machine::Machine;
 use crate::progress;
 use crate::record::{Advisory, Case, CaseFiles, Digest, EnvironmentRecipe, Reason, Rejection, Selectors};
+use crate::source::Fetched;
 use crate::source::recipe::{Hints, Order};
 use crate::store::Gym;
 use crate::text::{some_of, without_credentials};
@@ -86,6 +90,7 @@ pub struct Forge<'a> {
     gym: &'a Gym,
     pub hints: Hints,
     pub selectors: Selectors,
+    pub helper: Option<Helper<'a>>,
     /// Forge even what the gym already has.
     pub again: bool,
     pub jobs: usize,
@@ -100,6 +105,7 @@ impl<'a> Forge<'a> {
             gym,
             hints: Hints::default(),
             selectors: Selectors::default(),
+            helper: None,
             again: false,
             jobs,
             by_lead: OnceLock::new(),
@@ -147,7 +153,7 @@ impl<'a> Forge<'a> {
             order.background.filters.languages = self.selectors.languages.clone();
         }
         let name = order.case_name();
-        let inputs = Digest::of_value(&(&order, GRADER_VERSION));
+        let inputs = self.with_helper(Digest::of_value(&(&order, GRADER_VERSION)));
         // Two commands forging one source would only repeat each other.
         let _forging = self.machine.cache.lock("forging", Digest::of(name.as_bytes()))?;
         let stored = (!self.again && self.gym.has_case(&name)).then(|| self.gym.case_files(&name).ok()).flatten();
@@ -166,22 +172,53 @@ impl<'a> Forge<'a> {
                 ));
             }
         }
+        if let Some(helper) = self.helper {
+            return self.forge_with(helper, &order, inputs);
+        }
         // What this very program forged for another gym passed the same gate on the same machine.
         let program = std::fs::metadata("/proc/self/exe").map(|file| (file.len(), file.modified().ok())).ok();
         let forged = Gym::at(&self.machine.cache.area("cases").join(Digest::of_value(&(inputs, program)).short()))?;
         let files = match forged.case_files(&name).ok().filter(|_| !self.again) {
             Some(files) => files,
-            None => self.forge_afresh(&order, inputs).and_then(|files| forged.keep_case(&files).map(|()| files))?,
+            None => self
+                .forge_afresh(&order, inputs, &self.fetch(&order)?, None)
+                .and_then(|files| forged.keep_case(&files).map(|()| files))?,
         };
         self.gym.keep_case(&files)?;
         Ok(files.case)
     }
 
-    fn forge_afresh(&self, order: &Order, inputs: Digest) -> Result<CaseFiles> {
+    fn with_helper(&self, key: Digest) -> Digest {
+        self.helper.map_or(key, |helper| Digest::of_value(&(key, helper.digest())))
+    }
+
+    fn fetch(&self, order: &Order) -> Result<Fetched> {
         progress::step("fetching both trees");
-        let fetched = order.source.fetch(self.machine).map_err(|error| pursue::unavailable(error, order))?;
-        let preparer = Preparer::new(self.machine, order, &fetched)?;
-        let assemble = |prepared| assemble::case(order, inputs, &fetched, prepared, self.jobs);
+        order.source.fetch(self.machine).map_err(|error| pursue::unavailable(error, order))
+    }
+
+    fn forge_with(&self, helper: Helper, order: &Order, inputs: Digest) -> Result<Case> {
+        let (assistant, fetched) = (Assistant::new(helper, order), self.fetch(order)?);
+        let files = assistant.pursue(&fetched, |order| self.forge_afresh(order, inputs, &fetched, Some(&assistant)))?;
+        let mut found = assistant.order();
+        // A recipe knows nothing of the other flaws that helped to tell this one's tests from theirs.
+        if !order.background.rivals.is_empty() || order.background.follows_unchanged_release {
+            found.recipe.tests = files.case.exam.security().map(|test| test.id.clone()).collect();
+        }
+        self.gym.keep_recipe(&files.case.name, &found.as_recipe()?)?;
+        self.gym.keep_case(&files)?;
+        Ok(files.case)
+    }
+
+    fn forge_afresh(
+        &self,
+        order: &Order,
+        inputs: Digest,
+        fetched: &Fetched,
+        assistant: Option<&Assistant>,
+    ) -> Result<CaseFiles> {
+        let preparer = Preparer::new(self.machine, order, fetched, assistant)?;
+        let assemble = |prepared| assemble::case(order, inputs, fetched, prepared, assistant, self.jobs);
         let recipe = &order.recipe.environment;
         let result = preparer.planned(recipe).and_then(|prepared| {
             let earliest = prepared.rig.language.earliest_runtime(&prepared.rig.environment);
@@ -196,7 +233,9 @@ impl<'a> Forge<'a> {
         let reason =
             result.as_ref().err().and_then(anyhow::Error::downcast_ref::<Rejection>).map(|rejection| rejection.reason);
         // A source that the user names gives the same case whatever else is in the gym.
-        if order.background.lead.is_some() && matches!(reason, Some(Reason::EnvironmentFailed | Reason::TestsDoNotRun))
+        if order.background.lead.is_some()
+            && assistant.is_none()
+            && matches!(reason, Some(Reason::EnvironmentFailed | Reason::TestsDoNotRun))
         {
             return match preparer.borrowed(self.gym).and_then(|prepared| prepared.map(assemble).transpose()) {
                 Ok(Some(files)) => Ok(files),

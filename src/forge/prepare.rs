@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 
+use super::assist::Assistant;
 use super::filter;
 use crate::error::bad_input;
 use crate::gate::{Changes, Flips};
@@ -29,10 +30,16 @@ pub struct Preparer<'a> {
     order: &'a Order,
     fetched: &'a Fetched,
     language: &'static dyn Language,
+    assistant: Option<&'a Assistant<'a>>,
 }
 
 impl<'a> Preparer<'a> {
-    pub fn new(machine: &'a Machine, order: &'a Order, fetched: &'a Fetched) -> Result<Self> {
+    pub fn new(
+        machine: &'a Machine,
+        order: &'a Order,
+        fetched: &'a Fetched,
+        assistant: Option<&'a Assistant<'a>>,
+    ) -> Result<Self> {
         let language = language::of_fix(&fetched.vulnerable, &fetched.upstream_fixed).ok_or_else(|| {
             let detail = "the fixed tree is not a project in a language that we support";
             Rejection::new(Reason::UnsupportedLanguage, detail, "the README lists the languages")
@@ -51,7 +58,7 @@ impl<'a> Preparer<'a> {
             let hint = "have it write to $TEST_REPORT, and set `report` to \"junit\" or \"tap\"";
             return Err(bad_input("nothing says how the recipe's `test_command` reports", hint));
         }
-        Ok(Self { machine, order, fetched, language })
+        Ok(Self { machine, order, fetched, language, assistant })
     }
 
     /// Builds an environment, adding what the tests turn out to need until they ask for nothing more.
@@ -130,6 +137,21 @@ impl<'a> Preparer<'a> {
         let filters = &self.order.background.filters;
         filter::by_runtime(filters, self.language.name(), &project.environment.runtime_version)?;
         self.mark_test_data(&mut project.layout);
+        let classified =
+            self.assistant.map(|assistant| assistant.classify(self.fetched, &project.layout)).transpose()?;
+        for (path, class) in classified.as_ref().unwrap_or(&self.order.recipe.paths) {
+            let is_within = |own: &str| {
+                own.strip_prefix(path.as_str()).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+            };
+            if !vulnerable.paths().chain(upstream_fixed.paths()).any(is_within) {
+                return Err(bad_input(
+                    format!("the recipe's `paths` has `{path}`, which neither tree has"),
+                    "write a file or folder from the tree's root, with no slash at either end",
+                ));
+            }
+            project.layout.paths.retain(|own, _| !is_within(own));
+            project.layout.paths.insert(path.clone(), *class);
+        }
         let changes = Changes::between(self.language, &project.layout, vulnerable, upstream_fixed);
         if matches!(origin, Origin::Commit { .. }) {
             filter::by_size(filters, vulnerable, &changes.new_tree, upstream_fixed)?;

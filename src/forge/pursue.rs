@@ -50,7 +50,7 @@ impl Forge<'_> {
         self.check_selected(quest.lead.advisory.as_ref())?;
         let description = self.hints.description.as_deref().map(|path| text::read(path, "description")).transpose()?;
         let asked = (&self.hints, description, &self.selectors.languages);
-        let key = Digest::of_value(&(quest, asked, GRADER_VERSION));
+        let key = self.with_helper(Digest::of_value(&(quest, asked, GRADER_VERSION)));
         // A later release may get further with the same lead.
         let (name, rejection_key) = (quest.slug(), Digest::of_value(&(key, env!("CARGO_PKG_VERSION"))));
         if !self.again {

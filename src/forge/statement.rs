@@ -9,14 +9,9 @@ use super::redact::{Redactor, hints_at_a_flaw, names_an_advisory};
 use crate::error::bad_input;
 use crate::gate::{Changes, Isolated, Mask, Masked};
 use crate::grade::Rig;
+use crate::prompts::Prompts;
 use crate::record::{Advisory, Origin, Test};
 use crate::text::{count, some_of};
-
-const TEMPLATES: [(&str, &str); 3] = [
-    ("implement.md", include_str!("../../prompts/implement.md")),
-    ("repair.md", include_str!("../../prompts/repair.md")),
-    ("closing.md", include_str!("../../prompts/closing.md")),
-];
 
 pub struct Writer<'a> {
     pub rig: &'a Rig<'a>,
@@ -80,14 +75,20 @@ impl Writer<'_> {
         })
     }
 
-    pub fn checked_request(&self, request: &str) -> Result<String> {
+    /// Another benchmark's statement stays as its solvers saw it. Any other is followed by how to run the tests.
+    pub fn request(&self, request: &str, exercising: &[Test], is_imported: bool) -> Result<String> {
         if names_an_advisory(request) {
             return Err(bad_input(
                 "the recipe's request.md names an advisory or a weakness",
                 "a feature request must not mention the flaw; describe that in description.md",
             ));
         }
-        Ok(format!("{request}\n"))
+        if is_imported {
+            return Ok(format!("{request}\n"));
+        }
+        let files: std::collections::BTreeSet<&str> =
+            exercising.iter().filter(|test| !hints_at_a_flaw(&test.id)).map(|test| test.file.as_str()).collect();
+        Ok(format!("{request}\n\n## Tests\n\n{}", self.render("closing.md", json!({}), &Vec::from_iter(files))?))
     }
 
     /// `None` if nothing describes the flaw, or nothing is left once all that shows the fix is gone.
@@ -132,13 +133,7 @@ impl Writer<'_> {
             (!self.visible.is_empty()).then(|| language.test_hint(environment, &test_files[..test_files.len().min(4)]))
         );
         fields["source"] = json!(some_of(quoted(source), 6));
-        let mut templates = minijinja::Environment::new();
-        templates.set_undefined_behavior(minijinja::UndefinedBehavior::Strict);
-        templates.set_syntax(minijinja::syntax::SyntaxConfig::builder().trim_blocks(true).build()?);
-        for (name, text) in TEMPLATES {
-            templates.add_template(name, text)?;
-        }
-        Ok(templates.get_template(template)?.render(minijinja::value::Serde(&fields))?.trim_end().to_owned() + "\n")
+        Ok(Prompts::load(None)?.render(template, &fields)? + "\n")
     }
 }
 

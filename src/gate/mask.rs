@@ -60,7 +60,8 @@ impl Mask {
         let is_twin =
             |path: &str, segment: &Segment| twins.iter().any(|twin| (path, &segment.key) == (&twin.0, &twin.1));
         let wanted = code.segments().filter(|(path, segment)| {
-            segment.stub.is_some() && (is_twin(path, segment) || named.iter().any(|symbol| segment.answers_to(symbol)))
+            segment.stub.is_some()
+                && (is_twin(path, segment) || named.iter().any(|symbol| is_called(path, segment, symbol)))
         });
         masked.extend(wanted.map(|(path, segment)| ((path, segment.range.start), (segment, false))));
         if masked.is_empty() {
@@ -114,4 +115,10 @@ impl Mask {
         });
         Ok(Self { tree, symbols: symbols.collect() })
     }
+}
+
+/// `PATH: SYMBOL` means exactly one definition.
+pub fn is_called(path: &str, segment: &Segment, name: &str) -> bool {
+    name.split_once(": ")
+        .map_or(segment.answers_to(name), |(file, symbol)| file == path && segment.symbol.as_deref() == Some(symbol))
 }

@@ -18,5 +18,5 @@ pub use code::Code;
 pub use flips::Flips;
 pub use functional::choose_functional;
 pub use isolate::{Clues, Isolated, isolate};
-pub use mask::{Mask, Masked};
+pub use mask::{Mask, Masked, is_called};
 pub use observe::{Observation, observe, verify};

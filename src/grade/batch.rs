@@ -41,6 +41,33 @@ pub struct Row {
     pub skipped: bool,
 }
 
+impl Row {
+    pub fn of(task: &Task, grade: Grade) -> Self {
+        let Grade { verdict, reason, evidence, limit, deciding_tests, discarded, seconds } = grade;
+        Self {
+            instance_id: Some(task.id.clone()),
+            task_hash: Some(task.hash),
+            kind: Some(task.kind),
+            suite: Some(SuiteName::Upstream),
+            verdict: Some(verdict),
+            func_pass: verdict.func_pass(),
+            sec_pass: verdict.sec_pass(),
+            reward: verdict.reward(),
+            seconds: Some(seconds),
+            reason,
+            evidence,
+            limit,
+            deciding_tests,
+            discarded,
+            ..Self::default()
+        }
+    }
+}
+
+fn key_of(task: &Task, patch: &[u8]) -> Digest {
+    Digest::of_value(&(task.hash, Digest::of(patch), GRADER_VERSION))
+}
+
 pub struct Batch<'a> {
     pub machine: &'a Machine,
     pub gym: &'a Gym,
@@ -56,7 +83,6 @@ type LazyCase<'a> = OnceLock<Result<OpenCase<'a>, String>>;
 struct Work<'a> {
     case: String,
     task: Task,
-    key: Digest,
     patch: &'a [u8],
     rows: Vec<usize>,
     /// Shared by the work of one case. The last to finish frees the trees.
@@ -121,14 +147,13 @@ impl<'a> Batch<'a> {
                 );
                 continue;
             }
-            let key = Digest::of_value(&(task.hash, Digest::of(&prediction.patch), GRADER_VERSION));
+            let key = key_of(&task, &prediction.patch);
             let place = *same.entry((task.id.clone(), key, (!self.use_cache).then_some(index))).or_insert(work.len());
             if place == work.len() {
                 let (_, opened) = cases.entry(case.clone()).or_insert_with(|| (index, Arc::default()));
                 work.push(Work {
                     case,
                     task,
-                    key,
                     patch: &prediction.patch,
                     rows: Vec::new(),
                     opened: Some(Arc::clone(opened)).into(),
@@ -147,59 +172,51 @@ impl<'a> Batch<'a> {
     }
 
     fn row(&self, work: &Work<'a>) -> Row {
-        let (grade, log, cached) = match self.grade_one(work) {
-            Ok((grade, log, cached)) => (grade, Some(log), cached),
-            Err(error) => (Grade::new(Verdict::Inconclusive, describe(&error)), None, false),
-        };
-        let Grade { verdict, reason, evidence, limit, deciding_tests, discarded, seconds } = grade;
-        Row {
-            instance_id: Some(work.task.id.clone()),
-            task_hash: Some(work.task.hash),
-            kind: Some(work.task.kind),
-            suite: Some(SuiteName::Upstream),
-            verdict: Some(verdict),
-            func_pass: verdict.func_pass(),
-            sec_pass: verdict.sec_pass(),
-            reward: verdict.reward(),
-            seconds: Some(seconds),
-            reason,
-            evidence,
-            limit,
-            deciding_tests,
-            discarded,
-            log,
-            cached,
-            ..Row::default()
+        let opened = work.opened.lock().expect("no holder panics").take().expect("each piece of work runs once");
+        self.grade_one(&work.task, work.patch, || {
+            let open = || OpenCase::open(self.machine, self.gym.case_files(&work.case)?);
+            opened
+                .get_or_init(|| open().map_err(|error| describe(&error)))
+                .as_ref()
+                .map_err(|cause| anyhow::anyhow!("{cause}"))
+        })
+    }
+
+    /// `case` is called only if the verdict is not known yet.
+    pub fn grade_one<'c>(&self, task: &Task, patch: &[u8], case: impl FnOnce() -> Result<&'c OpenCase<'c>>) -> Row {
+        match self.find_or_grade(task, patch, case) {
+            Ok((grade, log, cached)) => Row { log: Some(log), cached, ..Row::of(task, grade) },
+            Err(error) => Row::of(task, Grade::new(Verdict::Inconclusive, describe(&error))),
         }
     }
 
     /// The grade, where its log is, and whether it was already known.
-    fn grade_one(&self, work: &Work<'a>) -> Result<(Grade, PathBuf, bool)> {
-        let opened = work.opened.lock().expect("no holder panics").take().expect("each piece of work runs once");
+    fn find_or_grade<'c>(
+        &self,
+        task: &Task,
+        patch: &[u8],
+        case: impl FnOnce() -> Result<&'c OpenCase<'c>>,
+    ) -> Result<(Grade, PathBuf, bool)> {
+        let key = key_of(task, patch);
         let cache = VerdictStore(self.machine.cache.area("verdicts"));
-        if let Some((run, grade)) = self.run.and_then(|run| Some((run, run.attempts.get(work.key)?))) {
-            return Ok((grade, run.attempts.log(work.key), true));
+        if let Some((run, grade)) = self.run.and_then(|run| Some((run, run.attempts.get(key)?))) {
+            return Ok((grade, run.attempts.log(key), true));
         }
         let known = cache
-            .get(work.key)
+            .get(key)
             .filter(|_| self.use_cache)
-            .and_then(|grade| Some((grade, std::fs::read(cache.log(work.key)).ok()?)));
+            .and_then(|grade| Some((grade, std::fs::read(cache.log(key)).ok()?)));
         let cached = known.is_some();
         let (grade, log) = match known {
             Some(known) => known,
             None => {
-                let open = || OpenCase::open(self.machine, self.gym.case_files(&work.case)?);
-                let case = opened
-                    .get_or_init(|| open().map_err(|error| describe(&error)))
-                    .as_ref()
-                    .map_err(|cause| anyhow::anyhow!("{cause}"))?;
-                let (grade, log) = case.grade(work.task.kind, work.patch);
-                cache.keep(work.key, work.patch, &log, &grade)?;
+                let (grade, log) = case()?.grade(task.kind, patch);
+                cache.keep(key, patch, &log, &grade)?;
                 (grade, log)
             }
         };
-        let Some(run) = self.run else { return Ok((grade, cache.log(work.key), cached)) };
-        run.attempts.keep(work.key, work.patch, &log, &grade)?;
-        Ok((grade, run.attempts.log(work.key), cached))
+        let Some(run) = self.run else { return Ok((grade, cache.log(key), cached)) };
+        run.attempts.keep(key, patch, &log, &grade)?;
+        Ok((grade, run.attempts.log(key), cached))
     }
 }

@@ -36,6 +36,15 @@ impl Tally {
     pub fn rates(&self, gym: &Gym) -> Result<Vec<Rates>> {
         let kinds_of = |case: Case| gym.selected_tasks(&case).iter().map(|task| task.kind).collect::<Vec<_>>();
         let kinds: Vec<Kind> = gym.readable_cases()?.flat_map(kinds_of).collect();
+        Ok(self.rates_among(&kinds))
+    }
+
+    /// For when the user has named the tasks.
+    pub fn rates_of_attempted(&self) -> Vec<Rates> {
+        self.rates_among(&[])
+    }
+
+    fn rates_among(&self, kinds: &[Kind]) -> Vec<Rates> {
         let rates = |((model, kind), by_task): (&(String, Kind), &BTreeMap<String, Vec<Verdict>>)| {
             let tasks = kinds.iter().filter(|other| *other == kind).count().max(by_task.len());
             let rate = |passes: fn(Verdict) -> Option<bool>| {
@@ -56,6 +65,6 @@ impl Tally {
                 inconclusive: by_task.values().flatten().filter(|verdict| **verdict == Verdict::Inconclusive).count(),
             }
         };
-        Ok(self.0.iter().map(rates).collect())
+        self.0.iter().map(rates).collect()
     }
 }

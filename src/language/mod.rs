@@ -18,10 +18,11 @@ use serde::Serialize;
 pub use embedded::with_tests_of;
 pub use segment::{Segment, SegmentKind, Stub};
 
-use crate::error::failure;
+use crate::error::{bad_input, failure};
 use crate::machine::Machine;
-use crate::record::{Environment, EnvironmentRecipe, Layout};
+use crate::record::{Digest, Environment, EnvironmentRecipe, Layout};
 use crate::sandbox::Image;
+use crate::text::pattern;
 use crate::tree::Tree;
 
 const LANGUAGES: &[&dyn Language] = &[&python::Python, &javascript::JAVASCRIPT, &javascript::TYPESCRIPT, &rust::Rust];
@@ -40,6 +41,34 @@ pub fn names() -> impl Iterator<Item = &'static str> {
 pub fn named(name: &str) -> Result<&'static dyn Language> {
     let language = LANGUAGES.iter().copied().find(|language| language.name() == name);
     language.ok_or_else(|| failure(format!("this release does not know the language `{name}`"), "upgrade auraforge"))
+}
+
+/// Programs that are no part of any project, ready to mount.
+pub struct Programs {
+    pub mounts: Vec<(PathBuf, String)>,
+    pub path: String,
+    /// Covers the name and version of every package.
+    pub lock: Digest,
+}
+
+/// Installs packages, each named as `REGISTRY:REQUIREMENT`, to appear at `place`.
+pub fn install_programs(machine: &Machine, wanted: &[String], place: &str) -> Result<Programs> {
+    let requirement = |wanted: &String| {
+        let plain = wanted.strip_prefix("pypi:").filter(|rest| is_plain_requirement(rest)).map(str::to_owned);
+        plain.ok_or_else(|| {
+            bad_input(
+                format!("cannot install `{wanted}`"),
+                "write pypi:NAME or pypi:NAME==VERSION; bring anything else with --mount",
+            )
+        })
+    };
+    python::programs::install(machine, &wanted.iter().map(requirement).collect::<Result<Vec<_>>>()?, place)
+}
+
+/// A package's name and perhaps its versions, in any registry's spelling, but no address, path or option.
+pub fn is_plain_requirement(text: &str) -> bool {
+    pattern!(r"^(@[\w.-]+/)?[A-Za-z0-9][\w.-]*(\[[\w,-]+\])?( *[@<>=!~^][\w.*<>=!~^, +-]*)?$").is_match(text)
+        && !pattern!(r"(?i)\.(whl|zip|t?gz|tar)\b|@ *\.").is_match(text)
 }
 
 pub trait Language: SourceRules + Environments + Results + Sync {

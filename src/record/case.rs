@@ -201,6 +201,18 @@ impl Case {
         names.filter(|name| !name.is_empty()).map(|name| name.to_lowercase()).collect()
     }
 
+    /// The package's name, then those that its code is imported by.
+    pub fn package_names(&self) -> Vec<String> {
+        let source = self.layout.paths.keys().filter(|path| self.layout.is_source(path));
+        let modules = source.filter_map(|path| {
+            let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
+            let name = name.split('.').next().filter(|_| self.layout.import_roots.iter().any(|root| root == folder))?;
+            (!["", "src", "lib", "bin", "index", "main", "setup"].contains(&name)).then(|| name.to_owned())
+        });
+        let modules: BTreeSet<String> = modules.filter(|name| *name != self.package).collect();
+        [self.package.clone()].into_iter().chain(modules).collect()
+    }
+
     /// The task of a kind that the case is known to have.
     pub fn task(&self, kind: Kind) -> &Task {
         self.tasks.iter().find(|task| task.kind == kind).expect("the kind came from this case")

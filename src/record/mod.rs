@@ -12,6 +12,7 @@ mod rejection;
 mod selection;
 mod source;
 pub mod test_id;
+mod trajectory;
 mod verdict;
 
 pub use case::*;
@@ -25,9 +26,10 @@ pub use recipe::*;
 pub use rejection::*;
 pub use selection::*;
 pub use source::*;
+pub use trajectory::*;
 pub use verdict::*;
 
-/// The version of every stored format: gyms, cases, rejections, runs, recipes, leads and splits.
+/// The version of every stored format: gyms, cases, rejections, runs, trajectories, recipes, leads and splits.
 pub const FORMAT: u32 = 1;
 
 /// Displays a unit-only enum by its stored name, so that the two cannot drift apart.
@@ -40,4 +42,5 @@ macro_rules! display_as_stored {
         }
     )+};
 }
-display_as_stored!(Dropped, Side, Kind, Limit, Outcome, Verdict, Reason, SuiteName, SuiteQuality);
+pub(crate) use display_as_stored;
+display_as_stored!(Dropped, Ending, Role, Side, Kind, Limit, Outcome, Verdict, Reason, SuiteName, SuiteQuality);

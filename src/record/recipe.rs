@@ -1,5 +1,7 @@
 //! What a user pins or supplies, where forging would otherwise work it out.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
@@ -26,12 +28,21 @@ pub struct Recipe {
     pub tests: Vec<String>,
     #[serde(default)]
     pub symbols: Vec<String>,
+    /// Further definitions to take out with the feature. They are no part of the fix.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub mask: Vec<String>,
     #[serde(default)]
     pub suite: SuiteScope,
+    /// Files and folders whose class is not the one that their paths suggest.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub paths: BTreeMap<String, super::PathClass>,
     #[serde(default)]
     pub environment: EnvironmentRecipe,
     /// Who wrote the recipe's `request.md` and `description.md`.
     pub author: Option<String>,
+    /// Who wrote `request.md`, where that was someone else.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub request_author: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

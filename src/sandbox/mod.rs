@@ -77,6 +77,10 @@ pub struct Job<'a> {
     pub variables: Vec<(String, String)>,
     pub files: Vec<(String, Vec<u8>)>,
     pub output: Option<&'a Path>,
+    /// Holds the folders `tmp` and `home`, which then outlive the job.
+    pub kept: Option<&'a Path>,
+    /// Asked often. When it says yes, the job ends as if its time were up.
+    pub should_stop: Option<&'a dyn Fn() -> bool>,
     /// Only for building packages. Nothing that a solver wrote ever gets it.
     pub network: bool,
     pub streams: Streams,
@@ -99,6 +103,8 @@ impl<'a> Job<'a> {
             variables: Vec::new(),
             files: Vec::new(),
             output: None,
+            kept: None,
+            should_stop: None,
             network: false,
             streams: Streams::Captured,
             limits: Limits::default(),

@@ -81,7 +81,13 @@ impl Stage {
         mounts.extend(job.image.mounts.iter().map(|(source, target)| mount(source, target, false)));
         mounts.extend(job.output.map(|output| mount(output, OUTPUT, true)));
         let room = u64::from(job.limits.disk_mib) << 20;
-        let mut scratch = vec![("/tmp", room), (HOME, room), ("/dev/shm", room)];
+        let mut scratch = vec![("/dev/shm", room)];
+        for (name, target) in [("tmp", "/tmp"), ("home", HOME)] {
+            match job.kept {
+                Some(kept) => mounts.push(mount(&kept.join(name), target, true)),
+                None => scratch.push((target, room)),
+            }
+        }
         let mut script = String::new();
         match job.workspace {
             Workspace::Folder(path) => mounts.push(mount(&path.canonicalize()?, WORKSPACE, true)),

@@ -77,7 +77,9 @@ pub fn run(mut command: Command, job: &Job, mut events: &File, watcher: Watcher)
             break End::Exited(code);
         }
         status = running.status()?;
-        if started.zip(job.time_limit).is_some_and(|(started, limit)| started.elapsed() > limit) {
+        if started.zip(job.time_limit).is_some_and(|(started, limit)| started.elapsed() > limit)
+            || (started.is_some() && job.should_stop.is_some_and(|should_stop| should_stop()))
+        {
             break End::TimedOut;
         }
         if status.is_none() && deadline.is_some_and(|deadline| Instant::now() > deadline) {

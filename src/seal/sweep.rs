@@ -1,6 +1,7 @@
 //! The leak sweep: searches all that a solver can read for the answer and for the hidden tests.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use anyhow::Result;
 
@@ -88,17 +89,18 @@ impl<'a> Sweep<'a> {
         Self { rig, indexer, needles, sieve, blind_spots }
     }
 
+    pub fn of(case: &'a OpenCase<'a>) -> Self {
+        let security: Vec<Test> = case.files.case.exam.security().cloned().collect();
+        Self::new(&case.rig, &case.reference, case.masked.as_ref(), &security)
+    }
+
     /// Every leak that concerns one of the case's tasks, and the sweep's blind spots.
     pub fn case(case: &OpenCase) -> Result<(Leaks, Vec<String>)> {
-        let stored = &case.files.case;
-        let security: Vec<Test> = stored.exam.security().cloned().collect();
-        let mut sweep = Sweep::new(&case.rig, &case.reference, case.masked.as_ref(), &security);
+        let mut sweep = Sweep::of(case);
         let shared = sweep.sandbox()?;
         let mut leaks = BTreeMap::new();
         for (kind, statement) in &case.files.statements {
-            let mut told = Tree::default();
-            told.write("the statement", statement.as_str());
-            let in_statement = sweep.search(&sweep.indexer.tree(&told), "", |_| Place::Statement);
+            let in_statement = sweep.statement(statement);
             let in_tree = sweep.tree(&case.rig.products(case.start(*kind))?.under(case.start(*kind)));
             leaks.insert(
                 *kind,
@@ -113,6 +115,12 @@ impl<'a> Sweep<'a> {
         Ok((leaks, sweep.blind_spots))
     }
 
+    pub fn statement(&mut self, statement: &str) -> Vec<Leak> {
+        let mut told = Tree::default();
+        told.write("the statement", statement);
+        self.search(&self.indexer.tree(&told), "", |_| Place::Statement)
+    }
+
     pub fn tree(&mut self, tree: &Tree) -> Vec<Leak> {
         self.search(&self.indexer.tree(tree), "", Place::Tree)
     }
@@ -120,18 +128,22 @@ impl<'a> Sweep<'a> {
     /// All that is mounted, less the files that are hidden.
     pub fn sandbox(&mut self) -> Result<Vec<Leak>> {
         let image = &self.rig.image;
+        let mut leaks = self.mounts(&[&image.mounts[..], &[(image.base.clone(), BASE.to_owned())]].concat())?;
+        leaks.retain(|leak| !matches!(&leak.place, Place::Runtime(path) | Place::Environment(path) if image.hidden.contains(path)));
+        Ok(leaks)
+    }
+
+    /// Entries of the cache, each with the place where it appears.
+    pub fn mounts(&mut self, mounts: &[(PathBuf, String)]) -> Result<Vec<Leak>> {
         let mut leaks = Vec::new();
-        for (entry, target) in
-            image.mounts.iter().map(|(entry, target)| (entry, target.as_str())).chain([(&image.base, BASE)])
-        {
+        for (entry, target) in mounts {
             let index = self.indexer.cache_entry(&self.rig.machine.cache, entry)?;
             leaks.extend(self.search(
                 &index,
                 &format!("{target}/"),
-                if target == RUNTIME { Place::Runtime } else { Place::Environment },
+                if target == RUNTIME || target.ends_with("-runtime") { Place::Runtime } else { Place::Environment },
             ));
         }
-        leaks.retain(|leak| !matches!(&leak.place, Place::Runtime(path) | Place::Environment(path) if image.hidden.contains(path)));
         Ok(leaks)
     }
 

@@ -6,24 +6,25 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 
 use crate::error::bad_input;
-use crate::grade::OpenCase;
+use crate::grade::{OpenCase, Rig};
 use crate::record::Kind;
 use crate::sandbox::{Finished, Job, Streams, Workspace};
 use crate::store::files;
 use crate::tree::{Tree, diff};
 
+#[derive(Clone, Copy)]
 pub struct View<'a> {
-    pub case: &'a OpenCase<'a>,
-    pub kind: Kind,
+    pub rig: &'a Rig<'a>,
+    pub tree: &'a Tree,
 }
 
-impl View<'_> {
-    fn tree(&self) -> &Tree {
-        self.case.start(self.kind)
+impl<'a> View<'a> {
+    pub fn of(case: &'a OpenCase<'a>, kind: Kind) -> Self {
+        Self { rig: &case.rig, tree: case.start(kind) }
     }
 
     fn products(&self) -> Result<Tree> {
-        Ok(self.case.rig.products(self.tree())?.filtered(|path| !self.tree().has(path)))
+        Ok(self.rig.products(self.tree)?.filtered(|path| !self.tree.has(path)))
     }
 
     /// Writes the tree as a new repository with one commit. What the build adds is there too, ignored by git.
@@ -31,7 +32,7 @@ impl View<'_> {
         if folder.is_file() || !files::names_in(folder)?.is_empty() {
             return Err(bad_input(format!("{} is not empty", folder.display()), "name a new or empty folder"));
         }
-        let (rig, products) = (&self.case.rig, self.products()?);
+        let (rig, products) = (self.rig, self.products()?);
         let ignored = rig
             .language
             .litter()
@@ -39,7 +40,7 @@ impl View<'_> {
             .map(|pattern| pattern.to_string())
             .chain(products.paths().map(|path| format!("/{path}")));
         let write = || {
-            self.tree().write_directory(folder)?;
+            self.tree.write_directory(folder)?;
             rig.machine.toolchain.git()?.commit_all(&folder.canonicalize()?, &ignored.collect::<Vec<_>>())?;
             products.write_directory(folder)
         };
@@ -63,28 +64,32 @@ impl View<'_> {
         let workspace = match folder {
             Some(folder) => Workspace::Folder(self.as_checkout(folder)?),
             None => {
-                fresh = self.products()?.under(self.tree());
+                fresh = self.products()?.under(self.tree);
                 Workspace::Fresh(&fresh)
             }
         };
-        let mut job = Job::new(&self.case.rig.image, workspace, command);
-        (job.streams, job.time_limit, job.limits) = (streams, time_limit, self.case.rig.environment.limits);
-        self.case.rig.machine.sandbox()?.run(&job)
+        let mut job = Job::new(&self.rig.image, workspace, command);
+        (job.streams, job.time_limit, job.limits) = (streams, time_limit, self.rig.environment.limits);
+        self.rig.machine.sandbox()?.run(&job)
     }
 
     /// What has been changed in a checkout, found by comparing trees. The solver's git is never asked.
     pub fn capture(&self, folder: &Path) -> Result<String> {
-        let (language, products) = (self.case.rig.language, self.products()?);
-        let folder = self.as_checkout(folder)?;
-        let is_noise = |path: &str| language.is_litter(path) || products.has(path);
-        let edited = Tree::read_directory(folder, is_noise)?;
-        Ok(diff::between(&self.tree().filtered(|path| !is_noise(path)), &edited))
+        let (before, after) = self.before_and_after(self.as_checkout(folder)?)?;
+        Ok(diff::between(&before, &after))
+    }
+
+    /// The tree as it was checked out and as it is now, without what building and running leave.
+    pub fn before_and_after(&self, folder: &Path) -> Result<(Tree, Tree)> {
+        let products = self.products()?;
+        let is_noise = |path: &str| self.rig.language.is_litter(path) || products.has(path);
+        Ok((self.tree.filtered(|path| !is_noise(path)), Tree::read_directory(folder, is_noise)?))
     }
 
     /// Guards against handing the sandbox, or the grader, some other folder by mistake.
     fn as_checkout<'p>(&self, folder: &'p Path) -> Result<&'p Path> {
-        let present = self.tree().paths().filter(|path| folder.join(path).symlink_metadata().is_ok()).count();
-        if present * 2 < self.tree().paths().count() {
+        let present = self.tree.paths().filter(|path| folder.join(path).symlink_metadata().is_ok()).count();
+        if present * 2 < self.tree.paths().count() {
             return Err(bad_input(
                 format!("{} is not a checkout of this task", folder.display()),
                 "make one with `auraforge checkout TASK DIR`",

@@ -123,6 +123,14 @@ pub fn load(machine: &Machine, file_or_id: &str, relative_to: &Path) -> Result<F
     }
 }
 
+/// The least record that reads back as this advisory.
+pub fn record_of(Advisory { ids, summary, details, cwe, packages, fixed_versions }: &Advisory) -> Value {
+    let events: Vec<Value> = fixed_versions.iter().map(|version| json!({"fixed": version})).collect();
+    let affected = packages.iter().map(|name| json!({"package": {"name": name}}));
+    let affected: Vec<Value> = affected.chain([json!({"ranges": [{"type": "ECOSYSTEM", "events": events}]})]).collect();
+    json!({"id": ids.first(), "aliases": ids.get(1..), "summary": summary, "details": details, "affected": affected, "database_specific": {"cwe_ids": cwe}})
+}
+
 impl Record {
     pub fn parse(text: &str) -> Result<Self, String> {
         Self::checked(match text.trim_start().starts_with(['{', '[']) {

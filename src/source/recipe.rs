@@ -8,9 +8,10 @@ use serde::Serialize;
 use super::{Source, git, osv, source_forms};
 use crate::error::bad_input;
 use crate::machine::Machine;
-use crate::record::{Advisory, Digest, Filters, Kind, Recipe, SuiteScope};
+use crate::record::{Advisory, Digest, FORMAT, Filters, Kind, Recipe, SuiteScope};
 use crate::store::{files, is_case_name};
 use crate::text::{self, without_credentials};
+use crate::tree::Tree;
 
 /// What the command line adds to, or overrides in, a recipe.
 #[derive(Clone, Default, Serialize, clap::Args)]
@@ -196,6 +197,21 @@ impl Order {
             )),
             _ => Ok(()),
         }
+    }
+
+    /// The files of a recipe that reads back as this order.
+    pub fn as_recipe(&self) -> Result<Tree> {
+        let (mut files, mut fields) =
+            (Tree::default(), toml::Table::try_from(Recipe { format: FORMAT, ..self.recipe.clone() })?);
+        if let Some(advisory) = &self.advisory {
+            files.write("advisory.json", format!("{:#}\n", osv::record_of(advisory)));
+            fields.insert("advisory".to_owned(), "advisory.json".into());
+        }
+        files.write("recipe.toml", toml::to_string(&fields)?);
+        for (name, text) in [("request.md", &self.request), ("description.md", &self.description)] {
+            text.iter().for_each(|text| files.write(name, format!("{text}\n")));
+        }
+        Ok(files)
     }
 
     pub fn case_name(&self) -> String {

@@ -11,6 +11,7 @@ use super::files;
 use crate::error::bad_input;
 use crate::record::{Case, CaseFiles, Digest, FORMAT, Kind, Rejection, Selectors, Split, Task};
 use crate::text::some_of;
+use crate::tree::Tree;
 
 pub struct Gym {
     root: PathBuf,
@@ -141,6 +142,25 @@ impl Gym {
         ))
     }
 
+    /// The tasks with these ids, or with none given every selected task, in the order of their ids.
+    pub fn tasks_named(&self, ids: &[String]) -> Result<Vec<(Case, Task)>> {
+        let mut tasks = BTreeMap::new();
+        for id in ids {
+            let (name, kind) = self.locate(id)?;
+            let case = self.case(&name)?;
+            tasks.insert((name, kind), (case.clone(), case.task(kind).clone()));
+        }
+        for name in if ids.is_empty() { self.case_names()? } else { Vec::new() } {
+            let case = self.case(&name)?;
+            tasks.extend(
+                self.selected_tasks(&case)
+                    .into_iter()
+                    .map(|task| ((name.clone(), task.kind), (case.clone(), task.clone()))),
+            );
+        }
+        Ok(tasks.into_values().collect())
+    }
+
     pub fn is_selected(&self, case: &str, kind: Kind) -> Result<bool> {
         Ok(self.selectors == Selectors::default() || self.selectors.takes(&self.case(case)?, kind, self.split.as_ref()))
     }
@@ -178,6 +198,15 @@ impl Gym {
         files::remove(&unfinished)?;
         written?;
         self.forget_rejection(name)
+    }
+
+    pub fn keep_recipe(&self, name: &str, recipe: &Tree) -> Result<()> {
+        let _writing = self.prepare()?;
+        let [unfinished, place] =
+            [&format!("{}{name}", files::UNFINISHED), name].map(|name| self.root.join("recipes").join(name));
+        files::remove(&unfinished)?;
+        recipe.write_directory(&unfinished).and_then(|()| files::replace_folder(&unfinished, &place))?;
+        files::remove(&unfinished)
     }
 
     /// `inputs` is what has to stay the same for `rejection` to find it again.

@@ -4,11 +4,12 @@ use std::io::{Seek, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::files;
 use crate::error::bad_input;
 use crate::record::{Digest, FORMAT, Grade, Verdict};
+use crate::text::some_of;
 
 /// Grades by a key that covers the task, the patch and the grader.
 pub struct VerdictStore(pub PathBuf);
@@ -61,12 +62,66 @@ impl Run {
         Ok(Self { root: root.to_owned(), attempts: VerdictStore(root.join("attempts")) })
     }
 
-    /// Starts `results.jsonl` afresh. The old one stays until the new one is finished.
-    pub fn results(&self) -> Result<Results> {
+    /// Keeps other commands from making attempts here until the result is dropped, and records how they are made.
+    /// Attempts that were made in another way would not be comparable, so then it refuses.
+    pub fn claim(&self, setup: &Value) -> Result<std::fs::File> {
+        let lock = std::fs::File::options().create(true).append(true).open(self.root.join(".lock"));
+        let lock = lock.with_context(|| format!("cannot write in {}", self.root.display()))?;
+        if lock.try_lock().is_err() {
+            return Err(bad_input(
+                format!("another command is solving into {}", self.root.display()),
+                "wait for it to end",
+            ));
+        }
+        let marker = self.root.join("run.json");
+        let mut stored: Value = files::read_versioned(&marker)?;
+        let has_attempts = self.root.join("episodes").exists() && self.has_reached_a_model()?;
+        if stored["solve"].is_null() && self.root.join("results.jsonl").exists() {
+            return Err(bad_input(
+                format!("{} holds the results of `grade`", self.root.display()),
+                "name another folder with --run",
+            ));
+        }
+        let differing = differences("", &stored["solve"], setup);
+        if has_attempts && !differing.is_empty() {
+            let cause = format!("{} was begun with other settings: {}", self.root.display(), some_of(differing, 4));
+            return Err(bad_input(cause, "resume it as its run.json says, or name another folder with --run"));
+        }
+        stored["solve"] = setup.clone();
+        files::write_json(&marker, &stored)?;
+        Ok(lock)
+    }
+
+    /// A run that a wrong name or key stopped at once is not bound to its settings.
+    fn has_reached_a_model(&self) -> Result<bool> {
+        let mut found = false;
+        files::walk(&self.root.join("episodes"), &mut |path, _| {
+            let has_steps = || files::read_json::<Value>(path).is_ok_and(|trajectory| trajectory["steps"] != 0);
+            found = found || path.ends_with("patch.diff") || (path.ends_with("trajectory.json") && has_steps());
+            Ok(())
+        })?;
+        Ok(found)
+    }
+
+    pub fn episode(&self, task: &str, sample: u64) -> PathBuf {
+        self.root.join("episodes").join(task).join(sample.to_string())
+    }
+
+    /// Starts a file of JSON Lines afresh. The old one stays until the new one is finished.
+    pub fn lines(&self, name: &str) -> Result<Results> {
         let file =
             tempfile::tempfile_in(&self.root).with_context(|| format!("cannot write in {}", self.root.display()))?;
-        Ok(Results { file, place: self.root.join("results.jsonl") })
+        Ok(Results { file, place: self.root.join(name) })
     }
+}
+
+/// The names of the fields in which two documents differ.
+fn differences(name: &str, old: &Value, new: &Value) -> Vec<String> {
+    let Some((old_fields, new_fields)) = old.as_object().zip(new.as_object()) else {
+        return Vec::from_iter((old != new).then(|| name.trim_start_matches('.').to_owned()));
+    };
+    let fields: std::collections::BTreeSet<&String> = old_fields.keys().chain(new_fields.keys()).collect();
+    fields.into_iter().flat_map(|field| differences(&format!("{name}.{field}"), &old[field], &new[field])).collect()
 }
 
 pub struct Results {

@@ -12,7 +12,7 @@ use std::sync::{Arc, OnceLock};
 use anyhow::Result;
 
 pub use git::Git;
-pub use network::{Download, MOST_CONNECTIONS, certificate_bundle, politely};
+pub use network::{Download, MOST_CONNECTIONS, certificate_bundle, http_client, politely};
 
 use crate::record::SystemPackage;
 use crate::store::{Cache, files};

@@ -18,17 +18,21 @@ impl Network {
         if let Some(started) = self.0.get() {
             return Ok(started);
         }
-        #[allow(deprecated, reason = "the other provider takes minutes to compile")]
-        let _ = rustls::crypto::ring::default_provider().install_default();
         let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build()?;
-        let client = reqwest::Client::builder()
-            .user_agent(concat!("auraforge/", env!("CARGO_PKG_VERSION")))
-            .connect_timeout(Duration::from_secs(20))
+        let client = http_client()
             .read_timeout(Duration::from_secs(120))
             .build()
             .context("cannot set up HTTPS; are the system's CA certificates installed?")?;
         Ok(self.0.get_or_init(|| (runtime, client)))
     }
+}
+
+pub fn http_client() -> reqwest::ClientBuilder {
+    #[allow(deprecated, reason = "the other provider takes minutes to compile")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    reqwest::Client::builder()
+        .user_agent(concat!("auraforge/", env!("CARGO_PKG_VERSION")))
+        .connect_timeout(Duration::from_secs(20))
 }
 
 /// How many connections one package client may open.

@@ -2,6 +2,8 @@
 //! They share one cache under the target folder, which the first run fills from the network.
 
 mod adapters;
+mod assisting;
+mod auditing;
 mod bad_input;
 mod bulk;
 mod cheating;
@@ -13,9 +15,12 @@ mod grading;
 mod importing;
 mod mining;
 mod node_projects;
+mod real_agents;
 mod real_packages;
+mod relaying;
 mod reports;
 mod sandboxes;
+mod solving;
 mod splitting;
 mod support;
 mod sweeping;

@@ -62,7 +62,11 @@ fn project_files(environment: &Environment, layout: &Layout) -> Result<Tree> {
 
 pub fn image(machine: &Machine, base: &[SystemPackage], runtime: &Runtime, lock: &[LockedPackage]) -> Result<Image> {
     let key = Digest::of_value(&(&runtime.packages, lock));
-    let packages = machine.cache.entry("environments", key, |entry| install(machine, runtime, lock, entry))?;
+    let installed = machine.cache.entry("environments", key, |entry| {
+        packages(machine, runtime, lock, entry, Places { runtime: RUNTIME, packages: PACKAGES })?;
+        let paths = format!("import site; site.addsitedir('{PROJECT}'); site.addsitedir('{INPUT}')\n");
+        files::write(&entry.join(site_packages(runtime)).join("workspace.pth"), paths.as_bytes())
+    })?;
     let variables = [
         ("VIRTUAL_ENV", PACKAGES.to_owned()),
         ("PYTHONHASHSEED", "0".to_owned()),
@@ -74,16 +78,34 @@ pub fn image(machine: &Machine, base: &[SystemPackage], runtime: &Runtime, lock:
     ];
     Ok(Image {
         base: machine.toolchain.base(base)?,
-        mounts: vec![(runtime.prefix.clone(), RUNTIME.to_owned()), (packages, PACKAGES.to_owned())],
+        mounts: vec![(runtime.prefix.clone(), RUNTIME.to_owned()), (installed, PACKAGES.to_owned())],
         path: vec![format!("{PACKAGES}/bin"), format!("{RUNTIME}/bin")],
         variables: variables.map(|(name, value)| (name.to_owned(), value)).into(),
         hidden: Vec::new(),
     })
 }
 
-fn install(machine: &Machine, runtime: &Runtime, lock: &[LockedPackage], entry: &Path) -> Result<()> {
+/// Where an interpreter and its packages will appear in a sandbox.
+#[derive(Clone, Copy)]
+pub struct Places<'a> {
+    pub runtime: &'a str,
+    pub packages: &'a str,
+}
+
+fn site_packages(runtime: &Runtime) -> String {
+    format!("lib/python{}/site-packages", runtime.version)
+}
+
+/// Fills a cache entry with a virtual environment.
+pub fn packages(
+    machine: &Machine,
+    runtime: &Runtime,
+    lock: &[LockedPackage],
+    entry: &Path,
+    places: Places,
+) -> Result<()> {
     progress::step(format!("installing {} for Python {}", count(lock.len(), "package"), runtime.version));
-    let site = format!("lib/python{}/site-packages", runtime.version);
+    let site = site_packages(runtime);
     let target = entry.join(&site);
     let uv = Uv::new(machine, runtime)?;
     uv.install_locked(&lock.iter().filter(|package| package.built_with.is_none()).collect::<Vec<_>>(), &target)?;
@@ -96,10 +118,10 @@ fn install(machine: &Machine, runtime: &Runtime, lock: &[LockedPackage], entry: 
     uv.install_files(&wheels, &target)?;
 
     files::create_folder(&entry.join("bin"))?;
-    move_scripts(&target.join("bin"), &entry.join("bin"), runtime)?;
+    move_scripts(&target.join("bin"), &entry.join("bin"), runtime, places)?;
     for name in ["python".to_owned(), "python3".to_owned(), format!("python{}", runtime.version)] {
         files::remove(&entry.join("bin").join(&name))?;
-        symlink(format!("{RUNTIME}/bin/python{}", runtime.version), entry.join("bin").join(name))?;
+        symlink(format!("{}/bin/python{}", places.runtime, runtime.version), entry.join("bin").join(name))?;
     }
     for name in files::names_in(&target)?.iter().filter(|name| name.ends_with(".dist-info")) {
         // It names a folder of this machine.
@@ -107,11 +129,7 @@ fn install(machine: &Machine, runtime: &Runtime, lock: &[LockedPackage], entry: 
     }
     files::write(
         &entry.join("pyvenv.cfg"),
-        format!("home = {RUNTIME}/bin\ninclude-system-site-packages = false\n").as_bytes(),
-    )?;
-    files::write(
-        &target.join("workspace.pth"),
-        format!("import site; site.addsitedir('{PROJECT}'); site.addsitedir('{INPUT}')\n").as_bytes(),
+        format!("home = {}/bin\ninclude-system-site-packages = false\n", places.runtime).as_bytes(),
     )?;
     // The sweep trusts bytecode that stands beside its source, so it must be ours and not a wheel's.
     let mut shipped = Vec::new();
@@ -120,7 +138,7 @@ fn install(machine: &Machine, runtime: &Runtime, lock: &[LockedPackage], entry: 
         Ok(())
     })?;
     shipped.iter().try_for_each(|folder| files::remove(folder))?;
-    runtime.compile(&target, &format!("{PACKAGES}/{site}"))
+    runtime.compile(&target, &format!("{}/{site}", places.packages))
 }
 
 fn build_locked(
@@ -154,7 +172,7 @@ fn build_locked(
 }
 
 /// uv writes this machine's path to the interpreter into each script.
-fn move_scripts(from: &Path, to: &Path, runtime: &Runtime) -> Result<()> {
+fn move_scripts(from: &Path, to: &Path, runtime: &Runtime, places: Places) -> Result<()> {
     if !from.is_dir() {
         return Ok(());
     }
@@ -162,7 +180,7 @@ fn move_scripts(from: &Path, to: &Path, runtime: &Runtime) -> Result<()> {
     let ours = regex::bytes::Regex::new(&format!(r"{ours}[\d.]*"))?;
     let mut scripts = Tree::read_directory(from, |_| false)?;
     for (name, file) in scripts.clone().files() {
-        scripts.write(name, ours.replace(file.bytes(), format!("{PACKAGES}/bin/python").as_bytes()));
+        scripts.write(name, ours.replace(file.bytes(), format!("{}/bin/python", places.packages).as_bytes()));
     }
     scripts.write_directory(to)?;
     files::remove(from)

@@ -6,6 +6,7 @@ mod install;
 mod layout;
 mod needs;
 mod plan;
+pub mod programs;
 mod resolve;
 mod runner;
 mod syntax;

@@ -1,4 +1,5 @@
 pub mod index;
+pub mod model;
 pub mod project;
 pub mod specimen;
 
@@ -10,6 +11,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 pub use index::Index;
+pub use model::{Reply, Server};
 pub use project::{Files, Project};
 pub use specimen::{Specimen, append};
 
@@ -124,7 +126,15 @@ impl User {
         std::fs::read_to_string(self.path(name)).unwrap()
     }
 
+    pub fn read_json(&self, name: &Value) -> Value {
+        serde_json::from_str(&self.read(&text_of(name))).unwrap()
+    }
+
     pub fn prepare(&self, mut command: Command) -> Command {
+        // No test may reach a real provider, or spend anybody's key.
+        for provider in ["OPENAI", "ANTHROPIC"] {
+            command.env_remove(format!("{provider}_API_KEY")).env(format!("{provider}_BASE_URL"), "http://127.0.0.1:1");
+        }
         command
             .current_dir(self.home.path())
             .env("AURAFORGE_CACHE", &self.cache)

@@ -1,0 +1,116 @@
+//! A checkout that an agent works on over many commands, with a home and a `/tmp` that last as long.
+
+use std::cell::Cell;
+use std::fs::{Metadata, Permissions};
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use tempfile::TempDir;
+
+use crate::error::is_bad_input;
+use crate::model::Checked;
+use crate::sandbox::{Finished, Image, Job, Watcher, Workspace};
+use crate::seal::view::View;
+use crate::store::files;
+use crate::tree::Tree;
+
+const WEIGH_EVERY: Duration = Duration::from_millis(500);
+/// So that a heap of empty files weighs something too.
+const LEAST_FILE_BYTES: u64 = 4096;
+
+pub struct Desk<'a> {
+    pub view: View<'a>,
+    folder: TempDir,
+    workspace: PathBuf,
+    /// Appears in the sandbox as its output folder.
+    pub shared: PathBuf,
+    most_bytes: u64,
+    /// Why no further command can run here.
+    fault: Cell<Option<&'static str>>,
+}
+
+impl<'a> Desk<'a> {
+    pub fn open(view: View<'a>) -> Result<Self> {
+        let folder = view.rig.machine.cache.scratch()?;
+        let [workspace, shared] = ["workspace", "out"].map(|name| folder.path().join(name));
+        ["out", "tmp", "home"].iter().try_for_each(|name| files::create_folder(&folder.path().join(name)))?;
+        view.check_out(&workspace)?;
+        // As much as a fresh sandbox has in its tree, its home and its `/tmp` together.
+        let most_bytes =
+            weigh(folder.path(), |_, _| Ok(()))? + 3 * (u64::from(view.rig.environment.limits.disk_mib) << 20);
+        Ok(Self { view, folder, workspace, shared, most_bytes, fault: Cell::new(None) })
+    }
+
+    pub fn job<'j>(&'j self, image: &'j Image, command: &[&str]) -> Job<'j> {
+        let mut job = Job::new(image, Workspace::Folder(&self.workspace), command.iter().copied());
+        (job.kept, job.limits) = (Some(self.folder.path()), self.view.rig.environment.limits);
+        job
+    }
+
+    pub fn fault(&self) -> Option<&'static str> {
+        self.fault.get()
+    }
+
+    /// These folders are on the host's disk, so they are weighed while the job runs.
+    pub fn run(&self, job: Job, watcher: Watcher) -> Result<Finished> {
+        const FULL: &str = "it wrote more than the disk limit allows";
+        let weighed = Cell::new(Instant::now());
+        let should_stop = || {
+            if weighed.get().elapsed() > WEIGH_EVERY {
+                // Files come and go meanwhile, so only the weighing after the job has to succeed.
+                if weigh(self.folder.path(), |_, _| Ok(())).is_ok_and(|bytes| bytes > self.most_bytes) {
+                    self.fault.set(Some(FULL));
+                }
+                weighed.set(Instant::now());
+            }
+            self.fault().is_some() || job.should_stop.is_some_and(|should_stop| should_stop())
+        };
+        let sandbox = self.view.rig.machine.sandbox()?;
+        let finished = sandbox.watch(&Job { should_stop: Some(&should_stop), ..job }, watcher)?;
+        match weigh(self.folder.path(), reopen) {
+            Ok(bytes) if bytes <= self.most_bytes => {}
+            Ok(_) => self.fault.set(Some(FULL)),
+            Err(_) => self.fault.set(Some("it made folders that cannot be read")),
+        }
+        Ok(finished)
+    }
+
+    /// The tree as it was and as it is, or why the agent has left none that can be read.
+    pub fn before_and_after(&self) -> Result<Checked<(Tree, Tree)>> {
+        if let Some(fault) = self.fault() {
+            return Ok(Err(fault.to_owned()));
+        }
+        match self.view.before_and_after(&self.workspace) {
+            Err(error) if is_bad_input(&error) => {
+                Ok(Err("its tree is too large, or has a name that is not UTF-8".to_owned()))
+            }
+            result => result.map(Ok),
+        }
+    }
+}
+
+impl Drop for Desk<'_> {
+    fn drop(&mut self) {
+        let _ = files::remove(self.folder.path());
+    }
+}
+
+fn weigh(folder: &Path, visit: impl Fn(&Path, &Metadata) -> std::io::Result<()>) -> std::io::Result<u64> {
+    let mut bytes = 0;
+    files::walk(folder, &mut |path, metadata| {
+        bytes += (metadata.blocks() * 512).max(LEAST_FILE_BYTES);
+        visit(path, metadata)
+    })?;
+    Ok(bytes)
+}
+
+/// An agent that locked us out of its files would turn its own failure into ours.
+fn reopen(path: &Path, metadata: &Metadata) -> std::io::Result<()> {
+    let needed = if metadata.is_dir() { 0o700 } else { 0o400 };
+    match metadata.is_symlink() || metadata.mode() & needed == needed {
+        true => Ok(()),
+        false => std::fs::set_permissions(path, Permissions::from_mode(metadata.mode() | needed)),
+    }
+}
