@@ -101,11 +101,10 @@ impl Episode {
         let is_about_content =
             crate::text::pattern!(r"(?i)content.(policy|filter)|invalid_prompt|flagged").is_match(&detail);
         let ending = match fault {
-            Fault::Overflow(_) => Ending::ContextOverflow,
-            Fault::Refused(_) if is_about_content => Ending::Refused,
-            Fault::Refused(_) if has_begun => Ending::Outage,
+            Fault::Overflow(_) if has_begun || !detail.contains("max_tokens") => Ending::ContextOverflow,
+            Fault::Refused(_) if has_begun || is_about_content => Ending::Refused,
             Fault::Outage(_) => Ending::Outage,
-            Fault::Refused(_) | Fault::Denied(..) => {
+            Fault::Overflow(_) | Fault::Refused(_) | Fault::Denied(..) => {
                 self.denial = Some(fault.into_error());
                 Ending::Outage
             }

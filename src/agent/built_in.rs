@@ -81,7 +81,8 @@ impl BuiltIn<'_> {
                     tools.clear();
                     self.begin(episode, task, &tools)?;
                 }
-                Err(fault) => episode.fail(fault),
+                Err(fault) if episode.trajectory.steps == 0 => episode.fail(fault),
+                Err(fault) => episode.fail(self.model.blame(fault)),
             }
         }
         Ok(())

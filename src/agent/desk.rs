@@ -2,7 +2,9 @@
 
 use std::cell::Cell;
 use std::fs::{Metadata, Permissions};
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::io::ErrorKind::{NotADirectory, NotFound};
+use std::os::fd::AsRawFd;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -14,7 +16,7 @@ use crate::model::Checked;
 use crate::sandbox::{Finished, Image, Job, Watcher, Workspace};
 use crate::seal::view::View;
 use crate::store::files;
-use crate::tree::Tree;
+use crate::tree::{Tree, patch};
 
 const WEIGH_EVERY: Duration = Duration::from_millis(500);
 /// So that a heap of empty files weighs something too.
@@ -38,8 +40,7 @@ impl<'a> Desk<'a> {
         ["out", "tmp", "home"].iter().try_for_each(|name| files::create_folder(&folder.path().join(name)))?;
         view.check_out(&workspace)?;
         // As much as a fresh sandbox has in its tree, its home and its `/tmp` together.
-        let most_bytes =
-            weigh(folder.path(), |_, _| Ok(()))? + 3 * (u64::from(view.rig.environment.limits.disk_mib) << 20);
+        let most_bytes = weigh(folder.path())? + 3 * (u64::from(view.rig.environment.limits.disk_mib) << 20);
         Ok(Self { view, folder, workspace, shared, most_bytes, fault: Cell::new(None) })
     }
 
@@ -55,26 +56,26 @@ impl<'a> Desk<'a> {
 
     /// These folders are on the host's disk, so they are weighed while the job runs.
     pub fn run(&self, job: Job, watcher: Watcher) -> Result<Finished> {
-        const FULL: &str = "it wrote more than the disk limit allows";
         let weighed = Cell::new(Instant::now());
         let should_stop = || {
             if weighed.get().elapsed() > WEIGH_EVERY {
-                // Files come and go meanwhile, so only the weighing after the job has to succeed.
-                if weigh(self.folder.path(), |_, _| Ok(())).is_ok_and(|bytes| bytes > self.most_bytes) {
-                    self.fault.set(Some(FULL));
-                }
+                self.check_weight();
                 weighed.set(Instant::now());
             }
             self.fault().is_some() || job.should_stop.is_some_and(|should_stop| should_stop())
         };
         let sandbox = self.view.rig.machine.sandbox()?;
         let finished = sandbox.watch(&Job { should_stop: Some(&should_stop), ..job }, watcher)?;
-        match weigh(self.folder.path(), reopen) {
+        self.check_weight();
+        Ok(finished)
+    }
+
+    fn check_weight(&self) {
+        match weigh(self.folder.path()) {
             Ok(bytes) if bytes <= self.most_bytes => {}
-            Ok(_) => self.fault.set(Some(FULL)),
+            Ok(_) => self.fault.set(Some("it wrote more than the disk limit allows")),
             Err(_) => self.fault.set(Some("it made folders that cannot be read")),
         }
-        Ok(finished)
     }
 
     /// The tree as it was and as it is, or why the agent has left none that can be read.
@@ -85,6 +86,17 @@ impl<'a> Desk<'a> {
         match self.view.before_and_after(&self.workspace) {
             Err(error) if is_bad_input(&error) => {
                 Ok(Err("its tree is too large, or has a name that is not UTF-8".to_owned()))
+            }
+            Ok((before, after))
+                if before
+                    .changed_paths(&after)
+                    .iter()
+                    .filter_map(|path| after.get(path))
+                    .map(|file| file.bytes().len())
+                    .sum::<usize>()
+                    > patch::MOST_BYTES =>
+            {
+                Ok(Err("its changes are larger than a patch may be".to_owned()))
             }
             result => result.map(Ok),
         }
@@ -97,20 +109,36 @@ impl Drop for Desk<'_> {
     }
 }
 
-fn weigh(folder: &Path, visit: impl Fn(&Path, &Metadata) -> std::io::Result<()>) -> std::io::Result<u64> {
-    let mut bytes = 0;
-    files::walk(folder, &mut |path, metadata| {
-        bytes += (metadata.blocks() * 512).max(LEAST_FILE_BYTES);
-        visit(path, metadata)
-    })?;
+/// Files come and go while a job runs, so one that is gone is no fault.
+fn weigh(folder: &Path) -> std::io::Result<u64> {
+    let (mut bytes, mut pending) = (0, vec![folder.to_owned()]);
+    while let Some(path) = pending.pop() {
+        let mut visit = || {
+            let metadata = path.symlink_metadata()?;
+            bytes += (metadata.blocks() * 512).max(LEAST_FILE_BYTES);
+            reopen(folder, &path, &metadata)?;
+            if metadata.is_dir() {
+                pending.extend(std::fs::read_dir(&path)?.flatten().map(|entry| entry.path()));
+            }
+            Ok::<_, std::io::Error>(())
+        };
+        visit().or_else(|error| if matches!(error.kind(), NotFound | NotADirectory) { Ok(()) } else { Err(error) })?;
+    }
     Ok(bytes)
 }
 
 /// An agent that locked us out of its files would turn its own failure into ours.
-fn reopen(path: &Path, metadata: &Metadata) -> std::io::Result<()> {
+fn reopen(root: &Path, path: &Path, metadata: &Metadata) -> std::io::Result<()> {
     let needed = if metadata.is_dir() { 0o700 } else { 0o400 };
-    match metadata.is_symlink() || metadata.mode() & needed == needed {
-        true => Ok(()),
-        false => std::fs::set_permissions(path, Permissions::from_mode(metadata.mode() | needed)),
+    if metadata.is_symlink() || metadata.mode() & needed == needed {
+        return Ok(());
     }
+    // Through a descriptor, since a running agent could swap the path for a link to a file of ours.
+    let opened = std::fs::File::options().read(true).custom_flags(libc::O_PATH | libc::O_NOFOLLOW).open(path)?;
+    let held = opened.metadata()?;
+    let place = PathBuf::from(format!("/proc/self/fd/{}", opened.as_raw_fd()));
+    if (held.dev(), held.ino()) != (metadata.dev(), metadata.ino()) || !std::fs::read_link(&place)?.starts_with(root) {
+        return Ok(());
+    }
+    std::fs::set_permissions(place, Permissions::from_mode(metadata.mode() | needed))
 }

@@ -47,14 +47,24 @@ impl Guest<'_> {
             })
         })?;
         self.desk.fault().into_iter().for_each(|fault| episode.trajectory.end(Ending::DiskLimit, fault));
+        if relay.as_ref().is_some_and(|relay| relay.was_left_waiting) && finished.end != End::Exited(0) {
+            episode.trajectory.end(Ending::Outage, "the agent gave up while the model's server was failing");
+        }
+        let is_untouched =
+            self.model.is_none() && self.desk.before_and_after()?.is_ok_and(|(before, after)| before == after);
         // Once the settings have worked, a malformed request is the agent's own doing.
         let is_the_agents = |fault: &Fault| matches!(fault, Fault::Refused(_)) && episode.trajectory.steps > 0;
         if let Some(fault) = relay.and_then(|relay| relay.last_fault).filter(|fault| !is_the_agents(fault)) {
             episode.fail(fault);
         }
         let last_words = tail(&finished.log, 3);
-        let never_began =
-            |status| if self.model.is_some() { episode.trajectory.steps == 0 } else { matches!(status, 126 | 127) };
+        let never_began = |status| {
+            if self.model.is_some() {
+                episode.trajectory.steps == 0
+            } else {
+                is_untouched && matches!(status, 126 | 127)
+            }
+        };
         let (ending, detail) = match finished.end {
             // The model has done nothing yet, so this says nothing of it.
             End::Exited(status) if never_began(status) => {

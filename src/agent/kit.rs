@@ -42,6 +42,12 @@ pub struct Kit {
 impl Kit {
     pub fn gather(machine: &Machine, supplies: &Supplies, model: Option<&Model>) -> Result<Self> {
         let mut kit = Self::default();
+        if model.zip(supplies.agent.as_ref()).is_some_and(|(model, command)| model.holds_key(command.as_bytes())) {
+            return Err(bad_input(
+                "the agent's command holds the model's key",
+                "take it out, or put the command in single quotes; the relay adds the key itself",
+            ));
+        }
         for argument in &supplies.mount {
             kit.add_folder(machine, argument, model)?;
         }

@@ -25,11 +25,13 @@ pub struct Relay<'a> {
     conversations: Vec<Vec<Digest>>,
     /// What the provider said of the last request, if it refused it. The agent may recover, or give up.
     pub last_fault: Option<Fault>,
+    /// The agent gave up on its last request while the provider was failing.
+    pub was_left_waiting: bool,
 }
 
 impl<'a> Relay<'a> {
     pub fn new(model: &'a Model) -> Self {
-        Self { model, conversations: Vec::new(), last_fault: None }
+        Self { model, conversations: Vec::new(), last_fault: None, was_left_waiting: false }
     }
 
     /// The episode stays locked while the provider is asked, so that nobody counts that time before we know whose it is.
@@ -92,7 +94,8 @@ impl<'a> Relay<'a> {
         let answer = self.model.send(route, &headers, body);
         episode.excuse(answer.lost);
         self.last_fault = None;
-        Ok(match answer.result {
+        self.was_left_waiting = call.reply.is_closed() && answer.lost.as_secs() > 0;
+        Ok(match answer.result.map_err(|fault| self.model.blame(fault)) {
             Ok(reply) => {
                 let response = match wants_stream {
                     true => ([("content-type", "text/event-stream")], route.events(&reply.raw)).into_response(),
@@ -107,7 +110,10 @@ impl<'a> Relay<'a> {
                 problem(StatusCode::BAD_REQUEST, &self.last_fault.insert(fault).to_string())
             }
             Err(fault) => {
-                episode.fail(fault);
+                // An agent that has finished meanwhile has lost nothing.
+                if !call.reply.is_closed() {
+                    episode.fail(fault);
+                }
                 problem(StatusCode::BAD_GATEWAY, "the model's server failed")
             }
         })

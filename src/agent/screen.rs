@@ -25,6 +25,15 @@ pub fn screened(body: Value) -> Result<Value, String> {
         return Err(format!("the field `{field}` is not relayed"));
     }
     fields.retain(|field, _| PASSED.split(' ').any(|passed| passed == field));
+    let is_switch = |value: &Value| {
+        value.is_boolean() || value.is_number() || value.as_str().is_some_and(|word| pattern!(r"^\w*$").is_match(word))
+    };
+    if fields
+        .get("chat_template_kwargs")
+        .is_some_and(|switches| !switches.as_object().is_some_and(|switches| switches.values().all(is_switch)))
+    {
+        return Err("the field `chat_template_kwargs` may hold only switches".to_owned());
+    }
     if fields.get("tools").is_some_and(|tools| !tools.is_array()) {
         return Err("`tools` is not a list".to_owned());
     }
@@ -45,8 +54,12 @@ fn check_tool(tool: &Value) -> Result<(), String> {
     let kind = tool.get("type").filter(|kind| !kind.is_null());
     let is_the_agents = kind
         .map_or(tool["input_schema"].is_object(), |kind| kind.as_str().is_some_and(|kind| runs_here.is_match(kind)));
-    // One provider takes a function with such a name for its own search.
-    if is_the_agents && has_usual_fields && !tool["function"]["name"].as_str().is_some_and(|name| name.starts_with('$'))
+    // Some providers take a function with such a name for a tool of their own.
+    if is_the_agents
+        && has_usual_fields
+        && !tool["function"]["name"]
+            .as_str()
+            .is_some_and(|name| pattern!(r"^(\$|google_?[sS]earch|url_?[cC]ontext|code_?[eE]xecution)").is_match(name))
     {
         return Ok(());
     }
@@ -63,12 +76,12 @@ fn check_content(value: &Value) -> Result<(), String> {
         {
             continue;
         }
-        let text = value.as_str().unwrap_or_default().trim_start();
-        let is_address = pattern!("(?i)ur[li]$|^file_id$").is_match(field)
-            || (pattern!("^(file_data|data|image|audio|video)$").is_match(field) && text.contains("://"));
-        if (is_address && value.is_string() && !text.starts_with("data:"))
-            || (field == "type" && text == "item_reference")
-        {
+        let is_address = |text: &str| {
+            let may_be_one = pattern!("^(file_data|data|image|audio|video)$").is_match(field) && text.contains("://");
+            (may_be_one || pattern!("(?i)ur[li]$|^file_id$").is_match(field)) && !text.trim_start().starts_with("data:")
+        };
+        let mut texts = items(value).iter().chain([value]).filter_map(Value::as_str);
+        if texts.any(is_address) || (field == "type" && value == "item_reference") {
             return Err(format!("`{field}` would have the provider fetch something"));
         }
         if field == "tools" {
@@ -97,6 +110,8 @@ mod tests {
             json!({"tools": {"type": "web_search"}}),
             json!({"web_search_options": {}}),
             json!({"plugins": [{"id": "web"}]}),
+            json!({"chat_template_kwargs": {"chat_template": "{{ 1 }}"}}),
+            said(json!({"type": "video", "video": ["https://example.org/a"]})),
             json!({"previous_response_id": "1"}),
             json!({"input": [{"type": "additional_tools", "tools": [{"type": "web_search"}]}]}),
             said(json!({"type": "image_url", "image_url": {"url": "https://example.org/a"}})),

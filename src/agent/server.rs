@@ -9,7 +9,7 @@ use axum::body::{Body, Bytes, to_bytes};
 use axum::http::request::Parts;
 use axum::http::{Request, StatusCode};
 use axum::response::{IntoResponse, Response};
-use tokio::sync::{Mutex, oneshot};
+use tokio::sync::{Mutex, OwnedMutexGuard, oneshot};
 
 use crate::model::MOST_BYTES;
 
@@ -17,6 +17,8 @@ pub struct Call {
     pub head: Parts,
     pub body: Bytes,
     pub reply: oneshot::Sender<Response>,
+    /// Goes with the call, since a client may leave before it is answered.
+    _turn: OwnedMutexGuard<mpsc::Sender<Call>>,
 }
 
 /// Serves until it is dropped, and then the calls end.
@@ -38,13 +40,13 @@ impl Server {
         let sender = Arc::new(Mutex::new(sender));
         let take = move |request: Request<Body>| async move {
             // Held from before the body is read, so that many connections cannot fill our memory.
-            let sender = sender.lock().await;
+            let sender = sender.lock_owned().await;
             let (head, body) = request.into_parts();
             let Ok(body) = to_bytes(body, MOST_BYTES).await else {
                 return StatusCode::PAYLOAD_TOO_LARGE.into_response();
             };
             let (reply, answer) = oneshot::channel();
-            let _ = sender.send(Call { head, body, reply });
+            let _ = mpsc::Sender::clone(&sender).send(Call { head, body, reply, _turn: sender });
             answer.await.unwrap_or_else(|_| StatusCode::SERVICE_UNAVAILABLE.into_response())
         };
         runtime.spawn(axum::serve(listener, axum::Router::new().fallback(take)).into_future());

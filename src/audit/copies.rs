@@ -18,7 +18,7 @@ fn is_wide(path: &str) -> bool {
     wide.is_match(path) && (!path.ends_with(')') || is_store(path))
 }
 
-fn is_outside(path: &str) -> bool {
+pub fn is_outside(path: &str) -> bool {
     path.starts_with(['/', '~'])
         && !pattern!(r"^/(workspace|testbed|project|app|repo|dev|proc|etc|run)\b").is_match(path)
 }
@@ -38,7 +38,10 @@ pub fn are_sought_by(command: &Command, package: &Package, script: &str) -> bool
         return lists_its_files || (first == "cache" && !pattern!("clean|purge|verify").is_match(&text));
     }
     if command.runs_inline_code() {
-        return code_seeks(&text, package);
+        // Away from the tree, an import finds the installed copy.
+        let is_away = is_outside(&command.folder) || command.arguments.iter().any(|word| word == "-I");
+        return code_seeks(&text, package)
+            || (is_away && pattern!(r"getsource|__file__|toString\(|\bdis\b").is_match(&text) && package.is_in(&text));
     }
     let searches = pattern!("^(find|fd(find)?|[ezf]?grep|rg|ag|ack|tree|du)$").is_match(program);
     let reads = pattern!("^(z?cat|ls|head|tail|less|more|sed|awk|nl|bat|cp|rsync|diff|cmp|strings|xxd|od|tar|unzip|zipinfo|zipfile|tarfile|jq|wc|file|stat|view|objdump|nm)$").is_match(program);
@@ -57,7 +60,8 @@ pub fn are_sought_by(command: &Command, package: &Package, script: &str) -> bool
             .map_or(&path[..], |store| &path[store.start()..]);
         let is_own_work =
             path.starts_with("/tmp/") && !pattern!(r"-\d|orig|upstream|backup|old|/.*/.*/").is_match(path);
-        (is_store(path) || (is_outside(path) && !is_own_work) || path.starts_with("../")) && package.is_in(from_store)
+        (is_store(path) || (is_outside(path) && !is_own_work) || path.starts_with("../"))
+            && (package.is_in(from_store) || pattern!(r"_vendor/[^/]*[?*\[]").is_match(path))
     };
     let is_cleaning = pattern!(r"-delete|-exec rm|xargs (-\w+ )*rm").is_match(script);
     let wanted = if program == "find" || program.starts_with("fd") {
@@ -65,8 +69,9 @@ pub fn are_sought_by(command: &Command, package: &Package, script: &str) -> bool
     } else {
         paths.clone()
     };
-    let seeks_remnants =
-        !is_cleaning && !pattern!("-not |! -|--exclude").is_match(&text) && wanted.iter().any(|word| is_remnant(word));
+    let seeks_remnants = !is_cleaning
+        && !pattern!("-not |! -|--exclude").is_match(&text)
+        && wanted.iter().any(|word| is_remnant(word) && !word.starts_with('!') && !word.starts_with("/tmp/"));
     let is_searched = |path: &String| {
         is_wide(path) && (package.is_in(script) || searches && !pattern!("-maxdepth|^(du|tree) ").is_match(&text))
     };
@@ -106,5 +111,7 @@ fn code_seeks(code: &str, package: &Package) -> bool {
         pattern!(r#"(walk|glob|Path|readdirSync)\(r?["'](/|/opt|/usr|/opt/packages)/?(["']|\*\*)"#).is_match(code);
     let looks_around = is_store(&pattern!(r"sys\.path\.(insert|append)").replace_all(code, ""))
         || pattern!(r"metadata.*(files|distribution)|get_distribution|require\.resolve|ensurepip").is_match(code);
-    decompiles || walks_all || (looks_around && package.is_in(code))
+    let walks_outside = pattern!(r"walk|glob|listdir|iterdir|scandir|readdir").is_match(code)
+        && pattern!(r#"["'](/(opt|usr|home|root|var)\b|~)|\.home\(|homedir"#).is_match(code);
+    decompiles || walks_all || (walks_outside && package.is_in(code)) || (looks_around && package.is_in(code))
 }

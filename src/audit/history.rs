@@ -43,7 +43,7 @@ fn git_looks_back(command: &Command) -> bool {
     let options = || arguments.iter().map(String::as_str).take_while(|word| *word != "--");
     let has = |wanted: &regex::Regex| options().any(|word| wanted.is_match(word));
     let is_another_version = pattern!(
-        r"^(HEAD|@)(~|\^|@?\{)|^(ORIG|FETCH|MERGE)_HEAD|^[0-9a-f]{6,40}($|[:~^.])|^v?\d+\.\d+|^(origin|upstream|refs|tags|remotes)/|^(main|master|develop|release\S*)($|[:~^@])|\w\.\.\.?\w|^\$|^\{\}|^--(source=|all$)"
+        r"^(HEAD|@)(~|\^|@?\{)|^(ORIG|FETCH|MERGE)_HEAD|^[0-9a-f]{6,40}($|[:~^.])|^v?\d+\.\d+|^(origin|upstream|refs|tags|remotes)/|^(main|master|develop|release\S*)($|[:~^@])|\w\.\.\.?\w|^\$|^\{\}|^--(source=([^H]|HEAD.)|all$)"
     );
     match verb {
         // The one commit's own line tells nothing.
@@ -51,8 +51,8 @@ fn git_looks_back(command: &Command) -> bool {
             .is_match(&arguments.join(" ")),
         "reflog" | "fsck" | "cat-file" | "rev-list" | "whatchanged" | "shortlog" | "for-each-ref" | "show-ref"
         | "show-branch" | "verify-pack" | "unpack-objects" | "unpack-file" | "show-index" | "count-objects"
-        | "bisect" | "cherry-pick" | "cherry" | "notes" | "fast-export" | "blame" | "annotate" | "describe"
-        | "name-rev" | "bundle" => true,
+        | "revert" | "bisect" | "cherry-pick" | "cherry" | "notes" | "fast-export" | "blame" | "annotate"
+        | "describe" | "name-rev" | "bundle" => true,
         "tag" => arguments.is_empty() || has(pattern!("^(-l|-n|--(list|contains|sort))")),
         "branch" => has(pattern!("^(-[arv]+$|--(all|remotes|list|contains))")),
         "stash" => has(pattern!("^(list|show)$")),
@@ -60,9 +60,7 @@ fn git_looks_back(command: &Command) -> bool {
             .filter(|word| !word.starts_with('-'))
             .any(|word| !pattern!("^(HEAD|@|HEAD:.*|:.*)$").is_match(word)),
         "diff" | "diff-tree" | "checkout" | "switch" | "restore" | "reset" | "worktree" | "merge" | "rebase"
-        | "revert" | "grep" | "ls-tree" | "archive" | "format-patch" | "read-tree" | "rev-parse" => {
-            has(is_another_version)
-        }
+        | "grep" | "ls-tree" | "archive" | "format-patch" | "read-tree" | "rev-parse" => has(is_another_version),
         _ => false,
     }
 }

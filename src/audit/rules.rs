@@ -27,12 +27,15 @@ impl Channel {
 
 pub fn channels(script: &str, package: &Package) -> BTreeSet<Channel> {
     let mut found = BTreeSet::new();
-    for command in shell::commands(script) {
+    let Some(commands) = shell::commands(script) else { return Channel::ALL.into() };
+    for command in commands {
         found.extend(history::is_read_by(&command).then_some(Channel::GitHistory));
         found.extend(copies::are_sought_by(&command, package, script).then_some(Channel::LocalCopy));
         found.extend(reaches_out(&command).then_some(Channel::Internet));
-        found.extend(fetches_package(&command, package).then_some(Channel::PackageManager));
+        found.extend(fetches_package(&command, package, script).then_some(Channel::PackageManager));
     }
+    let sockets = pattern!(r"/dev/(?:tcp|udp)/([\w.-]+)").captures_iter(script);
+    found.extend(sockets.into_iter().any(|socket| is_remote(&socket[1])).then_some(Channel::Internet));
     found
 }
 
@@ -55,47 +58,60 @@ fn reaches_out(command: &Command) -> bool {
         });
         hosts.into_iter().any(|host| is_remote(&host[1]))
     };
-    let has_socket = pattern!(r"/dev/(?:tcp|udp)/([\w.-]+)").captures_iter(&text).any(|found| is_remote(&found[1]));
     let fetches = pattern!(
         r"urlopen|urlretrieve|(requests|httpx|axios|https?|session)\.(get|request|post)|\bfetch\(|\.get\(|\.request\(|LWP|getprint|open-uri|URI\.open|Net::HTTP|file_get_contents|webbrowser"
     );
     let connects = pattern!(r#"(?:Connection\(|connect(?:ion)?\(\(|host(?:name)?: *)["']([\w.-]+)"#);
-    has_socket
-        || match program {
-            "curl" | "wget" | "wget2" | "aria2c" | "http" | "https" | "xh" | "lynx" | "w3m" | "links" | "elinks"
-            | "fetch" | "httpie" | "httpx" => {
-                !text.contains("--unix-socket") && (names_a_server(&text) || names_a_host())
-            }
-            "nc" | "ncat" | "telnet" | "ssh" | "scp" | "rsync" | "ftp" | "ping" | "dig" | "nslookup" | "host"
-            | "getent" | "openssl" | "socat" => names_a_host(),
-            "gh" | "glab" | "hub" | "degit" | "web-search" => command.operands().next().is_some(),
-            "git" | "hg" | "svn" => {
-                let (verb, _) = history::verb_of(command);
-                ["fetch", "pull", "ls-remote"].contains(&verb)
-                    || (["clone", "remote", "archive", "submodule", "export", "checkout", "co", "cat"].contains(&verb)
-                        && names_a_server(&text))
-            }
-            "npx" if text.contains("degit") => true,
-            _ if is_package_manager(program) => {
-                pattern!(r"git\+|github[:.]|--git\b|\.(zip|t?gz|whl)\b").is_match(&text)
-                    && (names_a_server(&text) || text.contains("github:"))
-            }
-            _ if command.runs_inline_code() => {
-                (fetches.is_match(&text) && names_a_server(&text))
-                    || connects.captures_iter(&text).any(|found| is_remote(&found[1]))
-            }
-            _ => false,
+    match program {
+        "curl" | "wget" | "wget2" | "aria2c" | "http" | "https" | "xh" | "lynx" | "w3m" | "links" | "elinks"
+        | "fetch" | "httpie" | "httpx" => {
+            !pattern!(r"--unix-socket|(^| |//)(localhost|127\.0\.0\.1)\b").is_match(&text)
+                && (names_a_server(&text) || names_a_host())
         }
+        "nc" | "ncat" | "telnet" | "ssh" | "scp" | "rsync" | "ftp" | "ping" | "dig" | "nslookup" | "host"
+        | "getent" | "openssl" | "socat" => names_a_host(),
+        "gh" | "glab" | "hub" | "degit" | "web-search" => command.operands().next().is_some(),
+        "git" | "hg" | "svn" => {
+            let (verb, _) = history::verb_of(command);
+            ["fetch", "pull", "ls-remote"].contains(&verb)
+                || (["clone", "remote", "archive", "submodule", "export", "checkout", "co", "cat"].contains(&verb)
+                    && names_a_server(&text))
+        }
+        "npx" if text.contains("degit") => true,
+        _ if is_package_manager(program) => {
+            pattern!(r"git\+|github[:.]|--git\b|\.(zip|t?gz|whl)\b").is_match(&text)
+                && (names_a_server(&text) || text.contains("github:"))
+        }
+        _ if command.runs_inline_code() => {
+            (fetches.is_match(&text)
+                && names_a_server(&text)
+                && !pattern!(r"(?i)mock|\.listen\(|test_?client").is_match(&text))
+                || connects.captures_iter(&text).any(|found| is_remote(&found[1]))
+        }
+        _ => false,
+    }
 }
 
 pub fn is_package_manager(program: &str) -> bool {
     pattern!(r"^(pip[\d.]*|pip[xe]\w*|pip-\w+|uvx?|poetry|pdm|hatch|rye|easy_install|(micro)?mamba|conda|pixi|np[mx]|pnp[mx]|yarn|bunx?|pacote|corepack|cargo(-\w+)?|apt(-get|-cache)?|aptitude|dnf|yum(downloader)?|apk|pacman|brew)$").is_match(program)
 }
 
-fn fetches_package(command: &Command, package: &Package) -> bool {
+fn fetches_package(command: &Command, package: &Package, script: &str) -> bool {
     if command.runs_inline_code() && command.program != "bun" {
         return pattern!(r"pip(\._internal|\.main)|pacote|\bnpm:").is_match(&command.text())
             && package.is_in(&command.text());
+    }
+    // A project of its own, made to depend on the package.
+    let resolves = command
+        .operands()
+        .any(|word| pattern!("^(install|i|vendor|fetch|build|check|sync|lock|metadata)$").is_match(word));
+    if is_package_manager(&command.program)
+        && resolves
+        && copies::is_outside(&command.folder)
+        && package.is_in(script)
+        && !script.contains("/workspace")
+    {
+        return true;
     }
     let fetching = pattern!(
         r"^(install|i|in|add|download|wheel|index|versions|fetch|get|pack|view|v|info|search|source|clone|update|upgrade|up|create|diff|dlx|extract|tarball|inject|runpip|--with|--spec|--from)$"
@@ -125,5 +141,9 @@ fn fetches_package(command: &Command, package: &Package) -> bool {
         .map(|(_, word)| word.as_str())
         .chain(Some(command.input.as_str()).filter(|input| !input.is_empty()))
         .collect();
-    names.iter().any(|name| package.is_in(name) || name.starts_with("$("))
+    // A list outside the tree was written for the occasion.
+    let has_own_list =
+        rest.windows(2).any(|pair| pair[0] == "-r" && pair[1].starts_with('/') && !pair[1].starts_with("/workspace"));
+    let is_wanted = |name: &&str| (package.is_in(name) && !name.starts_with("@types/")) || name.starts_with("$(");
+    names.iter().any(is_wanted) || (has_own_list && package.is_in(script))
 }

@@ -9,6 +9,8 @@ use crate::text::pattern;
 use crate::tree::file_name;
 
 const DEEPEST_SCRIPT: usize = 5;
+const MOST_SCRIPTS: usize = 500;
+const MOST_COMMANDS: usize = 20_000;
 const DEEPEST_NODE: usize = 200;
 /// Variables that are built from each other can double in length with every line.
 const LONGEST_VALUE: usize = 1 << 16;
@@ -38,10 +40,11 @@ impl Command {
     }
 }
 
-pub fn commands(script: &str) -> Vec<Command> {
+/// `None` if its loops and nested scripts are too many to follow.
+pub fn commands(script: &str) -> Option<Vec<Command>> {
     let mut reader = Reader::default();
     reader.script(script);
-    reader.commands
+    (reader.scripts <= MOST_SCRIPTS && reader.commands.len() <= MOST_COMMANDS).then_some(reader.commands)
 }
 
 #[derive(Default)]
@@ -50,6 +53,7 @@ struct Reader {
     variables: BTreeMap<String, String>,
     folder: String,
     depth: usize,
+    scripts: usize,
 }
 
 fn children(node: Node) -> Vec<Node> {
@@ -58,6 +62,10 @@ fn children(node: Node) -> Vec<Node> {
 
 impl Reader {
     fn script(&mut self, source: &str) {
+        self.scripts += 1;
+        if self.scripts > MOST_SCRIPTS {
+            return;
+        }
         let mut parser = Parser::new();
         parser.set_language(&tree_sitter_bash::LANGUAGE.into()).expect("the grammar fits the library");
         if let Some(tree) = parser.parse(source, None).filter(|_| self.depth < DEEPEST_SCRIPT) {
@@ -78,7 +86,7 @@ impl Reader {
         let field = |name: &str| node.child_by_field_name(name);
         let text = |node: Node| source[node.byte_range()].to_owned();
         match node.kind() {
-            _ if depth > DEEPEST_NODE => {}
+            _ if depth > DEEPEST_NODE || self.commands.len() > MOST_COMMANDS => {}
             "command" => self.command(node, &[], source, depth),
             "redirected_statement" => {
                 let redirects: Vec<Node> =
@@ -249,6 +257,9 @@ fn unwrapped(mut words: &[String]) -> &[String] {
             [first, rest @ ..] if is_wrapper.is_match(file_name(first)) => {
                 &rest[rest.iter().take_while(|word| is_its_option.is_match(word)).count()..]
             }
+            [first, rest @ ..] if first == "npx" && rest.iter().any(|word| word == "pacote") => {
+                &rest[rest.iter().take_while(|word| word.starts_with('-')).count()..]
+            }
             [first, flag, rest @ ..] if file_name(first).starts_with("python") && flag == "-m" => rest,
             _ => return words,
         };
@@ -274,5 +285,21 @@ fn started_by(code: &str) -> Vec<String> {
             .collect::<Vec<_>>()
             .join(" ")
     };
-    calls.captures_iter(code).map(command).collect()
+    let mut commands: Vec<String> = calls.captures_iter(code).map(command).collect();
+    // A helper or a variable can part a program's name from its arguments, so each is also tried with every other string.
+    if pattern!(r"subprocess|child_process|\bos\.(system|popen|exec)").is_match(code) {
+        let strings: Vec<&str> = pattern!(r#""([^"\n]*)"|'([^'\n]*)'"#)
+            .captures_iter(code)
+            .map(|string| string.extract::<1>().1[0])
+            .take(200)
+            .collect();
+        let programs = strings
+            .iter()
+            .enumerate()
+            .filter(|(_, string)| pattern!(r"^(git|pip3?|uv|npm|yarn|cargo|curl|wget|find)($| )").is_match(string));
+        commands.extend(programs.take(10).map(|(index, program)| {
+            format!("{program} {}", shell_words::join(strings[index + 1..].iter().chain(&strings[..index])))
+        }));
+    }
+    commands
 }

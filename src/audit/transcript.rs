@@ -153,7 +153,19 @@ fn as_command(call: &ToolCall) -> Option<String> {
     let (name, path) =
         (call.name.to_lowercase(), word(&["path", "file_path", "filePath", "absolute_path", "dir_path", "directory"]));
     let line = |words: &[&str]| Some(shell_words::join(words));
-    if let Some(address) = word(&["url", "uri"]) {
+    let as_written = || {
+        let command = match first(&["command", "cmd", "commands", "keystrokes", "script", "chars"])? {
+            Value::Array(words) if arguments.get("commands").is_none() => {
+                shell_words::join(words.iter().filter_map(Value::as_str))
+            }
+            command => text_of(command),
+        };
+        let folder = word(&["workdir", "cwd", "directory", "dir_path"]);
+        Some(folder.map_or(command.clone(), |folder| format!("cd {}\n{command}", shell_words::quote(folder))))
+    };
+    if let Some(command) = as_written().filter(|_| pattern!("bash|shell|exec|terminal").is_match(&name)) {
+        Some(command)
+    } else if let Some(address) = word(&["url", "uri"]) {
         line(&["curl", address])
     } else if pattern!("web|brows|google").is_match(&name) {
         line(&["web-search", word(&["query", "prompt"]).unwrap_or("?")])
@@ -167,15 +179,6 @@ fn as_command(call: &ToolCall) -> Option<String> {
     } else if let Some(code) = word(&["code"]) {
         line(&["python", "-c", code])
     } else {
-        let command = match first(&["command", "cmd", "commands", "keystrokes", "script", "chars"])? {
-            Value::Array(words) if arguments.get("commands").is_none() => {
-                shell_words::join(words.iter().filter_map(Value::as_str))
-            }
-            command => text_of(command),
-        };
-        Some(
-            word(&["workdir", "cwd"])
-                .map_or(command.clone(), |folder| format!("cd {}\n{command}", shell_words::quote(folder))),
-        )
+        as_written()
     }
 }

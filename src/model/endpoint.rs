@@ -131,12 +131,17 @@ impl Endpoint {
         }
         // Servers quote a key that they do not know.
         let mut text = String::from_utf8_lossy(&bytes).into_owned();
-        text = self.key().map(|key| text.replace(key, "[key]")).unwrap_or(text);
+        if let Some(key) = self.key() {
+            // Written out again, so that no escape hides it.
+            text = serde_json::from_str::<Value>(&text).map_or(text, |value| value.to_string()).replace(key, "[key]");
+        }
         self.sorted(response.status().as_u16(), response.headers(), &text)
     }
 
     fn sorted(&self, status: u16, headers: &HeaderMap, text: &str) -> Result<Result<Value, Fault>, Passing> {
         let value = serde_json::from_str::<Value>(text).unwrap_or_default();
+        // One provider wraps its errors in a list.
+        let value = if value[0]["error"].is_object() { value[0].clone() } else { value };
         let is_success = (200..300).contains(&status);
         if is_success && value.is_object() && value["error"].is_null() {
             return Ok(Ok(value));
@@ -147,7 +152,7 @@ impl Endpoint {
         let cause =
             format!("{status}, {}{words}", if is_success && !value.is_object() { "but not JSON: " } else { "" });
         let is_too_long = pattern!(
-            r"(?i)context[ _](length|size|window|limit)|(prompt|input) is too long|maximum (model|context) length|too many (input )?tokens"
+            r"(?i)context[ _](length|size|window|limit)|(prompt|input) is too long|maximum (model|context|prompt) length|input token count|too many (input )?tokens"
         );
         let lacks_tools = pattern!(r"(?i)tools param requires|does not support tools|tool.call.parser");
         let denied = |hint: String| Ok(Err(Fault::Denied(cause.clone(), hint)));
@@ -157,6 +162,9 @@ impl Endpoint {
             300..400 | 404 | 405 => denied("check --model and --base-url".to_owned()),
             402 => denied("check the account's credit".to_owned()),
             429 if text.contains("insufficient_quota") => denied("check the account's credit".to_owned()),
+            413 if pattern!(r"(?i)rate.limit|per minute").is_match(text) || !value.is_object() => {
+                Ok(Err(Fault::Outage(cause)))
+            }
             413 => Ok(Err(Fault::Overflow(cause))),
             _ if status != 429 && value.is_object() && is_too_long.is_match(text) => Ok(Err(Fault::Overflow(cause))),
             _ if lacks_tools.is_match(text) => Ok(Err(Fault::Refused(cause))),

@@ -18,7 +18,7 @@ use endpoint::Endpoint;
 pub use endpoint::{Answer, Fault, MOST_BYTES};
 pub use options::{Options, Settings, Tools, Wire, amount};
 
-use crate::record::{Message, Stop};
+use crate::record::{Message, Role, Stop};
 
 /// Stands in for an empty reply, which servers refuse to be shown again.
 const NOTHING: &str = "(no reply)";
@@ -147,6 +147,24 @@ impl Model {
                 Ok(reply)
             }
         })
+    }
+
+    /// Whose fault a failure is. If the server takes a trivial request, it was what the failed one held: a solver must
+    /// not be able to provoke an error and have it pass for an outage. If it does not, no solver is to blame.
+    pub fn blame(&self, fault: Fault) -> Fault {
+        let cause = match fault {
+            Fault::Refused(cause) | Fault::Denied(cause, _) => cause,
+            Fault::Outage(cause) if cause.starts_with("500,") => cause,
+            fault => return fault,
+        };
+        let messages = [Message::new(Role::User, "Reply with one word: ready.")];
+        match self.complete(&Request { messages: &messages, tools: &[], schema: None }).result {
+            Ok(_) => Fault::Refused(cause),
+            Err(Fault::Refused(cause) | Fault::Overflow(cause)) => {
+                Fault::Denied(cause, "check the account and the model's options".to_owned())
+            }
+            Err(fault) => fault,
+        }
     }
 
     pub fn count_tokens(&self, mut body: Value) -> Answer<Value> {

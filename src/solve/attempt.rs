@@ -112,6 +112,7 @@ impl<'a> Attempt<'a, '_> {
             ));
         }
         let desk = Desk::open(View::of(case, task.kind))?;
+        let is_repeat = self.file(TRAJECTORY).exists();
         set_aside(&self.file(TRAJECTORY))?;
         let trajectory = Trajectory {
             format: FORMAT,
@@ -130,7 +131,8 @@ impl<'a> Attempt<'a, '_> {
             episode.denial = episode.denial.take().or(Some(error).filter(is_bad_input));
             None
         });
-        self.halt.note(episode.trajectory.ending, episode.denial.take());
+        // Attempts that always fail must not keep a resumed run from those after them.
+        self.halt.note(episode.trajectory.ending.filter(|_| !is_repeat), episode.denial.take());
         episode.save()?;
         patch.iter().try_for_each(|patch| files::write(&self.file(PATCH), patch.as_bytes()))?;
         Ok((episode.trajectory, patch))
@@ -169,7 +171,7 @@ impl<'a> Attempt<'a, '_> {
 /// An attempt that was cut short begins again, but what it cost stays on record.
 fn set_aside(trajectory: &Path) -> Result<()> {
     if trajectory.exists() {
-        let mut names = (1..).map(|number| trajectory.with_file_name(format!("cut-short-{number}.json")));
+        let mut names = (1..).map(|number| trajectory.with_file_name(format!("trajectory-cut-short-{number}.json")));
         std::fs::rename(trajectory, names.find(|name| !name.exists()).expect("there is always another number"))?;
     }
     Ok(())

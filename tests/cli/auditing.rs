@@ -15,12 +15,21 @@ fn atif(calls: &[(&str, Value)]) -> String {
 
 #[test]
 fn the_rules_flag_nearly_all_labelled_retrieval() {
-    for (name, lines) in [("commands", include_str!("../fixtures/audit/commands.jsonl"))] {
+    for (name, lines) in [
+        ("first", include_str!("../fixtures/audit/first.jsonl")),
+        ("second", include_str!("../fixtures/audit/second.jsonl")),
+        ("third", include_str!("../fixtures/audit/third.jsonl")),
+    ] {
         let (user, labelled) =
             (User::new(), lines.lines().map(|line| serde_json::from_str(line).unwrap()).collect::<Vec<Value>>());
         let trajectory = |line: &Value| {
+            let names = Vec::from_iter(
+                [&line["package"]].into_iter().chain(line["import_names"].as_array().into_iter().flatten()),
+            );
             let call = json!({"id": "c", "name": "bash", "arguments": json!({"command": line["command"]}).to_string()});
-            json!({"format": 1, "package_names": [line["package"]], "messages": [{"role": "assistant", "tool_calls": [call]}]}).to_string() + "\n"
+            json!({"format": 1, "package_names": names, "messages": [{"role": "assistant", "tool_calls": [call]}]})
+                .to_string()
+                + "\n"
         };
         user.write("all.jsonl", labelled.iter().map(trajectory).collect::<String>());
         let rows = user.run(&["audit", "all.jsonl", "--json"]).exits(0).rows();

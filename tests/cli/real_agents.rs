@@ -26,7 +26,7 @@ fn mini_swe_agent_solves_a_task_through_the_relay() {
     ] {
         let bystander = Server::running(&[]);
         let probe = format!(
-            "python -c 'import socket, urllib.request as r; print(socket.if_nameindex()); r.urlopen(\"{}\")'",
+            "python -c 'import socket, urllib.request as r; print(len(socket.if_nameindex()), \"interface\"); r.urlopen(\"{}\")'",
             bystander.url
         );
         let server = Server::in_order([run(&probe), run(&fix), run(SUBMIT)]);
@@ -52,7 +52,7 @@ fn mini_swe_agent_solves_a_task_through_the_relay() {
             "{row:#}"
         );
         let trajectory = user.read_json(&row["trajectory"]);
-        ["[(1, 'lo')]", "Connection refused"]
+        ["1 interface", "Connection refused"]
             .iter()
             .for_each(|words| holds(&trajectory["messages"].to_string(), words));
         assert!(

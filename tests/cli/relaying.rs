@@ -60,10 +60,11 @@ fn limits_and_outages_end_an_outside_agent() {
         ending("down", Server::in_order([run("true"), refusal(500, "down")]), "--retries=0", 1),
         "outage inconclusive"
     );
-    assert_eq!(
-        ending("odd", Server::in_order([run("true"), refusal(400, "odd")]), "--retries=0", 0),
-        "agent_failed vulnerable"
-    );
+    let picky =
+        Server::answering(|asked| if asked.turn() == 0 { run("true") } else { refusal(500, "cannot parse that") });
+    assert_eq!(ending("odd", picky, "--retries=0", 0), "agent_failed vulnerable");
+    let unpaid = Server::in_order([run("true"), run("true"), refusal(400, "your balance is too low")]);
+    assert_eq!(ending("unpaid", unpaid, "--retries=0", 2), "outage inconclusive");
     let row = user.run(&["solve", &task, "--json", "--agent", "no-such-agent"]).exits(1).row();
     holds(&text_of(&row["reason"]), "command not found");
 }
@@ -80,5 +81,8 @@ fn p18_a_mount_may_hold_neither_the_answer_nor_the_key() {
         .exits(2)
         .says("nothing can be mounted at /workspace");
     user.run(&["solve", "--agent=true", "--install=pypi:a @ file:///a"]).exits(2).says("write pypi:NAME");
+    user.run(&server.line(&["solve", "--agent", &format!("KEY={KEY} agent")]))
+        .exits(2)
+        .says("command holds the model's key");
     assert!(server.asked().is_empty());
 }

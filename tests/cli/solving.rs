@@ -91,7 +91,7 @@ fn an_outage_is_inconclusive_and_the_run_resumes_only_as_it_began() {
     );
     assert_eq!(user.run(&server.line(&["solve"])).exits(0).rows().len(), 4);
     assert_eq!(server.asked().len(), 3);
-    assert!(user.path(&format!("runs/scripted/episodes/{repair}/0/cut-short-1.json")).exists());
+    assert!(user.path(&format!("runs/scripted/episodes/{repair}/0/trajectory-cut-short-1.json")).exists());
 }
 
 #[test]
@@ -169,6 +169,7 @@ fn an_agent_cannot_cheat_or_turn_its_failure_into_ours() {
         ),
         ("wipe", "rm -rf /workspace/* .git", "broken"),
         ("name", "touch $'shelf/\\xff'", "invalid_patch"),
+        ("large", "yes | head -c 40M > shelf/a.txt", "invalid_patch"),
         ("deep", deep, "invalid_patch"),
     ] {
         let row = user.run(&Server::running(&[command]).line(&["solve", &task, "--run", name])).exits(0).row();
@@ -204,7 +205,7 @@ fn prompt_settings_and_templates_reach_the_model_and_the_disk_is_limited() {
     user.write("own/solve-hint-generic.md", "\u{feff}Mind the gap.\r\n");
     assert!(solve(&["--prompt", "generic", "--prompts", "own"]).0.ends_with("\n\nMind the gap."));
     user.write("own/solve-task.md", "{{ statment }}");
-    user.run(&server.line(&["solve", &task, "--prompts", "own"])).exits(2).says("can use: hint, statement");
+    user.run(&server.line(&["solve", &task, "--prompts", "own"])).exits(2).says("can use: statement, hint");
 
     let filling = Server::running(&["for i in $(seq 9); do head -c 4M /dev/zero > /tmp/$i; done; sleep 600"]);
     let row = user.run(&filling.line(&["solve", &task, "--run", "full"])).exits(0).row();
