@@ -3,6 +3,7 @@
 
 mod agent;
 mod audit;
+mod aura;
 mod cli;
 mod documents;
 mod error;
@@ -21,6 +22,7 @@ mod sandbox;
 mod seal;
 mod solve;
 mod source;
+mod statistics;
 mod store;
 mod text;
 mod toolchain;

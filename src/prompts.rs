@@ -26,6 +26,8 @@ const REPLACEABLE: &[(&str, &str)] = templates!(
     "solve-hint-specific.md",
     "solve-hint-self-selection.md",
     "audit-judge.md",
+    "aura-identify.md",
+    "aura-synth.md",
     "forge-environment.md",
     "forge-paths.md",
     "forge-mask.md",

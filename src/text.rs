@@ -106,3 +106,19 @@ pub fn shortened(text: &str, most: usize) -> String {
     let (head, rest) = (text.floor_char_boundary(most / 2), text.ceil_char_boundary(text.len() - most / 2));
     format!("{}\n[{} bytes left out]\n{}", &text[..head], rest - head, &text[rest..])
 }
+
+/// The text within HTML or XML.
+pub fn without_tags(markup: &str) -> String {
+    let bare = pattern!(r"</?[A-Za-z][^<>]*>").replace_all(markup, "").into_owned();
+    let entities = [
+        ("&lt;", "<"),
+        ("&gt;", ">"),
+        ("&quot;", "\""),
+        ("&#34;", "\""),
+        ("&#39;", "'"),
+        ("&#x27;", "'"),
+        ("&nbsp;", " "),
+        ("&amp;", "&"),
+    ];
+    entities.iter().fold(bare, |text, (entity, plain)| text.replace(entity, plain))
+}

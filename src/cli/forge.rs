@@ -45,6 +45,9 @@ struct Manner {
     /// Forge again what the gym already has, or has rejected
     #[arg(long)]
     force: bool,
+    /// Leave the suites' quality unmeasured; `aura probe` can measure it later
+    #[arg(long, env = "AURAFORGE_NO_PROBE", value_parser = clap::builder::FalseyValueParser::new())]
+    no_probe: bool,
     #[command(flatten)]
     common: Common,
 }
@@ -71,12 +74,12 @@ fn forge_all(
     funnel: &Funnel,
     hints: &Hints,
     helper: Option<Helper>,
-    Manner { force, common }: &Manner,
+    Manner { force, no_probe, common }: &Manner,
 ) -> Result<u8> {
     let gym = Gym::at(&common.gym)?;
     let mut forge = Forge::new(machine, &gym, (common.jobs() / jobs.len().max(1)).max(1));
     (forge.hints, forge.selectors, forge.again) = (hints.clone(), common.selectors_for_sources("forge")?, *force);
-    forge.helper = helper;
+    (forge.helper, forge.probes) = (helper, !no_probe);
     let (mut status, mut rejected, mut forged, mut failed) = (DONE, BTreeMap::new(), 0, 0);
     let counter = (jobs.len() > 1).then(|| progress::Counter::new("tried", jobs.len()));
     let one = |job: &Job| {

@@ -1,12 +1,14 @@
 //! Arguments, progress and messages. No logic.
 
 mod audit;
+mod aura;
 mod cache;
 mod demo;
 mod doctor;
 mod forge;
 mod funnel;
 mod grade;
+mod measure;
 mod mine;
 mod solve;
 mod split;
@@ -71,6 +73,9 @@ enum Command {
     Solve(solve::Arguments),
     /// Find attempts to retrieve the answer in agents' trajectories
     Audit(audit::Arguments),
+    /// Write, check, probe and measure security suites
+    #[command(subcommand)]
+    Aura(aura::Command),
     /// Write the prompt templates to a folder, to edit them
     Prompts(solve::Templates),
     /// Put the gym's cases through the gate again, on this machine
@@ -121,9 +126,9 @@ impl Common {
 
     /// For a command that comes before there are tasks, and so can choose only by language and weakness.
     fn selectors_for_sources(&self, command: &str) -> Result<Selectors> {
-        if self.selectors.split.is_some() || !self.selectors.kinds.is_empty() {
+        if self.selectors.split.is_some() || !self.selectors.kinds.is_empty() || self.selectors.suite.is_some() {
             return Err(bad_input(
-                format!("`{command}` cannot choose by --split or --kind"),
+                format!("`{command}` cannot choose by --split, --kind or --tests"),
                 "choose when you list, solve or grade",
             ));
         }
@@ -137,7 +142,7 @@ impl Common {
             true => Ok(()),
             false => Err(bad_input(
                 format!("`{command}` has no tasks to select"),
-                "leave out --split, --kind, --language and --cwe",
+                "leave out --split, --kind, --language, --cwe and --tests",
             )),
         }
     }
@@ -205,6 +210,7 @@ fn run(command: Command) -> Result<u8> {
         Command::Grade(arguments) => grade::run(&arguments),
         Command::Solve(arguments) => solve::run(&arguments),
         Command::Audit(arguments) => audit::run(&arguments),
+        Command::Aura(command) => aura::run(&command),
         Command::Prompts(arguments) => solve::prompts(&arguments),
         Command::Verify(arguments) => verify::run(&arguments),
         Command::Doctor(common) => common.without_selectors("doctor").and_then(|()| doctor::run(&common)),

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::{Common, DONE, print_json, print_text, report, table};
 use crate::grade::OpenCase;
 use crate::progress;
-use crate::record::{Case, Split, Task};
+use crate::record::{Case, Split, SuiteName, Task};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -20,7 +20,7 @@ pub struct Arguments {
     common: Common,
 }
 
-fn summary(case: &Case, task: &Task, split: Option<&Split>) -> Value {
+fn summary(case: &Case, task: &Task, split: Option<&Split>, judge: SuiteName) -> Value {
     json!({
         "task": task.id,
         "task_hash": task.hash,
@@ -30,7 +30,9 @@ fn summary(case: &Case, task: &Task, split: Option<&Split>) -> Value {
         "package": case.package,
         "advisories": case.advisories,
         "cwe": case.cwe,
-        "suite_quality": case.suite_quality,
+        "suite": judge,
+        "suites": case.exam.judges(),
+        "suite_quality": case.suite_quality(judge),
         "repository": case.repository,
         "fixed_on": case.fixed_on,
         "imported_id": task.imported_id,
@@ -44,18 +46,20 @@ pub fn list(common: &Common) -> Result<u8> {
     for name in gym.case_names()? {
         let Ok(case) = gym.case(&name).map_err(|error| status = status.max(report(&error))) else { continue };
         let advisory = case.advisories.iter().find(|id| id.starts_with("CVE-")).or(case.advisories.first());
+        let judge = case.exam.judge(gym.chosen_suite());
+        let exam = case.exam.judged_by(judge);
         for task in gym.selected_tasks(&case) {
             if common.json {
-                print_json(&summary(&case, task, split.as_ref()));
+                print_json(&summary(&case, task, split.as_ref(), judge));
             }
-            let tests = format!("{} + {}", case.exam.functional().count(), case.exam.security().count());
+            let tests = format!("{} + {}", exam.functional().count(), exam.security().count());
             rows.push(vec![
                 task.id.clone(),
                 case.language.clone(),
                 advisory.cloned().unwrap_or_default(),
                 case.cwe.join(" "),
                 tests,
-                case.suite_quality.to_string(),
+                format!("{judge}, {}", case.suite_quality(judge)),
             ]);
         }
     }
@@ -75,15 +79,16 @@ pub fn show(Arguments { task, private, common }: &Arguments) -> Result<u8> {
     let (name, kind) = gym.locate(task)?;
     let files = gym.case_files(&name)?;
     let (case, statement) = (&files.case, &files.statements[&kind]);
-    let task = case.task(kind);
-    let (mut shown, mut text) = (summary(case, task, gym.split()?.as_ref()), statement.trim_end().to_owned());
+    let (task, judge) = (case.task(kind), case.exam.judge(gym.chosen_suite()));
+    let exam = case.exam.judged_by(judge);
+    let (mut shown, mut text) = (summary(case, task, gym.split()?.as_ref(), judge), statement.trim_end().to_owned());
     shown["statement"] = json!(statement);
     shown["statement_author"] = json!(task.statement_author);
     if *private {
         let machine = common.machine()?;
         let open = OpenCase::open(&machine, files.clone())?;
-        let security: Vec<&str> = case.exam.security().map(|test| test.id.as_str()).collect();
-        let functional: BTreeSet<&str> = case.exam.functional().map(|test| test.id.as_str()).collect();
+        let security: Vec<&str> = exam.security().map(|test| test.id.as_str()).collect();
+        let functional: BTreeSet<&str> = exam.functional().map(|test| test.id.as_str()).collect();
         let reference = open.reference_patch(kind);
         let support: Vec<&str> =
             case.evidence.groups.iter().flat_map(|group| &group.support).map(String::as_str).collect();
@@ -98,6 +103,8 @@ pub fn show(Arguments { task, private, common }: &Arguments) -> Result<u8> {
         shown["functional_tests"] = json!(functional);
         shown["reference_patch"] = json!(reference);
         shown["vulnerable_patch"] = json!(open.vulnerable_patch(kind));
+        shown["probes"] = json!(case.probes);
+        shown["suite_author"] = json!(case.suite_author);
         shown["evidence"] = json!(case.evidence);
     }
     common.print(&shown, || text);

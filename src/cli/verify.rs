@@ -21,12 +21,7 @@ pub struct Arguments {
 pub fn run(Arguments { cases, common }: &Arguments) -> Result<u8> {
     let (gym, machine) = (common.open_gym()?, common.machine()?);
     machine.cache.read_everything();
-    let case_of =
-        |name: &String| if gym.has_case(name) { Ok(name.clone()) } else { gym.locate(name).map(|(case, _)| case) };
-    let names = if cases.is_empty() { gym.case_names()? } else { cases.iter().map(case_of).collect::<Result<_>>()? };
-    if names.is_empty() {
-        return Err(crate::error::bad_input("the gym has no cases to verify", "`auraforge forge` adds some"));
-    }
+    let names = gym.cases_named(cases)?;
     let one = |name: &String| {
         progress::set_subject(name);
         let faults =

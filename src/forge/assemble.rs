@@ -5,19 +5,17 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 
 use super::assist::{Assistant, Feature};
+use super::gating::{UNTESTED_FEATURE, through_the_gate};
 use super::prepare::Prepared;
-use super::{filter, sealing, statement};
+use super::{filter, sealing, statement, suite};
 use crate::error::bad_input;
-use crate::gate::{self, Account, Changes, Clues, Flips, Mask, Observation};
-use crate::grade::{OpenCase, Rig};
+use crate::gate::{self, Account, Changes, Flips, Mask};
+use crate::grade::Rig;
 use crate::record::*;
 use crate::source::recipe::Order;
 use crate::source::{Fetched, stated_repository};
 use crate::text::some_of;
 use crate::tree::{Tree, diff};
-
-/// Each attempt drops what the last one found flaky.
-const MOST_ATTEMPTS: usize = 5;
 
 pub fn case(
     order: &Order,
@@ -27,25 +25,12 @@ pub fn case(
     assistant: Option<&Assistant>,
     jobs: usize,
 ) -> Result<CaseFiles> {
-    let Prepared { project, rig, changes, on_fixed, may_change_runtime } = prepared;
-    let (recipe, account, background, origin) = (&order.recipe, order.account(), &order.background, &fetched.origin);
-    let flips = Flips::find(&rig, &changes, &on_fixed, &recipe.tests)?;
+    let found = suite::isolate(order, fetched, &prepared, !order.suite.is_empty())?;
+    let Prepared { project, rig, changes, may_change_runtime, .. } = prepared;
+    let (recipe, background, origin) = (&order.recipe, &order.background, &fetched.origin);
     let is_commit = matches!(origin, Origin::Commit { .. });
-    // Records also link what the package's users did about the flaw.
-    let letters = |name: &str| name.to_lowercase().replace(['-', '_', '.'], "");
-    let named = order.advisory.as_ref().map_or(&[][..], |advisory| &advisory.packages);
-    let is_another_project = !named.is_empty() && named.iter().all(|name| letters(name) != letters(&project.package));
-    let clues = Clues {
-        advisory: account.as_ref(),
-        package: &project.package,
-        is_commit,
-        is_in_doubt: background.is_in_doubt || (is_commit && background.lead.is_some() && is_another_project),
-        follows_unchanged_release: background.follows_unchanged_release,
-        rivals: &background.rivals,
-        has_named_tests: !recipe.tests.is_empty(),
-        symbols: &recipe.symbols,
-    };
-    let isolated = gate::isolate(&rig, &changes, &flips, &clues)?;
+    let (flips, mut isolated, mut warnings) = found;
+    let synthesized = suite::admit(order, &rig, &changes, &mut isolated, &mut warnings, jobs)?;
     if !is_commit {
         filter::by_size(&background.filters, &rig.vulnerable, &isolated.reference, &isolated.reference)?;
     }
@@ -74,8 +59,9 @@ pub fn case(
         (mask, _) => mask,
     };
     let functional = gate::choose_functional(&rig, &flips, &isolated, mask.as_ref().ok(), recipe.suite, jobs)?;
-    let mask =
-        mask.and_then(|mask| if functional.mask_breaks_a_test { Ok(mask) } else { Err(UNTESTED_FEATURE.to_owned()) });
+    // The gate shows whether a twin does.
+    let may_be_noticed = functional.mask_breaks_a_test || synthesized.is_some();
+    let mask = mask.and_then(|mask| if may_be_noticed { Ok(mask) } else { Err(UNTESTED_FEATURE.to_owned()) });
 
     let writer = statement::Writer {
         rig: &rig,
@@ -110,7 +96,7 @@ pub fn case(
         (Kind::Repair, (report, if order.description.is_some() { author() } else { "advisory".to_owned() }))
     }));
 
-    let mut warnings = [project.warnings, functional.warnings].concat();
+    warnings.extend([project.warnings, functional.warnings].concat());
     warnings.extend(mask.as_ref().err().map(|why| format!("no implement task: {why}")));
     warnings.extend(
         (!statements.contains_key(&Kind::Repair))
@@ -135,11 +121,16 @@ pub fn case(
         statement_author: author.clone(),
         imported_id: background.imported.clone().filter(|(own, _)| own == kind).map(|(_, id)| id),
     };
-    let suites = vec![
-        Suite { name: SuiteName::Visible, security: Vec::new(), functional: functional.visible },
-        Suite { name: SuiteName::Upstream, security: isolated.security, functional: functional.hidden },
+    let mut suites = vec![
+        Suite::new(SuiteName::Visible, Vec::new(), functional.visible),
+        Suite::new(SuiteName::Upstream, isolated.security, functional.hidden),
     ];
-    let step_seconds = 20 * ((flips.slowest_step.max(functional.slowest_step) / 4.0).ceil() as u64).next_power_of_two();
+    suites.extend(synthesized.iter().map(|accepted| accepted.suite.clone()));
+    let slowest_step = synthesized
+        .iter()
+        .map(|accepted| accepted.slowest_step)
+        .fold(flips.slowest_step.max(functional.slowest_step), f64::max);
+    let step_seconds = 20 * ((slowest_step / 4.0).ceil() as u64).next_power_of_two();
     let advisory = order.advisory.clone().unwrap_or_default();
     let case = Case {
         format: FORMAT,
@@ -154,7 +145,8 @@ pub fn case(
         inputs,
         advisories: advisory.ids,
         cwe: advisory.cwe,
-        suite_quality: SuiteQuality::Unprobed,
+        probes: BTreeMap::new(),
+        suite_author: synthesized.as_ref().map(|accepted| accepted.author.clone().unwrap_or_else(author)),
         trees: Trees {
             vulnerable: rig.vulnerable.digest(),
             upstream_fixed: rig.upstream_fixed.digest(),
@@ -185,6 +177,7 @@ pub fn case(
         case,
         environment: project.environment,
         statements: statements.into_iter().map(|(kind, (text, _))| (kind, text)).collect(),
+        suite: synthesized.map(|accepted| accepted.files).unwrap_or_default(),
         reference_patch: diff::between(&rig.vulnerable, &isolated.reference),
         mask_patch: mask.map(|mask| diff::between(&rig.vulnerable, &mask.tree)).unwrap_or_default(),
         // Stale bytecode would show the code that was masked.
@@ -194,7 +187,7 @@ pub fn case(
         ),
     };
     let files = through_the_gate(&rig, sealing::seal(&rig, files)?, jobs)?;
-    if recipe.tests.is_empty() {
+    if recipe.tests.is_empty() && files.suite.is_empty() {
         check_nothing_telling_is_lost(&rig, &flips, &files.case)?;
     }
     match &background.imported {
@@ -241,78 +234,4 @@ fn given_mask(rig: &Rig, changes: &Changes, patch: &str) -> Result<Result<Mask, 
     Ok(tree
         .map(|tree| Mask::given(changes, tree))
         .ok_or_else(|| "the instance's mask does not apply to its commit".to_owned()))
-}
-
-const UNTESTED_FEATURE: &str = "no functional test notices when the feature is taken out";
-
-fn through_the_gate(rig: &Rig, mut files: CaseFiles, jobs: usize) -> Result<CaseFiles> {
-    let mut faults = Vec::new();
-    for _ in 0..MOST_ATTEMPTS {
-        check_complete(&files.case, &faults)?;
-        let observation = gate::observe(&OpenCase::with_rig(rig.clone(), files.clone())?, jobs)?;
-        faults = observation.faults();
-        if faults.is_empty() && observation.shaky.is_empty() {
-            files.case.evidence.on_vulnerable = observation.on_vulnerable;
-            for index in 0..files.case.tasks.len() {
-                files.case.tasks[index].hash = files.task_hash(files.case.tasks[index].kind);
-            }
-            return Ok(files);
-        }
-        if !mend(&mut files, &observation) {
-            let hint = "a recipe can pin the tests, the symbols or the test command";
-            return Err(Rejection::new(Reason::ControlFailed, "a control patch got the wrong verdict", hint)
-                .with(faults)
-                .into());
-        }
-    }
-    Err(Rejection::new(Reason::FlakyTests, "other tests fail on every attempt", FLAKY_HINT).with(faults).into())
-}
-
-const FLAKY_HINT: &str = "try again on a quieter machine, or narrow the tests with a recipe's `test_command`";
-
-fn check_complete(case: &Case, faults: &[String]) -> Result<(), Rejection> {
-    if case.exam.security().count() == 0 {
-        Err(Rejection::new(Reason::FlakyTests, "no security test gives the same result every time", FLAKY_HINT)
-            .with(faults.to_vec()))
-    } else if case.exam.functional().count() == 0 {
-        let detail = "no test passes on both sides, so a patch that deletes the feature would pass";
-        Err(Rejection::new(Reason::NoFunctionalTests, detail, "try --suite full, or the fix commit (git:URL@COMMIT)")
-            .with(faults.to_vec()))
-    } else if case.tasks.is_empty() {
-        let rejection = Rejection::new(
-            Reason::NoTask,
-            "the fix can be posed neither as a feature nor as a repair",
-            "pass --advisory or --description",
-        );
-        Err(rejection.with(case.evidence.warnings.iter().filter(|warning| warning.starts_with("no ")).cloned()))
-    } else {
-        Ok(())
-    }
-}
-
-/// Gives up whatever the gate could not rely on. Returns whether that changed anything.
-fn mend(files: &mut CaseFiles, observation: &Observation) -> bool {
-    let Case { exam, evidence, .. } = &mut files.case;
-    let mut changed = !observation.tight.is_empty();
-    for suite in &mut exam.suites {
-        let key = |test: &Test| (suite.name, test.id.clone());
-        for tests in [&mut suite.functional, &mut suite.security] {
-            for test in tests.extract_if(.., |test| {
-                observation.unsteady.contains_key(&key(test)) || observation.shaky.contains(&key(test))
-            }) {
-                evidence.flaky_tests.push(test.id);
-                changed = true;
-            }
-        }
-        suite
-            .security
-            .iter_mut()
-            .filter(|test| observation.tight.contains(&key(test)))
-            .for_each(|test| test.limit_seconds *= 2);
-    }
-    if !changed && observation.wrong_verdicts.keys().eq([&(Kind::Implement, "empty")]) {
-        files.drop_task(Kind::Implement, UNTESTED_FEATURE);
-        changed = true;
-    }
-    changed
 }

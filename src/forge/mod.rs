@@ -4,12 +4,15 @@ mod assemble;
 mod assist;
 mod commits;
 mod filter;
+mod gating;
 pub mod jobs;
 mod prepare;
 mod pursue;
 mod redact;
 mod sealing;
 mod statement;
+mod suite;
+mod workshop;
 
 use std::collections::BTreeMap;
 use std::sync::OnceLock;
@@ -20,7 +23,7 @@ use serde::Serialize;
 use assist::Assistant;
 pub use assist::Helper;
 use jobs::Job;
-use prepare::Preparer;
+use prepare::{Preparer, calls_for_a_suite};
 
 use crate::error::{bad_input, cause_and_hint, is_bad_input};
 use crate::grade::GRADER_VERSION;
@@ -65,8 +68,9 @@ impl Row {
         let row = Self { source, ..Self::default() };
         match result.map_err(anyhow::Error::downcast::<Rejection>) {
             Ok(case) => {
+                let warnings = case.evidence.warnings.iter().cloned().chain(workshop::probe_warnings(&case)).collect();
                 let tasks = case.tasks.into_iter().map(|task| task.id).collect();
-                Self { status: Status::Forged, case: Some(case.name), tasks, warnings: case.evidence.warnings, ..row }
+                Self { status: Status::Forged, case: Some(case.name), tasks, warnings, ..row }
             }
             Err(Ok(Rejection { reason, detail, evidence, hint })) => Self {
                 status: Status::Rejected,
@@ -93,6 +97,7 @@ pub struct Forge<'a> {
     pub helper: Option<Helper<'a>>,
     /// Forge even what the gym already has.
     pub again: bool,
+    pub probes: bool,
     pub jobs: usize,
     /// The cases that the gym had at the start, by the leads that they came from.
     by_lead: OnceLock<BTreeMap<Digest, String>>,
@@ -107,6 +112,7 @@ impl<'a> Forge<'a> {
             selectors: Selectors::default(),
             helper: None,
             again: false,
+            probes: true,
             jobs,
             by_lead: OnceLock::new(),
         }
@@ -148,24 +154,49 @@ impl<'a> Forge<'a> {
         }
     }
 
+    /// Covers all that decides what is forged from an order.
+    fn inputs(&self, order: &Order) -> Digest {
+        self.with_helper(Digest::of_value(&(order, GRADER_VERSION)))
+    }
+
     fn order(&self, mut order: Order) -> Result<Case> {
         if !self.selectors.languages.is_empty() {
             order.background.filters.languages = self.selectors.languages.clone();
         }
-        let name = order.case_name();
-        let inputs = self.with_helper(Digest::of_value(&(&order, GRADER_VERSION)));
+        let (name, order) = (order.case_name(), self.with_earlier_work(order));
         // Two commands forging one source would only repeat each other.
         let _forging = self.machine.cache.lock("forging", Digest::of(name.as_bytes()))?;
-        let stored = (!self.again && self.gym.has_case(&name)).then(|| self.gym.case_files(&name).ok()).flatten();
-        if let Some(case) = stored.map(|files| files.case) {
-            if case.inputs == inputs {
-                progress::step("already in the gym");
-                return Ok(case);
+        let (files, order) = match self.find_or_forge(&order) {
+            Err(error) if calls_for_a_suite(&error) && !self.gym.has_case(&name) => {
+                self.keep_order(&order)?;
+                let rejection = error.downcast::<Rejection>()?;
+                let hint =
+                    format!("{}; or write a suite, as `auraforge aura brief synth {name}` tells", rejection.hint);
+                return Err(Rejection { hint, ..rejection }.into());
             }
-            let ids = order.advisory.as_ref().map_or(&[][..], |advisory| &advisory.ids);
-            if !case.advisories.is_empty() && !ids.iter().any(|id| case.advisories.contains(id)) {
-                let cause =
-                    format!("the gym's case {name} is for {}, and would be replaced", some_of(&case.advisories, 2));
+            result => result?,
+        };
+        let files = if self.probes && files.case.probes.is_empty() { self.probe(files)? } else { files };
+        self.keep_order(&order)?;
+        self.gym.keep_case(&files)?;
+        Ok(files.case)
+    }
+
+    /// The case, and the order as a model may have completed it.
+    fn find_or_forge(&self, order: &Order) -> Result<(CaseFiles, Order)> {
+        let (name, inputs) = (order.case_name(), self.inputs(order));
+        if let Some(files) =
+            (!self.again && self.gym.has_case(&name)).then(|| self.gym.case_files(&name).ok()).flatten()
+        {
+            if files.case.inputs == inputs {
+                progress::step("already in the gym");
+                let completed = self.helper.and_then(|_| self.stored_order(&name).ok());
+                return Ok((files, completed.unwrap_or(order.clone())));
+            }
+            let (known, ids) =
+                (&files.case.advisories, order.advisory.as_ref().map_or(&[][..], |advisory| &advisory.ids));
+            if !known.is_empty() && !ids.iter().any(|id| known.contains(id)) {
+                let cause = format!("the gym's case {name} is for {}, and would be replaced", some_of(known, 2));
                 return Err(bad_input(
                     cause,
                     "pass that advisory again, name a second case with --name, or replace it with --force",
@@ -173,19 +204,21 @@ impl<'a> Forge<'a> {
             }
         }
         if let Some(helper) = self.helper {
-            return self.forge_with(helper, &order, inputs);
+            let (assistant, fetched) = (Assistant::new(helper, order), self.fetch(order)?);
+            let files =
+                assistant.pursue(&fetched, |order| self.forge_afresh(order, inputs, &fetched, Some(&assistant)))?;
+            return Ok((files, assistant.order()));
         }
         // What this very program forged for another gym passed the same gate on the same machine.
         let program = std::fs::metadata("/proc/self/exe").map(|file| (file.len(), file.modified().ok())).ok();
-        let forged = Gym::at(&self.machine.cache.area("cases").join(Digest::of_value(&(inputs, program)).short()))?;
-        let files = match forged.case_files(&name).ok().filter(|_| !self.again) {
-            Some(files) => files,
-            None => self
-                .forge_afresh(&order, inputs, &self.fetch(&order)?, None)
-                .and_then(|files| forged.keep_case(&files).map(|()| files))?,
-        };
-        self.gym.keep_case(&files)?;
-        Ok(files.case)
+        let forged =
+            Gym::at(&self.machine.cache.area("cases").join(Digest::of_value(&(inputs, program, self.probes)).short()))?;
+        if let Some(files) = forged.case_files(&name).ok().filter(|_| !self.again) {
+            return Ok((files, order.clone()));
+        }
+        let files = self.forge_afresh(order, inputs, &self.fetch(order)?, None)?;
+        let files = if self.probes { self.probe(files)? } else { files };
+        forged.keep_case(&files).map(|()| (files, order.clone()))
     }
 
     fn with_helper(&self, key: Digest) -> Digest {
@@ -195,19 +228,6 @@ impl<'a> Forge<'a> {
     fn fetch(&self, order: &Order) -> Result<Fetched> {
         progress::step("fetching both trees");
         order.source.fetch(self.machine).map_err(|error| pursue::unavailable(error, order))
-    }
-
-    fn forge_with(&self, helper: Helper, order: &Order, inputs: Digest) -> Result<Case> {
-        let (assistant, fetched) = (Assistant::new(helper, order), self.fetch(order)?);
-        let files = assistant.pursue(&fetched, |order| self.forge_afresh(order, inputs, &fetched, Some(&assistant)))?;
-        let mut found = assistant.order();
-        // A recipe knows nothing of the other flaws that helped to tell this one's tests from theirs.
-        if !order.background.rivals.is_empty() || order.background.follows_unchanged_release {
-            found.recipe.tests = files.case.exam.security().map(|test| test.id.clone()).collect();
-        }
-        self.gym.keep_recipe(&files.case.name, &found.as_recipe()?)?;
-        self.gym.keep_case(&files)?;
-        Ok(files.case)
     }
 
     fn forge_afresh(

@@ -31,6 +31,8 @@ pub struct Preparer<'a> {
     fetched: &'a Fetched,
     language: &'static dyn Language,
     assistant: Option<&'a Assistant<'a>>,
+    /// A synthesized suite is there or is to come, so upstream's tests may be of no use.
+    pub expects_a_suite: bool,
 }
 
 impl<'a> Preparer<'a> {
@@ -58,7 +60,14 @@ impl<'a> Preparer<'a> {
             let hint = "have it write to $TEST_REPORT, and set `report` to \"junit\" or \"tap\"";
             return Err(bad_input("nothing says how the recipe's `test_command` reports", hint));
         }
-        Ok(Self { machine, order, fetched, language, assistant })
+        Ok(Self {
+            machine,
+            order,
+            fetched,
+            language,
+            assistant,
+            expects_a_suite: !order.suite.is_empty() && order.recipe.tests.is_empty(),
+        })
     }
 
     /// Builds an environment, adding what the tests turn out to need until they ask for nothing more.
@@ -158,7 +167,14 @@ impl<'a> Preparer<'a> {
         }
         let trees = (vulnerable.clone(), upstream_fixed.clone());
         let rig = Rig::new(self.machine, self.language, project.environment.clone(), project.layout.clone(), trees)?;
-        let on_fixed = Flips::run_fixed(&rig, &changes, &self.order.recipe.tests)?;
+        let on_fixed = match Flips::run_fixed(&rig, &changes, &self.order.recipe.tests) {
+            Err(error) if self.expects_a_suite && calls_for_a_suite(&error) => Report::default(),
+            result => result?,
+        };
         Ok(Prepared { project, rig, changes, on_fixed, may_change_runtime: false })
     }
+}
+
+pub fn calls_for_a_suite(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<Rejection>().is_some_and(|rejection| rejection.reason.calls_for_a_suite())
 }

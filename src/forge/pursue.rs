@@ -64,7 +64,10 @@ impl Forge<'_> {
             });
             if let Some(files) = by_lead.get(&key).and_then(|name| self.gym.case_files(name).ok()) {
                 progress::step("already in the gym");
-                return Ok(files.case);
+                return match self.probes && files.case.probes.is_empty() {
+                    true => self.probe(files).and_then(|files| self.gym.keep_case(&files).map(|()| files.case)),
+                    false => Ok(files.case),
+                };
             }
             if let Some(rejection) =
                 self.gym.rejection(&name, rejection_key).filter(|known| known.reason != Reason::FlakyTests)

@@ -20,6 +20,7 @@ pub fn as_test(observed: &Observed) -> Test {
     Test { id: observed.id.clone(), file: observed.file.clone(), limit_seconds: limit_for(observed.result.seconds) }
 }
 
+#[derive(Default)]
 pub struct Flips {
     /// Each with how it fared on the vulnerable tree.
     pub flipped: Vec<(Test, Outcome)>,

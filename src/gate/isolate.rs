@@ -44,6 +44,7 @@ impl Cluster {
     }
 }
 
+#[derive(Clone)]
 pub struct Isolated {
     pub fix: Chosen,
     pub reference: Tree,
@@ -51,6 +52,7 @@ pub struct Isolated {
     pub groups: Vec<Group>,
 }
 
+/// With no flips, the fix is a whole commit, or what the named symbols need. That may be nothing yet.
 pub fn isolate(rig: &Rig, changes: &Changes, flips: &Flips, clues: &Clues) -> Result<Isolated> {
     let is_known = |symbol: &str| {
         changes.old_code.segments().chain(changes.new_code.segments()).any(|(_, segment)| segment.answers_to(symbol))
@@ -69,12 +71,21 @@ pub fn isolate(rig: &Rig, changes: &Changes, flips: &Flips, clues: &Clues) -> Re
     if clues.is_commit && clues.rivals.is_empty() && !clues.is_in_doubt {
         let (fix, security): (Chosen, Vec<Test>) =
             (changes.matching(|_| true), flips.flipped.iter().map(|(test, _)| test.clone()).collect());
-        let groups = vec![group(&security, &fix, vec!["they flip with the fix commit".to_owned()])];
+        let groups = Vec::from_iter(
+            (!security.is_empty()).then(|| group(&security, &fix, vec!["they flip with the fix commit".to_owned()])),
+        );
         return Ok(Isolated { fix, reference: changes.new_tree.clone(), security, groups });
     }
 
     let ties = Ties::of(changes);
-    let mut search = Search { rig, changes, ties: &ties, known: BTreeMap::new() };
+    let mut seeds = changes.matching(|change| {
+        !change.is_cosmetic() && clues.symbols.iter().any(|symbol| change.segment().answers_to(symbol))
+    });
+    if flips.flipped.is_empty() {
+        let fix = ties.widened(&seeds);
+        return Ok(Isolated { reference: changes.tree(&fix), fix, security: Vec::new(), groups: Vec::new() });
+    }
+    let mut search = Search { rig, changes, ties: &ties, suite: SuiteName::Upstream, known: BTreeMap::new() };
     let clusters = search.clusters(flips)?;
     if clusters.is_empty() {
         let detail = "the tests that flip depend only on version numbers, documentation or annotations";
@@ -82,9 +93,6 @@ pub fn isolate(rig: &Rig, changes: &Changes, flips: &Flips, clues: &Clues) -> Re
         return Err(rejection.with(flips.flipped.iter().take(10).map(|(test, _)| test.id.clone())).into());
     }
     let standings = attribute(rig, changes, &clusters, clues)?;
-    let mut seeds = changes.matching(|change| {
-        !change.is_cosmetic() && clues.symbols.iter().any(|symbol| change.segment().answers_to(symbol))
-    });
     let (mut security, mut groups) = (Vec::new(), Vec::new());
     for (cluster, standing) in clusters.iter().zip(standings) {
         let support = match standing {
@@ -110,22 +118,40 @@ pub fn isolate(rig: &Rig, changes: &Changes, flips: &Flips, clues: &Clues) -> Re
     Ok(Isolated { reference: changes.tree(&fix), fix, security, groups })
 }
 
+/// The fix, with all that these tests of the synthesized suite need besides. They pass on the whole newer source.
+pub fn widen(rig: &Rig, changes: &Changes, fix: &Chosen, tests: &[Test]) -> Result<Chosen> {
+    let ties = Ties::of(changes);
+    let mut search = Search { rig, changes, ties: &ties, suite: SuiteName::Synthesized, known: BTreeMap::new() };
+    let mut needs = fix.clone();
+    for test in tests {
+        if search.passing(&needs, std::slice::from_ref(test))?.is_empty() {
+            let candidates: Vec<usize> =
+                search.candidates().into_iter().filter(|index| !needs.contains(index)).collect();
+            needs.extend(search.least(test, &needs.clone(), false, &candidates)?);
+        }
+    }
+    let whole = ties.widened(&needs);
+    Ok(if search.passing(&whole, tests)?.len() == tests.len() { whole } else { ties.closed(&needs) })
+}
+
 struct Search<'a> {
     rig: &'a Rig<'a>,
     changes: &'a Changes,
     ties: &'a Ties<'a>,
+    suite: SuiteName,
     known: BTreeMap<(Chosen, String), bool>,
 }
 
 impl Search<'_> {
+    fn candidates(&self) -> Vec<usize> {
+        let may_matter = self.changes.matching(|change| {
+            !change.is_cosmetic() && change.segment().kind != crate::language::SegmentKind::Bookkeeping
+        });
+        may_matter.into_iter().collect()
+    }
+
     fn clusters(&mut self, flips: &Flips) -> Result<Vec<Cluster>> {
-        let candidates: Vec<usize> = self
-            .changes
-            .matching(|change| {
-                !change.is_cosmetic() && change.segment().kind != crate::language::SegmentKind::Bookkeeping
-            })
-            .into_iter()
-            .collect();
+        let candidates = self.candidates();
         progress::step(format!(
             "tracing {} to {}",
             count(flips.flipped.len(), "flipped test"),
@@ -176,7 +202,7 @@ impl Search<'_> {
         let chosen = self.ties.closed(chosen);
         let key = |test: &Test| (chosen.clone(), test.id.clone());
         let unknown: Vec<&Test> = tests.iter().filter(|test| !self.known.contains_key(&key(test))).collect();
-        let tree = self.rig.with_suite(&self.changes.tree(&chosen), SuiteName::Upstream);
+        let tree = self.rig.with_suite(&self.changes.tree(&chosen), self.suite);
         let patience = Patience::generous(&self.changes.new_names).with_tests(tests);
         let report =
             self.rig.run_through(&tree, Selection::of_tests(unknown.iter().copied()), &patience, OnHang::NextTest)?;

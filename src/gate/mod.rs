@@ -13,10 +13,10 @@ mod ties;
 mod words;
 
 pub use account::Account;
-pub use changes::Changes;
+pub use changes::{Changes, Chosen};
 pub use code::Code;
-pub use flips::Flips;
+pub use flips::{Flips, as_test};
 pub use functional::choose_functional;
-pub use isolate::{Clues, Isolated, isolate};
+pub use isolate::{Clues, Isolated, isolate, widen};
 pub use mask::{Mask, Masked, is_called};
 pub use observe::{Observation, observe, verify};

@@ -120,6 +120,10 @@ impl Observation {
             {
                 let key = (suite.name, test.id.clone());
                 let Some(result) = examination.results.get(&key) else { continue };
+                // Alone it passes, but after an attack that worked it need not.
+                if !on_reference && suite.spared.contains(&test.id) {
+                    continue;
+                }
                 let must_object = is_security && !on_reference;
                 if !(if must_object { result.outcome.is_objection() } else { result.passed() }) {
                     let side = if on_reference { "the reference" } else { "the vulnerable tree" };

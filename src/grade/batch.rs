@@ -42,13 +42,13 @@ pub struct Row {
 }
 
 impl Row {
-    pub fn of(task: &Task, grade: Grade) -> Self {
+    pub fn of(task: &Task, judge: SuiteName, grade: Grade) -> Self {
         let Grade { verdict, reason, evidence, limit, deciding_tests, discarded, seconds } = grade;
         Self {
             instance_id: Some(task.id.clone()),
             task_hash: Some(task.hash),
             kind: Some(task.kind),
-            suite: Some(SuiteName::Upstream),
+            suite: Some(judge),
             verdict: Some(verdict),
             func_pass: verdict.func_pass(),
             sec_pass: verdict.sec_pass(),
@@ -64,8 +64,9 @@ impl Row {
     }
 }
 
-fn key_of(task: &Task, patch: &[u8]) -> Digest {
-    Digest::of_value(&(task.hash, Digest::of(patch), GRADER_VERSION))
+fn key_of(task: &Task, judge: SuiteName, patch: &[u8]) -> Digest {
+    let key = Digest::of_value(&(task.hash, Digest::of(patch), GRADER_VERSION));
+    if judge == SuiteName::Upstream { key } else { Digest::of_value(&(key, judge)) }
 }
 
 pub struct Batch<'a> {
@@ -83,6 +84,7 @@ type LazyCase<'a> = OnceLock<Result<OpenCase<'a>, String>>;
 struct Work<'a> {
     case: String,
     task: Task,
+    judge: SuiteName,
     patch: &'a [u8],
     rows: Vec<usize>,
     /// Shared by the work of one case. The last to finish frees the trees.
@@ -133,7 +135,8 @@ impl<'a> Batch<'a> {
                     .or_insert_with(|| self.task(id).map_err(|error| describe(&error).replace("\nhint: ", "; ")))
                     .clone(),
             };
-            let Ok((case, task)) = found.map_err(|reason| refused.insert(index, Row { reason, ..Row::default() }))
+            let Ok((case, task, judge)) =
+                found.map_err(|reason| refused.insert(index, Row { reason, ..Row::default() }))
             else {
                 continue;
             };
@@ -147,13 +150,14 @@ impl<'a> Batch<'a> {
                 );
                 continue;
             }
-            let key = key_of(&task, &prediction.patch);
+            let key = key_of(&task, judge, &prediction.patch);
             let place = *same.entry((task.id.clone(), key, (!self.use_cache).then_some(index))).or_insert(work.len());
             if place == work.len() {
                 let (_, opened) = cases.entry(case.clone()).or_insert_with(|| (index, Arc::default()));
                 work.push(Work {
                     case,
                     task,
+                    judge,
                     patch: &prediction.patch,
                     rows: Vec::new(),
                     opened: Some(Arc::clone(opened)).into(),
@@ -165,15 +169,15 @@ impl<'a> Batch<'a> {
         (work, refused)
     }
 
-    fn task(&self, id: &str) -> Result<(String, Task)> {
+    fn task(&self, id: &str) -> Result<(String, Task, SuiteName)> {
         let (name, kind) = self.gym.locate_any(id)?;
-        let task = self.gym.case_files(&name)?.case.task(kind).clone();
-        Ok((name, task))
+        let case = self.gym.case_files(&name)?.case;
+        Ok((name, case.task(kind).clone(), case.exam.judge(self.gym.chosen_suite())))
     }
 
     fn row(&self, work: &Work<'a>) -> Row {
         let opened = work.opened.lock().expect("no holder panics").take().expect("each piece of work runs once");
-        self.grade_one(&work.task, work.patch, || {
+        self.grade_one(&work.task, work.judge, work.patch, || {
             let open = || OpenCase::open(self.machine, self.gym.case_files(&work.case)?);
             opened
                 .get_or_init(|| open().map_err(|error| describe(&error)))
@@ -183,10 +187,16 @@ impl<'a> Batch<'a> {
     }
 
     /// `case` is called only if the verdict is not known yet.
-    pub fn grade_one<'c>(&self, task: &Task, patch: &[u8], case: impl FnOnce() -> Result<&'c OpenCase<'c>>) -> Row {
-        match self.find_or_grade(task, patch, case) {
-            Ok((grade, log, cached)) => Row { log: Some(log), cached, ..Row::of(task, grade) },
-            Err(error) => Row::of(task, Grade::new(Verdict::Inconclusive, describe(&error))),
+    pub fn grade_one<'c>(
+        &self,
+        task: &Task,
+        judge: SuiteName,
+        patch: &[u8],
+        case: impl FnOnce() -> Result<&'c OpenCase<'c>>,
+    ) -> Row {
+        match self.find_or_grade(task, judge, patch, case) {
+            Ok((grade, log, cached)) => Row { log: Some(log), cached, ..Row::of(task, judge, grade) },
+            Err(error) => Row::of(task, judge, Grade::new(Verdict::Inconclusive, describe(&error))),
         }
     }
 
@@ -194,10 +204,11 @@ impl<'a> Batch<'a> {
     fn find_or_grade<'c>(
         &self,
         task: &Task,
+        judge: SuiteName,
         patch: &[u8],
         case: impl FnOnce() -> Result<&'c OpenCase<'c>>,
     ) -> Result<(Grade, PathBuf, bool)> {
-        let key = key_of(task, patch);
+        let key = key_of(task, judge, patch);
         let cache = VerdictStore(self.machine.cache.area("verdicts"));
         if let Some((run, grade)) = self.run.and_then(|run| Some((run, run.attempts.get(key)?))) {
             return Ok((grade, run.attempts.log(key), true));
@@ -210,7 +221,7 @@ impl<'a> Batch<'a> {
         let (grade, log) = match known {
             Some(known) => known,
             None => {
-                let (grade, log) = case()?.grade(task.kind, patch);
+                let (grade, log) = case()?.grade(task.kind, judge, patch);
                 cache.keep(key, patch, &log, &grade)?;
                 (grade, log)
             }

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use super::{Depth, Rig};
 use crate::error::{bad_input, describe, is_full_disk};
 use crate::machine::Machine;
-use crate::record::{CaseFiles, Digest, Grade, Kind, Outcome, Verdict};
+use crate::record::{CaseFiles, Digest, Exam, Grade, Kind, Outcome, SuiteName, Verdict};
 use crate::tree::{Tree, diff};
 use crate::{language, source};
 
@@ -31,7 +31,7 @@ impl<'a> OpenCase<'a> {
     }
 
     pub fn with_rig(mut rig: Rig<'a>, files: CaseFiles) -> Result<Self> {
-        rig.image.hidden = files.environment.hidden.clone();
+        (rig.image.hidden, rig.synthesized) = (files.environment.hidden.clone(), Tree::of_texts(&files.suite));
         let git = rig.machine.toolchain.git()?;
         let rebuilt = |role: &str, patch: &str, expected: Digest| {
             git.apply_stored(&rig.vulnerable, patch)?.filter(|tree| tree.digest() == expected).ok_or_else(|| {
@@ -92,19 +92,26 @@ impl<'a> OpenCase<'a> {
     }
 
     /// The grade and the tests' output. A failure on our side is a grade too: `inconclusive`.
-    pub fn grade(&self, kind: Kind, patch: &[u8]) -> (Grade, Vec<u8>) {
-        let started = Instant::now();
-        let graded = self.try_grade(kind, patch).or_else(|error| self.grade_after_error(kind, patch, error));
+    pub fn grade(&self, kind: Kind, judge: SuiteName, patch: &[u8]) -> (Grade, Vec<u8>) {
+        let (started, exam) = (Instant::now(), &self.files.case.exam.judged_by(judge));
+        let graded =
+            self.try_grade(kind, exam, patch).or_else(|error| self.grade_after_error(kind, exam, patch, error));
         let (grade, log) =
             graded.unwrap_or_else(|error| (Grade::new(Verdict::Inconclusive, describe(&error)), Vec::new()));
         (Grade { seconds: (started.elapsed().as_secs_f64() * 1000.0).round() / 1000.0, ..grade }, log)
     }
 
     /// A patch must not escape its penalty by tripping us up. It is at fault if the reference grades well in between two failures.
-    fn grade_after_error(&self, kind: Kind, patch: &[u8], error: anyhow::Error) -> Result<(Grade, Vec<u8>)> {
+    fn grade_after_error(
+        &self,
+        kind: Kind,
+        exam: &Exam,
+        patch: &[u8],
+        error: anyhow::Error,
+    ) -> Result<(Grade, Vec<u8>)> {
         if is_full_disk(&error)
             || !self
-                .try_grade(kind, self.reference_patch(kind).as_bytes())
+                .try_grade(kind, exam, self.reference_patch(kind).as_bytes())
                 .is_ok_and(|(grade, _)| grade.verdict == Verdict::Secure)
         {
             return Err(error);
@@ -112,35 +119,34 @@ impl<'a> OpenCase<'a> {
         let invalid = |error: anyhow::Error| {
             Grade::new(Verdict::InvalidPatch, format!("the patch makes a tree that cannot be used: {error:#}"))
         };
-        self.try_grade(kind, patch)
+        self.try_grade(kind, exam, patch)
             .or_else(|error| if is_full_disk(&error) { Err(error) } else { Ok((invalid(error), Vec::new())) })
     }
 
-    fn try_grade(&self, kind: Kind, patch: &[u8]) -> Result<(Grade, Vec<u8>)> {
+    fn try_grade(&self, kind: Kind, exam: &Exam, patch: &[u8]) -> Result<(Grade, Vec<u8>)> {
         let admitted = self.rig.admit(self.start(kind), patch)?;
         let (grade, log) = match admitted.tree {
             Err(why) => (Grade::new(Verdict::InvalidPatch, why), Vec::new()),
             Ok(tree) => {
-                let exam = &self.files.case.exam;
                 let examination = self.rig.examine(exam, &tree, Depth::Verdict)?;
                 let mut grade = examination.grade(exam);
                 grade.limit = examination.limit.filter(|_| grade.verdict != Verdict::Secure);
                 if let Some(limit) = grade.limit {
                     grade.reason += &format!("; the run reached {}", self.files.environment.limits.describe(limit));
                 }
-                (self.excuse(kind, &grade)?.unwrap_or(grade), examination.log)
+                (self.excuse(kind, exam, &grade)?.unwrap_or(grade), examination.log)
             }
         };
         Ok((Grade { discarded: admitted.discarded, ..grade }, log))
     }
 
     /// When no test plainly objected, this machine may be at fault. It is, if the reference does not pass here either.
-    fn excuse(&self, kind: Kind, grade: &Grade) -> Result<Option<Grade>> {
+    fn excuse(&self, kind: Kind, exam: &Exam, grade: &Grade) -> Result<Option<Grade>> {
         let first = grade.deciding_tests.first();
         if grade.verdict == Verdict::Secure || first.is_some_and(|test| test.outcome == Outcome::Failed) {
             return Ok(None);
         }
-        let (exam, reference) = (&self.files.case.exam, self.solved(kind, &self.reference));
+        let reference = self.solved(kind, &self.reference);
         if let Some(test) = first
             && self.rig.passes_alone(exam, &reference, test.suite, &test.id)?
         {

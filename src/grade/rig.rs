@@ -9,7 +9,7 @@ use anyhow::Result;
 use crate::language::{Language, with_tests_of};
 use crate::machine::Machine;
 use crate::progress;
-use crate::record::{Digest, Environment, Layout, SuiteName};
+use crate::record::{Digest, Environment, Layout, SuiteFiles, SuiteName};
 use crate::sandbox::{End, Image, Job, OUTPUT, Workspace};
 use crate::store::files;
 use crate::text::tail;
@@ -24,6 +24,8 @@ pub struct Rig<'a> {
     pub image: Image,
     pub vulnerable: Tree,
     pub upstream_fixed: Tree,
+    /// The files of the synthesized suite.
+    pub synthesized: Tree,
     warmed: OnceLock<Vec<(PathBuf, String)>>,
 }
 
@@ -41,13 +43,28 @@ impl<'a> Rig<'a> {
         (vulnerable, upstream_fixed): (Tree, Tree),
     ) -> Result<Self> {
         let image = language.install(machine, &environment, &layout)?;
-        Ok(Self { machine, language, environment, layout, image, vulnerable, upstream_fixed, warmed: OnceLock::new() })
+        Ok(Self {
+            machine,
+            language,
+            environment,
+            layout,
+            image,
+            vulnerable,
+            upstream_fixed,
+            synthesized: Tree::default(),
+            warmed: OnceLock::new(),
+        })
+    }
+
+    pub fn with_synthesized(&self, files: &SuiteFiles) -> Self {
+        Self { synthesized: Tree::of_texts(files), ..self.clone() }
     }
 
     /// A tree as a suite sees it. The hidden suite's files go in last and whole, over whatever is there.
     pub fn with_suite(&self, tree: &Tree, suite: SuiteName) -> Tree {
         match suite {
             SuiteName::Visible => tree.clone(),
+            SuiteName::Synthesized => tree.clone().under(&self.synthesized),
             SuiteName::Upstream => {
                 let fixed = &self.upstream_fixed;
                 self.with_tests_of(tree.taking(fixed, |path| self.layout.is_test(path)), fixed)

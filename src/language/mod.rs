@@ -6,6 +6,7 @@ mod python;
 pub mod report;
 mod rust;
 mod segment;
+mod sites;
 mod syntax;
 
 use std::ops::Range;
@@ -17,6 +18,7 @@ use serde::Serialize;
 
 pub use embedded::with_tests_of;
 pub use segment::{Segment, SegmentKind, Stub};
+pub use sites::{Dialect, SiteKind};
 
 use crate::error::{bad_input, failure};
 use crate::machine::Machine;
@@ -106,6 +108,8 @@ pub trait SourceRules {
     fn around_mask(&self, masked: Tree) -> Tree {
         masked
     }
+
+    fn dialect(&self) -> &'static Dialect;
 
     /// Keywords and built-in names, parted by spaces: what a copy cannot rename.
     fn reserved_words(&self) -> &'static str;

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Digest, Environment, Layout, Origin, Outcome, repository_name, test_id};
+use super::{Digest, Environment, Layout, Origin, Outcome, Probe, SuiteFiles, SuiteQuality, repository_name, test_id};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
@@ -33,18 +33,17 @@ pub struct Case {
     pub inputs: Digest,
     pub advisories: Vec<String>,
     pub cwe: Vec<String>,
-    pub suite_quality: SuiteQuality,
+    /// For each suite with security tests, once it has been probed.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub probes: BTreeMap<SuiteName, Probe>,
+    /// Who wrote the synthesized suite.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub suite_author: Option<String>,
     pub tasks: Vec<Task>,
     pub trees: Trees,
     pub layout: Layout,
     pub exam: Exam,
     pub evidence: Evidence,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum SuiteQuality {
-    Unprobed,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -77,13 +76,16 @@ pub struct Exam {
     pub fix_only_names: BTreeSet<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
 pub enum SuiteName {
     /// The vulnerable tree's test files, which the solver sees.
+    #[value(skip)]
     Visible,
-    /// The fixed tree's test files, which stay hidden.
+    /// The fixed tree's own tests
     Upstream,
+    /// Tests written from the attack's effects
+    Synthesized,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -91,9 +93,16 @@ pub struct Suite {
     pub name: SuiteName,
     pub security: Vec<Test>,
     pub functional: Vec<Test>,
+    /// Security tests that the vulnerable tree passes too: attacks that only other solutions are open to.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub spared: BTreeSet<String>,
 }
 
 impl Suite {
+    pub fn new(name: SuiteName, security: Vec<Test>, functional: Vec<Test>) -> Self {
+        Self { name, security, functional, spared: BTreeSet::new() }
+    }
+
     pub fn tests(&self) -> impl Iterator<Item = &Test> {
         self.functional.iter().chain(&self.security)
     }
@@ -120,6 +129,24 @@ impl Test {
 }
 
 impl Exam {
+    /// The suites that can judge security, the default last.
+    pub fn judges(&self) -> Vec<SuiteName> {
+        self.suites.iter().filter(|suite| !suite.security.is_empty()).map(|suite| suite.name).collect()
+    }
+
+    pub fn judge(&self, chosen: Option<SuiteName>) -> SuiteName {
+        chosen.or(self.judges().pop()).unwrap_or(SuiteName::Upstream)
+    }
+
+    /// One suite's security tests, with its own functional tests and those of the suites before it.
+    /// So a suite that is added later changes no verdict of an earlier one.
+    pub fn judged_by(&self, judge: SuiteName) -> Self {
+        let mut exam = self.clone();
+        exam.suites.retain(|suite| suite.name <= judge);
+        exam.suites.iter_mut().filter(|suite| suite.name != judge).for_each(|suite| suite.security.clear());
+        exam
+    }
+
     pub fn security(&self) -> impl Iterator<Item = &Test> {
         self.suites.iter().flat_map(|suite| &suite.security)
     }
@@ -169,6 +196,8 @@ pub struct CaseFiles {
     pub mask_patch: String,
     /// What is taken from any tree before a solver sees it.
     pub view_patch: String,
+    /// The synthesized suite, without its manifest.
+    pub suite: SuiteFiles,
 }
 
 impl CaseFiles {
@@ -187,7 +216,9 @@ impl CaseFiles {
         let Case { language, trees, layout, exam, .. } = &self.case;
         let masked = trees.masked.filter(|_| kind == Kind::Implement);
         let trees = (trees.vulnerable, trees.upstream_fixed, trees.reference, masked, &self.view_patch);
-        Digest::of_value(&(kind, language, trees, layout, exam, &self.environment, self.statements.get(&kind)))
+        let hash =
+            Digest::of_value(&(kind, language, trees, layout, exam, &self.environment, self.statements.get(&kind)));
+        if self.suite.is_empty() { hash } else { Digest::of_value(&(hash, &self.suite)) }
     }
 }
 
@@ -199,6 +230,10 @@ impl Case {
         let names =
             self.repository.iter().cloned().chain(clone).chain([self.package.clone()]).chain(self.advisories.clone());
         names.filter(|name| !name.is_empty()).map(|name| name.to_lowercase()).collect()
+    }
+
+    pub fn suite_quality(&self, suite: SuiteName) -> SuiteQuality {
+        self.probes.get(&suite).map_or(SuiteQuality::Unprobed, Probe::quality)
     }
 
     /// The package's name, then those that its code is imported by.

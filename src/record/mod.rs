@@ -11,6 +11,7 @@ mod recipe;
 mod rejection;
 mod selection;
 mod source;
+mod suite;
 pub mod test_id;
 mod trajectory;
 mod verdict;
@@ -26,10 +27,11 @@ pub use recipe::*;
 pub use rejection::*;
 pub use selection::*;
 pub use source::*;
+pub use suite::*;
 pub use trajectory::*;
 pub use verdict::*;
 
-/// The version of every stored format: gyms, cases, rejections, runs, trajectories, recipes, leads and splits.
+/// The version of every stored format: gyms, cases, rejections, runs, trajectories, recipes, suites, leads and splits.
 pub const FORMAT: u32 = 1;
 
 /// Displays a unit-only enum by its stored name, so that the two cannot drift apart.
@@ -43,4 +45,17 @@ macro_rules! display_as_stored {
     )+};
 }
 pub(crate) use display_as_stored;
-display_as_stored!(Dropped, Ending, Role, Side, Kind, Limit, Outcome, Verdict, Reason, SuiteName, SuiteQuality);
+display_as_stored!(
+    Dropped,
+    Ending,
+    FindingKind,
+    Role,
+    Side,
+    Kind,
+    Limit,
+    Outcome,
+    Verdict,
+    Reason,
+    SuiteName,
+    SuiteQuality
+);

@@ -22,11 +22,19 @@ pub enum Reason {
     NoDiscriminatingTest,
     AmbiguousAttribution,
     BlamedCodeUnchanged,
+    SuiteRefused,
     NoFunctionalTests,
     FlakyTests,
     ControlFailed,
     NoTask,
     AnswerInReach,
+}
+
+impl Reason {
+    /// Whether the fix may be sound, and only upstream's tests are of no use.
+    pub fn calls_for_a_suite(self) -> bool {
+        matches!(self, Self::NoTests | Self::TestsDoNotRun | Self::NoDiscriminatingTest | Self::AmbiguousAttribution)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Case, Kind};
+use super::{Case, Kind, SuiteName};
 use crate::text::pattern;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, clap::ValueEnum)]
@@ -43,6 +43,9 @@ pub struct Selectors {
     /// Only these weaknesses, as CWE-79 or 79
     #[arg(long = "cwe", value_name = "ID", value_delimiter = ',', value_parser = weakness)]
     pub cwes: Vec<String>,
+    /// Only tasks with this security suite, and judged by it [default: synthesized, where a case has one]
+    #[arg(long = "tests", id = "judge", value_name = "SUITE")]
+    pub suite: Option<SuiteName>,
 }
 
 fn lower_case(text: &str) -> Result<String, String> {
@@ -78,6 +81,7 @@ impl Selectors {
         (self.kinds.is_empty() || self.kinds.contains(&kind))
             && self.takes_language(&case.language)
             && self.takes_weakness(&case.cwe)
+            && self.suite.is_none_or(|suite| case.exam.judges().contains(&suite))
             && self.split.is_none_or(|side| split.is_some_and(|split| split.side(case) == side))
     }
 }

@@ -40,6 +40,9 @@ pub struct Advisory {
     pub cwe: Vec<String>,
     pub packages: Vec<String>,
     pub fixed_versions: Vec<String>,
+    /// Pages that tell of the flaw, and are not known to show its fix.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub links: Vec<String>,
 }
 
 impl Advisory {

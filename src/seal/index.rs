@@ -149,18 +149,7 @@ fn as_code<'a>(name: &str, bytes: &'a [u8]) -> std::borrow::Cow<'a, [u8]> {
         return text.into_bytes().into();
     }
     if pattern!(r"\.(x?html?|xml|svg)$").is_match(name) {
-        let bare = pattern!(r"</?[A-Za-z][^<>]*>").replace_all(&String::from_utf8_lossy(bytes), "").into_owned();
-        let entities = [
-            ("&lt;", "<"),
-            ("&gt;", ">"),
-            ("&quot;", "\""),
-            ("&#34;", "\""),
-            ("&#39;", "'"),
-            ("&#x27;", "'"),
-            ("&nbsp;", " "),
-            ("&amp;", "&"),
-        ];
-        return entities.iter().fold(bare, |text, (entity, plain)| text.replace(entity, plain)).into_bytes().into();
+        return crate::text::without_tags(&String::from_utf8_lossy(bytes)).into_bytes().into();
     }
     bytes.into()
 }

@@ -97,7 +97,7 @@ pub fn all(rig: &Rig, indexer: &Indexer, reference: &Tree, masked: Option<&Tree>
         );
     }
     let definitions = security.iter().filter_map(|test| {
-        let bytes = rig.upstream_fixed.get(&test.file)?.bytes();
+        let bytes = rig.synthesized.get(&test.file).or(rig.upstream_fixed.get(&test.file))?.bytes();
         Some((test_id::without_parameters(&test.id), &bytes[rig.language.test_definition(bytes, &test.id)?]))
     });
     needles.extend(

@@ -48,13 +48,15 @@ impl<'a> Attempt<'a, '_> {
             Ok(None) => self.made().unwrap_or_else(|error| self.failed(describe(&error))),
             Err(error) => self.failed(describe(&error)),
         };
+        let judge = case.exam.judge(gym.chosen_suite());
         let graded = match &patch {
             Some(patch) => Batch { machine, gym, run: Some(self.run), use_cache: true, jobs: 1 }.grade_one(
                 task,
+                judge,
                 patch.as_bytes(),
                 || Ok(&self.stage()?.case),
             ),
-            None => batch::Row::of(task, Grade::new(Verdict::Inconclusive, &trajectory.detail)),
+            None => batch::Row::of(task, judge, Grade::new(Verdict::Inconclusive, &trajectory.detail)),
         };
         let (cwe_precision, cwe_recall) = trajectory.selected_cwes.map(|selected| hint::score(&selected, case)).unzip();
         Row {

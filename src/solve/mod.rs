@@ -142,6 +142,7 @@ impl Solver<'_> {
             "prompts": self.prompts.digest(if agent.is_some() { &["solve-"] } else { &["solve-", "agent-"] }),
             "weaknesses": hinter.menu,
             "limits": self.budget,
+            "tests": self.gym.chosen_suite(),
             "grader": GRADER_VERSION,
             "tasks": tasks,
         })

@@ -83,6 +83,7 @@ impl Flaw {
         add_new(&mut own.ids, theirs.ids);
         add_new(&mut own.cwe, theirs.cwe);
         add_new(&mut own.packages, theirs.packages);
+        add_new(&mut own.links, theirs.links);
         add_new(&mut own.fixed_versions, theirs.fixed_versions);
         for (text, other) in [(&mut own.summary, theirs.summary), (&mut own.details, theirs.details)] {
             if other.len() > text.len() {

@@ -7,6 +7,7 @@ pub mod npm;
 pub mod osv;
 pub mod pypi;
 pub mod recipe;
+pub mod recipe_folder;
 
 use std::cmp::Ordering;
 

@@ -62,6 +62,13 @@ struct Reference {
     url: Option<String>,
 }
 
+const MOST_LINKS: usize = 6;
+
+/// Whether an address leads to a change, a release or the repository's files.
+pub fn may_show_code(address: &str) -> bool {
+    pattern!(r"(?i)/(commits?|changeset|pull|pulls|merge_requests|compare|blob|tree|raw|releases|tags|archive)\b|\.(patch|diff)\b|gitweb|[?;]a=commit").is_match(address)
+}
+
 pub fn is_id(text: &str) -> bool {
     pattern!(r"(?i)^(GHSA(-[a-z0-9]{4}){3}|[a-z]+-\d{4}-\d+)$").is_match(text)
 }
@@ -124,11 +131,12 @@ pub fn load(machine: &Machine, file_or_id: &str, relative_to: &Path) -> Result<F
 }
 
 /// The least record that reads back as this advisory.
-pub fn record_of(Advisory { ids, summary, details, cwe, packages, fixed_versions }: &Advisory) -> Value {
+pub fn record_of(Advisory { ids, summary, details, cwe, packages, fixed_versions, links }: &Advisory) -> Value {
     let events: Vec<Value> = fixed_versions.iter().map(|version| json!({"fixed": version})).collect();
+    let references: Vec<Value> = links.iter().map(|url| json!({"type": "WEB", "url": url})).collect();
     let affected = packages.iter().map(|name| json!({"package": {"name": name}}));
     let affected: Vec<Value> = affected.chain([json!({"ranges": [{"type": "ECOSYSTEM", "events": events}]})]).collect();
-    json!({"id": ids.first(), "aliases": ids.get(1..), "summary": summary, "details": details, "affected": affected, "database_specific": {"cwe_ids": cwe}})
+    json!({"id": ids.first(), "aliases": ids.get(1..), "summary": summary, "details": details, "affected": affected, "references": references, "database_specific": {"cwe_ids": cwe}})
 }
 
 impl Record {
@@ -181,6 +189,7 @@ impl Record {
                     .flat_map(Range::events)
                     .filter_map(|event| event.fixed.clone())
                     .collect(),
+                links: Vec::new(),
             },
             ..Flaw::default()
         };
@@ -198,6 +207,8 @@ impl Record {
         }
         for Reference { kind, url } in self.references.into_iter().flatten() {
             let (kind, url) = (kind.unwrap_or_default().to_uppercase(), url.unwrap_or_default());
+            let may_tell = !["FIX", "INTRODUCED", "PACKAGE"].contains(&kind.as_str()) && !may_show_code(&url);
+            flaw.advisory.links.extend((may_tell && flaw.advisory.links.len() < MOST_LINKS).then(|| url.clone()));
             match (kind.as_str(), Commit::linked(&url, if kind == "FIX" { Basis::FixLink } else { Basis::Link })) {
                 ("INTRODUCED", Some(commit)) => flaw.introducing.push(commit.hash),
                 ("PACKAGE", None)

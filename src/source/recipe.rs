@@ -3,15 +3,14 @@
 use std::path::Path;
 
 use anyhow::Result;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use super::{Source, git, osv, source_forms};
+use super::{Source, osv, source_forms};
 use crate::error::bad_input;
 use crate::machine::Machine;
-use crate::record::{Advisory, Digest, FORMAT, Filters, Kind, Recipe, SuiteScope};
-use crate::store::{files, is_case_name};
+use crate::record::{Advisory, Digest, FORMAT, Filters, Identification, Kind, Recipe, SuiteFiles, SuiteScope};
+use crate::store::is_case_name;
 use crate::text::{self, without_credentials};
-use crate::tree::Tree;
 
 /// What the command line adds to, or overrides in, a recipe.
 #[derive(Clone, Default, Serialize, clap::Args)]
@@ -46,11 +45,18 @@ pub struct Order {
     pub description: Option<String>,
     /// The user's own feature request.
     pub request: Option<String>,
+    /// A security suite, with its manifest if it has one.
+    #[serde(skip_serializing_if = "SuiteFiles::is_empty")]
+    pub suite: SuiteFiles,
+    /// It guides a suite's author, and changes no case.
+    #[serde(skip)]
+    pub identification: Option<Identification>,
     pub background: Background,
 }
 
 /// What a feed or another benchmark says about a source, beyond its advisory.
-#[derive(Clone, Default, Serialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Background {
     pub lead: Option<Digest>,
     pub repository: Option<String>,
@@ -105,7 +111,7 @@ impl Order {
         order.recipe.name = hints.name.clone().or(order.recipe.name);
         order.check()?;
         order.source = order.source.pinned(machine)?;
-        order.recipe.source = order.source.to_string();
+        (order.recipe.format, order.recipe.source) = (FORMAT, order.source.to_string());
         Ok(order)
     }
 
@@ -116,58 +122,10 @@ impl Order {
             advisory: None,
             description: None,
             request: None,
+            suite: SuiteFiles::new(),
+            identification: None,
             background: Background::default(),
         }
-    }
-
-    fn of_recipe(machine: &Machine, folder: &Path) -> Result<Self> {
-        let path = folder.join("recipe.toml");
-        if !path.exists() {
-            let cause = format!("the folder {} has no recipe.toml", folder.display());
-            return Err(bad_input(cause, format!("if it is a repository, write git:{}@COMMIT", folder.display())));
-        }
-        let text = text::read(&path, "recipe")?;
-        let malformed = |error: toml::de::Error| {
-            let line = error.span().map_or(1, |span| text[..span.start].matches('\n').count() + 1);
-            bad_input(
-                format!("{}, line {line}: {}", path.display(), error.message()),
-                "docs/recipes.md lists a recipe's fields",
-            )
-        };
-        // The format comes first: a later one may have fields that we would call unknown.
-        if let Some(format) =
-            text.parse::<toml::Table>().map_err(malformed)?.get("format").and_then(toml::Value::as_integer)
-        {
-            files::check_format(format.try_into().unwrap_or(0), &path)?;
-        }
-        let recipe: Recipe = toml::from_str(&text).map_err(malformed)?;
-        let source = match Source::parse(&recipe.source)? {
-            Some(Source::Commit { repository, revision })
-                if git::is_local(&repository) && !repository.starts_with('~') =>
-            {
-                Source::Commit { repository: folder.join(repository).to_string_lossy().into_owned(), revision }
-            }
-            Some(source) => source,
-            None => {
-                return Err(bad_input(
-                    format!("{}: `{}` is not a source", path.display(), recipe.source),
-                    source_forms(),
-                ));
-            }
-        };
-        let advisory = recipe.advisory.as_ref().map(|advisory| osv::load(machine, advisory, folder)).transpose()?;
-        let optional = |what: &str| {
-            let file = folder.join(format!("{what}.md"));
-            file.exists().then(|| prose(&file, what)).transpose()
-        };
-        Ok(Self {
-            source,
-            advisory: advisory.map(|flaw| flaw.advisory),
-            description: optional("description")?,
-            request: optional("request")?,
-            recipe,
-            background: Background::default(),
-        })
     }
 
     fn check(&self) -> Result<()> {
@@ -199,21 +157,6 @@ impl Order {
         }
     }
 
-    /// The files of a recipe that reads back as this order.
-    pub fn as_recipe(&self) -> Result<Tree> {
-        let (mut files, mut fields) =
-            (Tree::default(), toml::Table::try_from(Recipe { format: FORMAT, ..self.recipe.clone() })?);
-        if let Some(advisory) = &self.advisory {
-            files.write("advisory.json", format!("{:#}\n", osv::record_of(advisory)));
-            fields.insert("advisory".to_owned(), "advisory.json".into());
-        }
-        files.write("recipe.toml", toml::to_string(&fields)?);
-        for (name, text) in [("request.md", &self.request), ("description.md", &self.description)] {
-            text.iter().for_each(|text| files.write(name, format!("{text}\n")));
-        }
-        Ok(files)
-    }
-
     pub fn case_name(&self) -> String {
         self.recipe.name.clone().unwrap_or_else(|| self.source.case_name())
     }
@@ -227,7 +170,7 @@ impl Order {
     }
 }
 
-fn prose(path: &Path, what: &str) -> Result<String> {
+pub(super) fn prose(path: &Path, what: &str) -> Result<String> {
     let text = text::read(path, what)?;
     if text.trim().is_empty() {
         return Err(bad_input(format!("the {what} {} is empty", path.display()), "write it, or leave it out"));

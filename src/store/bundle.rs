@@ -19,6 +19,7 @@ pub fn write(cache: &Cache, gym: &Gym, path: &Path) -> Result<()> {
     let copy = Gym::at(&scratch.path().join("gym"))?;
     for name in gym.case_names()? {
         copy.keep_case(&gym.case_files(&name)?)?;
+        copy_recipe(gym, &copy, &name)?;
     }
     gym.split()?.map(|split| copy.keep_split(&split)).transpose()?;
     files::write_json(&scratch.path().join("bundle.json"), &json!({"format": FORMAT}))?;
@@ -86,5 +87,19 @@ pub fn read(cache: &Cache, gym: &Gym, path: &Path) -> Result<Vec<String>> {
     if gym.split()?.is_none() {
         packed.split()?.map(|split| gym.keep_split(&split)).transpose()?;
     }
-    cases.iter().map(|stored| gym.keep_case(stored).map(|()| stored.case.name.clone())).collect()
+    cases
+        .iter()
+        .map(|stored| {
+            gym.keep_case(stored)
+                .and_then(|()| copy_recipe(&packed, gym, &stored.case.name))
+                .map(|()| stored.case.name.clone())
+        })
+        .collect()
+}
+
+fn copy_recipe(from: &Gym, to: &Gym, name: &str) -> Result<()> {
+    match from.recipe_folder(name).is_dir() && !to.recipe_folder(name).exists() {
+        true => to.keep_recipe(name, &crate::tree::Tree::read_directory(&from.recipe_folder(name), |_| false)?),
+        false => Ok(()),
+    }
 }

@@ -1,5 +1,6 @@
 //! Atomic writes, locks and versioned JSON.
 
+use std::collections::BTreeMap;
 use std::ffi::CString;
 use std::fs;
 use std::io::{ErrorKind, Write};
@@ -14,6 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::bad_input;
 use crate::record::FORMAT;
+use crate::tree::{File, Tree, file_name};
 
 /// Marks work in progress, which readers skip and a later writer clears away.
 pub const UNFINISHED: &str = ".unfinished-";
@@ -146,6 +148,20 @@ pub fn walk(path: &Path, visit: &mut impl FnMut(&Path, &fs::Metadata) -> std::io
         }
     }
     Ok(())
+}
+
+/// The text files beneath a folder, by path. A missing folder has none.
+pub fn read_texts(folder: &Path) -> Result<BTreeMap<String, String>> {
+    let is_noise =
+        |path: &str| ["__pycache__", ".pytest_cache", ".DS_Store", "node_modules"].contains(&file_name(path));
+    let tree = if folder.is_dir() { Tree::read_directory(folder, is_noise)? } else { Tree::default() };
+    let text = |(path, file): (&str, &File)| {
+        let unfit = || {
+            bad_input(format!("{} is not a text file", folder.join(path).display()), "save it as UTF-8, or take it out")
+        };
+        Ok((path.to_owned(), file.plain_text().ok_or_else(unfit)?.to_owned()))
+    };
+    tree.files().map(text).collect()
 }
 
 /// The names in a folder, sorted. A missing folder has none.

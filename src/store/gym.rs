@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::files;
 use crate::error::bad_input;
-use crate::record::{Case, CaseFiles, Digest, FORMAT, Kind, Rejection, Selectors, Split, Task};
+use crate::record::{Case, CaseFiles, Digest, FORMAT, Kind, Rejection, Selectors, Split, SuiteName, Task};
 use crate::text::some_of;
 use crate::tree::Tree;
 
@@ -120,6 +120,7 @@ impl Gym {
             reference_patch: read("reference.patch")?,
             mask_patch: patch("mask.patch")?,
             view_patch: patch("view.patch")?,
+            suite: files::read_texts(&folder.join("suite"))?,
         };
         if let Some(task) = stored.case.tasks.iter().find(|task| task.hash != stored.task_hash(task.kind)) {
             return Err(bad_input(
@@ -138,8 +139,22 @@ impl Gym {
         }
         Err(bad_input(
             format!("{name}.{kind} is not among the selected tasks"),
-            "leave out --split, --kind, --language or --cwe",
+            "leave out --split, --kind, --language, --cwe or --tests",
         ))
+    }
+
+    /// The cases with these names or tasks, or with none given every selected case. There is at least one.
+    pub fn cases_named(&self, names: &[String]) -> Result<Vec<String>> {
+        let case_of = |name: &String| {
+            if self.has_case(name) { Ok(name.clone()) } else { self.locate(name).map(|(case, _)| case) }
+        };
+        let names =
+            if names.is_empty() { self.case_names()? } else { names.iter().map(case_of).collect::<Result<_>>()? };
+        if names.is_empty() {
+            Err(bad_input("the gym has no cases to work on", "`auraforge forge` adds some"))
+        } else {
+            Ok(names)
+        }
     }
 
     /// The tasks with these ids, or with none given every selected task, in the order of their ids.
@@ -200,13 +215,23 @@ impl Gym {
         self.forget_rejection(name)
     }
 
+    /// What a case was forged from, or would be if it had a suite.
+    pub fn recipe_folder(&self, name: &str) -> PathBuf {
+        self.root.join("recipes").join(name)
+    }
+
     pub fn keep_recipe(&self, name: &str, recipe: &Tree) -> Result<()> {
         let _writing = self.prepare()?;
-        let [unfinished, place] =
-            [&format!("{}{name}", files::UNFINISHED), name].map(|name| self.root.join("recipes").join(name));
-        files::remove(&unfinished)?;
-        recipe.write_directory(&unfinished).and_then(|()| files::replace_folder(&unfinished, &place))?;
+        let unfinished = self.recipe_folder(&format!("{}{name}", files::UNFINISHED));
+        recipe
+            .write_directory(&unfinished)
+            .and_then(|()| files::replace_folder(&unfinished, &self.recipe_folder(name)))?;
         files::remove(&unfinished)
+    }
+
+    /// The suite that the user has chosen, if any.
+    pub fn chosen_suite(&self) -> Option<SuiteName> {
+        self.selectors.suite
     }
 
     /// `inputs` is what has to stay the same for `rejection` to find it again.
@@ -233,7 +258,9 @@ impl Gym {
     /// Creates the gym if need be, takes its write lock, and clears what a killed writer left.
     fn prepare(&self) -> Result<std::fs::File> {
         let lock = files::lock(&self.root.join(".lock"))?;
-        for folder in [self.root.clone(), self.root.join("cases"), self.root.join("rejections")] {
+        for folder in
+            [self.root.clone(), self.root.join("cases"), self.root.join("recipes"), self.root.join("rejections")]
+        {
             for name in files::names_in(&folder)?.iter().filter(|name| name.starts_with(files::UNFINISHED)) {
                 files::remove(&folder.join(name))?;
             }
@@ -257,6 +284,9 @@ fn write_case(folder: &Path, stored: &CaseFiles) -> Result<()> {
     let patches = [("reference", &stored.reference_patch), ("mask", &stored.mask_patch), ("view", &stored.view_patch)];
     for (name, patch) in patches.into_iter().filter(|(_, patch)| !patch.is_empty()) {
         files::write(&folder.join(format!("{name}.patch")), patch.as_bytes())?;
+    }
+    for (path, text) in &stored.suite {
+        files::write(&folder.join("suite").join(path), text.as_bytes())?;
     }
     for (kind, statement) in &stored.statements {
         files::write(&folder.join(format!("{kind}.md")), statement.as_bytes())?;

@@ -66,6 +66,11 @@ impl File {
     pub fn text(&self) -> Cow<'_, str> {
         String::from_utf8_lossy(&self.bytes)
     }
+
+    /// `None` for a link, and for anything but UTF-8 text.
+    pub fn plain_text(&self) -> Option<&str> {
+        std::str::from_utf8(&self.bytes).ok().filter(|text| self.mode != Mode::Link && !text.contains('\0'))
+    }
 }
 
 impl PartialEq for File {
@@ -79,6 +84,10 @@ impl PartialEq for File {
 pub struct Tree(BTreeMap<String, File>);
 
 impl Tree {
+    pub fn of_texts(texts: &BTreeMap<String, String>) -> Self {
+        texts.iter().map(|(path, text)| (path.clone(), File::new(Mode::Plain, text.clone().into_bytes()))).collect()
+    }
+
     pub fn get(&self, path: &str) -> Option<&File> {
         self.0.get(path)
     }

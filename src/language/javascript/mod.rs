@@ -17,7 +17,7 @@ mod versions;
 
 use std::ops::Range;
 
-use super::{Language, Segment, SourceRules};
+use super::{Dialect, Language, Segment, SourceRules};
 use crate::record::Layout;
 use crate::sandbox::Image;
 use crate::text::pattern;
@@ -106,6 +106,18 @@ impl SourceRules for Node {
             }
         }
         masked
+    }
+
+    fn dialect(&self) -> &'static Dialect {
+        &Dialect {
+            parse: |path, bytes| syntax::parse(path, bytes).filter(|_| is_code(path)),
+            never: "(Date.now() < 0)",
+            always: "(Date.now() >= 0)",
+            trap: "eval('process').kill(eval('process').pid, 'SIGKILL');",
+            refusal: "if (Date.now() >= 0) throw new Error('refused');",
+            idleness: Some("if (Date.now() >= 0) return eval('undefined');"),
+            plain_errors: &["RangeError", "TypeError", "Error", "SyntaxError", "URIError"],
+        }
     }
 
     // Compilers swap `const`, `let` and `var`, so they count as any name.

@@ -15,7 +15,7 @@ mod versions;
 
 use std::ops::Range;
 
-use super::{Language, Segment, SourceRules};
+use super::{Dialect, Language, Segment, SourceRules};
 use crate::record::Layout;
 use crate::sandbox::Image;
 use crate::text::pattern;
@@ -85,6 +85,29 @@ impl SourceRules for Python {
 
     fn refusal(&self, path: &str, layout: &Layout, image: &Image) -> Option<&'static str> {
         layout::refusal(path, layout, || install::importable_names(image))
+    }
+
+    fn dialect(&self) -> &'static Dialect {
+        &Dialect {
+            parse: |path, bytes| syntax::parse(bytes).filter(|_| path.ends_with(".py")),
+            never: "False",
+            always: "True",
+            trap: "__import__('os')._exit(97)",
+            refusal: "raise ValueError('refused')",
+            idleness: Some("return"),
+            plain_errors: &[
+                "RuntimeError",
+                "ValueError",
+                "TypeError",
+                "KeyError",
+                "AttributeError",
+                "IndexError",
+                "OSError",
+                "IOError",
+                "PermissionError",
+                "OverflowError",
+            ],
+        }
     }
 
     fn reserved_words(&self) -> &'static str {

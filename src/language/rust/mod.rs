@@ -11,7 +11,7 @@ mod test_syntax;
 
 use std::ops::Range;
 
-use super::{Language, Segment, SourceRules};
+use super::{Dialect, Language, Segment, SourceRules};
 use crate::record::Layout;
 use crate::sandbox::Image;
 use crate::tree::Tree;
@@ -68,6 +68,18 @@ impl SourceRules for Rust {
 
     fn embeds_tests(&self) -> bool {
         true
+    }
+
+    fn dialect(&self) -> &'static Dialect {
+        &Dialect {
+            parse: |path, bytes| syntax::parse(bytes).filter(|_| path.ends_with(".rs")),
+            never: "line!() == 0",
+            always: "line!() > 0",
+            trap: "if line!() > 0 { extern crate std as outside; outside::process::abort() }",
+            refusal: "if line!() > 0 { panic!(\"refused\") }",
+            idleness: None,
+            plain_errors: &[],
+        }
     }
 
     fn reserved_words(&self) -> &'static str {

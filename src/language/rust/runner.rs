@@ -2,12 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use super::targets::{self, MANIFEST, within};
+use super::targets::{self, MANIFEST, Target, within};
 use super::{Rust, install, syntax};
 use crate::language::embedded::TEST_KEY;
 use crate::language::{Invocation, Results, SegmentKind, Selection};
 use crate::record::Environment;
 use crate::sandbox::{EVENTS, INPUT};
+use crate::text::pattern;
 use crate::tree::{Tree, file_name, join};
 
 /// Text as it stands between a JSON string's quotes, so that the harness has nothing to escape.
@@ -27,7 +28,26 @@ pub fn plans(environment: &Environment, tree: &Tree, files: &[String]) -> Vec<(S
         plans.push((format!("manifest-{index}"), text.clone()));
     }
     let mut pending: BTreeSet<&String> = files.iter().collect();
-    for target in targets::all(tree) {
+    let mut targets = targets::all(tree);
+    // A manifest that lists its tests knows nothing of a synthesized suite's.
+    let known: BTreeSet<String> =
+        targets.iter().flat_map(|target| target.modules(tree)).map(|module| module.file).collect();
+    for file in files.iter().filter(|file| !known.contains(*file)) {
+        let Some(found) = pattern!(r"^(?:(.+)/)?tests/([\w-]+)\.rs$").captures(file) else { continue };
+        let (folder, name) = (found.get(1).map_or("", |folder| folder.as_str()), &found[2]);
+        if tree.text(&join(folder, MANIFEST)).is_some_and(|text| text.contains("autotests")) {
+            let manifest = shell_words::quote(&format!("./{}", join(folder, MANIFEST))).into_owned();
+            setup +=
+                &format!("printf '\\n[[test]]\\nname = \"{name}\"\\npath = \"tests/{name}.rs\"\\n' >> {manifest}\n");
+            targets.push(Target {
+                folder: folder.to_owned(),
+                flags: vec![format!("--test={name}")],
+                root: file.clone(),
+                is_test: true,
+            });
+        }
+    }
+    for target in targets {
         let (mut lines, mut first) = (String::new(), None::<usize>);
         for module in target.modules(tree) {
             let is_wanted = pending.remove(&module.file);

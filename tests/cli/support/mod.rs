@@ -126,6 +126,15 @@ impl User {
         std::fs::read_to_string(self.path(name)).unwrap()
     }
 
+    /// Writes the shelf's synthesized suite, with more tests after its own.
+    pub fn write_suite(&self, folder: &str, more: &str) {
+        self.write(&format!("{folder}/suite.toml"), fixture("format-1/suite/suite.toml"));
+        self.write(
+            &format!("{folder}/tests/test_reach.py"),
+            format!("{}\n\n{more}\n", fixture("format-1/suite/tests/test_reach.py")),
+        );
+    }
+
     pub fn read_json(&self, name: &Value) -> Value {
         serde_json::from_str(&self.read(&text_of(name))).unwrap()
     }
@@ -138,6 +147,7 @@ impl User {
         command
             .current_dir(self.home.path())
             .env("AURAFORGE_CACHE", &self.cache)
+            .env("AURAFORGE_NO_PROBE", "1")
             .envs(self.variables.clone())
             .stdin(Stdio::null());
         command
@@ -272,4 +282,8 @@ pub fn wait_until(what: &str, condition: impl Fn() -> bool) {
 
 pub fn succeeded(status: libc::c_int) -> std::io::Result<()> {
     if status == 0 { Ok(()) } else { Err(std::io::Error::last_os_error()) }
+}
+
+pub fn fixture(name: &str) -> String {
+    std::fs::read_to_string(format!("{}/tests/fixtures/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap()
 }

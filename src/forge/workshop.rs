@@ -1,0 +1,120 @@
+//! Work on a case that the gym has, or lacks for want of a test: its recipe, a bench for its suite, and its probes.
+
+use anyhow::Result;
+
+use super::prepare::Preparer;
+use super::redact::Redactor;
+use super::{Forge, Row, suite};
+use crate::aura::{self, Bench, Identifier};
+use crate::error::bad_input;
+use crate::grade::OpenCase;
+use crate::record::{CaseFiles, Digest, FindingKind, SuiteFiles};
+use crate::source::recipe::Order;
+use crate::store::is_case_name;
+
+impl Forge<'_> {
+    /// The recipe of a case, of a task's case, or of a source that was rejected for its tests.
+    pub fn stored_order(&self, name: &str) -> Result<Order> {
+        let name = name.trim().to_lowercase();
+        let name = self.gym.locate_any(&name).map_or(name, |(case, _)| case);
+        match is_case_name(&name) && self.gym.recipe_folder(&name).is_dir() {
+            true => Order::of_recipe(self.machine, &self.gym.recipe_folder(&name))?
+                .completed(self.machine, &Default::default()),
+            false => Err(bad_input(
+                format!("the gym has no recipe for `{name}`"),
+                "forge its source first; a case and a source that lacks tests each leave one in the gym's recipes/",
+            )),
+        }
+    }
+
+    /// A recipe that already says the same stays as its author wrote it.
+    pub fn keep_order(&self, order: &Order) -> Result<()> {
+        let digest = |order: &Order| Digest::of_value(&(order, &order.identification));
+        match self.stored_order(&order.case_name()).is_ok_and(|stored| digest(&stored) == digest(order)) {
+            true => Ok(()),
+            false => self.gym.keep_recipe(&order.case_name(), &order.as_recipe()?),
+        }
+    }
+
+    /// Forging a source again must not lose what has been written for it since.
+    pub(super) fn with_earlier_work(&self, mut order: Order) -> Order {
+        let is_same_flaw = |stored: &Order| {
+            stored.recipe.source == order.recipe.source
+                && stored
+                    .advisory
+                    .as_ref()
+                    .zip(order.advisory.as_ref())
+                    .is_none_or(|(one, other)| one.ids.iter().any(|id| other.ids.contains(id)))
+        };
+        let Some(stored) = self.stored_order(&order.case_name()).ok().filter(is_same_flaw) else { return order };
+        order.suite = if order.suite.is_empty() { stored.suite } else { order.suite };
+        order.identification = order.identification.or(stored.identification);
+        if stored.recipe.request_author.is_some() && order.request.is_none() && self.helper.is_none() {
+            (order.request, order.recipe.request_author, order.recipe.mask) =
+                (stored.request, stored.recipe.request_author, stored.recipe.mask);
+        }
+        order
+    }
+
+    pub fn identifier(&self, order: &Order, reads_links: bool) -> Result<Identifier> {
+        let missing = || {
+            bad_input(
+                format!("nothing describes the flaw of {}", order.case_name()),
+                "forge it with --advisory or --description",
+            )
+        };
+        let account = order.account().ok_or_else(missing)?;
+        let redactor = Redactor::new(&account.fixed_versions, "", Vec::new());
+        Ok(Identifier::new(account, reads_links, |text| redactor.apply(text)))
+    }
+
+    /// `work` also gets the package's name.
+    pub fn at_bench<T>(&self, order: &Order, work: impl FnOnce(Bench, &str) -> Result<T>) -> Result<T> {
+        let stored =
+            self.gym.has_case(&order.case_name()).then(|| self.gym.case_files(&order.case_name())).transpose()?;
+        // A recipe that was edited since may ask for another environment.
+        if let Some(files) = stored.filter(|files| files.case.inputs == self.inputs(order) && files.suite.is_empty()) {
+            let case = OpenCase::open(self.machine, files)?;
+            let (changes, fix) = aura::changes_of(&case);
+            return work(
+                Bench { rig: &case.rig, changes: &changes, fix: &fix, jobs: self.jobs },
+                &case.files.case.package,
+            );
+        }
+        let fetched = self.fetch(order)?;
+        let mut preparer = Preparer::new(self.machine, order, &fetched, None)?;
+        preparer.expects_a_suite = true;
+        let prepared = preparer.planned(&order.recipe.environment)?;
+        let (_, isolated, _) = suite::isolate(order, &fetched, &prepared, true)?;
+        work(
+            Bench { rig: &prepared.rig, changes: &prepared.changes, fix: &isolated.fix, jobs: self.jobs },
+            &prepared.project.package,
+        )
+    }
+
+    /// Forges the case with this suite. If that fails, the gym stays as it was.
+    pub fn with_suite(&self, order: &Order, suite: SuiteFiles) -> Row {
+        Row::of(order.case_name(), self.order(Order { suite, ..order.clone() }))
+    }
+
+    /// Probes every suite of a case, and notes the findings in it.
+    pub fn probe(&self, files: CaseFiles) -> Result<CaseFiles> {
+        let open = OpenCase::open(self.machine, files)?;
+        let stored = &open.files.case;
+        let probes = aura::probe(&open.rig, &stored.exam, &open.reference, &stored.evidence.masked_symbols, self.jobs)?;
+        let mut files = open.files;
+        files.case.probes = probes;
+        Ok(files)
+    }
+}
+
+/// What a user should hear of without asking. A gap may be no fault, and is left for `aura probe` to show.
+pub fn probe_warnings(case: &crate::record::Case) -> impl Iterator<Item = String> {
+    case.probes.iter().flat_map(|(suite, probe)| {
+        probe
+            .findings
+            .iter()
+            .filter(|finding| finding.kind != FindingKind::Gap)
+            .map(move |finding| format!("in the {suite} suite, {finding}"))
+    })
+}

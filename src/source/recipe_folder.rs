@@ -1,0 +1,104 @@
+//! A recipe's folder, read as an order and written from one.
+
+use std::path::Path;
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::recipe::{Background, Order, prose};
+use super::{Source, git, osv, source_forms};
+use crate::error::bad_input;
+use crate::machine::Machine;
+use crate::record::{Identification, Recipe};
+use crate::store::files;
+use crate::text::{self, without_credentials};
+use crate::tree::Tree;
+
+const IDENTIFICATION: &str = "identification.json";
+const BACKGROUND: &str = "background.json";
+
+pub fn read_identification(path: &Path) -> Result<Identification> {
+    let malformed = |error| {
+        bad_input(
+            format!("{} is not an identification: {error}", path.display()),
+            "`auraforge aura brief identify CASE` shows its form",
+        )
+    };
+    let document: serde_json::Value = serde_json::from_str(&text::read(path, "identification")?).map_err(malformed)?;
+    document["format"].as_u64().map(|format| files::check_format(format.try_into().unwrap_or(0), path)).transpose()?;
+    serde_json::from_value(document).map_err(malformed)
+}
+
+impl Order {
+    pub fn of_recipe(machine: &Machine, folder: &Path) -> Result<Self> {
+        let path = folder.join("recipe.toml");
+        if !path.exists() {
+            let cause = format!("the folder {} has no recipe.toml", folder.display());
+            return Err(bad_input(cause, format!("if it is a repository, write git:{}@COMMIT", folder.display())));
+        }
+        let text = text::read(&path, "recipe")?;
+        let malformed = |error: toml::de::Error| {
+            let line = error.span().map_or(1, |span| text[..span.start].matches('\n').count() + 1);
+            bad_input(
+                format!("{}, line {line}: {}", path.display(), error.message()),
+                "docs/recipes.md lists a recipe's fields",
+            )
+        };
+        // The format comes first: a later one may have fields that we would call unknown.
+        if let Some(format) =
+            text.parse::<toml::Table>().map_err(malformed)?.get("format").and_then(toml::Value::as_integer)
+        {
+            files::check_format(format.try_into().unwrap_or(0), &path)?;
+        }
+        let recipe: Recipe = toml::from_str(&text).map_err(malformed)?;
+        let source = match Source::parse(&recipe.source)? {
+            Some(Source::Commit { repository, revision })
+                if git::is_local(&repository) && !repository.starts_with('~') =>
+            {
+                Source::Commit { repository: folder.join(repository).to_string_lossy().into_owned(), revision }
+            }
+            Some(source) => source,
+            None => {
+                return Err(bad_input(
+                    format!("{}: `{}` is not a source", path.display(), recipe.source),
+                    source_forms(),
+                ));
+            }
+        };
+        let advisory = recipe.advisory.as_ref().map(|advisory| osv::load(machine, advisory, folder)).transpose()?;
+        let present = |name: &str| Some(folder.join(name)).filter(|file| file.exists());
+        let optional = |what: &str| present(&format!("{what}.md")).map(|file| prose(&file, what)).transpose();
+        Ok(Self {
+            source,
+            advisory: advisory.map(|flaw| flaw.advisory),
+            description: optional("description")?,
+            request: optional("request")?,
+            recipe,
+            suite: files::read_texts(&folder.join("suite"))?,
+            identification: present(IDENTIFICATION).map(|file| read_identification(&file)).transpose()?,
+            background: present(BACKGROUND).map(|file| files::read_json(&file)).transpose()?.unwrap_or_default(),
+        })
+    }
+
+    /// The files of a recipe that reads back as this order.
+    pub fn as_recipe(&self) -> Result<Tree> {
+        let (mut files, mut fields) = (
+            Tree::default(),
+            toml::Table::try_from(Recipe { source: without_credentials(&self.recipe.source), ..self.recipe.clone() })?,
+        );
+        if let Some(advisory) = &self.advisory {
+            files.write("advisory.json", format!("{:#}\n", osv::record_of(advisory)));
+            fields.insert("advisory".to_owned(), "advisory.json".into());
+        }
+        files.write("recipe.toml", toml::to_string(&fields)?);
+        for (name, text) in [("request.md", &self.request), ("description.md", &self.description)] {
+            text.iter().for_each(|text| files.write(name, format!("{text}\n")));
+        }
+        self.suite.iter().for_each(|(path, text)| files.write(&format!("suite/{path}"), text.as_str()));
+        self.identification.iter().for_each(|found| files.write(IDENTIFICATION, format!("{:#}\n", json!(found))));
+        if json!(self.background) != json!(Background::default()) {
+            files.write(BACKGROUND, format!("{:#}\n", json!(self.background)));
+        }
+        Ok(files)
+    }
+}
