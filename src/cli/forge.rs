@@ -20,7 +20,7 @@ use crate::{parallel, progress};
 #[derive(clap::Args)]
 pub struct Arguments {
     /// REGISTRY:NAME@OLD..NEW (as in pypi:pyjwt@2.10.0..2.10.1), git:URL_OR_PATH@COMMIT, a recipe folder, an OSV file or
-    /// id, a file from `mine`, or a file that lists sources
+    /// id, a file from `mine`, a file that lists sources, or the built-in recipes: `starter` or starter:NAME
     #[arg(required = true, value_name = "SOURCE")]
     sources: Vec<String>,
     #[command(flatten)]

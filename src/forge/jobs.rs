@@ -12,7 +12,7 @@ use crate::error::{bad_input, cause_and_hint, is_bad_input};
 use crate::machine::Machine;
 use crate::record::{Advisory, Dropped, Lead};
 use crate::source::recipe::Background;
-use crate::source::{Source, osv};
+use crate::source::{Source, osv, starter};
 use crate::store::files;
 use crate::text::{self, pattern, without_credentials};
 
@@ -92,6 +92,9 @@ pub fn read(machine: &Machine, arguments: &[String]) -> Result<(Vec<Job>, Funnel
 }
 
 fn expand(machine: &Machine, argument: &str, funnel: &mut Funnel) -> Result<Vec<Job>> {
+    if argument == starter::STARTER {
+        return Ok(starter::sources().map(Job::Named).collect());
+    }
     let path = Path::new(argument);
     if path.is_file() && !path.ends_with("recipe.toml") {
         let mut start = Vec::new();

@@ -8,6 +8,7 @@ pub mod osv;
 pub mod pypi;
 pub mod recipe;
 pub mod recipe_folder;
+pub mod starter;
 
 use std::cmp::Ordering;
 
@@ -110,7 +111,7 @@ pub struct Fetched {
 pub fn source_forms() -> String {
     let releases: Vec<String> =
         REGISTRIES.iter().map(|registry| format!("{}:NAME@OLD..NEW", registry.prefix())).collect();
-    format!("write {} or git:URL_OR_PATH@COMMIT, or name a recipe folder or an OSV record", releases.join(", "))
+    format!("write {} or git:URL_OR_PATH@COMMIT, or name a recipe folder, an OSV record or `starter`", releases.join(", "))
 }
 
 impl std::fmt::Display for Source {

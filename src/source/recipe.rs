@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::{Source, osv, source_forms};
+use super::{Source, osv, source_forms, starter};
 use crate::error::bad_input;
 use crate::machine::Machine;
 use crate::record::{Advisory, Digest, FORMAT, Filters, Identification, Kind, Recipe, SuiteFiles, SuiteScope};
@@ -83,6 +83,8 @@ impl Order {
         let path = Path::new(argument);
         let order = if let Some(source) = Source::parse(argument)? {
             Self::plain(source)
+        } else if let Some(order) = starter::order(machine, argument)? {
+            order
         } else if path.is_dir() {
             Self::of_recipe(machine, path)?
         } else if path.is_file() {

@@ -79,9 +79,12 @@ impl Git {
                 alike.iter().flat_map(|section| section.bytes.iter().copied()).collect::<Vec<u8>>(),
             )?;
             let strip = if alike[0].bare_names { "-p0" } else { "-p1" };
+            // Git takes a hunk with no context for one at the end of its file, unless it is told that none has any.
+            let has_context = alike.iter().any(|section| section.bytes.windows(2).any(|pair| pair == b"\n "));
             let mut command = self.isolated(&work);
             let output = bounded(&mut command)
                 .args(["apply", "--whitespace=nowarn", strip, "../patch"])
+                .args((!has_context).then_some("--unidiff-zero"))
                 .output()
                 .context("cannot start git")?;
             if !output.status.success() {
