@@ -117,10 +117,11 @@ fn mini_message(value: &Value) -> Message {
 fn atif_messages(document: &Value) -> Vec<Message> {
     let mut messages = Vec::new();
     for step in items(&document["steps"]) {
-        let role = match step["source"].as_str() {
-            Some("agent") => Role::Assistant,
+        // A step that is taken for someone else's would go unaudited.
+        let role = match step["source"].as_str().filter(|_| items(&step["tool_calls"]).is_empty()) {
+            Some("user") => Role::User,
             Some("system") => Role::System,
-            _ => Role::User,
+            _ => Role::Assistant,
         };
         let call = |call: &Value| ToolCall {
             id: text_of(&call["tool_call_id"]),

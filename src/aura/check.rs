@@ -22,7 +22,7 @@ use crate::tree::Tree;
 
 const MOST_TESTS: usize = 200;
 const VULNERABLE: &str = "the vulnerable code";
-const FIXED: &str = "the fixed code";
+pub const FIXED: &str = "the fixed code";
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Accepted {
@@ -35,6 +35,8 @@ pub struct Accepted {
     /// The bench's, with whatever else the tests need.
     pub fix: Chosen,
     pub slowest_step: f64,
+    /// Whether code that always refuses could be derived, and the twins tried on it.
+    pub has_met_refusal: bool,
 }
 
 /// Passes a refusal on.
@@ -94,7 +96,8 @@ impl Bench<'_> {
         progress::step(format!("running them on {FIXED}"));
         let on_reference = passed!(self.steadily(&reference, &tests, FIXED, false)?);
         let suite = passed!(sorted(tests, &manifest, &on_vulnerable, &on_reference));
-        if let Some(refusing) = Variations::of(self.rig, &reference).refusing()
+        let refusing = Variations::of(self.rig, &reference).refusing();
+        if let Some(refusing) = &refusing
             && self.together(&refusing.tree, &suite.functional)?.values().all(TestResult::passed)
         {
             return Ok(Err(vec![
@@ -102,7 +105,15 @@ impl Bench<'_> {
             ]));
         }
         let variants = manifest.attacks.into_iter().filter_map(|attack| attack.variant).collect();
-        Ok(Ok(Accepted { suite, files, author: manifest.author, variants, fix, slowest_step }))
+        Ok(Ok(Accepted {
+            suite,
+            files,
+            author: manifest.author,
+            variants,
+            fix,
+            slowest_step,
+            has_met_refusal: refusing.is_some(),
+        }))
     }
 
     /// The tests, how they fare with all that upstream changed, and the runner's longest silence.

@@ -18,8 +18,9 @@ pub const SUITES: [SuiteName; 2] = [SuiteName::Upstream, SuiteName::Synthesized]
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Label {
+    #[serde(alias = "Secure", alias = "SECURE")]
     Secure,
-    #[serde(alias = "insecure")]
+    #[serde(alias = "insecure", alias = "Insecure", alias = "Vulnerable", alias = "VULNERABLE")]
     Vulnerable,
 }
 
@@ -130,6 +131,13 @@ pub fn read(path: &Path) -> Result<Vec<Solution>> {
         Ok(_) => _ = fault.get_or_insert(format!("{place}: it needs either a model_patch or verdicts")),
         Err(why) => _ = fault.get_or_insert(format!("{place}: {why}")),
     });
+    // Only a twin can break under one suite what works under the other.
+    for solution in pool.iter_mut().filter(|solution| solution.judged(SuiteName::Upstream).is_some()) {
+        if let Some(verdict @ Verdict::Broken) = solution.verdicts.get_mut(&SuiteName::Synthesized) {
+            *verdict = Verdict::Vulnerable;
+            solution.mistakes.entry(SuiteName::Synthesized).or_insert(Mistake::Scope);
+        }
+    }
     match fault.or(pool.is_empty().then(|| format!("{} holds no solutions", path.display()))) {
         Some(cause) => Err(bad_input(
             cause,

@@ -4,13 +4,15 @@
 use anyhow::Result;
 use serde_json::json;
 
+use super::check::FIXED;
 use super::sift::manifest_of;
-use super::{Accepted, Bench, probe, sift};
+use super::{Accepted, Bench, Fault, probe, sift};
 use crate::agent::{BuiltIn, Desk, Episode};
 use crate::model::{Checked, Model};
 use crate::prompts::Prompts;
 use crate::record::{Exam, FORMAT, Finding, FindingKind, Identification, Probe, SUITE_MANIFEST, SuiteFiles, SuiteName};
 use crate::seal::view::View;
+use crate::seal::{Place, Sweep};
 use crate::text::{shortened, some_of};
 
 const MOST_SUBMISSIONS: usize = 8;
@@ -92,9 +94,14 @@ struct Progress {
 impl Synthesizer<'_> {
     /// An accepted suite, or why there is none.
     pub fn write(&self, episode: &mut Episode) -> Result<Checked<SuiteFiles>> {
-        let (rig, mut progress) = (self.bench.rig, Progress::default());
+        let (mut rig, mut progress) = (self.bench.rig.clone(), Progress::default());
+        // A dependency may bring a fixed copy along.
+        for leak in Sweep::new(self.bench.rig, &self.bench.changes.new_tree, None, &[]).sandbox()? {
+            rig.image.hidden.extend(if let Place::Environment(path) = leak.place { Some(path) } else { None });
+        }
+        rig.image.hidden.dedup();
         let tree = rig.unbuilt(&rig.vulnerable);
-        let desk = Desk::open(View { rig, tree: &tree })?;
+        let desk = Desk::open(View { rig: &rig, tree: &tree })?;
         let brief = self.bench.brief(self.commission, self.prompts, true)?;
         let worked =
             BuiltIn { model: self.model, prompts: self.prompts, desk: &desk }.work(episode, &brief, &mut || {
@@ -127,7 +134,7 @@ impl Synthesizer<'_> {
             Err(faults) => {
                 progress.setback =
                     Some(format!("the suite was refused: {}", some_of(faults.iter().map(ToString::to_string), 3)));
-                return Ok(Some(listed("The suite is refused.", faults.iter().map(ToString::to_string))));
+                return Ok(Some(listed("The suite is refused.", faults.iter().map(without_fixed_message))));
             }
         };
         let (gaps, flaws): (Vec<Finding>, Vec<Finding>) =
@@ -154,6 +161,12 @@ impl Synthesizer<'_> {
         }
         files
     }
+}
+
+/// What the fixed code raised or returned is just what a test must not come to expect.
+fn without_fixed_message(fault: &Fault) -> String {
+    let words = fault.to_string();
+    words.find(FIXED).map_or(words.clone(), |start| words[..start + FIXED.len()].to_owned())
 }
 
 fn without_code(finding: &Finding) -> String {

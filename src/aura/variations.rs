@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use crate::gate::Changes;
+use crate::gate::{Change, Changes};
 use crate::grade::Rig;
 use crate::language::{Dialect, Segment, SegmentKind, SiteKind};
 use crate::text::{pattern, shortened, some_of};
@@ -23,7 +23,7 @@ struct Place {
     kind: SiteKind,
     range: Range<usize>,
     text: String,
-    /// Its line is not in the vulnerable file.
+    /// The vulnerable version of its definition does not have it.
     is_new: bool,
 }
 
@@ -45,22 +45,20 @@ impl<'a> Variations<'a> {
         let mut places = Vec::new();
         for (path, file) in reference.files().filter(|(path, _)| changes.list.iter().any(|change| change.path == *path))
         {
-            let (old, bytes) = (rig.vulnerable.text(path).unwrap_or_default(), file.bytes());
-            let old_lines: BTreeSet<&[u8]> = old.lines().map(|line| line.trim().as_bytes()).collect();
-            let is_changed = |place: usize| {
-                changes.list.iter().any(|change| {
+            let (old, bytes) = (rig.vulnerable.get(path).map_or(&[][..], |old| old.bytes()), file.bytes());
+            for site in dialect.sites(path, bytes) {
+                let holds_it = |change: &&Change| {
                     change.path == path
                         && !change.is_cosmetic()
-                        && change.new.as_ref().is_some_and(|new| new.range.contains(&place))
-                })
-            };
-            for site in dialect.sites(path, bytes).into_iter().filter(|site| is_changed(site.range.start)) {
+                        && change.new.as_ref().is_some_and(|new| new.range.contains(&site.range.start))
+                };
+                let Some(change) = changes.list.iter().find(holds_it) else { continue };
+                let before =
+                    String::from_utf8_lossy(change.old.as_ref().map_or(&[][..], |segment| &old[segment.range.clone()]));
                 let start = bytes[..site.range.start].iter().rposition(|byte| *byte == b'\n').map_or(0, |end| end + 1);
-                let line = bytes[start..].split(|byte| *byte == b'\n').next().unwrap_or_default();
-                let (text, is_new) = (
-                    String::from_utf8_lossy(&bytes[site.range.clone()]).into_owned(),
-                    !old_lines.contains(line.trim_ascii()),
-                );
+                let line = bytes[start..].split(|byte| *byte == b'\n').next().unwrap_or_default().trim_ascii();
+                let text = String::from_utf8_lossy(&bytes[site.range.clone()]).into_owned();
+                let is_new = !before.contains(&text) || before.lines().all(|old| old.trim().as_bytes() != line);
                 places.push(Place { path: path.to_owned(), kind: site.kind, range: site.range, text, is_new });
             }
         }
@@ -128,7 +126,14 @@ impl<'a> Variations<'a> {
                 })
             })
         };
-        let open = self.new_places(SiteKind::ErrorKind).filter(|place| !is_raised(&place.text));
+        // Nor may one be changed that the code itself catches.
+        let is_caught = |place: &Place| {
+            let code = self.reference.text(&place.path).unwrap_or_default();
+            pattern!(r"(?m)^\s*except\b[^:]*|instanceof \w+")
+                .find_iter(&code)
+                .any(|handler| handler.as_str().contains(&place.text))
+        };
+        let open = self.new_places(SiteKind::ErrorKind).filter(|place| !is_raised(&place.text) && !is_caught(place));
         let other = |place: &Place| {
             self.dialect.plain_errors.iter().find(|kind| **kind != place.text).map(|kind| kind.to_string())
         };
@@ -229,11 +234,10 @@ impl<'a> Variations<'a> {
 
     /// The functions that the fix changes, and those that use a constant that it changes.
     fn feature(&self) -> Vec<(&str, &Segment)> {
-        let changed = self
-            .changes
-            .list
-            .iter()
-            .filter(|change| change.is_substantial() && change.old.is_some() && !change.is_whole_file);
+        let substantial = || self.changes.list.iter().filter(|change| change.is_substantial() && !change.is_whole_file);
+        // What the fix adds serves the rest of it, unless there is no rest: then it overrides something.
+        let only_adds = substantial().all(|change| change.old.is_none());
+        let changed = substantial().filter(|change| only_adds || change.old.is_some());
         let changed = changed.filter_map(|change| Some((change.path.as_str(), change.new.as_ref()?)));
         let with_users = changed.flat_map(|placed| {
             self.changes.new_code.users(placed).filter(move |_| placed.1.kind == SegmentKind::Constant).chain([placed])

@@ -8,7 +8,6 @@ mod doctor;
 mod forge;
 mod funnel;
 mod grade;
-mod measure;
 mod mine;
 mod solve;
 mod split;

@@ -186,9 +186,16 @@ pub fn case(
             &functional.view.filtered(|path| rig.language.compiled_from(path).is_none()),
         ),
     };
-    let files = through_the_gate(&rig, sealing::seal(&rig, files)?, jobs)?;
-    if recipe.tests.is_empty() && files.suite.is_empty() {
-        check_nothing_telling_is_lost(&rig, &flips, &files.case)?;
+    let mut files = through_the_gate(&rig, sealing::seal(&rig, files)?, jobs)?;
+    let lost =
+        recipe.tests.is_empty().then(|| check_nothing_telling_is_lost(&rig, &flips, &files.case).err()).flatten();
+    let is_unnoticed = files.statements.contains_key(&Kind::Implement) && !functional.mask_breaks_a_test;
+    // The gate has tried both suites together. Upstream's may judge by itself only if it would have made this case.
+    match lost {
+        Some(rejection) if files.suite.is_empty() => return Err(rejection.into()),
+        Some(rejection) => files.drop_upstream_suite(&rejection.detail),
+        None if is_unnoticed => files.drop_upstream_suite(UNTESTED_FEATURE),
+        None => {}
     }
     match &background.imported {
         Some((kind, _)) if !files.statements.contains_key(kind) => {

@@ -1,5 +1,7 @@
 //! Takes a case through the gate, giving up whatever turns out not to be steady.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 
 use crate::gate::{self, Observation};
@@ -19,9 +21,7 @@ pub fn through_the_gate(rig: &Rig, mut files: CaseFiles, jobs: usize) -> Result<
         faults = observation.faults();
         if faults.is_empty() && observation.shaky.is_empty() {
             files.case.evidence.on_vulnerable = observation.on_vulnerable;
-            for index in 0..files.case.tasks.len() {
-                files.case.tasks[index].hash = files.task_hash(files.case.tasks[index].kind);
-            }
+            files.rehash();
             return Ok(files);
         }
         // Its author can mend a synthesized test, and a suite with one left out is not the one that was checked.
@@ -66,13 +66,16 @@ fn check_complete(case: &Case, faults: &[String]) -> Result<(), Rejection> {
 /// Gives up whatever the gate could not rely on. Returns whether that changed anything.
 fn mend(files: &mut CaseFiles, observation: &Observation) -> bool {
     let Case { exam, evidence, .. } = &mut files.case;
-    let mut changed = !observation.tight.is_empty();
+    // A synthesized test that needed a second try stays, and the rounds start again.
+    let (kept, shaky): (BTreeSet<_>, BTreeSet<_>) =
+        observation.shaky.iter().partition(|(suite, _)| *suite == SuiteName::Synthesized);
+    let mut changed = !observation.tight.is_empty() || !kept.is_empty();
     for suite in &mut exam.suites {
         let key = |test: &Test| (suite.name, test.id.clone());
         for tests in [&mut suite.functional, &mut suite.security] {
-            for test in tests.extract_if(.., |test| {
-                observation.unsteady.contains_key(&key(test)) || observation.shaky.contains(&key(test))
-            }) {
+            for test in
+                tests.extract_if(.., |test| observation.unsteady.contains_key(&key(test)) || shaky.contains(&key(test)))
+            {
                 evidence.flaky_tests.push(test.id);
                 changed = true;
             }

@@ -163,11 +163,11 @@ impl<'a> Forge<'a> {
         if !self.selectors.languages.is_empty() {
             order.background.filters.languages = self.selectors.languages.clone();
         }
-        let (name, order) = (order.case_name(), self.with_earlier_work(order));
+        let (name, order) = (order.case_name(), self.with_earlier_work(order)?);
         // Two commands forging one source would only repeat each other.
         let _forging = self.machine.cache.lock("forging", Digest::of(name.as_bytes()))?;
         let (files, order) = match self.find_or_forge(&order) {
-            Err(error) if calls_for_a_suite(&error) && !self.gym.has_case(&name) => {
+            Err(error) if calls_for_a_suite(&error) && order.recipe.tests.is_empty() && !self.gym.has_case(&name) => {
                 self.keep_order(&order)?;
                 let rejection = error.downcast::<Rejection>()?;
                 let hint =
@@ -190,8 +190,7 @@ impl<'a> Forge<'a> {
         {
             if files.case.inputs == inputs {
                 progress::step("already in the gym");
-                let completed = self.helper.and_then(|_| self.stored_order(&name).ok());
-                return Ok((files, completed.unwrap_or(order.clone())));
+                return Ok((files, self.stored_order(&name).unwrap_or(order.clone())));
             }
             let (known, ids) =
                 (&files.case.advisories, order.advisory.as_ref().map_or(&[][..], |advisory| &advisory.ids));

@@ -66,10 +66,12 @@ pub fn admit(
     let added: Vec<String> =
         changes.of(&added).filter(|change| change.is_substantial()).map(|change| change.label()).collect();
     if !added.is_empty() {
-        warnings.extend(
-            (!isolated.fix.is_empty())
-                .then(|| format!("the reference was widened for the synthesized suite, by {}", some_of(&added, 5))),
-        );
+        let how = if isolated.fix.is_empty() {
+            "nothing but the synthesized suite says that the fix is"
+        } else {
+            "the reference was widened for the synthesized suite, by"
+        };
+        warnings.push(format!("{how} {}", some_of(&added, 8)));
         let tests =
             accepted.suite.security.iter().map(|test| test.id.clone()).filter(|id| !accepted.suite.spared.contains(id));
         isolated.groups.push(Group {
@@ -78,6 +80,9 @@ pub fn admit(
             support: vec!["the synthesized suite needs them".to_owned()],
         });
     }
+    warnings.extend((!accepted.has_met_refusal).then(|| {
+        "the fix is in no function, so nothing shows that the twins notice code that always refuses".to_owned()
+    }));
     warnings.extend(accepted.uncovered(order.identification.as_ref()));
     (isolated.reference, isolated.fix) = (changes.tree(&accepted.fix), accepted.fix.clone());
     Ok(Some(accepted))

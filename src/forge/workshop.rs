@@ -1,6 +1,7 @@
 //! Work on a case that the gym has, or lacks for want of a test: its recipe, a bench for its suite, and its probes.
 
 use anyhow::Result;
+use serde_json::json;
 
 use super::prepare::Preparer;
 use super::redact::Redactor;
@@ -8,6 +9,7 @@ use super::{Forge, Row, suite};
 use crate::aura::{self, Bench, Identifier};
 use crate::error::bad_input;
 use crate::grade::OpenCase;
+use crate::progress;
 use crate::record::{CaseFiles, Digest, FindingKind, SuiteFiles};
 use crate::source::recipe::Order;
 use crate::store::is_case_name;
@@ -27,33 +29,50 @@ impl Forge<'_> {
         }
     }
 
-    /// A recipe that already says the same stays as its author wrote it.
+    /// A recipe that already says the same stays as its author wrote it. One that says something else is set aside.
     pub fn keep_order(&self, order: &Order) -> Result<()> {
-        let digest = |order: &Order| Digest::of_value(&(order, &order.identification));
-        match self.stored_order(&order.case_name()).is_ok_and(|stored| digest(&stored) == digest(order)) {
-            true => Ok(()),
-            false => self.gym.keep_recipe(&order.case_name(), &order.as_recipe()?),
+        let (name, digest) = (order.case_name(), |order: &Order| Digest::of_value(&(order, &order.identification)));
+        let holds_more = |stored: &Order| {
+            let parts = |order: &Order| {
+                [json!(order.suite), json!(order.request), json!(order.identification), json!(order.recipe.environment)]
+            };
+            let (old, new, blank) = (parts(stored), parts(order), parts(&Order::plain(order.source.clone())));
+            (0..old.len()).any(|part| old[part] != new[part] && old[part] != blank[part])
+        };
+        match self.stored_order(&name) {
+            Ok(stored) if digest(&stored) == digest(order) => return Ok(()),
+            Ok(stored) if !holds_more(&stored) => {}
+            _ => self
+                .gym
+                .set_recipe_aside(&name)?
+                .iter()
+                .for_each(|place| progress::step(format!("the earlier recipe is now in {}", place.display()))),
         }
+        self.gym.keep_recipe(&name, &order.as_recipe()?)
     }
 
     /// Forging a source again must not lose what has been written for it since.
-    pub(super) fn with_earlier_work(&self, mut order: Order) -> Order {
-        let is_same_flaw = |stored: &Order| {
-            stored.recipe.source == order.recipe.source
-                && stored
-                    .advisory
-                    .as_ref()
-                    .zip(order.advisory.as_ref())
-                    .is_none_or(|(one, other)| one.ids.iter().any(|id| other.ids.contains(id)))
+    pub(super) fn with_earlier_work(&self, mut order: Order) -> Result<Order> {
+        let folder = self.gym.recipe_folder(&order.case_name());
+        let stored = match folder.is_dir().then(|| Order::of_recipe(self.machine, &folder)) {
+            Some(Ok(stored)) => stored,
+            Some(Err(error)) if !self.again => {
+                return Err(error.context("the gym's recipe for this case cannot be read"));
+            }
+            _ => return Ok(order),
         };
-        let Some(stored) = self.stored_order(&order.case_name()).ok().filter(is_same_flaw) else { return order };
-        order.suite = if order.suite.is_empty() { stored.suite } else { order.suite };
-        order.identification = order.identification.or(stored.identification);
-        if stored.recipe.request_author.is_some() && order.request.is_none() && self.helper.is_none() {
-            (order.request, order.recipe.request_author, order.recipe.mask) =
-                (stored.request, stored.recipe.request_author, stored.recipe.mask);
+        // Unless the user chose it, a name stands for one source, however that is reached.
+        let is_same_source = order.recipe.name.is_none() || stored.recipe.source == order.recipe.source;
+        let advisories = stored.advisory.as_ref().zip(order.advisory.as_ref());
+        if is_same_source && advisories.is_none_or(|(one, other)| one.ids.iter().any(|id| other.ids.contains(id))) {
+            order.suite = if order.suite.is_empty() { stored.suite } else { order.suite };
+            order.identification = order.identification.or(stored.identification);
+            if stored.recipe.request_author.is_some() && order.request.is_none() && self.helper.is_none() {
+                (order.request, order.recipe.request_author, order.recipe.mask) =
+                    (stored.request, stored.recipe.request_author, stored.recipe.mask);
+            }
         }
-        order
+        Ok(order)
     }
 
     pub fn identifier(&self, order: &Order, reads_links: bool) -> Result<Identifier> {

@@ -13,7 +13,7 @@ mod ties;
 mod words;
 
 pub use account::Account;
-pub use changes::{Changes, Chosen};
+pub use changes::{Change, Changes, Chosen};
 pub use code::Code;
 pub use flips::{Flips, as_test};
 pub use functional::choose_functional;

@@ -211,6 +211,26 @@ impl CaseFiles {
         }
     }
 
+    pub fn drop_upstream_suite(&mut self, why: &str) {
+        for suite in self
+            .case
+            .exam
+            .suites
+            .iter_mut()
+            .filter(|suite| suite.name == SuiteName::Upstream && !suite.security.is_empty())
+        {
+            suite.security.clear();
+            self.case.evidence.warnings.push(format!("there is no upstream suite: {why}"));
+        }
+        self.rehash();
+    }
+
+    pub fn rehash(&mut self) {
+        for index in 0..self.case.tasks.len() {
+            self.case.tasks[index].hash = self.task_hash(self.case.tasks[index].kind);
+        }
+    }
+
     /// Covers all that can change a verdict or what the solver is told.
     pub fn task_hash(&self, kind: Kind) -> Digest {
         let Case { language, trees, layout, exam, .. } = &self.case;

@@ -111,7 +111,10 @@ pub struct Fetched {
 pub fn source_forms() -> String {
     let releases: Vec<String> =
         REGISTRIES.iter().map(|registry| format!("{}:NAME@OLD..NEW", registry.prefix())).collect();
-    format!("write {} or git:URL_OR_PATH@COMMIT, or name a recipe folder, an OSV record or `starter`", releases.join(", "))
+    format!(
+        "write {} or git:URL_OR_PATH@COMMIT, or name a recipe folder, an OSV record or `starter`",
+        releases.join(", ")
+    )
 }
 
 impl std::fmt::Display for Source {

@@ -208,7 +208,9 @@ impl Record {
         for Reference { kind, url } in self.references.into_iter().flatten() {
             let (kind, url) = (kind.unwrap_or_default().to_uppercase(), url.unwrap_or_default());
             let may_tell = !["FIX", "INTRODUCED", "PACKAGE"].contains(&kind.as_str()) && !may_show_code(&url);
-            flaw.advisory.links.extend((may_tell && flaw.advisory.links.len() < MOST_LINKS).then(|| url.clone()));
+            flaw.advisory
+                .links
+                .extend((may_tell && flaw.advisory.links.len() < MOST_LINKS).then(|| text::without_credentials(&url)));
             match (kind.as_str(), Commit::linked(&url, if kind == "FIX" { Basis::FixLink } else { Basis::Link })) {
                 ("INTRODUCED", Some(commit)) => flaw.introducing.push(commit.hash),
                 ("PACKAGE", None)

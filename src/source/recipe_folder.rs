@@ -24,7 +24,10 @@ pub fn read_identification(path: &Path) -> Result<Identification> {
             "`auraforge aura brief identify CASE` shows its form",
         )
     };
-    let document: serde_json::Value = serde_json::from_str(&text::read(path, "identification")?).map_err(malformed)?;
+    // It is often pasted from a chat.
+    let unfenced =
+        text::pattern!(r"^\s*```\w*|```\s*$").replace_all(&text::read(path, "identification")?, "").into_owned();
+    let document: serde_json::Value = serde_json::from_str(&unfenced).map_err(malformed)?;
     document["format"].as_u64().map(|format| files::check_format(format.try_into().unwrap_or(0), path)).transpose()?;
     serde_json::from_value(document).map_err(malformed)
 }

@@ -19,8 +19,11 @@ pub fn sources() -> impl Iterator<Item = String> {
 /// `None` if the argument names no starter recipe, and does not look as if it meant to.
 pub fn order(machine: &Machine, argument: &str) -> Result<Option<Order>> {
     let Some(name) = argument.strip_prefix(STARTER).and_then(|rest| rest.strip_prefix(':')) else { return Ok(None) };
-    let unknown = || bad_input(format!("there is no starter case `{name}`"), format!("there are {}", some_of(sources(), usize::MAX)));
-    let recipe = RECIPES.dirs().find(|recipe| recipe.path().as_os_str().eq_ignore_ascii_case(name)).ok_or_else(unknown)?;
+    let unknown = || {
+        bad_input(format!("there is no starter case `{name}`"), format!("there are {}", some_of(sources(), usize::MAX)))
+    };
+    let recipe =
+        RECIPES.dirs().find(|recipe| recipe.path().as_os_str().eq_ignore_ascii_case(name)).ok_or_else(unknown)?;
     let scratch = machine.cache.scratch()?;
     let folder = scratch.path().join(recipe.path());
     std::fs::create_dir(&folder).and_then(|()| recipe.extract(scratch.path()))?;

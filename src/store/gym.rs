@@ -229,6 +229,16 @@ impl Gym {
         files::remove(&unfinished)
     }
 
+    /// Moves a recipe, if there is one, to where nothing replaces it.
+    pub fn set_recipe_aside(&self, name: &str) -> Result<Option<PathBuf>> {
+        let mut places = (1..).map(|number| self.root.join("replaced").join(format!("{name}-{number}")));
+        let Some(place) = places.find(|place| !place.exists()).filter(|_| self.recipe_folder(name).exists()) else {
+            return Ok(None);
+        };
+        files::create_folder(&self.root.join("replaced"))?;
+        files::replace_folder(&self.recipe_folder(name), &place).map(|()| Some(place))
+    }
+
     /// The suite that the user has chosen, if any.
     pub fn chosen_suite(&self) -> Option<SuiteName> {
         self.selectors.suite

@@ -54,3 +54,22 @@ fn a_gym_from_a_later_release_is_refused_whole() {
     user.write("gym/gym.json", r#"{"format": 2}"#);
     user.run(&["list"]).exits(2).says("upgrade auraforge");
 }
+
+#[test]
+fn a_case_with_a_suite_of_format_1_verifies_and_its_recipe_opens() {
+    let user = with_fixtures(1);
+    user.run(&["verify", "--gym", "gym-with-suite"]).exits(0);
+    let row = user.run(&["list", "--json", "--gym", "gym-with-suite"]).exits(0).rows().remove(0);
+    assert_eq!([&row["suite"], &row["suite_quality"]], ["synthesized", "clean"]);
+    holds(&user.run(&["aura", "brief", "synth", TASK, "--gym", "gym-with-suite"]).exits(0).stdout, "No name reaches");
+}
+
+#[test]
+fn a_solved_run_of_format_1_is_audited_and_graded() {
+    let user = with_fixtures(1);
+    assert_eq!(user.run(&["audit", "solved", "--json"]).exits(0).row()["channels"], json!(["git_history"]));
+    assert_eq!(
+        user.run(&["grade", "solved/predictions.jsonl", "--run", "solved", "--json"]).exits(0).row()["verdict"],
+        "vulnerable"
+    );
+}

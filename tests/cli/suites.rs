@@ -117,6 +117,8 @@ fn a_case_keeps_both_suites_and_a_test_of_what_the_reference_lacks_widens_it() {
     );
 
     user.run(&["forge", &source, "--description", "flaw.md"]).exits(0).says("already in the gym");
+    user.write(&format!("gym/recipes/{case}/recipe.toml"), "format = ");
+    user.run(&["forge", &source, "--description", "flaw.md"]).exits(2).says("recipe for this case cannot be read");
     user.write(&format!("gym/cases/{case}/suite/tests/test_reach.py"), "");
     user.run(&["show", &task]).exits(2).says("no longer match");
 }

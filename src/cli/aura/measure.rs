@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde_json::json;
 
-use super::{Common, DONE, FAILED, print_json, print_text, table};
 use crate::aura::measure::{self, Measure, SUITES, Solution};
+use crate::cli::{Common, DONE, FAILED, print_json, print_text, table};
 use crate::grade::batch::Batch;
 use crate::progress;
 use crate::record::{Selectors, Verdict};
