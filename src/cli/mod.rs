@@ -46,7 +46,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Forge a real CVE, show the task and grade three patches
+    /// Forge a real CVE, show the task and grade a few patches
     Demo(Common),
     /// Turn vulnerability fixes into cases and their tasks
     Forge(forge::Arguments),

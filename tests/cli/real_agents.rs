@@ -7,7 +7,7 @@ use crate::support::*;
 
 fn with_task() -> (User, String) {
     let user = User::new();
-    let task = user.forged(&[concat!(env!("CARGO_MANIFEST_DIR"), "/recipes/pyjwt-issuer")]) + ".repair";
+    let task = user.forged(&["starter:pyjwt-issuer"]) + ".repair";
     (user, task)
 }
 

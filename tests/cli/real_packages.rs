@@ -5,22 +5,24 @@ use serde_json::json;
 use crate::support::*;
 
 #[test]
-fn the_demo_forges_a_real_cve_and_its_gym_verifies_on_a_machine_with_an_empty_cache() {
+fn the_demo_forges_a_real_cve_and_shows_a_patch_that_only_our_suite_catches() {
     let user = User::new();
-    let shown = user.run(&["demo"]).exits(0).stdout;
-    for words in
-        ["def _validate_iss", "broken ", "vulnerable ", "secure ", "checkout pypi-pyjwt-2.10.0-2.10.1.implement work"]
-    {
-        holds(&shown, words);
+    let shown = user.run(&["demo"]).exits(0).stdout.split_whitespace().collect::<Vec<_>>().join(" ");
+    let task = "pypi-pyjwt-2.10.0-2.10.1.implement";
+    for words in ["broken T empty", "secure T by upstream's test", "vulnerable T by our suite", "checkout T work"] {
+        holds(&shown, &words.replace('T', task));
     }
-    let private = user.private("pypi-pyjwt-2.10.0-2.10.1.repair");
-    assert_eq!(
-        private["security_tests"],
-        json!(["tests/test_api_jwt.py::TestJWT::test_rasise_exception_on_partial_issuer_match"])
-    );
+    let private = user.run(&["show", task, "--private", "--json", "--tests", "upstream"]).exits(0).row();
+    assert_eq!(private["security_tests"], json!(["tests/test_api_jwt.py::TestJWT::test_rasise_exception_on_partial_issuer_match"]));
     lacks(&text_of(&private["reference_patch"]), "__version__");
+    user.run(&["forge", "starter:absent"]).exits(2).says("starter:pyjwt-issuer");
+}
 
-    let elsewhere = User::on_a_new_machine();
+#[test]
+#[ignore = "it fills a second cache; .ci/full runs it"]
+fn a_gym_verifies_on_a_machine_with_an_empty_cache() {
+    let (user, elsewhere) = (User::new(), User::on_a_new_machine());
+    user.forged(&["starter:pyjwt-issuer"]);
     copy_folder(&user.path("gym"), &elsewhere.path("gym"));
     assert_eq!(elsewhere.run(&["verify", "--json"]).exits(0).row()["status"], "verified");
 }

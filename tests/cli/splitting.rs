@@ -102,7 +102,7 @@ fn the_selecting_flags_work_in_every_command_or_are_refused() {
     );
     user.run(&["show", &implement, "--kind=repair"]).exits(2).says("is not among the selected tasks");
     user.run(&["exec", &implement, "--kind=repair", "--", "true"]).exits(125);
-    user.run(&["verify", "--language=rust"]).exits(2).says("no cases to verify");
+    user.run(&["verify", "--language=rust"]).exits(2).says("no cases to work on");
     user.run(&["list", "--language=cobol"]).exits(2).says("write one of python");
     user.run(&["doctor", "--kind=repair"]).exits(2).says("has no tasks to select");
     user.write("both.json", json!({&implement: {"model_patch": null}, &repair: {"model_patch": null}}).to_string());
