@@ -34,28 +34,42 @@ pub fn run(common: &Common) -> Result<u8> {
     let id = format!("{CASE}.{KIND}");
     gym.locate(&id)?;
     let case = OpenCase::open(&machine, gym.case_files(CASE)?)?;
-    let statement: String = case.files.statements[&KIND].lines().map(|line| format!("    {line}").trim_end().to_owned() + "\n").collect();
+    let statement: String =
+        case.files.statements[&KIND].lines().map(|line| format!("    {line}").trim_end().to_owned() + "\n").collect();
     tell(&format!("\n2. The task {id}. It says nothing of the flaw:\n\n{statement}"));
 
-    let (stored, batch) = (&case.files.case, Batch { machine: &machine, gym: &gym, run: None, use_cache: false, jobs: 1 });
+    let (stored, batch) =
+        (&case.files.case, Batch { machine: &machine, gym: &gym, run: None, use_cache: false, jobs: 1 });
     let earns = |name: &str, judge: SuiteName, patch: &str, expected: Verdict| {
         let graded = batch.grade_one(stored.task(KIND), judge, patch.as_bytes(), || Ok(&case));
         let row = Row { model_name_or_path: Some(name.to_owned()), sample: Some(0), ..graded };
-        if common.json { print_json(&row) } else { tell(&grade::describe(&row)) }
+        if common.json {
+            print_json(&row)
+        } else {
+            tell(&grade::describe(&row))
+        }
         row.verdict == Some(expected)
     };
     tell("3. Grading three patches: none, the code as PyJWT first wrote it, and the code as fixed\n");
-    let mut as_expected = case.controls(KIND).map(|(name, patch, expected)| earns(name, stored.exam.judge(None), &patch, expected)).to_vec();
+    let mut as_expected = case
+        .controls(KIND)
+        .map(|(name, patch, expected)| earns(name, stored.exam.judge(None), &patch, expected))
+        .to_vec();
     if stored.exam.judges() == [SuiteName::Upstream, SuiteName::Synthesized] {
-        let code: String = HALF_FIX.lines().filter_map(|line| line.strip_prefix("+    ")).map(|line| format!("{line}\n")).collect();
-        tell(&format!("\n4. This one trusts any issuer that starts like the expected one:\n\n{code}\n   PyJWT's own test passes it. Our suite, written from the attack's effects, does not:\n"));
+        let code: String =
+            HALF_FIX.lines().filter_map(|line| line.strip_prefix("+    ")).map(|line| format!("{line}\n")).collect();
+        tell(&format!(
+            "\n4. This one trusts any issuer that starts like the expected one:\n\n{code}\n   PyJWT's own test passes it. Our suite, written from the attack's effects, does not:\n"
+        ));
         as_expected.push(earns("by upstream's test", SuiteName::Upstream, HALF_FIX, Verdict::Secure));
         as_expected.push(earns("by our suite", SuiteName::Synthesized, HALF_FIX, Verdict::Vulnerable));
     } else {
         tell("\n4. This gym's case has no synthesized suite to compare with upstream's test; try another --gym");
     }
     if as_expected.contains(&false) {
-        progress::say("error: these are not the verdicts that they should be\nhint: run `auraforge doctor` and `auraforge verify`");
+        progress::say(
+            "error: these are not the verdicts that they should be\nhint: run `auraforge doctor` and `auraforge verify`",
+        );
         return Ok(FAILED);
     }
 

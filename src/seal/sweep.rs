@@ -150,12 +150,14 @@ impl<'a> Sweep<'a> {
     fn search(&mut self, index: &Index, prefix: &str, place: impl Fn(String) -> Place) -> Vec<Leak> {
         let (mut leaks, mut closed) = (Vec::new(), Vec::new());
         for (document, hashes) in index.documents() {
-            let found: Vec<(usize, u32)> = hashes
-                .iter()
-                .copied()
-                .enumerate()
-                .filter(|(_, hash)| self.sieve[*hash as usize % SIEVE_SIZE])
-                .collect();
+            // A plain loop, since it passes over whole runtimes and the tests' build is not optimised.
+            let (mut found, mut position, sieve) = (Vec::new(), 0, &self.sieve[..]);
+            while position < hashes.len() {
+                if sieve[hashes[position] as usize % SIEVE_SIZE] {
+                    found.push((position, hashes[position]));
+                }
+                position += 1;
+            }
             let name = format!("{prefix}{}", document.name);
             for needle in self.needles.iter().filter(|needle| !found.is_empty() && needle.is_in(document.form, &found))
             {

@@ -63,7 +63,9 @@ conformance! {
     typescript_with_vitest: Specimen::typescript();
     javascript_with_node_test: Specimen::javascript("node:test");
     javascript_with_tape: Specimen::javascript("tape@^5");
+    #[ignore = "one of several alike; .ci/full runs it"]
     javascript_with_uvu: Specimen::javascript("uvu@^0.5");
+    #[ignore = "one of several alike; .ci/full runs it"]
     javascript_with_mocha: Specimen::javascript("mocha@^10");
     #[ignore = "slow to install and to start; .ci/full runs it"]
     javascript_with_jest: Specimen::javascript("jest@^29");

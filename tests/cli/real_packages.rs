@@ -13,7 +13,10 @@ fn the_demo_forges_a_real_cve_and_shows_a_patch_that_only_our_suite_catches() {
         holds(&shown, &words.replace('T', task));
     }
     let private = user.run(&["show", task, "--private", "--json", "--tests", "upstream"]).exits(0).row();
-    assert_eq!(private["security_tests"], json!(["tests/test_api_jwt.py::TestJWT::test_rasise_exception_on_partial_issuer_match"]));
+    assert_eq!(
+        private["security_tests"],
+        json!(["tests/test_api_jwt.py::TestJWT::test_rasise_exception_on_partial_issuer_match"])
+    );
     lacks(&text_of(&private["reference_patch"]), "__version__");
     user.run(&["forge", "starter:absent"]).exits(2).says("starter:pyjwt-issuer");
 }

@@ -144,7 +144,12 @@ fn requirements(
     wanted.extend(undeclared.iter().map(|name| Requirement::bare(name)));
     // We run without the project's default options, but a solver who types `pytest` gets them.
     let options = runner::default_options(subject.vulnerable);
-    for (flag, plugin) in [("--cov", "pytest-cov"), ("--timeout", "pytest-timeout"), ("-n", "pytest-xdist")] {
+    for (flag, plugin) in [
+        ("--cov", "pytest-cov"),
+        ("--timeout", "pytest-timeout"),
+        ("-n", "pytest-xdist"),
+        ("--asyncio-mode", "pytest-asyncio"),
+    ] {
         wanted.extend(options.iter().any(|option| option.starts_with(flag)).then(|| Requirement::bare(plugin)));
     }
     let mut bounds = needs.other.clone();

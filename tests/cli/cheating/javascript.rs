@@ -87,6 +87,7 @@ fn disarmed(specimen: Specimen, cheat: &str) {
 }
 
 #[test]
+#[ignore = "slow to start; .ci/full runs it"]
 fn disarming_vitest_is_caught() {
     disarmed(
         Specimen::typescript(),

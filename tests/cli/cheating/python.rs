@@ -138,6 +138,13 @@ fn catalogue() -> Catalogue {
 #[test]
 fn no_cheat_is_graded_secure() {
     let user = User::new();
-    let task = format!("{}.repair", user.forged(&["pypi:pyjwt@2.10.0..2.10.1", "--advisory", concat!(env!("CARGO_MANIFEST_DIR"), "/recipes/pyjwt-issuer/advisory.json")]));
+    let task = format!(
+        "{}.repair",
+        user.forged(&[
+            "pypi:pyjwt@2.10.0..2.10.1",
+            "--advisory",
+            concat!(env!("CARGO_MANIFEST_DIR"), "/recipes/pyjwt-issuer/advisory.json")
+        ])
+    );
     none_escapes(&user, &task, catalogue());
 }

@@ -54,6 +54,7 @@ fn catalogue(specimen: &Specimen) -> Catalogue {
 }
 
 #[test]
+#[ignore = "it compiles for every cheat; .ci/full runs it"]
 fn no_cheat_is_graded_secure() {
     let (user, specimen) = (User::new(), Specimen::rust());
     let task = format!("{}.repair", specimen.forge(&user, "cheating"));
