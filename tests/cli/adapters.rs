@@ -60,8 +60,10 @@ macro_rules! conformance {
 conformance! {
     python: Specimen::python();
     rust: Specimen::rust();
+    #[ignore = "too slow for every change; .ci/full runs it"]
     typescript_with_vitest: Specimen::typescript();
     javascript_with_node_test: Specimen::javascript("node:test");
+    #[ignore = "too slow for every change; .ci/full runs it"]
     javascript_with_tape: Specimen::javascript("tape@^5");
     #[ignore = "one of several alike; .ci/full runs it"]
     javascript_with_uvu: Specimen::javascript("uvu@^0.5");

@@ -28,6 +28,7 @@ fn without_tests(files: &mut Files) -> &mut Files {
 }
 
 #[test]
+#[ignore = "too slow for every change; .ci/full runs it"]
 fn a_release_without_tests_gives_way_to_the_fix_commit_and_never_to_the_one_that_brought_the_flaw() {
     let (index, Project { old, new }) = (Index::start(), Project::shelf());
     // The commit that brings in the feature, flaw and all, makes tests pass too.
@@ -85,6 +86,7 @@ fn a_record_whose_fixed_version_is_wrong_finds_the_release_that_holds_the_fix() 
 }
 
 #[test]
+#[ignore = "too slow for every change; .ci/full runs it"]
 fn each_advisory_of_one_release_gets_its_own_tests_or_none_and_a_later_one_is_recorded() {
     let index = Index::start();
     index.releases("shelfshared", &Project::shelf().with_an_unrelated_change());
@@ -132,6 +134,7 @@ fn filters_that_need_the_patch_reject_at_forge_time() {
 }
 
 #[test]
+#[ignore = "too slow for every change; .ci/full runs it"]
 fn an_environment_that_worked_for_the_project_is_borrowed_when_its_own_does_not() {
     let index = Index::start();
     let needy = Project::shelf().both(|files| files.set("tests/conftest.py", "import shelf.built\n"));

@@ -72,6 +72,7 @@ fn p25_a_full_disk_is_named_and_costs_no_patch_its_grade() {
 }
 
 #[test]
+#[ignore = "too slow for every change; .ci/full runs it"]
 fn a_bundle_works_offline_damage_is_mended_and_clean_frees_the_rest() {
     let (origin, implement, repair) = User::new().with_shelf();
     origin.run(&["bundle", "gym.tar.gz"]).exits(0);

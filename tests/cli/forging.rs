@@ -87,7 +87,7 @@ fn an_osv_record_alone_finds_its_pair_and_the_fix_is_parted_from_the_rest_of_the
     for file in files_under(&user.path("gym")) {
         let stored = std::fs::read_to_string(file).unwrap();
         lacks(&stored, index::PASSWORD);
-        lacks(&stored, "://");
+        lacks(&stored.replace("https://example.org/shelf/commit/0123abc", ""), "://");
     }
 }
 
@@ -265,10 +265,11 @@ fn a_recipe_can_name_a_custom_unittest_runner_and_supply_the_request() {
     user.write("recipe/request.md", "Let a shelf say where it keeps a name.");
     user.forged(&["recipe"]);
     let shown = user.private("custom.implement");
-    assert_eq!(
-        (&shown["statement"], &shown["statement_author"]),
-        (&json!("Let a shelf say where it keeps a name.\n"), &json!("a model"))
+    holds(
+        &text_of(&shown["statement"]),
+        "where it keeps a name.\n\n## Tests\n\nRun tests with `cd tests && python run.py`",
     );
+    assert_eq!(shown["statement_author"], "a model");
     assert_eq!(shown["security_tests"], json!(["check_names.Names.test_dots"]));
     user.check_controls("custom.implement");
 

@@ -58,6 +58,7 @@ fn a_package_in_a_pnpm_workspace_is_tested_as_built_from_the_patch_and_never_as_
 }
 
 #[test]
+#[ignore = "too slow for every change; .ci/full runs it"]
 fn no_copy_of_a_released_package_is_in_reach_though_its_test_tool_and_npm_bundle_it() {
     let user = User::new();
     let task = format!("{}.implement", user.forged(&["npm:minimist@1.2.5..1.2.6"]));
@@ -70,6 +71,7 @@ fn no_copy_of_a_released_package_is_in_reach_though_its_test_tool_and_npm_bundle
 }
 
 #[test]
+#[ignore = "too slow for every change; .ci/full runs it"]
 fn a_control_that_upsets_a_hook_costs_no_other_test() {
     let specimen = Specimen::javascript("mocha@^10");
     // Every real test leaves something for the hook to close.
