@@ -107,6 +107,7 @@ pub fn packages(
     progress::step(format!("installing {} for Python {}", count(lock.len(), "package"), runtime.version));
     let site = site_packages(runtime);
     let target = entry.join(&site);
+    files::create_folder(&target)?;
     let uv = Uv::new(machine, runtime)?;
     uv.install_locked(&lock.iter().filter(|package| package.built_with.is_none()).collect::<Vec<_>>(), &target)?;
     let mut wheels = Vec::new();
