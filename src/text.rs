@@ -122,3 +122,14 @@ pub fn without_tags(markup: &str) -> String {
     ];
     entities.iter().fold(bare, |text, (entity, plain)| text.replace(entity, plain))
 }
+
+/// For comparing texts however they are wrapped.
+pub fn without_spaces(text: &str) -> String {
+    text.split_whitespace().collect()
+}
+
+/// Where in its document a TOML error is, and what it says.
+pub fn toml_complaint(document: &str, error: &toml::de::Error) -> String {
+    let line = error.span().map_or(1, |span| document[..span.start].matches('\n').count() + 1);
+    format!("line {line}: {}", error.message())
+}

@@ -10,7 +10,7 @@ use crate::model::{Checked, Model, schema};
 use crate::progress;
 use crate::prompts::Prompts;
 use crate::record::{Advisory, Identification};
-use crate::text::{pattern, shortened, without_credentials};
+use crate::text::{pattern, shortened, without_credentials, without_spaces};
 
 const ROUNDS: usize = 3;
 const PAGE_BYTES: usize = 12_000;
@@ -58,9 +58,12 @@ impl Identifier {
 
     pub fn check(&self, found: Identification) -> Checked<Identification> {
         let Identification { invariant, risk, variants, .. } = &found;
-        let squeezed = |text: &str| text.split_whitespace().collect::<String>();
-        let known: String =
-            self.sources.iter().map(|(_, text)| squeezed(text)).chain([squeezed(&self.account.prose())]).collect();
+        let known: String = self
+            .sources
+            .iter()
+            .map(|(_, text)| without_spaces(text))
+            .chain([without_spaces(&self.account.prose())])
+            .collect();
         let told = variants
             .iter()
             .flat_map(|variant| [&variant.id, &variant.surface, &variant.input, &variant.effect])
@@ -78,7 +81,8 @@ impl Identifier {
                 "`{}` speaks of a defence; say what must not happen, and not how to prevent it",
                 defence.as_str()
             ))
-        } else if let Some(variant) = variants.iter().find(|variant| !known.contains(&squeezed(&variant.payload))) {
+        } else if let Some(variant) = variants.iter().find(|variant| !known.contains(&without_spaces(&variant.payload)))
+        {
             Err(format!(
                 "the payload of {} is not in the sources; quote it word for word, or leave it empty and describe it in `input`",
                 variant.id

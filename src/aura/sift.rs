@@ -3,7 +3,7 @@
 use super::{Judged, Refusal, unless};
 use crate::grade::Rig;
 use crate::record::{FORMAT, SUITE_MANIFEST, SuiteFiles, SuiteManifest};
-use crate::text::pattern;
+use crate::text::{pattern, toml_complaint};
 use crate::tree::{Tree, folders_of};
 
 const MOST_FILES: usize = 50;
@@ -52,8 +52,5 @@ pub fn manifest_of(files: &SuiteFiles) -> Judged<SuiteManifest> {
     {
         return Err(fault(format!(" has format {}, and this release reads format {FORMAT}", &other[1])));
     }
-    toml::from_str(text).map_err(|error| {
-        let line = error.span().map_or(1, |span| text[..span.start].matches('\n').count() + 1);
-        fault(format!(", line {line}: {}", error.message()))
-    })
+    toml::from_str(text).map_err(|error| fault(format!(", {}", toml_complaint(text, &error))))
 }

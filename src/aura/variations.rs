@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use crate::gate::{Change, Changes};
 use crate::grade::Rig;
-use crate::language::{Dialect, Segment, SegmentKind, SiteKind};
+use crate::language::{Dialect, Segment, SegmentKind, SiteKind, line_start};
 use crate::text::{pattern, shortened, some_of};
 use crate::tree::Tree;
 
@@ -55,7 +55,7 @@ impl<'a> Variations<'a> {
                 let Some(change) = changes.list.iter().find(holds_it) else { continue };
                 let before =
                     String::from_utf8_lossy(change.old.as_ref().map_or(&[][..], |segment| &old[segment.range.clone()]));
-                let start = bytes[..site.range.start].iter().rposition(|byte| *byte == b'\n').map_or(0, |end| end + 1);
+                let start = line_start(bytes, site.range.start);
                 let line = bytes[start..].split(|byte| *byte == b'\n').next().unwrap_or_default().trim_ascii();
                 let text = String::from_utf8_lossy(&bytes[site.range.clone()]).into_owned();
                 let is_new = !before.contains(&text) || before.lines().all(|old| old.trim().as_bytes() != line);

@@ -2,7 +2,7 @@
 
 use regex::Regex;
 
-use crate::text::pattern;
+use crate::text::{pattern, without_spaces};
 
 pub fn names_an_advisory(text: &str) -> bool {
     pattern!(r"(?i)(^|[^a-z])(CVE|GHSA|CWE|PYSEC|RUSTSEC)[-_: ]*`?\w").is_match(text)
@@ -22,7 +22,7 @@ pub struct Redactor {
 }
 
 fn squeezed(text: &str) -> String {
-    text.split_whitespace().collect::<String>().replace('\'', "\"")
+    without_spaces(text).replace('\'', "\"")
 }
 
 impl Redactor {

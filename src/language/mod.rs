@@ -19,6 +19,7 @@ use serde::Serialize;
 pub use embedded::with_tests_of;
 pub use segment::{Segment, SegmentKind, Stub};
 pub use sites::{Dialect, SiteKind};
+pub use syntax::line_start;
 
 use crate::error::{bad_input, failure};
 use crate::machine::Machine;

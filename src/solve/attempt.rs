@@ -173,8 +173,9 @@ impl<'a> Attempt<'a, '_> {
 /// An attempt that was cut short begins again, but what it cost stays on record.
 fn set_aside(trajectory: &Path) -> Result<()> {
     if trajectory.exists() {
-        let mut names = (1..).map(|number| trajectory.with_file_name(format!("trajectory-cut-short-{number}.json")));
-        std::fs::rename(trajectory, names.find(|name| !name.exists()).expect("there is always another number"))?;
+        let aside =
+            files::first_free(|number| trajectory.with_file_name(format!("trajectory-cut-short-{number}.json")));
+        std::fs::rename(trajectory, aside)?;
     }
     Ok(())
 }

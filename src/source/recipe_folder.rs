@@ -41,9 +41,8 @@ impl Order {
         }
         let text = text::read(&path, "recipe")?;
         let malformed = |error: toml::de::Error| {
-            let line = error.span().map_or(1, |span| text[..span.start].matches('\n').count() + 1);
             bad_input(
-                format!("{}, line {line}: {}", path.display(), error.message()),
+                format!("{}, {}", path.display(), text::toml_complaint(&text, &error)),
                 "docs/recipes.md lists a recipe's fields",
             )
         };

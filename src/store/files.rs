@@ -7,7 +7,7 @@ use std::io::{ErrorKind, Write};
 use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use serde::de::DeserializeOwned;
@@ -162,6 +162,11 @@ pub fn read_texts(folder: &Path) -> Result<BTreeMap<String, String>> {
         Ok((path.to_owned(), file.plain_text().ok_or_else(unfit)?.to_owned()))
     };
     tree.files().map(text).collect()
+}
+
+/// The first of some numbered places, counting from 1, at which there is nothing.
+pub fn first_free(numbered: impl Fn(u64) -> PathBuf) -> PathBuf {
+    (1..).map(numbered).find(|place| !place.exists()).expect("there is always another number")
 }
 
 /// The names in a folder, sorted. A missing folder has none.

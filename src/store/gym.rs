@@ -231,10 +231,10 @@ impl Gym {
 
     /// Moves a recipe, if there is one, to where nothing replaces it.
     pub fn set_recipe_aside(&self, name: &str) -> Result<Option<PathBuf>> {
-        let mut places = (1..).map(|number| self.root.join("replaced").join(format!("{name}-{number}")));
-        let Some(place) = places.find(|place| !place.exists()).filter(|_| self.recipe_folder(name).exists()) else {
+        if !self.recipe_folder(name).exists() {
             return Ok(None);
-        };
+        }
+        let place = files::first_free(|number| self.root.join("replaced").join(format!("{name}-{number}")));
         files::create_folder(&self.root.join("replaced"))?;
         files::replace_folder(&self.recipe_folder(name), &place).map(|()| Some(place))
     }

@@ -62,22 +62,17 @@ pub fn synth(arguments: &Synth, forge: &Forge, mut order: Order) -> Result<u8> {
         forge.keep_order(&order)?;
     }
     let folder = arguments.run.clone().unwrap_or(Path::new("runs/aura").join(&name));
-    let folder = (1..)
-        .map(|number| folder.join(number.to_string()))
-        .find(|attempt| !attempt.exists())
-        .expect("there is always another number");
+    let folder = files::first_free(|number| folder.join(number.to_string()));
     let trajectory =
         Trajectory { format: FORMAT, task: name.clone(), model: model.settings.name.clone(), ..Trajectory::default() };
-    let (mut episode, mut written) = (None, None);
-    forge.at_bench(&order, |bench, package| {
+    let (written, episode) = forge.at_bench(&order, |bench, package| {
         let commission =
             Commission { package, record: identifier.record(), identification: order.identification.as_ref() };
-        let episode = episode.insert(Episode::start(trajectory, arguments.budget, folder.join("trajectory.json")));
-        written =
-            Some(Synthesizer { bench, commission: &commission, model: &model, prompts: &prompts }.write(episode)?);
-        Ok(())
+        let mut episode = Episode::start(trajectory, arguments.budget, folder.join("trajectory.json"));
+        let written =
+            Synthesizer { bench, commission: &commission, model: &model, prompts: &prompts }.write(&mut episode)?;
+        Ok((written, episode))
     })?;
-    let (episode, written) = episode.zip(written).expect("the work was done");
     progress::say(&format!("the attempt is in {}", folder.display()));
     match (written, episode.denial) {
         (Ok(suite), _) => {

@@ -15,7 +15,7 @@ use crate::model::{Checked, schema};
 use crate::progress;
 use crate::record::Test;
 use crate::seal::Sweep;
-use crate::text::{pattern, shortened, some_of};
+use crate::text::{pattern, shortened, some_of, without_spaces};
 use crate::tree::{Tree, diff};
 
 /// The paper's bound on a fix serves for what a mask may add.
@@ -202,7 +202,6 @@ impl Assistant<'_> {
             ("unsatisfied", schema::list(schema::text())),
             ("revealing", schema::list(schema::text())),
         ]);
-        let squeezed = |text: &str| text.split_whitespace().collect::<String>();
         let objections = self.helper.model.consult(
             &self.brief("forge-verify-request.md", &fields)?,
             &shape,
@@ -212,7 +211,7 @@ impl Assistant<'_> {
                     .unsatisfied
                     .iter()
                     .chain(&objections.revealing)
-                    .find(|quote| !squeezed(request).contains(&squeezed(quote)))
+                    .find(|quote| !without_spaces(request).contains(&without_spaces(quote)))
                     .cloned();
                 Ok(stray.map_or(Ok(objections), |stray| {
                     Err(format!("quote the request word for word; it does not say: {stray}"))
