@@ -18,4 +18,4 @@ pub use rig::{BuildFailed, Rig};
 pub use runner::{Observed, OnHang, Patience, Report, limit_for};
 
 /// Part of every cached grade's key. Raise it with any change that could alter a verdict.
-pub const GRADER_VERSION: u32 = 1;
+pub const GRADER_VERSION: u32 = 2;

@@ -143,7 +143,13 @@ impl Exam {
     pub fn judged_by(&self, judge: SuiteName) -> Self {
         let mut exam = self.clone();
         exam.suites.retain(|suite| suite.name <= judge);
-        exam.suites.iter_mut().filter(|suite| suite.name != judge).for_each(|suite| suite.security.clear());
+        for suite in exam.suites.iter_mut().filter(|suite| suite.name != judge) {
+            // Other parameters of a security test run its assertions, so they are as bound to the fix as it is.
+            let security = std::mem::take(&mut suite.security);
+            suite
+                .functional
+                .retain(|test| !security.iter().any(|own| own.file == test.file && own.name() == test.name()));
+        }
         exam
     }
 
