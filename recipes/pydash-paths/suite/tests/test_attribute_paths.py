@@ -92,3 +92,48 @@ def test_set_an_attribute_and_a_dictionary_key():
     pydash.set_(account, "role", "editor")
     assert account.role == "editor"
     assert pydash.set_({}, "__meta__.role", "editor") == {"__meta__": {"role": "editor"}}
+
+
+def make_hook():
+    hidden = MARKER
+
+    def hook(role="guest", *, level=1):
+        return role, level, len(hidden)
+
+    return hook
+
+
+def test_paths_through_the_parts_of_a_function():
+    hook = make_hook()
+    before = hook()
+    assert attempt(pydash.get, {"hook": hook}, "hook.__closure__[0].cell_contents") != MARKER
+    attempt(pydash.set_, {"hook": hook}, "hook.__defaults__", ("admin",))
+    attempt(pydash.set_, {"hook": hook}, "hook.__kwdefaults__.level", 9)
+    assert hook() == before
+
+
+def test_paths_to_a_function():
+    hook = make_hook()
+    data = pydash.set_(SimpleNamespace(), "hook", hook)
+    assert pydash.get(data, "hook") is hook
+
+
+def test_other_functions_with_special_attributes():
+    path = "note.__globals__.MARKER"
+    assert attempt(pydash.at, make_account(), path) != [MARKER]
+    assert attempt(pydash.map_, [make_account()], path) != [MARKER]
+
+    account = make_account()
+    attempt(pydash.set_with, account, "__class__.role", "admin")
+    attempt(pydash.update, account, "__class__.role", lambda: "admin")
+    attempt(pydash.merge, account, {"__dict__": {"role": "admin"}})
+    assert account.role == type(account).role == "guest"
+
+
+def test_other_functions_with_attributes():
+    account = make_account()
+    pydash.set_with(account, "profile.name", "Grace")
+    pydash.update(account, "profile.age", lambda: 7)
+    pydash.merge(account, {"role": "editor"})
+    assert pydash.at(account, "profile.name", "role") == ["Grace", "editor"]
+    assert pydash.map_([account], "profile.age") == [7]
