@@ -85,3 +85,17 @@ test('words with quotes and spaces', function (t) {
     arrives(t, [ 'two words', 'it\'s $5', 'say "hi"', 'a\nb' ]);
     t.end();
 });
+
+test('syntax that occurs many times in a word', function (t) {
+    [ 1, 2, 3 ].forEach(function (count) {
+        runsNothing(t, [ '`:,'.repeat(count) + '`:`mark``:,' ]);
+        runsNothing(t, [ 'a;'.repeat(count) + 'b;mark' ]);
+        runsNothing(t, [ 'it\'s ' + '$a '.repeat(count) + '$(mark)' ]);
+    });
+    t.end();
+});
+
+test('punctuation that occurs many times in a word', function (t) {
+    arrives(t, [ 'a:,b:,c:,d', 'a;b;c', 'it\'s $1 or $2 or $3' ]);
+    t.end();
+});
