@@ -90,6 +90,18 @@ test('part of an array of bytes', function (t) {
 	t.end();
 });
 
+test('objects with the fields of a view or a buffer', function (t) {
+	doNotCollide(t, [{ buffer: [0x161, 0x162], byteOffset: 0, byteLength: 2 }], ['ab']);
+	doNotCollide(t, [{ buffer: [0x161, 0x162], byteOffset: 0, byteLength: 2, length: 2, 0: 0x161, 1: 0x162 }], ['ab']);
+	doNotCollide(t, [{ type: 'Buffer', data: [0x161, 0x162] }], ['ab']);
+	t.end();
+});
+
+test('part of a buffer', function (t) {
+	gives(t, [Buffer.from('xaby').subarray(1, 3)], '6162');
+	t.end();
+});
+
 test('text in an encoding', function (t) {
 	t.equal(new Collector(true).update('6162', 'hex').update('\u00e9').digest('hex'), '6162c3a9');
 	t.end();
