@@ -94,3 +94,12 @@ def test_slash_added_to_a_path_with_two_slashes():
 
 def test_slash_added_to_a_path():
     assert by_adding_a_slash("/docs") == ["http://shop.example.com/docs/"]
+
+
+def test_two_slashes_before_another_address():
+    assert not other_hosts(by_attribute, "//https://example.net/login")
+    assert not other_hosts(by_attribute, "//example.org//example.net/login")
+
+
+def test_path_with_an_address_in_the_query():
+    assert by_attribute("/go?to=https://example.net/") == ["http://shop.example.com/go?to=https://example.net/"]
