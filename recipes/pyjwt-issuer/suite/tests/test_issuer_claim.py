@@ -70,3 +70,12 @@ def test_part_of_a_listed_issuer():
 def test_listed_issuer():
     assert accepted("urn:shop:us", ["urn:shop:eu", "urn:shop:us"])
     assert accepted("urn:shop:eu", ("urn:shop:eu", "urn:shop:us"))
+
+
+def test_claim_that_holds_the_issuer():
+    assert not accepted(ISSUER + "0", ISSUER)
+    assert not accepted("https://example.net/" + ISSUER, ISSUER)
+
+
+def test_longer_issuer():
+    assert accepted(ISSUER + "0", ISSUER + "0")
