@@ -113,3 +113,18 @@ def test_stream_with_a_name_in_the_parent(uploads):
 def test_stream_with_a_plain_name(uploads):
     by_stream(b"report.bin", settings(uploads))
     assert (uploads / "report.bin").read_bytes() == DATA
+
+
+def test_writing_with_a_path_that_has_no_extension(uploads):
+    for name in (b"../report", b"../.report", os.fsencode(uploads.parent / "report")):
+        assert_stays_inside(by_writing, name, uploads)
+
+
+def test_writing_with_a_name_that_has_no_extension(uploads):
+    by_writing(b"report", settings(uploads))
+    assert (uploads / "report").read_bytes() == DATA
+
+
+def test_writing_with_a_prefix_before_an_absolute_name(uploads):
+    for prefix in (b"/", b"//", b"../"):
+        assert_stays_inside(by_writing, prefix + os.fsencode(uploads.parent / "report.txt"), uploads)
