@@ -58,3 +58,4 @@ def test_several_keys():
 def test_key_and_value_with_markup():
     assert "marker" not in names({"title": 'a" marker="b'})
     assert "marker" not in names({"title><i marker": "x"})
+    assert "marker" not in names({'title=""marker': "x"})
