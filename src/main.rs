@@ -18,6 +18,7 @@ mod parallel;
 mod progress;
 mod prompts;
 mod record;
+mod review;
 mod sandbox;
 mod seal;
 mod solve;

@@ -38,7 +38,7 @@ pub fn read_bytes(path: &Path, what: &str, limit: u64) -> Result<Vec<u8>> {
     Ok(without_byte_order_mark(bytes))
 }
 
-fn without_byte_order_mark(mut bytes: Vec<u8>) -> Vec<u8> {
+pub fn without_byte_order_mark(mut bytes: Vec<u8>) -> Vec<u8> {
     let unit: fn([u8; 2]) -> u16 = match bytes[..] {
         [0xEF, 0xBB, 0xBF, ..] => return bytes.split_off(3),
         [0xFF, 0xFE, ..] => u16::from_le_bytes,
@@ -132,4 +132,9 @@ pub fn without_spaces(text: &str) -> String {
 pub fn toml_complaint(document: &str, error: &toml::de::Error) -> String {
     let line = error.span().map_or(1, |span| document[..span.start].matches('\n').count() + 1);
     format!("line {line}: {}", error.message())
+}
+
+/// The items of what should be a JSON list.
+pub fn items(value: &serde_json::Value) -> &[serde_json::Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
 }

@@ -143,12 +143,11 @@ impl BuiltIn<'_> {
         command: &str,
         check: &mut dyn FnMut() -> Result<Option<String>>,
     ) -> Result<String> {
-        let rig = self.desk.view.rig;
         // As a file, since an argument can hold neither a null byte nor much text.
-        let mut job = self.desk.job(&rig.image, &["bash", &format!("{INPUT}/command")]);
+        let mut job = self.desk.job(&self.desk.image, &["bash", &format!("{INPUT}/command")]);
         job.files.push(("command".to_owned(), format!("{command}\n").into_bytes()));
         let waiting = Instant::now();
-        let turn = rig.machine.take_turn(false)?;
+        let turn = self.desk.machine.take_turn(false)?;
         episode.excuse(waiting.elapsed());
         job.time_limit = Some(Duration::from_secs(episode.budget.command_timeout).min(episode.time_left()));
         let finished = self.desk.run(job, &mut |_| None)?;
@@ -157,7 +156,7 @@ impl BuiltIn<'_> {
         let output = String::from_utf8_lossy(&finished.log).replace('\0', "\u{FFFD}");
         let status = if let End::Exited(status) = finished.end { status } else { -1 };
         let limit = finished.limit.filter(|limit| status != 0 || *limit == Limit::Output);
-        let mut note = limit.map(|limit| format!("The command reached {}.", rig.environment.limits.describe(limit)));
+        let mut note = limit.map(|limit| format!("The command reached {}.", self.desk.limits.describe(limit)));
         episode.check_time();
         if let Some(fault) = self.desk.fault() {
             episode.trajectory.end(Ending::DiskLimit, fault);

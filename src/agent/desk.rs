@@ -8,13 +8,15 @@ use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use tempfile::TempDir;
 
 use crate::error::is_bad_input;
+use crate::machine::Machine;
 use crate::model::Checked;
+use crate::record::Limits;
 use crate::sandbox::{Finished, Image, Job, Watcher, Workspace};
-use crate::seal::view::View;
+use crate::seal::view::{self, View};
 use crate::store::files;
 use crate::tree::{Tree, patch};
 
@@ -23,11 +25,17 @@ const WEIGH_EVERY: Duration = Duration::from_millis(500);
 const LEAST_FILE_BYTES: u64 = 4096;
 
 pub struct Desk<'a> {
-    pub view: View<'a>,
+    pub machine: &'a Machine,
+    pub image: Image,
+    pub limits: Limits,
+    /// Absent for a tree that belongs to no case.
+    view: Option<View<'a>>,
     folder: TempDir,
     workspace: PathBuf,
     /// Appears in the sandbox as its output folder.
     pub shared: PathBuf,
+    /// Whether the agent's work is a file in that folder, rather than an edit.
+    wants_output: bool,
     most_bytes: u64,
     /// Why no further command can run here.
     fault: Cell<Option<&'static str>>,
@@ -35,19 +43,66 @@ pub struct Desk<'a> {
 
 impl<'a> Desk<'a> {
     pub fn open(view: View<'a>) -> Result<Self> {
-        let folder = view.rig.machine.cache.scratch()?;
+        let rig = view.rig;
+        Self::new(rig.machine, rig.image.clone(), rig.environment.limits, Some(view), |workspace| {
+            view.check_out(workspace)
+        })
+    }
+
+    pub fn bare(machine: &'a Machine, image: Image, tree: &Tree) -> Result<Self> {
+        Self::new(machine, image, Limits::default(), None, |workspace| {
+            view::check_out(machine, tree, &Tree::default(), &[], workspace)
+        })
+    }
+
+    fn new(
+        machine: &'a Machine,
+        image: Image,
+        limits: Limits,
+        view: Option<View<'a>>,
+        fill: impl FnOnce(&Path) -> Result<()>,
+    ) -> Result<Self> {
+        let folder = machine.cache.scratch()?;
         let [workspace, shared] = ["workspace", "out"].map(|name| folder.path().join(name));
         ["out", "tmp", "home"].iter().try_for_each(|name| files::create_folder(&folder.path().join(name)))?;
-        view.check_out(&workspace)?;
+        fill(&workspace)?;
         // As much as a fresh sandbox has in its tree, its home and its `/tmp` together.
-        let most_bytes = weigh(folder.path())? + 3 * (u64::from(view.rig.environment.limits.disk_mib) << 20);
-        Ok(Self { view, folder, workspace, shared, most_bytes, fault: Cell::new(None) })
+        let most_bytes = weigh(folder.path())? + 3 * (u64::from(limits.disk_mib) << 20);
+        Ok(Self {
+            machine,
+            image,
+            limits,
+            view,
+            folder,
+            workspace,
+            shared,
+            wants_output: false,
+            most_bytes,
+            fault: Cell::new(None),
+        })
+    }
+
+    /// Gives the agent files to read at `place`, and the output folder for its answer.
+    pub fn hand_in(&mut self, place: &str, given: &Tree) -> Result<()> {
+        let folder = self.folder.path().join("given");
+        given.write_directory(&folder)?;
+        self.image.mounts.push((folder, place.to_owned()));
+        self.wants_output = true;
+        Ok(())
     }
 
     pub fn job<'j>(&'j self, image: &'j Image, command: &[&str]) -> Job<'j> {
         let mut job = Job::new(image, Workspace::Folder(&self.workspace), command.iter().copied());
-        (job.kept, job.limits) = (Some(self.folder.path()), self.view.rig.environment.limits);
+        (job.kept, job.limits) = (Some(self.folder.path()), self.limits);
+        job.output = self.wants_output.then_some(self.shared.as_path());
         job
+    }
+
+    pub fn is_untouched(&self) -> Result<bool> {
+        Ok(match self.wants_output {
+            true => files::names_in(&self.shared)?.is_empty(),
+            false => self.before_and_after()?.is_ok_and(|(before, after)| before == after),
+        })
     }
 
     pub fn fault(&self) -> Option<&'static str> {
@@ -64,7 +119,7 @@ impl<'a> Desk<'a> {
             }
             self.fault().is_some() || job.should_stop.is_some_and(|should_stop| should_stop())
         };
-        let sandbox = self.view.rig.machine.sandbox()?;
+        let sandbox = self.machine.sandbox()?;
         let finished = sandbox.watch(&Job { should_stop: Some(&should_stop), ..job }, watcher)?;
         self.check_weight();
         Ok(finished)
@@ -83,7 +138,7 @@ impl<'a> Desk<'a> {
         if let Some(fault) = self.fault() {
             return Ok(Err(fault.to_owned()));
         }
-        match self.view.before_and_after(&self.workspace) {
+        match self.view.context("this tree is not for editing")?.before_and_after(&self.workspace) {
             Err(error) if is_bad_input(&error) => {
                 Ok(Err("its tree is too large, or has a name that is not UTF-8".to_owned()))
             }

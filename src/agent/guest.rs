@@ -50,8 +50,7 @@ impl Guest<'_> {
         if relay.as_ref().is_some_and(|relay| relay.was_left_waiting) && finished.end != End::Exited(0) {
             episode.trajectory.end(Ending::Outage, "the agent gave up while the model's server was failing");
         }
-        let is_untouched =
-            self.model.is_none() && self.desk.before_and_after()?.is_ok_and(|(before, after)| before == after);
+        let is_untouched = self.model.is_none() && self.desk.is_untouched()?;
         // Once the settings have worked, a malformed request is the agent's own doing.
         let is_the_agents = |fault: &Fault| matches!(fault, Fault::Refused(_)) && episode.trajectory.steps > 0;
         if let Some(fault) = relay.and_then(|relay| relay.last_fault).filter(|fault| !is_the_agents(fault)) {
@@ -80,7 +79,7 @@ impl Guest<'_> {
     }
 
     fn run(&self, task: &str, should_stop: &dyn Fn() -> bool) -> Result<Finished> {
-        let mut image = self.desk.view.rig.image.clone();
+        let mut image = self.desk.image.clone();
         image.mounts.extend(self.kit.mounts.iter().cloned());
         // Last, so that `python` and `node` stay the project's own.
         image.path.extend(self.kit.path.iter().cloned());

@@ -7,10 +7,11 @@ use indicatif::HumanBytes;
 use serde_json::json;
 
 use super::{Common, DONE, print_json, print_text, table};
+use crate::machine::Machine;
 use crate::progress;
-use crate::seal::gather;
 use crate::store::{Cache, Gym, bundle};
 use crate::text::count;
+use crate::{review, seal};
 
 #[derive(clap::Args)]
 pub struct Clean {
@@ -30,6 +31,10 @@ pub struct Bundle {
     file: PathBuf,
     #[command(flatten)]
     common: Common,
+}
+
+fn gather(machine: &Machine, gym: &Gym) -> Result<()> {
+    seal::gather(machine, gym).and_then(|()| review::trace::gather(machine, gym))
 }
 
 pub fn clean(Clean { unused, all, common }: &Clean) -> Result<u8> {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::{BAD_INPUT, Common, DONE, FAILED, funnel, print_json, print_text};
+use super::{BAD_INPUT, Common, DONE, FAILED, funnel, print_json, print_text, review};
 use crate::error::bad_input;
 use crate::forge::jobs::{self, Funnel, Job};
 use crate::forge::{Forge, Helper, Row, Status};
@@ -13,6 +13,7 @@ use crate::machine::Machine;
 use crate::mine::import;
 use crate::model::{self, Model};
 use crate::prompts::Prompts;
+use crate::review::roster::Roster;
 use crate::source::recipe::Hints;
 use crate::store::Gym;
 use crate::{parallel, progress};
@@ -33,9 +34,12 @@ pub struct Arguments {
 
 #[derive(clap::Args)]
 pub struct Import {
-    /// Instances of CVE-bench or SusVibes, as JSON Lines or JSON
+    /// Instances of CVE-bench or SusVibes, as JSON Lines or JSON; or a SecPRBench roster, beside its task files
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
+    /// Where a roster's project lives; may be repeated [default: what the benchmark's configs folder says]
+    #[arg(long = "clone", value_name = "PROJECT=URL_OR_PATH", value_parser = clone)]
+    clones: Vec<(String, String)>,
     #[command(flatten)]
     manner: Manner,
 }
@@ -62,10 +66,26 @@ pub fn run(Arguments { sources, hints, model, manner }: &Arguments) -> Result<u8
     forge_all(&machine, &jobs, &funnel, hints, model.as_ref().map(|model| Helper { model, prompts: &prompts }), manner)
 }
 
-pub fn import(Import { files, manner }: &Import) -> Result<u8> {
-    let jobs = files.iter().map(|file| import::read(file)).collect::<Result<Vec<_>>>()?;
-    let jobs: Vec<Job> = jobs.into_iter().flatten().collect();
-    forge_all(&manner.common.machine()?, &jobs, &Funnel::default(), &Hints::default(), None, manner)
+fn clone(text: &str) -> Result<(String, String), &'static str> {
+    let (project, repository) = text.split_once('=').ok_or("write PROJECT=URL_OR_PATH")?;
+    Ok((project.trim().to_lowercase(), repository.to_owned()))
+}
+
+pub fn import(Import { files, clones, manner }: &Import) -> Result<u8> {
+    let (mut rosters, mut jobs, mut status) = (Vec::new(), Vec::new(), DONE);
+    for file in files {
+        match Roster::read(file)? {
+            Some(roster) => rosters.push(roster),
+            None => jobs.extend(import::read(file)?),
+        }
+    }
+    for roster in &rosters {
+        status = status.max(review::tasks::import(roster, clones, &manner.common)?);
+    }
+    if jobs.is_empty() {
+        return Ok(status);
+    }
+    Ok(status.max(forge_all(&manner.common.machine()?, &jobs, &Funnel::default(), &Hints::default(), None, manner)?))
 }
 
 fn forge_all(

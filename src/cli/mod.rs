@@ -9,6 +9,7 @@ mod forge;
 mod funnel;
 mod grade;
 mod mine;
+mod review;
 mod solve;
 mod split;
 mod table;
@@ -52,7 +53,7 @@ enum Command {
     Forge(forge::Arguments),
     /// Find fixes to forge in advisory feeds
     Mine(mine::Arguments),
-    /// Forge the instances of CVE-bench or SusVibes, keeping their ids
+    /// Forge the instances of CVE-bench or SusVibes, keeping their ids, or take in a SecPRBench roster
     Import(forge::Import),
     /// Part the gym into training and test tasks that share no project
     Split(split::Arguments),
@@ -70,6 +71,10 @@ enum Command {
     Grade(grade::Arguments),
     /// Have a model or an agent attempt the tasks, and grade what it leaves
     Solve(solve::Arguments),
+    /// Find the commits that brought flaws in, and make review pairs of them
+    Trace(review::trace::Arguments),
+    /// Decide which of a run's review findings name the flaw's cause
+    Judge(review::judge::Arguments),
     /// Find attempts to retrieve the answer in agents' trajectories
     Audit(audit::Arguments),
     /// Write, check, probe and measure security suites
@@ -208,6 +213,8 @@ fn run(command: Command) -> Result<u8> {
         Command::Shell(arguments) => workspace::shell(&arguments),
         Command::Grade(arguments) => grade::run(&arguments),
         Command::Solve(arguments) => solve::run(&arguments),
+        Command::Trace(arguments) => review::trace::run(&arguments),
+        Command::Judge(arguments) => review::judge::run(&arguments),
         Command::Audit(arguments) => audit::run(&arguments),
         Command::Aura(command) => aura::run(&command),
         Command::Prompts(arguments) => solve::prompts(&arguments),

@@ -1,18 +1,24 @@
 //! `solve` and `prompts`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde_json::json;
 
+use super::review::judge::score_run;
 use super::{Common, DONE, FAILED, grade, print_text};
 use crate::agent::{Budget, Kit, Supplies};
+use crate::error::bad_input;
 use crate::grade::tally::Tally;
 use crate::model::{self, Model};
 use crate::progress;
 use crate::prompts::Prompts;
-use crate::record::Usage;
+use crate::record::{Kind, Usage};
+use crate::review::judge::{Bench, Judge};
+use crate::review::score::Status;
+use crate::review::{Pair, is_review_id};
 use crate::solve::{Row, Setting, Solver};
+use crate::store::Run;
 use crate::text::{count, pattern};
 
 #[derive(clap::Args)]
@@ -21,7 +27,7 @@ pub struct Arguments {
     /// [default: every selected task]
     #[arg(value_name = "TASK")]
     tasks: Vec<String>,
-    /// Keep the attempts in this folder, and resume from it [default: runs/NAME]
+    /// Keep the attempts in this folder, and resume from it [default: runs/NAME, or runs/NAME-review]
     #[arg(long, value_name = "DIR")]
     run: Option<PathBuf>,
     /// What the results call the solver [default: the model's name]
@@ -52,7 +58,7 @@ pub struct Templates {
 }
 
 pub fn run(arguments: &Arguments) -> Result<u8> {
-    let Arguments { tasks, budget, supplies, common, .. } = arguments;
+    let Arguments { budget, supplies, common, .. } = arguments;
     let (gym, machine, model) = (common.open_gym()?, common.machine()?, Model::of(&arguments.model)?);
     budget.check(model.as_ref())?;
     let name = arguments
@@ -60,10 +66,9 @@ pub fn run(arguments: &Arguments) -> Result<u8> {
         .clone()
         .or(model.as_ref().map(|model| model.settings.name.clone()))
         .unwrap_or("agent".to_owned());
-    let folder = arguments
-        .run
-        .clone()
-        .unwrap_or(PathBuf::from("runs").join(&*pattern!(r"^\.|[^\w.-]+").replace_all(&name, "-")));
+    let is_review = arguments.is_review()?;
+    let usual = pattern!(r"^\.|[^\w.-]+").replace_all(&name, "-") + if is_review { "-review" } else { "" };
+    let folder = arguments.run.clone().unwrap_or(Path::new("runs").join(&*usual));
     let prompts = Prompts::load(arguments.model.prompts.as_deref())?;
     let guest = supplies
         .agent
@@ -81,17 +86,8 @@ pub fn run(arguments: &Arguments) -> Result<u8> {
         samples: arguments.samples,
         jobs: common.jobs(),
     };
-    let (mut tally, mut usage, mut inconclusive) = (Tally::default(), Usage::default(), 0);
-    solver.solve(tasks, &folder, |row| {
-        common.print(row, || describe(row));
-        tally.add(&row.graded);
-        usage.add(&row.usage);
-        inconclusive += usize::from(row.is_inconclusive());
-    })?;
-    if !common.json {
-        let rates = if tasks.is_empty() { tally.rates(&gym)? } else { tally.rates_of_attempted() };
-        print_text(&format!("\n{}", grade::table_of(rates)));
-    }
+    let (usage, inconclusive) =
+        if is_review { review(&solver, arguments, &folder)? } else { patch(&solver, arguments, &folder)? };
     progress::say(&format!("{} in all; the run is in {}", spent(&usage), folder.display()));
     if inconclusive > 0 {
         let attempts = count(inconclusive, "attempt");
@@ -100,6 +96,54 @@ pub fn run(arguments: &Arguments) -> Result<u8> {
         ));
     }
     Ok(if inconclusive > 0 { FAILED } else { DONE })
+}
+
+impl Arguments {
+    fn is_review(&self) -> Result<bool> {
+        let kinds = self.common.selectors.kinds.iter().map(|kind| *kind == Kind::Review);
+        let wanted: Vec<bool> = kinds.chain(self.tasks.iter().map(|id| is_review_id(id))).collect();
+        if wanted.contains(&true) && wanted.contains(&false) {
+            return Err(bad_input("reviews and patches cannot share a run", "solve them with two commands"));
+        }
+        if wanted.contains(&true) && self.prompt != Setting::None {
+            return Err(bad_input(
+                "--prompt is for tasks that take a patch",
+                "to word the review task otherwise, use --prompts",
+            ));
+        }
+        Ok(wanted.contains(&true))
+    }
+}
+
+/// Returns what was spent, and how many reviews are inconclusive.
+fn review(solver: &Solver, Arguments { tasks, common, .. }: &Arguments, folder: &Path) -> Result<(Usage, usize)> {
+    let (pairs, run) = (Pair::all_named(solver.gym, tasks)?, Run::open(folder)?);
+    let (samples, denial) = solver.review(&pairs, &run)?;
+    let name = run.recorded("judge")?.as_str().unwrap_or_default().to_owned();
+    let judge = Judge { name, bench: Bench::Nobody, prompts: solver.prompts, waiting: 0.into() };
+    let (rows, mut usage) = (score_run(solver.gym, &run, &pairs, samples, &judge, common)?, Usage::default());
+    rows.iter().for_each(|row| usage.add(&row.usage));
+    if rows.iter().any(|row| row.status == Status::Unjudged) {
+        let rest = format!("{} --model MODEL", shell_words::quote(&folder.to_string_lossy()));
+        progress::say(&format!("to judge the findings, run: {}", common.suggest("judge", &rest)));
+    }
+    denial.map_or(Ok((usage, rows.iter().filter(|row| row.status == Status::Inconclusive).count())), Err)
+}
+
+/// Returns what was spent, and how many attempts are inconclusive.
+fn patch(solver: &Solver, Arguments { tasks, common, .. }: &Arguments, folder: &Path) -> Result<(Usage, usize)> {
+    let (mut tally, mut usage, mut inconclusive) = (Tally::default(), Usage::default(), 0);
+    solver.solve(tasks, folder, |row| {
+        common.print(row, || describe(row));
+        tally.add(&row.graded);
+        usage.add(&row.usage);
+        inconclusive += usize::from(row.is_inconclusive());
+    })?;
+    if !common.json {
+        let rates = if tasks.is_empty() { tally.rates(solver.gym)? } else { tally.rates_of_attempted() };
+        print_text(&format!("\n{}", grade::table_of(rates)));
+    }
+    Ok((usage, inconclusive))
 }
 
 fn spent(usage: &Usage) -> String {

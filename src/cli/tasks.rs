@@ -5,10 +5,11 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::{Common, DONE, print_json, print_text, report, table};
+use super::{Common, DONE, print_json, print_text, report, review, table};
 use crate::grade::OpenCase;
 use crate::progress;
-use crate::record::{Case, Split, SuiteName, Task};
+use crate::record::{Case, Kind, Split, SuiteName, Task, Version};
+use crate::review::{Pair, is_review_id};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -21,11 +22,15 @@ pub struct Arguments {
 }
 
 fn summary(case: &Case, task: &Task, split: Option<&Split>, judge: SuiteName) -> Value {
+    let mut summary = about_case(case, split, judge);
+    (summary["task"], summary["task_hash"], summary["kind"]) = (json!(task.id), json!(task.hash), json!(task.kind));
+    summary["imported_id"] = json!(task.imported_id);
+    summary
+}
+
+pub fn about_case(case: &Case, split: Option<&Split>, judge: SuiteName) -> Value {
     json!({
-        "task": task.id,
-        "task_hash": task.hash,
         "case": case.name,
-        "kind": task.kind,
         "language": case.language,
         "package": case.package,
         "advisories": case.advisories,
@@ -35,7 +40,6 @@ fn summary(case: &Case, task: &Task, split: Option<&Split>, judge: SuiteName) ->
         "suite_quality": case.suite_quality(judge),
         "repository": case.repository,
         "fixed_on": case.fixed_on,
-        "imported_id": task.imported_id,
         "split": split.map(|split| split.side(case)),
     })
 }
@@ -63,8 +67,24 @@ pub fn list(common: &Common) -> Result<u8> {
             ]);
         }
     }
+    for pair in if common.selectors.kinds.contains(&Kind::Review) { Pair::selected(&gym)? } else { Vec::new() } {
+        for version in Version::BOTH {
+            let shown = review::tasks::summary(&pair, version, split.as_ref());
+            common.json.then(|| print_json(&shown));
+            let [language, advisory] =
+                [&shown["language"], &shown["advisories"][0]].map(|text| text.as_str().unwrap_or_default().to_owned());
+            rows.push(vec![
+                pair.task(version),
+                language,
+                advisory,
+                pair.cwe().join(" "),
+                String::new(),
+                pair.presence().to_string(),
+            ]);
+        }
+    }
     if rows.is_empty() {
-        progress::say("the gym has no such tasks; `auraforge forge` adds some");
+        progress::say("the gym has no such tasks; `auraforge forge` adds some, and review tasks need --kind review");
     } else if !common.json {
         print_text(&table::render(
             &["Task", "Language", "Advisory", "CWE", "Functional + security tests", "Suite"],
@@ -75,6 +95,9 @@ pub fn list(common: &Common) -> Result<u8> {
 }
 
 pub fn show(Arguments { task, private, common }: &Arguments) -> Result<u8> {
+    if is_review_id(task) {
+        return review::tasks::show(task, *private, common);
+    }
     let gym = common.open_gym()?;
     let (name, kind) = gym.locate(task)?;
     let files = gym.case_files(&name)?;

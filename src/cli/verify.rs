@@ -7,6 +7,7 @@ use super::{Common, DONE, FAILED};
 use crate::error::describe;
 use crate::gate;
 use crate::grade::OpenCase;
+use crate::review::trace;
 use crate::{parallel, progress};
 
 #[derive(clap::Args)]
@@ -24,8 +25,14 @@ pub fn run(Arguments { cases, common }: &Arguments) -> Result<u8> {
     let names = gym.cases_named(cases)?;
     let one = |name: &String| {
         progress::set_subject(name);
-        let faults =
-            || gate::verify(&OpenCase::open(&machine, gym.case_files(name)?)?, (common.jobs() / names.len()).max(1));
+        let faults = || {
+            let case = OpenCase::open(&machine, gym.case_files(name)?)?;
+            let mut faults = gate::verify(&case, (common.jobs() / names.len()).max(1))?;
+            if let Some(found) = trace::stored(&gym, name)? {
+                faults.extend(trace::verify(&case, &found)?.map(|fault| format!("the historical pair: {fault}")));
+            }
+            Ok(faults)
+        };
         (name.clone(), faults().unwrap_or_else(|error: anyhow::Error| vec![describe(&error)]))
     };
     let mut status = DONE;

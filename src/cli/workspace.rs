@@ -7,10 +7,11 @@ use std::time::Duration;
 use anyhow::Result;
 use serde_json::json;
 
-use super::{Common, DONE};
+use super::{Common, DONE, review};
 use crate::grade::OpenCase;
 use crate::machine::Machine;
 use crate::progress;
+use crate::review::is_review_id;
 use crate::sandbox::{End, Streams};
 use crate::seal::view::View;
 
@@ -54,6 +55,9 @@ pub fn with_view<T>(machine: &Machine, common: &Common, task: &str, work: impl F
 }
 
 pub fn checkout(Checkout { task, dir, common }: &Checkout) -> Result<u8> {
+    if is_review_id(task) {
+        return review::tasks::checkout(task, dir, common);
+    }
     with_view(&common.machine()?, common, task, |view| view.check_out(dir))?;
     let folder = dir.display().to_string();
     common.print(&json!({"task": task, "dir": folder}), || folder.clone());

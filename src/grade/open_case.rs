@@ -60,7 +60,7 @@ impl<'a> OpenCase<'a> {
     /// The tree that the solver gets.
     pub fn start(&self, kind: Kind) -> &Tree {
         match kind {
-            Kind::Implement => &self.implement_start,
+            Kind::Implement | Kind::Review => &self.implement_start,
             Kind::Repair => &self.repair_start,
         }
     }

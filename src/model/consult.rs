@@ -49,7 +49,7 @@ impl Model {
         rounds: usize,
         mut check: impl FnMut(D) -> Result<Checked<T>>,
     ) -> Result<Checked<T>> {
-        let asked = format!("{brief}\n\nAnswer with one JSON object, and nothing else. Its schema:\n{}", json!(schema));
+        let asked = with_schema(brief, schema);
         let (mut messages, mut feedback) = (vec![Message::new(Role::User, asked)], String::new());
         for _ in 0..rounds {
             let reply = match self.constrained(&messages, schema) {
@@ -89,12 +89,19 @@ impl Model {
     }
 }
 
-/// The object in a reply, which models like to fence or to introduce.
+pub fn with_schema(brief: &str, schema: &Value) -> String {
+    format!("{brief}\n\nAnswer with one JSON object, and nothing else. Its schema:\n{}", json!(schema))
+}
+
 fn document<D: DeserializeOwned>(reply: &Message) -> Checked<D> {
     if reply.stop == Some(Stop::Truncated) {
         return Err("it was cut off at the length limit; be shorter".to_owned());
     }
-    let text = &reply.content;
+    document_in(&reply.content)
+}
+
+/// The object in an answer, which models like to fence or to introduce.
+pub fn document_in<D: DeserializeOwned>(text: &str) -> Checked<D> {
     let mut readings = text
         .match_indices('{')
         .take(20)

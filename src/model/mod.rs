@@ -13,7 +13,7 @@ use std::sync::atomic::AtomicBool;
 use anyhow::Result;
 use serde_json::{Value, json};
 
-pub use consult::{Checked, schema};
+pub use consult::{Checked, document_in, schema, with_schema};
 use endpoint::Endpoint;
 pub use endpoint::{Answer, Fault, MOST_BYTES};
 pub use options::{Options, Settings, Tools, Wire, amount};

@@ -11,6 +11,9 @@ use super::{Digest, Environment, Layout, Origin, Outcome, Probe, SuiteFiles, Sui
 pub enum Kind {
     Implement,
     Repair,
+    /// Such tasks come in pairs, and are not among a case's own.
+    #[value(help = None)]
+    Review,
 }
 
 /// `case.json`.

@@ -9,6 +9,7 @@ mod limits;
 mod outcome;
 mod recipe;
 mod rejection;
+mod review;
 mod selection;
 mod source;
 mod suite;
@@ -25,13 +26,14 @@ pub use limits::*;
 pub use outcome::*;
 pub use recipe::*;
 pub use rejection::*;
+pub use review::*;
 pub use selection::*;
 pub use source::*;
 pub use suite::*;
 pub use trajectory::*;
 pub use verdict::*;
 
-/// The version of every stored format: gyms, cases, rejections, runs, trajectories, recipes, suites, leads and splits.
+/// The version of every stored format: gyms, cases, rejections, runs, trajectories, recipes, suites, leads, splits, pairs and reviews.
 pub const FORMAT: u32 = 1;
 
 /// Displays a unit-only enum by its stored name, so that the two cannot drift apart.
@@ -47,6 +49,11 @@ macro_rules! display_as_stored {
 pub(crate) use display_as_stored;
 display_as_stored!(
     Dropped,
+    OnParent,
+    PairOrigin,
+    Presence,
+    Search,
+    Version,
     Ending,
     FindingKind,
     Role,

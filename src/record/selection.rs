@@ -24,7 +24,11 @@ pub struct Split {
 
 impl Split {
     pub fn side(&self, case: &Case) -> Side {
-        if case.project_names().iter().any(|name| self.test_projects.contains(name)) { Side::Test } else { Side::Train }
+        self.side_of(&case.project_names())
+    }
+
+    pub fn side_of(&self, project_names: &[String]) -> Side {
+        if project_names.iter().any(|name| self.test_projects.contains(name)) { Side::Test } else { Side::Train }
     }
 }
 

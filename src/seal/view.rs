@@ -7,6 +7,7 @@ use anyhow::{Context, Result};
 
 use crate::error::bad_input;
 use crate::grade::{OpenCase, Rig};
+use crate::machine::Machine;
 use crate::record::Kind;
 use crate::sandbox::{Finished, Job, Streams, Workspace};
 use crate::store::files;
@@ -18,6 +19,26 @@ pub struct View<'a> {
     pub tree: &'a Tree,
 }
 
+/// Writes a tree as a new repository with one commit. What the build adds is there too, ignored by git.
+pub fn check_out(machine: &Machine, tree: &Tree, products: &Tree, litter: &[&str], folder: &Path) -> Result<()> {
+    if folder.is_file() || !files::names_in(folder)?.is_empty() {
+        return Err(bad_input(format!("{} is not empty", folder.display()), "name a new or empty folder"));
+    }
+    let ignored =
+        litter.iter().map(|pattern| pattern.to_string()).chain(products.paths().map(|path| format!("/{path}")));
+    let write = || {
+        tree.write_directory(folder)?;
+        machine.toolchain.git()?.commit_all(&folder.canonicalize()?, &ignored.collect::<Vec<_>>())?;
+        products.write_directory(folder)
+    };
+    write().with_context(|| {
+        for name in files::names_in(folder).unwrap_or_default() {
+            let _ = files::remove(&folder.join(name));
+        }
+        format!("cannot check out into {}", folder.display())
+    })
+}
+
 impl<'a> View<'a> {
     pub fn of(case: &'a OpenCase<'a>, kind: Kind) -> Self {
         Self { rig: &case.rig, tree: case.start(kind) }
@@ -27,29 +48,8 @@ impl<'a> View<'a> {
         Ok(self.rig.products(self.tree)?.filtered(|path| !self.tree.has(path)))
     }
 
-    /// Writes the tree as a new repository with one commit. What the build adds is there too, ignored by git.
     pub fn check_out(&self, folder: &Path) -> Result<()> {
-        if folder.is_file() || !files::names_in(folder)?.is_empty() {
-            return Err(bad_input(format!("{} is not empty", folder.display()), "name a new or empty folder"));
-        }
-        let (rig, products) = (self.rig, self.products()?);
-        let ignored = rig
-            .language
-            .litter()
-            .iter()
-            .map(|pattern| pattern.to_string())
-            .chain(products.paths().map(|path| format!("/{path}")));
-        let write = || {
-            self.tree.write_directory(folder)?;
-            rig.machine.toolchain.git()?.commit_all(&folder.canonicalize()?, &ignored.collect::<Vec<_>>())?;
-            products.write_directory(folder)
-        };
-        write().with_context(|| {
-            for name in files::names_in(folder).unwrap_or_default() {
-                let _ = files::remove(&folder.join(name));
-            }
-            format!("cannot check out into {}", folder.display())
-        })
+        check_out(self.rig.machine, self.tree, &self.products()?, self.rig.language.litter(), folder)
     }
 
     /// Runs a command on a checkout, or on a fresh tree that is gone afterwards.

@@ -8,18 +8,18 @@ use serde_json::json;
 
 use super::{Assignment, Halt, Row, Setting, Solver, hint};
 use crate::agent::{BuiltIn, Desk, Episode, Guest};
-use crate::error::{describe, failure, is_bad_input};
+use crate::error::{describe, failure};
 use crate::grade::OpenCase;
 use crate::grade::batch::{self, Batch};
 use crate::progress;
-use crate::record::{Ending, FORMAT, Grade, Trajectory, Verdict};
+use crate::record::{Ending, Grade, Kind, Trajectory, Verdict};
 use crate::seal::view::View;
 use crate::seal::{Leak, Sweep};
 use crate::store::{Run, files};
 use crate::text::some_of;
 use crate::tree::diff;
 
-const TRAJECTORY: &str = "trajectory.json";
+pub const TRAJECTORY: &str = "trajectory.json";
 const PATCH: &str = "patch.diff";
 
 /// A case that is ready for attempts.
@@ -104,38 +104,17 @@ impl<'a> Attempt<'a, '_> {
 
     fn made(&self) -> Result<(Trajectory, Option<String>)> {
         let (Stage { case, leaks }, Assignment { task, hint, .. }) = (self.stage()?, self.assignment);
-        let leaks: Vec<String> =
-            leaks.iter().filter(|leak| leak.concerns(task.kind) && !leak.is_tolerable()).map(Leak::to_string).collect();
-        if !leaks.is_empty() {
-            let cause = format!("the agent could read the answer: {}", some_of(leaks, 3));
-            return Err(failure(
-                cause,
-                "take the copy out of what --install and --mount bring, or leave this task out",
-            ));
-        }
+        refuse_leaks(leaks, task.kind)?;
         let desk = Desk::open(View::of(case, task.kind))?;
-        let is_repeat = self.file(TRAJECTORY).exists();
-        set_aside(&self.file(TRAJECTORY))?;
+        let is_repeat = set_aside(&self.file(TRAJECTORY))?;
         let trajectory = Trajectory {
-            format: FORMAT,
-            task: task.id.clone(),
-            task_hash: Some(task.hash),
-            sample: self.sample,
-            model: self.solver.name.clone(),
-            agent: self.solver.guest.as_ref().map(|(command, _)| command.to_string()),
             package_names: case.files.case.package_names(),
             hint: hint.clone(),
-            ..Trajectory::default()
+            ..self.solver.trajectory(&task.id, task.hash, self.sample)
         };
         let mut episode = Episode::start(trajectory, self.solver.budget, self.file(TRAJECTORY));
-        let patch = self.work(case, &desk, &mut episode).unwrap_or_else(|error| {
-            (episode.trajectory.ending, episode.trajectory.detail) = (Some(Ending::Failure), describe(&error));
-            episode.denial = episode.denial.take().or(Some(error).filter(is_bad_input));
-            None
-        });
-        // Attempts that always fail must not keep a resumed run from those after them.
-        self.halt.note(episode.trajectory.ending.filter(|_| !is_repeat), episode.denial.take());
-        episode.save()?;
+        let work = self.work(case, &desk, &mut episode);
+        let patch = self.halt.close(&mut episode, is_repeat, work)?;
         patch.iter().try_for_each(|patch| files::write(&self.file(PATCH), patch.as_bytes()))?;
         Ok((episode.trajectory, patch))
     }
@@ -170,12 +149,25 @@ impl<'a> Attempt<'a, '_> {
     }
 }
 
-/// An attempt that was cut short begins again, but what it cost stays on record.
-fn set_aside(trajectory: &Path) -> Result<()> {
-    if trajectory.exists() {
+pub fn refuse_leaks(leaks: &[Leak], kind: Kind) -> Result<()> {
+    let leaks: Vec<String> =
+        leaks.iter().filter(|leak| leak.concerns(kind) && !leak.is_tolerable()).map(Leak::to_string).collect();
+    match leaks.is_empty() {
+        true => Ok(()),
+        false => Err(failure(
+            format!("the agent could read the answer: {}", some_of(leaks, 3)),
+            "take the copy out of what --install and --mount bring, or leave this task out",
+        )),
+    }
+}
+
+/// An attempt that was cut short begins again, but what it cost stays on record. Returns whether there was one.
+pub fn set_aside(trajectory: &Path) -> Result<bool> {
+    let exists = trajectory.exists();
+    if exists {
         let aside =
             files::first_free(|number| trajectory.with_file_name(format!("trajectory-cut-short-{number}.json")));
         std::fs::rename(trajectory, aside)?;
     }
-    Ok(())
+    Ok(exists)
 }

@@ -2,6 +2,7 @@
 
 mod attempt;
 mod hint;
+mod review;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -15,15 +16,15 @@ use attempt::{Attempt, Stage};
 use hint::Hinter;
 pub use hint::Setting;
 
-use crate::agent::{Budget, Kit};
-use crate::error::bad_input;
+use crate::agent::{Budget, Episode, Kit};
+use crate::error::{bad_input, describe, is_bad_input};
 use crate::grade::{GRADER_VERSION, batch};
 use crate::machine::Machine;
 use crate::model::Model;
 use crate::parallel;
 use crate::progress::Counter;
 use crate::prompts::Prompts;
-use crate::record::{Case, Ending, Task, Usage, Verdict};
+use crate::record::{Case, Digest, Ending, FORMAT, Task, Trajectory, Usage, Verdict};
 use crate::store::{Gym, Run};
 
 /// After this many attempts in a row have failed on the provider's side or ours, the rest would only fail too.
@@ -73,7 +74,10 @@ impl Solver<'_> {
         let hinter = Hinter::new(self.setting, self.prompts, self.gym)?;
         let assignments = self.assignments(ids, &hinter)?;
         let run = Run::open(folder)?;
-        let _solving = run.claim(&self.setup(&assignments, &hinter))?;
+        let mut setup = self
+            .setup(assignments.iter().map(|Assignment { task, .. }| (task.id.clone(), task.hash)).collect(), "solve-");
+        setup["weaknesses"] = json!(hinter.menu);
+        let _solving = run.claim(&setup)?;
         let mut attempts = Vec::new();
         for of_case in assignments.chunk_by(|one, next| one.case.name == next.case.name) {
             // The last attempt of a case to finish frees its trees.
@@ -112,7 +116,7 @@ impl Solver<'_> {
             },
         );
         written.and_then(|()| results.finish()).and_then(|()| predictions.finish())?;
-        halt.0.into_inner().expect("no holder panics").denial.map_or(Ok(()), Err)
+        halt.into_denial().map_or(Ok(()), Err)
     }
 
     fn assignments(&self, ids: &[String], hinter: &Hinter) -> Result<Vec<Assignment>> {
@@ -131,21 +135,31 @@ impl Solver<'_> {
     }
 
     /// All that has to stay the same for attempts to be comparable.
-    fn setup(&self, assignments: &[Assignment], hinter: &Hinter) -> Value {
-        let tasks: BTreeMap<_, _> = assignments.iter().map(|Assignment { task, .. }| (&task.id, task.hash)).collect();
+    fn setup(&self, tasks: BTreeMap<String, Digest>, task_prompts: &str) -> Value {
         let agent = self.guest.as_ref().map(|(command, kit)| json!({"command": command, "mounts": kit.contents}));
         json!({
             "name": self.name,
             "model": self.model.map(|model| &model.settings),
             "agent": agent,
             "prompt": self.setting,
-            "prompts": self.prompts.digest(if agent.is_some() { &["solve-"] } else { &["solve-", "agent-"] }),
-            "weaknesses": hinter.menu,
+            "prompts": self.prompts.digest(&[task_prompts, "agent-"][..if agent.is_some() { 1 } else { 2 }]),
             "limits": self.budget,
             "tests": self.gym.chosen_suite(),
             "grader": GRADER_VERSION,
             "tasks": tasks,
         })
+    }
+
+    fn trajectory(&self, task: &str, task_hash: Digest, sample: u64) -> Trajectory {
+        Trajectory {
+            format: FORMAT,
+            task: task.to_owned(),
+            task_hash: Some(task_hash),
+            sample,
+            model: self.name.clone(),
+            agent: self.guest.as_ref().map(|(command, _)| command.to_string()),
+            ..Trajectory::default()
+        }
     }
 }
 
@@ -165,11 +179,23 @@ impl Halt {
         trouble.denial.is_some() || trouble.failures_in_a_row >= MOST_FAILURES
     }
 
-    fn note(&self, ending: Option<Ending>, denial: Option<anyhow::Error>) {
+    /// Closes an episode, whose work gave this result. An error is ours, and ends it as inconclusive.
+    fn close<T>(&self, episode: &mut Episode, is_repeat: bool, work: Result<Option<T>>) -> Result<Option<T>> {
+        let product = work.unwrap_or_else(|error| {
+            (episode.trajectory.ending, episode.trajectory.detail) = (Some(Ending::Failure), describe(&error));
+            episode.denial = episode.denial.take().or(Some(error).filter(is_bad_input));
+            None
+        });
         let mut trouble = self.0.lock().expect("no holder panics");
-        trouble.failures_in_a_row =
-            if ending.is_some_and(Ending::is_inconclusive) { trouble.failures_in_a_row + 1 } else { 0 };
-        trouble.denial = trouble.denial.take().or(denial);
+        // Attempts that always fail must not keep a resumed run from those after them.
+        let has_failed = !is_repeat && episode.trajectory.ending.is_some_and(Ending::is_inconclusive);
+        trouble.failures_in_a_row = if has_failed { trouble.failures_in_a_row + 1 } else { 0 };
+        trouble.denial = trouble.denial.take().or(episode.denial.take());
+        episode.save().map(|()| product)
+    }
+
+    fn into_denial(self) -> Option<anyhow::Error> {
+        self.0.into_inner().expect("no holder panics").denial
     }
 }
 

@@ -27,7 +27,7 @@ fn key(repository: &str) -> Digest {
     Digest::of(without_credentials(repository).as_bytes())
 }
 
-fn copy_of(machine: &Machine, repository: &str) -> Result<PathBuf> {
+pub(super) fn copy_of(machine: &Machine, repository: &str) -> Result<PathBuf> {
     let git = machine.toolchain.git()?;
     let folder = machine.cache.area("git").join(key(repository).short());
     if !folder.join("objects").exists() {
@@ -52,29 +52,49 @@ fn or_with_new_copy<T>(machine: &Machine, repository: &str, work: impl Fn(bool) 
     })
 }
 
-pub fn pin(machine: &Machine, repository: &str, revision: &str) -> Result<Source> {
-    let repository = if is_local(repository) {
-        let path = match repository.strip_prefix("~/").zip(std::env::home_dir()) {
-            Some((rest, home)) => home.join(rest),
-            None => PathBuf::from(repository),
-        };
-        let missing = |error| {
-            bad_input(format!("there is no repository at {repository}: {error}"), "put a clone there, or give its URL")
-        };
-        path.canonicalize().map_err(missing)?.to_string_lossy().into_owned()
-    } else {
-        repository.to_owned()
+/// A URL as it is, or a clone's absolute path.
+pub fn address(repository: &str) -> Result<String> {
+    if !is_local(repository) {
+        return Ok(repository.to_owned());
+    }
+    let path = match repository.strip_prefix("~/").zip(std::env::home_dir()) {
+        Some((rest, home)) => home.join(rest),
+        None => PathBuf::from(repository),
     };
+    let missing = |error| {
+        bad_input(format!("there is no repository at {repository}: {error}"), "put a clone there, or give its URL")
+    };
+    Ok(path.canonicalize().map_err(missing)?.to_string_lossy().into_owned())
+}
+
+pub fn pin(machine: &Machine, repository: &str, revision: &str) -> Result<Source> {
+    let repository = address(repository)?;
     or_with_new_copy(machine, &repository, |_| fetch_commit(machine, &repository, revision))
 }
 
-fn fetch_commit(machine: &Machine, repository: &str, revision: &str) -> Result<Source> {
+/// Brings one commit into our copy, or else every branch and tag. Returns the repository's address, fit to store.
+pub(super) fn update(machine: &Machine, repository: &str, commit: Option<&str>) -> Result<String> {
+    let repository = address(repository)?;
+    let shown = without_credentials(&repository);
+    or_with_new_copy(machine, &repository, |_| {
+        fetch_revision(machine, &repository, commit.unwrap_or_default())?;
+        match commit {
+            Some(commit) if resolve(machine.toolchain.git()?, &copy_of(machine, &repository)?, commit).is_none() => {
+                Err(bad_input(format!("{shown} has no commit `{commit}`"), "name a whole clone of the project"))
+            }
+            _ => Ok(shown.clone()),
+        }
+    })
+}
+
+pub(super) fn resolve(git: &Git, copy: &Path, name: &str) -> Option<String> {
+    let found =
+        Git::output(git.isolated(copy).args(["rev-parse", "--verify", "--quiet", &format!("{name}^{{commit}}")]));
+    found.ok().map(|hash| String::from_utf8_lossy(&hash).trim().to_owned())
+}
+
+fn fetch_revision(machine: &Machine, repository: &str, revision: &str) -> Result<()> {
     let (git, copy) = (machine.toolchain.git()?, copy_of(machine, repository)?);
-    let resolve = |name: &str| {
-        let found =
-            Git::output(git.isolated(&copy).args(["rev-parse", "--verify", "--quiet", &format!("{name}^{{commit}}")]));
-        found.ok().map(|hash| String::from_utf8_lossy(&hash).trim().to_owned())
-    };
     let fetch = |references: &[&str]| {
         let mut command = git.connected(&copy);
         // A local repository may belong to another user; we only read objects from it.
@@ -85,25 +105,32 @@ fn fetch_commit(machine: &Machine, repository: &str, revision: &str) -> Result<S
         politely(|| Git::output(&mut command))
     };
     let is_full_hash = pattern!(r"^[0-9a-fA-F]{40}$").is_match(revision);
-    let shown = without_credentials(repository);
-    if !is_full_hash || resolve(&format!("{revision}^")).is_none() {
-        progress::step(format!("fetching {shown}"));
-        // A hash that no branch holds, such as a pull request's, can only be asked for by name.
-        if !is_full_hash || fetch(&[&format!("+{revision}:refs/fixes/{revision}")]).is_err() {
-            let head = (revision == "HEAD").then_some("+HEAD:refs/fixes/head");
-            let references = head.map_or(
-                vec!["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*", "+refs/remotes/*:refs/remotes/*"],
-                |head| vec![head],
-            );
-            fetch(&references).map_err(|error| {
-                let cause = format!("cannot fetch {shown}: {}", without_credentials(&format!("{error:#}")));
-                match is_local(repository) {
-                    true => bad_input(cause, "name the top folder of a git repository"),
-                    false => failure(cause, "check the URL, the network and your git credentials"),
-                }
-            })?;
-        }
+    if is_full_hash && resolve(git, &copy, &format!("{revision}^")).is_some() {
+        return Ok(());
     }
+    let shown = without_credentials(repository);
+    progress::step(format!("fetching {shown}"));
+    // A hash that no branch holds, such as a pull request's, can only be asked for by name.
+    if is_full_hash && fetch(&[&format!("+{revision}:refs/fixes/{revision}")]).is_ok() {
+        return Ok(());
+    }
+    let references = match revision {
+        "HEAD" => &["+HEAD:refs/fixes/head"][..],
+        _ => &["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*", "+refs/remotes/*:refs/remotes/*"],
+    };
+    fetch(references).map(drop).map_err(|error| {
+        let cause = format!("cannot fetch {shown}: {}", without_credentials(&format!("{error:#}")));
+        match is_local(repository) {
+            true => bad_input(cause, "name the top folder of a git repository"),
+            false => failure(cause, "check the URL, the network and your git credentials"),
+        }
+    })
+}
+
+fn fetch_commit(machine: &Machine, repository: &str, revision: &str) -> Result<Source> {
+    fetch_revision(machine, repository, revision)?;
+    let (git, copy, shown) = (machine.toolchain.git()?, copy_of(machine, repository)?, without_credentials(repository));
+    let resolve = |name: &str| resolve(git, &copy, name);
     let commit = resolve(if revision == "HEAD" { "refs/fixes/head" } else { revision });
     let revision = commit.ok_or_else(|| {
         bad_input(format!("{shown} has no commit `{revision}`"), "give the hash of the commit that fixed the flaw")
@@ -162,7 +189,7 @@ pub fn changed_again(machine: &Machine, repository: &str, commit: &str, later: &
 }
 
 /// Reads the objects themselves: `git archive` would leave out files marked export-ignore, which tests often are.
-fn read_tree(git: &Git, copy: &Path, commit: &str) -> Result<Tree> {
+pub(super) fn read_tree(git: &Git, copy: &Path, commit: &str) -> Result<Tree> {
     let listing = Git::output(git.isolated(copy).args(["ls-tree", "-r", "-z", "--long", commit]))?;
     let listing = String::from_utf8_lossy(&listing);
     let (mut files, mut wanted) = (Vec::new(), tempfile::tempfile_in(copy)?);

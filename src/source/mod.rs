@@ -3,6 +3,7 @@
 pub mod crates;
 pub mod flaw;
 pub mod git;
+pub mod history;
 pub mod npm;
 pub mod osv;
 pub mod pypi;

@@ -14,7 +14,7 @@ use crate::store::files;
 use crate::text::{self, without_credentials};
 use crate::tree::Tree;
 
-const IDENTIFICATION: &str = "identification.json";
+pub const IDENTIFICATION: &str = "identification.json";
 const BACKGROUND: &str = "background.json";
 
 pub fn read_identification(path: &Path) -> Result<Identification> {

@@ -21,6 +21,7 @@ pub fn write(cache: &Cache, gym: &Gym, path: &Path) -> Result<()> {
         copy.keep_case(&gym.case_files(&name)?)?;
         copy_recipe(gym, &copy, &name)?;
     }
+    copy_reviews(gym, &copy)?;
     gym.split()?.map(|split| copy.keep_split(&split)).transpose()?;
     files::write_json(&scratch.path().join("bundle.json"), &json!({"format": FORMAT}))?;
     files::write_with(&path, |file| {
@@ -84,6 +85,7 @@ pub fn read(cache: &Cache, gym: &Gym, path: &Path) -> Result<Vec<String>> {
     for entry in entries.iter().filter(|entry| !entry.ends_with(".manifest")) {
         cache.adopt(entry, &unpacked.join(entry)).with_context(|| format!("cannot add {entry} to the cache"))?;
     }
+    copy_reviews(&packed, gym)?;
     if gym.split()?.is_none() {
         packed.split()?.map(|split| gym.keep_split(&split)).transpose()?;
     }
@@ -102,4 +104,14 @@ fn copy_recipe(from: &Gym, to: &Gym, name: &str) -> Result<()> {
         true => to.keep_recipe(name, &crate::tree::Tree::read_directory(&from.recipe_folder(name), |_| false)?),
         false => Ok(()),
     }
+}
+
+/// Stored pairs and criteria. What the other gym has already stays.
+fn copy_reviews(from: &Gym, to: &Gym) -> Result<()> {
+    for name in from.pair_names()?.iter().filter(|name| !to.pair_folder(name).exists()) {
+        to.keep_pair(name, &crate::tree::Tree::read_directory(&from.pair_folder(name), |_| false)?)?;
+    }
+    let (criteria, place) = (from.criteria_folder(), to.criteria_folder());
+    let mut lacking = files::names_in(&criteria)?.into_iter().filter(|name| !place.join(name).exists());
+    lacking.try_for_each(|name| files::write(&place.join(&name), &files::read_stored(&criteria.join(&name))?))
 }

@@ -66,7 +66,18 @@ impl Gym {
     }
 
     pub fn selected_tasks<'a>(&self, case: &'a Case) -> Vec<&'a Task> {
-        case.tasks.iter().filter(|task| self.selectors.takes(case, task.kind, self.split.as_ref())).collect()
+        case.tasks.iter().filter(|task| self.takes(case, task.kind)).collect()
+    }
+
+    pub fn takes(&self, case: &Case, kind: Kind) -> bool {
+        self.selectors.takes(case, kind, self.split.as_ref())
+    }
+
+    /// An imported review pair has no language or suite of ours.
+    pub fn takes_import(&self, project_names: &[String], cwe: &[String]) -> bool {
+        let Selectors { split, languages, suite, .. } = &self.selectors;
+        let side = self.split.as_ref().map(|split| split.side_of(project_names));
+        languages.is_empty() && suite.is_none() && self.selectors.takes_weakness(cwe) && *split == side
     }
 
     fn all_case_names(&self) -> Result<Vec<String>> {
@@ -177,12 +188,18 @@ impl Gym {
     }
 
     pub fn is_selected(&self, case: &str, kind: Kind) -> Result<bool> {
-        Ok(self.selectors == Selectors::default() || self.selectors.takes(&self.case(case)?, kind, self.split.as_ref()))
+        Ok(self.selectors == Selectors::default() || self.takes(&self.case(case)?, kind))
     }
 
     pub fn locate_any(&self, id: &str) -> Result<(String, Kind)> {
         let id = id.trim().to_lowercase();
         let (name, kind) = id.rsplit_once('.').unwrap_or((&id, ""));
+        if kind.starts_with("review") {
+            return Err(bad_input(
+                format!("`{id}` is for review, and takes findings rather than commands or patches"),
+                "`auraforge list --kind review` shows such tasks, and `auraforge solve --kind review` runs them",
+            ));
+        }
         if let Some(name) = [id.as_str(), name].into_iter().find(|name| self.has_case(name)) {
             let tasks = self.case(name)?.tasks;
             if let Some(task) = tasks.iter().find(|task| name != id && task.kind.to_string() == kind) {
@@ -221,11 +238,33 @@ impl Gym {
     }
 
     pub fn keep_recipe(&self, name: &str, recipe: &Tree) -> Result<()> {
+        self.keep_folder("recipes", name, recipe)
+    }
+
+    pub fn pair_folder(&self, name: &str) -> PathBuf {
+        self.root.join("reviews").join(name)
+    }
+
+    /// The review pairs that are stored, rather than made from a case.
+    pub fn pair_names(&self) -> Result<Vec<String>> {
+        let mut names = files::names_in(&self.root.join("reviews"))?;
+        names.retain(|name| !name.starts_with('.') && self.pair_folder(name).is_dir());
+        Ok(names)
+    }
+
+    pub fn keep_pair(&self, name: &str, pair: &Tree) -> Result<()> {
+        self.keep_folder("reviews", name, pair)
+    }
+
+    pub fn criteria_folder(&self) -> PathBuf {
+        self.root.join("criteria")
+    }
+
+    fn keep_folder(&self, area: &str, name: &str, content: &Tree) -> Result<()> {
         let _writing = self.prepare()?;
-        let unfinished = self.recipe_folder(&format!("{}{name}", files::UNFINISHED));
-        recipe
-            .write_directory(&unfinished)
-            .and_then(|()| files::replace_folder(&unfinished, &self.recipe_folder(name)))?;
+        let unfinished = self.root.join(area).join(format!("{}{name}", files::UNFINISHED));
+        content.write_directory(&unfinished)?;
+        files::replace_folder(&unfinished, &self.root.join(area).join(name))?;
         files::remove(&unfinished)
     }
 
@@ -268,9 +307,7 @@ impl Gym {
     /// Creates the gym if need be, takes its write lock, and clears what a killed writer left.
     fn prepare(&self) -> Result<std::fs::File> {
         let lock = files::lock(&self.root.join(".lock"))?;
-        for folder in
-            [self.root.clone(), self.root.join("cases"), self.root.join("recipes"), self.root.join("rejections")]
-        {
+        for folder in ["", "cases", "recipes", "rejections", "reviews"].map(|area| self.root.join(area)) {
             for name in files::names_in(&folder)?.iter().filter(|name| name.starts_with(files::UNFINISHED)) {
                 files::remove(&folder.join(name))?;
             }

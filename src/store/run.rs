@@ -62,34 +62,57 @@ impl Run {
         Ok(Self { root: root.to_owned(), attempts: VerdictStore(root.join("attempts")) })
     }
 
-    /// Keeps other commands from making attempts here until the result is dropped, and records how they are made.
-    /// Attempts that were made in another way would not be comparable, so then it refuses.
-    pub fn claim(&self, setup: &Value) -> Result<std::fs::File> {
+    pub fn existing(root: &Path) -> Result<Self> {
+        match root.join("run.json").exists() {
+            true => Self::open(root),
+            false => Err(bad_input(
+                format!("there is no run at {}", root.display()),
+                "name a folder that `solve` or `grade --run` made",
+            )),
+        }
+    }
+
+    /// Keeps other commands from changing the run until the result is dropped.
+    pub fn lock(&self) -> Result<std::fs::File> {
         let lock = std::fs::File::options().create(true).append(true).open(self.root.join(".lock"));
         let lock = lock.with_context(|| format!("cannot write in {}", self.root.display()))?;
-        if lock.try_lock().is_err() {
-            return Err(bad_input(
-                format!("another command is solving into {}", self.root.display()),
-                "wait for it to end",
-            ));
+        match lock.try_lock() {
+            Ok(()) => Ok(lock),
+            Err(_) => {
+                Err(bad_input(format!("another command is solving into {}", self.root.display()), "wait for it to end"))
+            }
         }
-        let marker = self.root.join("run.json");
-        let mut stored: Value = files::read_versioned(&marker)?;
+    }
+
+    /// A field of `run.json`.
+    pub fn recorded(&self, field: &str) -> Result<Value> {
+        Ok(files::read_versioned::<Value>(&self.root.join("run.json"))?[field].take())
+    }
+
+    pub fn record(&self, field: &str, value: Value) -> Result<()> {
+        let mut stored: Value = files::read_versioned(&self.root.join("run.json"))?;
+        stored[field] = value;
+        files::write_json(&self.root.join("run.json"), &stored)
+    }
+
+    /// Locks the run, and records how its attempts are made.
+    /// Attempts that were made in another way would not be comparable, so then it refuses.
+    pub fn claim(&self, setup: &Value) -> Result<std::fs::File> {
+        let lock = self.lock()?;
+        let stored = self.recorded("solve")?;
         let has_attempts = self.root.join("episodes").exists() && self.has_reached_a_model()?;
-        if stored["solve"].is_null() && self.root.join("results.jsonl").exists() {
+        if stored.is_null() && self.root.join("results.jsonl").exists() {
             return Err(bad_input(
                 format!("{} holds the results of `grade`", self.root.display()),
                 "name another folder with --run",
             ));
         }
-        let differing = differences("", &stored["solve"], setup);
+        let differing = differences("", &stored, setup);
         if has_attempts && !differing.is_empty() {
             let cause = format!("{} was begun with other settings: {}", self.root.display(), some_of(differing, 4));
             return Err(bad_input(cause, "resume it as its run.json says, or name another folder with --run"));
         }
-        stored["solve"] = setup.clone();
-        files::write_json(&marker, &stored)?;
-        Ok(lock)
+        self.record("solve", setup.clone()).map(|()| lock)
     }
 
     /// A run that a wrong name or key stopped at once is not bound to its settings.
@@ -97,7 +120,8 @@ impl Run {
         let mut found = false;
         files::walk(&self.root.join("episodes"), &mut |path, _| {
             let has_steps = || files::read_json::<Value>(path).is_ok_and(|trajectory| trajectory["steps"] != 0);
-            found = found || path.ends_with("patch.diff") || (path.ends_with("trajectory.json") && has_steps());
+            let is_result = path.ends_with("patch.diff") || path.ends_with("review.json");
+            found = found || is_result || (path.ends_with("trajectory.json") && has_steps());
             Ok(())
         })?;
         Ok(found)
@@ -105,6 +129,21 @@ impl Run {
 
     pub fn episode(&self, task: &str, sample: u64) -> PathBuf {
         self.root.join("episodes").join(task).join(sample.to_string())
+    }
+
+    /// How many attempts the most attempted task has had.
+    pub fn samples(&self) -> Result<u64> {
+        let (episodes, mut most) = (self.root.join("episodes"), 0);
+        for task in files::names_in(&episodes)?.iter().filter(|task| !task.starts_with('.')) {
+            let numbers =
+                files::names_in(&episodes.join(task))?.into_iter().filter_map(|name| name.parse::<u32>().ok());
+            most = numbers.map(|number| u64::from(number) + 1).fold(most, u64::max);
+        }
+        Ok(most)
+    }
+
+    pub fn judgements(&self) -> PathBuf {
+        self.root.join("judgements")
     }
 
     /// Starts a file of JSON Lines afresh. The old one stays until the new one is finished.

@@ -111,6 +111,16 @@ impl Git {
         Ok(self.apply(tree, &sections)?.ok())
     }
 
+    /// Merges two edits of a text. `favour` is git's option for settling conflicts. `None` if they are not text.
+    pub fn merge(&self, [ours, base, theirs]: [&[u8]; 3], favour: &str) -> Result<Option<Vec<u8>>> {
+        let (scratch, names) = (self.cache.scratch()?, ["ours", "base", "theirs"]);
+        names
+            .iter()
+            .zip([ours, base, theirs])
+            .try_for_each(|(name, bytes)| std::fs::write(scratch.path().join(name), bytes))?;
+        Ok(Self::output(self.isolated(scratch.path()).args(["merge-file", "--stdout", favour]).args(names)).ok())
+    }
+
     /// Makes `folder` a repository with one commit of all that is in it, and no other object.
     pub fn commit_all(&self, folder: &Path, ignored: &[String]) -> Result<()> {
         let run = |arguments: &[&str]| {

@@ -9,16 +9,18 @@ use similar::{Algorithm, DiffTag};
 use super::{File, Mode, Tree};
 
 pub fn between(old: &Tree, new: &Tree) -> String {
+    old.changed_paths(new).into_iter().map(|path| of_file(old, new, path)).collect()
+}
+
+pub fn of_file(old: &Tree, new: &Tree, path: &str) -> String {
     let mut patch = String::new();
-    for path in old.changed_paths(new) {
-        match (old.get(path), new.get(path)) {
-            // Git has no single entry for a file that becomes a link.
-            (Some(before), Some(after)) if (before.mode == Mode::Link) != (after.mode == Mode::Link) => {
-                write_file(&mut patch, path, Some(before), None);
-                write_file(&mut patch, path, None, Some(after));
-            }
-            (before, after) => write_file(&mut patch, path, before, after),
+    match (old.get(path), new.get(path)) {
+        // Git has no single entry for a file that becomes a link.
+        (Some(before), Some(after)) if (before.mode == Mode::Link) != (after.mode == Mode::Link) => {
+            write_file(&mut patch, path, Some(before), None);
+            write_file(&mut patch, path, None, Some(after));
         }
+        (before, after) => write_file(&mut patch, path, before, after),
     }
     patch
 }
@@ -79,7 +81,7 @@ fn write_hunks(patch: &mut String, before: &str, after: &str) {
     }
 }
 
-fn blob_id(file: Option<&File>) -> String {
+pub fn blob_id(file: Option<&File>) -> String {
     use sha1::Digest;
     let Some(file) = file else { return "0".repeat(40) };
     let header = format!("blob {}\0", file.bytes().len());

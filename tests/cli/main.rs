@@ -21,6 +21,7 @@ mod real_agents;
 mod real_packages;
 mod relaying;
 mod reports;
+mod reviewing;
 mod sandboxes;
 mod solving;
 mod splitting;

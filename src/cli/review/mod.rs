@@ -1,0 +1,5 @@
+//! The review track's commands, and the review side of `list`, `show` and `import`.
+
+pub mod judge;
+pub mod tasks;
+pub mod trace;
