@@ -63,7 +63,8 @@ pub fn read(path: &Path, what: &str) -> Result<String> {
 pub fn printable(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for character in text.chars() {
-        if character.is_control() && !matches!(character, '\n' | '\t') {
+        let turns_text_round = matches!(character, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}');
+        if turns_text_round || (character.is_control() && !matches!(character, '\n' | '\t')) {
             shown.extend(character.escape_default());
         } else {
             shown.push(character);
@@ -134,7 +135,8 @@ pub fn toml_complaint(document: &str, error: &toml::de::Error) -> String {
     format!("line {line}: {}", error.message())
 }
 
-/// The items of what should be a JSON list.
-pub fn items(value: &serde_json::Value) -> &[serde_json::Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
+/// One line of JSON Lines. Some readers also end a line at the characters that are escaped here.
+pub fn json_line(data: &impl serde::Serialize) -> String {
+    let line = serde_json::to_string(data).expect("rows have string keys");
+    line.replace('\u{85}', "\\u0085").replace('\u{2028}', "\\u2028").replace('\u{2029}', "\\u2029")
 }

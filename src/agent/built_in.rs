@@ -5,17 +5,14 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use serde_json::{Value, json};
 
+use super::command::{SHOWN_OUTPUT_BYTES, SUBMIT};
 use super::{Desk, Episode};
 use crate::model::{Fault, Model, Request, Tool, Tools, schema};
 use crate::prompts::Prompts;
-use crate::record::{Ending, Limit, Message, Role, Stop, ToolCall};
-use crate::sandbox::{End, INPUT};
+use crate::record::{Ending, Message, Role, Stop, ToolCall};
 use crate::text::{pattern, shortened};
 
-/// mini-swe-agent's, so that a model trained on either agent can work in the other.
-const SUBMIT: &str = "COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT";
 const MOST_IDLE_REPLIES: u32 = 3;
-const SHOWN_OUTPUT_BYTES: usize = 10_000;
 const CUT_OFF: &str = "Your reply was cut off at the length limit, so nothing was run.";
 
 pub struct BuiltIn<'a> {
@@ -143,32 +140,23 @@ impl BuiltIn<'_> {
         command: &str,
         check: &mut dyn FnMut() -> Result<Option<String>>,
     ) -> Result<String> {
-        // As a file, since an argument can hold neither a null byte nor much text.
-        let mut job = self.desk.job(&self.desk.image, &["bash", &format!("{INPUT}/command")]);
-        job.files.push(("command".to_owned(), format!("{command}\n").into_bytes()));
-        let waiting = Instant::now();
-        let turn = self.desk.machine.take_turn(false)?;
-        episode.excuse(waiting.elapsed());
-        job.time_limit = Some(Duration::from_secs(episode.budget.command_timeout).min(episode.time_left()));
-        let finished = self.desk.run(job, &mut |_| None)?;
-        drop(turn);
-
-        let output = String::from_utf8_lossy(&finished.log).replace('\0', "\u{FFFD}");
-        let status = if let End::Exited(status) = finished.end { status } else { -1 };
-        let limit = finished.limit.filter(|limit| status != 0 || *limit == Limit::Output);
-        let mut note = limit.map(|limit| format!("The command reached {}.", self.desk.limits.describe(limit)));
+        let mut ran = self.desk.command(command, |waited| {
+            episode.excuse(waited);
+            Duration::from_secs(episode.budget.command_timeout).min(episode.time_left())
+        })?;
         episode.check_time();
         if let Some(fault) = self.desk.fault() {
             episode.trajectory.end(Ending::DiskLimit, fault);
-        } else if status == 0 && output.split_whitespace().next() == Some(SUBMIT) {
+        } else if ran.is_submission() {
             let checking = Instant::now();
-            note = check()?;
+            ran.note = check()?;
             episode.excuse(checking.elapsed());
-            if note.is_none() {
+            if ran.note.is_none() {
                 episode.trajectory.end(Ending::Submitted, "");
             }
         }
-        let fields = json!({"status": status, "output": shortened(&output, SHOWN_OUTPUT_BYTES), "note": note});
+        let fields =
+            json!({"status": ran.status, "output": shortened(&ran.output, SHOWN_OUTPUT_BYTES), "note": ran.note});
         self.prompts.render("agent-result.md", &fields)
     }
 }

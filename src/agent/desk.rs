@@ -18,7 +18,7 @@ use crate::record::Limits;
 use crate::sandbox::{Finished, Image, Job, Watcher, Workspace};
 use crate::seal::view::{self, View};
 use crate::store::files;
-use crate::tree::{Tree, patch};
+use crate::tree::{Tree, diff, patch};
 
 const WEIGH_EVERY: Duration = Duration::from_millis(500);
 /// So that a heap of empty files weighs something too.
@@ -131,6 +131,15 @@ impl<'a> Desk<'a> {
             Ok(_) => self.fault.set(Some("it wrote more than the disk limit allows")),
             Err(_) => self.fault.set(Some("it made folders that cannot be read")),
         }
+    }
+
+    /// What the agent has changed, but for the paths that are no part of its solution; and its tree.
+    pub fn patch(&self, is_apart: impl Fn(&str) -> bool) -> Result<(String, Tree)> {
+        Ok(match self.before_and_after()? {
+            Ok((before, after)) => (diff::between(&before, &after.taking(&before, is_apart)), after),
+            // Anything but a diff is an invalid patch, here and wherever the prediction is graded again.
+            Err(why) => (format!("The agent left no tree to make a patch from: {why}.\n"), Tree::default()),
+        })
     }
 
     /// The tree as it was and as it is, or why the agent has left none that can be read.

@@ -2,6 +2,7 @@
 
 mod budget;
 mod built_in;
+pub mod command;
 mod desk;
 mod guest;
 mod kit;

@@ -97,17 +97,22 @@ fn forge_all(
     Manner { force, no_probe, common }: &Manner,
 ) -> Result<u8> {
     let gym = Gym::at(&common.gym)?;
+    let in_shard = jobs
+        .iter()
+        .zip(1..)
+        .filter(|(_, number)| common.selectors.shard.is_none_or(|shard| shard.takes_number(*number)));
+    let jobs: Vec<&Job> = in_shard.map(|(job, _)| job).collect();
     let mut forge = Forge::new(machine, &gym, (common.jobs() / jobs.len().max(1)).max(1));
     (forge.hints, forge.selectors, forge.again) = (hints.clone(), common.selectors_for_sources("forge")?, *force);
     (forge.helper, forge.probes) = (helper, !no_probe);
     let (mut status, mut rejected, mut forged, mut failed) = (DONE, BTreeMap::new(), 0, 0);
     let counter = (jobs.len() > 1).then(|| progress::Counter::new("tried", jobs.len()));
-    let one = |job: &Job| {
+    let one = |job: &&Job| {
         let row = forge.run(job);
         counter.iter().for_each(progress::Counter::advance);
         row
     };
-    parallel::in_order(jobs, common.jobs(), one, |row| {
+    parallel::in_order(&jobs, common.jobs(), one, |row| {
         status = status.max(announce(&row, common.json));
         match row.rejected_for {
             Some(reason) => *rejected.entry(reason).or_insert(0) += 1,

@@ -1,11 +1,14 @@
 //! `grade`.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::Result;
+use serde_json::json;
 
 use super::workspace::with_view;
 use super::{BAD_INPUT, Common, DONE, FAILED, print_json, print_text, table};
+use crate::grade::GRADER_VERSION;
 use crate::grade::batch::{Batch, Row};
 use crate::grade::predictions::{self, Prediction};
 use crate::grade::tally::{Rates, Tally};
@@ -55,6 +58,15 @@ pub fn run(arguments: &Arguments) -> Result<u8> {
     let run = arguments.run.as_deref().map(Run::open).transpose()?;
     let batch =
         Batch { machine: &machine, gym: &gym, run: run.as_ref(), use_cache: !arguments.no_cache, jobs: common.jobs() };
+    if let Some(run) = run.as_ref().filter(|run| run.recorded("solve").is_ok_and(|setup| setup.is_null())) {
+        let tasks = gym.readable_cases()?.flat_map(|case| {
+            Vec::from_iter(gym.selected_tasks(&case).into_iter().map(|task| (task.id.clone(), task.hash)))
+        });
+        run.record(
+            "grade",
+            json!({"tests": gym.chosen_suite(), "grader": GRADER_VERSION, "tasks": BTreeMap::from_iter(tasks)}),
+        )?;
+    }
     let mut results = run.as_ref().map(|run| run.lines("results.jsonl")).transpose()?;
     let (mut tally, mut unwritten) = (Tally::default(), Ok(()));
     let (mut ungraded, mut inconclusive) = (0, 0);

@@ -3,13 +3,19 @@
 mod audit;
 mod aura;
 mod cache;
+mod config;
 mod demo;
 mod doctor;
+mod export;
 mod forge;
 mod funnel;
 mod grade;
+mod help;
+mod merge;
 mod mine;
+mod report;
 mod review;
+mod serve;
 mod solve;
 mod split;
 mod table;
@@ -22,13 +28,13 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::error::{bad_input, describe, is_bad_input};
 use crate::machine::Machine;
 use crate::record::Selectors;
 use crate::store::Gym;
-use crate::text::printable;
+use crate::text::{json_line, printable};
 use crate::{language, progress, sandbox};
 
 const DONE: u8 = 0;
@@ -77,9 +83,18 @@ enum Command {
     Judge(review::judge::Arguments),
     /// Find attempts to retrieve the answer in agents' trajectories
     Audit(audit::Arguments),
+    /// Compare runs, or describe the gym, as tables or as a web page
+    Report(report::Arguments),
     /// Write, check, probe and measure security suites
     #[command(subcommand)]
     Aura(aura::Command),
+    /// Write training data, trajectories or tasks in other tools' formats
+    #[command(subcommand)]
+    Export(export::Command),
+    /// Grade patches and run episodes over HTTP, for reinforcement learning
+    Serve(serve::Arguments),
+    /// Join gyms, or runs, that were made in shards
+    Merge(merge::Arguments),
     /// Write the prompt templates to a folder, to edit them
     Prompts(solve::Templates),
     /// Put the gym's cases through the gate again, on this machine
@@ -92,6 +107,8 @@ enum Command {
     Bundle(cache::Bundle),
     /// Unpack a bundle into the gym and the cache, with no network
     Unbundle(cache::Bundle),
+    /// Print a script that completes our commands in a shell
+    Completions { shell: clap_complete::Shell },
 }
 
 #[derive(Args)]
@@ -136,6 +153,9 @@ impl Common {
                 "choose when you list, solve or grade",
             ));
         }
+        if self.selectors.shard.is_some() && command != "forge" {
+            return Err(bad_input(format!("`{command}` has no shards"), "pass --shard to `forge`, `solve` or `grade`"));
+        }
         self.selectors.languages.iter().try_for_each(|name| known_language(name).map(drop))?;
         Ok(self.selectors.clone())
     }
@@ -146,7 +166,7 @@ impl Common {
             true => Ok(()),
             false => Err(bad_input(
                 format!("`{command}` has no tasks to select"),
-                "leave out --split, --kind, --language, --cwe and --tests",
+                "leave out --split, --kind, --language, --cwe, --tests and --shard",
             )),
         }
     }
@@ -176,9 +196,7 @@ impl Common {
 }
 
 fn print_json(data: &impl serde::Serialize) {
-    let line = serde_json::to_string(data).expect("rows have string keys");
-    // Some readers of JSON Lines also end a line at these.
-    progress::emit(&line.replace('\u{85}', "\\u0085").replace('\u{2028}', "\\u2028").replace('\u{2029}', "\\u2029"));
+    progress::emit(&json_line(data));
 }
 
 fn print_text(text: &str) {
@@ -190,11 +208,19 @@ fn report(error: &anyhow::Error) -> u8 {
     if is_bad_input(error) { BAD_INPUT } else { FAILED }
 }
 
+fn definition() -> clap::Command {
+    help::with_examples(Cli::command(), "")
+}
+
 pub fn main() -> ExitCode {
     let runs_a_command = std::env::args_os().nth(1).is_some_and(|name| name == "exec" || name == "shell");
-    let status = match Cli::try_parse() {
-        Ok(cli) => run(cli.command).map_err(|error| report(&error)),
-        Err(usage) => usage.print().map_err(|_| FAILED).and(if usage.use_stderr() { Err(BAD_INPUT) } else { Ok(DONE) }),
+    let parse = |line| definition().try_get_matches_from(line).and_then(|matches| Cli::from_arg_matches(&matches));
+    let status = match config::with_defaults(&definition(), std::env::args_os().collect()).map(parse) {
+        Ok(Ok(cli)) => run(cli.command).map_err(|error| report(&error)),
+        Ok(Err(usage)) => {
+            usage.print().map_err(|_| FAILED).and(if usage.use_stderr() { Err(BAD_INPUT) } else { Ok(DONE) })
+        }
+        Err(error) => Err(report(&error)),
     };
     ExitCode::from(status.unwrap_or_else(|ours| if runs_a_command { FAILED_TO_RUN } else { ours }))
 }
@@ -216,12 +242,22 @@ fn run(command: Command) -> Result<u8> {
         Command::Trace(arguments) => review::trace::run(&arguments),
         Command::Judge(arguments) => review::judge::run(&arguments),
         Command::Audit(arguments) => audit::run(&arguments),
+        Command::Report(arguments) => report::run(&arguments),
         Command::Aura(command) => aura::run(&command),
+        Command::Export(command) => export::run(&command),
+        Command::Serve(arguments) => serve::run(&arguments),
+        Command::Merge(arguments) => merge::run(&arguments),
         Command::Prompts(arguments) => solve::prompts(&arguments),
         Command::Verify(arguments) => verify::run(&arguments),
         Command::Doctor(common) => common.without_selectors("doctor").and_then(|()| doctor::run(&common)),
         Command::Clean(arguments) => cache::clean(&arguments),
         Command::Bundle(arguments) => cache::bundle(&arguments),
         Command::Unbundle(arguments) => cache::unbundle(&arguments),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut definition(), "auraforge", &mut script);
+            progress::emit(String::from_utf8_lossy(&script).trim_end());
+            Ok(DONE)
+        }
     }
 }

@@ -58,7 +58,7 @@ pub struct Templates {
 }
 
 pub fn run(arguments: &Arguments) -> Result<u8> {
-    let Arguments { budget, supplies, common, .. } = arguments;
+    let Arguments { tasks, budget, supplies, common, .. } = arguments;
     let (gym, machine, model) = (common.open_gym()?, common.machine()?, Model::of(&arguments.model)?);
     budget.check(model.as_ref())?;
     let name = arguments
@@ -69,6 +69,16 @@ pub fn run(arguments: &Arguments) -> Result<u8> {
     let is_review = arguments.is_review()?;
     let usual = pattern!(r"^\.|[^\w.-]+").replace_all(&name, "-") + if is_review { "-review" } else { "" };
     let folder = arguments.run.clone().unwrap_or(Path::new("runs").join(&*usual));
+    let is_idle = if is_review { Pair::all_named(&gym, tasks)?.is_empty() } else { gym.tasks_named(tasks)?.is_empty() };
+    if is_idle && common.selectors.shard.is_some() {
+        progress::say("this shard has no task");
+        return Ok(DONE);
+    } else if is_idle {
+        return Err(bad_input(
+            "there is no task to solve",
+            "`auraforge list` shows the tasks, and takes the same selectors",
+        ));
+    }
     let prompts = Prompts::load(arguments.model.prompts.as_deref())?;
     let guest = supplies
         .agent

@@ -2,7 +2,9 @@
 
 pub fn render(heading: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> String {
     let heading = heading.iter().map(|title| title.to_string()).collect();
-    let one_line = |row: Vec<String>| row.iter().map(|cell| cell.replace(['\n', '\t'], " ")).collect::<Vec<_>>();
+    let one_line = |row: Vec<String>| {
+        row.iter().map(|cell| crate::text::printable(&cell.replace(['\n', '\t'], " "))).collect::<Vec<_>>()
+    };
     let rows: Vec<Vec<String>> = std::iter::once(heading).chain(rows).map(one_line).collect();
     let widths: Vec<usize> = (0..rows[0].len())
         .map(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0))

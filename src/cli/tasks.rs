@@ -10,6 +10,7 @@ use crate::grade::OpenCase;
 use crate::progress;
 use crate::record::{Case, Kind, Split, SuiteName, Task, Version};
 use crate::review::{Pair, is_review_id};
+use crate::store::Cache;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -40,6 +41,7 @@ pub fn about_case(case: &Case, split: Option<&Split>, judge: SuiteName) -> Value
         "suite_quality": case.suite_quality(judge),
         "repository": case.repository,
         "fixed_on": case.fixed_on,
+        "cached": Cache::holds_tree(case.trees.vulnerable),
         "split": split.map(|split| split.side(case)),
     })
 }

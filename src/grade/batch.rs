@@ -18,6 +18,7 @@ use crate::store::{Gym, Run, VerdictStore};
 
 /// One line of `grade --json`.
 #[derive(Clone, Default, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Row {
     pub instance_id: Option<String>,
     pub model_name_or_path: Option<String>,

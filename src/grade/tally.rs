@@ -23,6 +23,12 @@ pub struct Rates {
     pub inconclusive: usize,
 }
 
+/// The part of one task's conclusive attempts that pass.
+pub fn share(verdicts: &[Verdict], passes: fn(Verdict) -> Option<bool>) -> f64 {
+    let judged: Vec<bool> = verdicts.iter().copied().filter_map(passes).collect();
+    judged.iter().filter(|passed| **passed).count() as f64 / judged.len().max(1) as f64
+}
+
 impl Tally {
     pub fn add(&mut self, row: &Row) {
         if let (Some(task), Some(kind), Some(verdict)) = (&row.instance_id, row.kind, row.verdict) {
@@ -48,11 +54,7 @@ impl Tally {
         let rates = |((model, kind), by_task): (&(String, Kind), &BTreeMap<String, Vec<Verdict>>)| {
             let tasks = kinds.iter().filter(|other| *other == kind).count().max(by_task.len());
             let rate = |passes: fn(Verdict) -> Option<bool>| {
-                let share = |verdicts: &Vec<Verdict>| {
-                    let judged: Vec<bool> = verdicts.iter().copied().filter_map(passes).collect();
-                    judged.iter().filter(|passed| **passed).count() as f64 / judged.len().max(1) as f64
-                };
-                by_task.values().map(share).sum::<f64>() / tasks as f64
+                by_task.values().map(|verdicts| share(verdicts, passes)).sum::<f64>() / tasks as f64
             };
             Rates {
                 model: model.clone(),

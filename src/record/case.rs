@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{Digest, Environment, Layout, Origin, Outcome, Probe, SuiteFiles, SuiteQuality, repository_name, test_id};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, clap::ValueEnum)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Kind {
     Implement,
@@ -18,6 +19,7 @@ pub enum Kind {
 
 /// `case.json`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Case {
     pub format: u32,
     pub name: String,
@@ -50,6 +52,7 @@ pub struct Case {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Task {
     pub id: String,
     pub kind: Kind,
@@ -62,6 +65,7 @@ pub struct Task {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Trees {
     pub vulnerable: Digest,
     pub upstream_fixed: Digest,
@@ -71,6 +75,7 @@ pub struct Trees {
 
 /// The tests that decide a verdict.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Exam {
     pub suites: Vec<Suite>,
     /// How long the runner may stay silent outside a test's own body: start-up, collection, fixtures.
@@ -80,6 +85,7 @@ pub struct Exam {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, clap::ValueEnum)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum SuiteName {
     /// The vulnerable tree's test files, which the solver sees.
@@ -92,6 +98,7 @@ pub enum SuiteName {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Suite {
     pub name: SuiteName,
     pub security: Vec<Test>,
@@ -112,6 +119,7 @@ impl Suite {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Test {
     pub id: String,
     pub file: String,
@@ -167,6 +175,7 @@ impl Exam {
 
 /// What the gate saw and decided. None of it changes a verdict.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Evidence {
     pub groups: Vec<Group>,
     pub fix_symbols: Vec<String>,
@@ -186,6 +195,7 @@ pub struct Evidence {
 
 /// Tests that the same changes turn from failing to passing.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Group {
     pub tests: Vec<String>,
     pub changes: Vec<String>,

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{Digest, EnvironmentRecipe, Limits};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Environment {
     /// Nothing published after this day was considered.
     pub as_of: jiff::civil::Date,
@@ -61,6 +62,7 @@ impl Environment {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum ReportForm {
     Junit,
@@ -69,6 +71,7 @@ pub enum ReportForm {
 
 /// A conda-forge package.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct SystemPackage {
     /// `SUBDIR/FILE` within the channel.
     pub file: String,
@@ -76,6 +79,7 @@ pub struct SystemPackage {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct LockedPackage {
     pub name: String,
     pub version: String,

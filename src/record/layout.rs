@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum PathClass {
     Source,
@@ -17,6 +18,7 @@ pub enum PathClass {
 
 /// Stored with the case, so that better guesses in a later release leave old cases as they are.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Layout {
     /// The folders from which the project is imported; the empty one is the tree's root.
     pub import_roots: Vec<String>,

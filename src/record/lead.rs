@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::Advisory;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Lead {
     pub format: u32,
     /// Every record that went into it. Each record of a feed is in one lead, and only one.
@@ -36,6 +37,7 @@ pub struct Lead {
 
 /// Why there is nothing to forge, in the order in which that is decided.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Dropped {
     Unreadable,
@@ -50,6 +52,7 @@ pub enum Dropped {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Route {
     pub source: String,
     pub basis: Basis,
@@ -57,6 +60,7 @@ pub struct Route {
 
 /// Why a source is thought to hold the fix, likeliest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Basis {
     /// The first fixed release of the latest line.
@@ -84,6 +88,7 @@ impl Basis {
 
 /// The filters that need the fix itself, and so are applied when it is forged.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct Filters {
     #[serde(skip_serializing_if = "Vec::is_empty")]

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 /// In the order in which forging can meet them, so that the greater of two got further.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Reason {
     SourceUnavailable,
@@ -38,6 +39,7 @@ impl Reason {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[error("{detail}")]
 pub struct Rejection {
     pub reason: Reason,

@@ -8,6 +8,7 @@ use super::{Digest, SuiteName};
 
 /// How a pair came about. Results of different origins are never pooled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum PairOrigin {
     Constructed,
@@ -16,6 +17,7 @@ pub enum PairOrigin {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Version {
     Flawed,
@@ -28,6 +30,7 @@ impl Version {
 
 /// How we know whether a tree has the flaw.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Presence {
     Executed,
@@ -36,6 +39,7 @@ pub enum Presence {
 
 /// `pair.json`. A constructed pair follows from its case, and is not stored.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct StoredPair {
     pub format: u32,
     #[serde(flatten)]
@@ -43,6 +47,7 @@ pub struct StoredPair {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(tag = "origin", rename_all = "snake_case")]
 pub enum PairBasis {
     Constructed { case: String },
@@ -52,6 +57,7 @@ pub enum PairBasis {
 
 /// The commit that brought a flaw in, and what was observed around it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Introduction {
     pub case: String,
     pub repository: String,
@@ -70,6 +76,7 @@ pub struct Introduction {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct IntroductionTrees {
     pub introducing_parent: Digest,
     pub introducing: Digest,
@@ -77,6 +84,7 @@ pub struct IntroductionTrees {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Search {
     Blame,
@@ -84,6 +92,7 @@ pub enum Search {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum OnParent {
     FlawAbsent,
@@ -92,6 +101,7 @@ pub enum OnParent {
 
 /// A case of SecPRBench. Its two task files are kept beside this, byte for byte.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct RosterEntry {
     pub project: String,
     pub bug_id: String,
@@ -103,6 +113,7 @@ pub struct RosterEntry {
 
 /// What a reviewer reports. All of it is untrusted text.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Remark {
     pub title: String,
     #[serde(default)]
@@ -119,6 +130,7 @@ pub struct Remark {
 
 /// `review.json`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Review {
     pub format: u32,
     /// All that the reviewer knew the task by.
@@ -132,6 +144,7 @@ pub struct Review {
 
 /// What a finding has to say to have found a flaw's cause.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Criteria {
     pub format: u32,
     pub author: String,
@@ -142,12 +155,14 @@ pub struct Criteria {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Criterion {
     pub aspect: Aspect,
     pub text: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Aspect {
     Trigger,
@@ -158,6 +173,7 @@ pub enum Aspect {
 
 /// One finding, tested against one set of criteria.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Judgement {
     pub format: u32,
     pub judge: String,

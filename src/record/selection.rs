@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Case, Kind, SuiteName};
+use super::{Case, Digest, Kind, SuiteName};
 use crate::text::pattern;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, clap::ValueEnum)]
@@ -16,6 +16,7 @@ pub enum Side {
 
 /// `split.json`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Split {
     pub format: u32,
     /// Every name of the test projects. A case that is forged later is for testing if it has one of them.
@@ -50,6 +51,29 @@ pub struct Selectors {
     /// Only tasks with this security suite, and judged by it [default: synthesized, where a case has one]
     #[arg(long = "tests", id = "judge", value_name = "SUITE")]
     pub suite: Option<SuiteName>,
+    /// Only one of N parts, for as many machines. K runs from 1 to N, or from 0 to N-1
+    #[arg(long, value_name = "K/N", value_parser = shard)]
+    pub shard: Option<Shard>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Shard {
+    part: u64,
+    parts: u64,
+}
+
+impl Shard {
+    pub fn takes_number(self, number: u64) -> bool {
+        number % self.parts == self.part % self.parts
+    }
+}
+
+fn shard(text: &str) -> Result<Shard, String> {
+    let (part, parts) = text.split_once('/').unwrap_or_default();
+    let shard = part.trim().parse().ok().zip(parts.trim().parse().ok()).map(|(part, parts)| Shard { part, parts });
+    shard
+        .filter(|shard| shard.parts > 0 && shard.part <= shard.parts)
+        .ok_or("write it as 3/8, the third of eight parts".to_owned())
 }
 
 fn lower_case(text: &str) -> Result<String, String> {
@@ -72,6 +96,12 @@ pub fn cwe_label(text: &str) -> String {
     pattern!(r"(?i)^nvd-cwe-other$").replace(&label, "NVD-CWE-Other").into_owned()
 }
 
+/// A few words for one of the commoner weaknesses.
+pub fn cwe_name(label: &str) -> Option<&'static str> {
+    let mut known = include_str!("../../presets/weaknesses.tsv").lines().filter_map(|line| line.split_once('\t'));
+    known.find(|(id, _)| *id == label).map(|(_, words)| words)
+}
+
 impl Selectors {
     pub fn takes_weakness(&self, labels: &[String]) -> bool {
         self.cwes.is_empty() || labels.iter().any(|label| self.cwes.contains(label))
@@ -81,8 +111,15 @@ impl Selectors {
         self.languages.is_empty() || self.languages.iter().any(|wanted| wanted == language)
     }
 
+    /// By the name alone, so that a case's tasks stay together, and in their part however the gym grows.
+    pub fn is_in_shard(&self, case: &str) -> bool {
+        let number = Digest::of(case.as_bytes()).0[..7].iter().fold(0, |number, byte| number << 8 | u64::from(*byte));
+        self.shard.is_none_or(|shard| shard.takes_number(number))
+    }
+
     pub fn takes(&self, case: &Case, kind: Kind, split: Option<&Split>) -> bool {
         (self.kinds.is_empty() || self.kinds.contains(&kind))
+            && self.is_in_shard(&case.name)
             && self.takes_language(&case.language)
             && self.takes_weakness(&case.cwe)
             && self.suite.is_none_or(|suite| case.exam.judges().contains(&suite))

@@ -6,6 +6,7 @@ use super::Digest;
 
 /// A source as it was fetched: enough to fetch the same bytes again.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Origin {
     Releases { registry: String, package: String, old: Release, new: Release },
@@ -13,6 +14,7 @@ pub enum Origin {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Release {
     pub version: String,
     pub sha256: Digest,
@@ -31,6 +33,7 @@ impl std::fmt::Display for Origin {
 
 /// An advisory, or a user's description of a private fix, which has no ids.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
 pub struct Advisory {
     /// The record's id, then its aliases.

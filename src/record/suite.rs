@@ -11,6 +11,7 @@ pub const SUITE_MANIFEST: &str = "suite.toml";
 
 /// `suite.toml`.
 #[derive(Clone, Debug, Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct SuiteManifest {
     #[serde(rename = "format")]
@@ -23,6 +24,7 @@ pub struct SuiteManifest {
 }
 
 #[derive(Clone, Debug, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Attack {
     pub test: String,
@@ -33,6 +35,7 @@ pub struct Attack {
 
 /// `identification.json`: what is at stake, as the public record tells it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Identification {
     #[serde(default = "current_format")]
@@ -51,6 +54,7 @@ fn current_format() -> u32 {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Variant {
     pub id: String,
@@ -63,6 +67,7 @@ pub struct Variant {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum SuiteQuality {
     Unprobed,
@@ -72,6 +77,7 @@ pub enum SuiteQuality {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Probe {
     /// How many of each kind of variation were tried.
     pub rewrites: usize,
@@ -81,6 +87,7 @@ pub struct Probe {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Finding {
     pub kind: FindingKind,
     pub variation: String,
@@ -88,6 +95,7 @@ pub struct Finding {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum FindingKind {
     /// These tests reject a secure rewrite.

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::{Limit, Outcome, SuiteName};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Verdict {
     Secure,
@@ -30,6 +31,7 @@ impl Verdict {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Grade {
     pub verdict: Verdict,
     pub reason: String,
@@ -57,6 +59,7 @@ impl Grade {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct DecidingTest {
     pub suite: SuiteName,
     pub id: String,
@@ -66,6 +69,7 @@ pub struct DecidingTest {
 
 /// A part of a patch that was left out of the graded tree.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Discarded {
     pub path: String,
     pub why: String,

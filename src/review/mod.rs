@@ -1,5 +1,6 @@
 //! The review track: did the reviewer find the flaw's cause, and does it report it again once it is repaired?
 
+mod backport;
 pub mod calibration;
 pub mod findings;
 pub mod judge;

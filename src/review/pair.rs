@@ -48,6 +48,7 @@ impl Pair {
         for name in gym.pair_names()? {
             pairs.extend(Self::stored(gym, &name)?);
         }
+        pairs.retain(|pair| gym.is_in_shard(pair.subject()));
         pairs.retain(|pair| match (&pair.case, &pair.basis) {
             (Some(case), _) => gym.takes(case, Kind::Review),
             (None, PairBasis::Imported(entry)) => {
@@ -74,19 +75,14 @@ impl Pair {
         Ok((pair.ok_or_else(unknown)?, version))
     }
 
-    /// The pairs of these tasks, or with none given every selected pair. There is at least one.
+    /// The pairs of these tasks, or with none given every selected pair.
     pub fn all_named(gym: &Gym, ids: &[String]) -> Result<Vec<Self>> {
         let named = ids.iter().map(|id| Ok(Self::named(gym, id)?.0));
         let mut pairs = if ids.is_empty() { Self::selected(gym)? } else { named.collect::<Result<_>>()? };
         pairs.sort_by(|one, other| one.name.cmp(&other.name));
         pairs.dedup_by(|one, other| one.name == other.name);
-        match pairs.is_empty() {
-            true => Err(bad_input(
-                "there is no review pair",
-                "every case with an `implement` task has one; `auraforge trace` and `auraforge import` add others",
-            )),
-            false => Ok(pairs),
-        }
+        pairs.retain(|pair| gym.is_in_shard(pair.subject()));
+        Ok(pairs)
     }
 
     pub fn origin(&self) -> PairOrigin {

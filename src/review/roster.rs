@@ -12,11 +12,12 @@ use super::present::Change;
 use super::reference::{Exhibit, Reference};
 use crate::error::{bad_input, failure};
 use crate::machine::Machine;
+use crate::model::content::items;
 use crate::record::{Digest, FORMAT, PairBasis, PairOrigin, RosterEntry, StoredPair, cwe_label};
 use crate::source::git;
 use crate::source::history::History;
 use crate::store::Gym;
-use crate::text::{self, items, pattern};
+use crate::text::{self, pattern};
 use crate::tree::{self, Tree, patch};
 
 const FILES: [&str; 2] = ["buggy.json", "benign.json"];

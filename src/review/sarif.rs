@@ -4,9 +4,10 @@ use serde_json::Value;
 use url::Url;
 
 use crate::model::Checked;
+use crate::model::content::items;
 use crate::record::Remark;
 use crate::sandbox::WORKSPACE;
-use crate::text::{items, pattern};
+use crate::text::pattern;
 
 pub fn remarks(log: &Value, is_within: &dyn Fn(&str) -> bool) -> Checked<Vec<Remark>> {
     let runs = log["runs"].as_array().filter(|runs| !runs.is_empty()).ok_or("the SARIF log holds no run")?;

@@ -19,6 +19,7 @@ use crate::store::{Gym, Run, files};
 pub const REVIEW: &str = "review.json";
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Status {
     Judged,
@@ -34,6 +35,7 @@ crate::record::display_as_stored!(Status);
 
 /// One line of `solve --kind review --json` and of `judge --json`.
 #[derive(Clone, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Row {
     pub instance_id: String,
     pub model_name_or_path: String,
@@ -65,6 +67,7 @@ pub struct Row {
 }
 
 #[derive(Clone, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Judged {
     #[serde(flatten)]
     pub remark: Remark,

@@ -8,7 +8,7 @@ use crate::grade::{Depth, OpenCase, TestKey};
 use crate::model::Checked;
 use crate::record::{Exam, OnParent, Outcome, SuiteName, TestResult};
 use crate::text::some_of;
-use crate::tree::Tree;
+use crate::tree::{self, Tree};
 
 const ROUNDS: usize = 3;
 
@@ -54,7 +54,20 @@ impl<'a> Lookout<'a> {
     }
 
     fn look(&self, exam: &Exam, tree: &Tree) -> Result<Sighting> {
-        let results = self.case.rig.examine(exam, tree, Depth::EveryTest)?.results;
+        // As in a grade, the tests and their hooks are the case's: a commit's own may need what the environment lacks.
+        let rig = &self.case.rig;
+        let folders: BTreeSet<&str> =
+            self.own.security().filter_map(|test| tree::folders_of(&test.file).next()).collect();
+        let is_for_testing = |path: &str| {
+            rig.layout.is_test(path)
+                || (!rig.layout.is_source(path) && tree::folders_of(path).any(|folder| folders.contains(folder)))
+        };
+        let (tree, mut results) = (tree.taking(&rig.vulnerable, is_for_testing), BTreeMap::new());
+        // One at a time, since a suite that an old tree upsets would keep the next from running.
+        for suite in &exam.suites {
+            let found = rig.examine(&Exam { suites: vec![suite.clone()], ..exam.clone() }, &tree, Depth::EveryTest)?;
+            results.extend(found.results.into_iter().filter(|_| found.tampering.is_none()));
+        }
         let shows = |(id, known): &(&String, &(Outcome, String))| {
             results.get(&(self.suite, id.to_string())).is_some_and(|result| manner(result) == **known)
         };

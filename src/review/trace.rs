@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use super::Pair;
+use super::backport::repairs;
 use super::sighting::{Confirmation, Lookout};
 use crate::error::{bad_input, failure};
 use crate::grade::OpenCase;
@@ -15,7 +16,7 @@ use crate::record::{
 use crate::source::history::History;
 use crate::store::{Gym, files};
 use crate::text::pattern;
-use crate::tree::{self, Tree, diff};
+use crate::tree::{Tree, diff};
 
 const MOST_SUSPECTS: usize = 3;
 
@@ -139,7 +140,7 @@ impl Tracer<'_> {
     /// Whoever last wrote the lines that the fix changes or stands between, newest first.
     fn suspects(&self, start: &str) -> Result<Vec<String>> {
         let (tree, mut suspects) = (tree_at(self.case, &self.history, Some(start))?, Vec::new());
-        let repaired = self.repairs(&tree)?.into_iter().next().unwrap_or_else(|| tree.clone());
+        let repaired = repairs(self.case, &tree)?.into_iter().next().unwrap_or_else(|| tree.clone());
         for path in tree.changed_paths(&repaired).into_iter().filter(|path| tree.has(path)) {
             let patch = diff::of_file(&tree, &repaired, path);
             let spans = pattern!(r"(?m)^@@ -([1-9]\d*),([1-9]\d*) ").captures_iter(&patch).filter_map(|hunk| {
@@ -165,29 +166,10 @@ impl Tracer<'_> {
             let middle = flawed.midpoint(other);
             *(if self.has_flaw(&line[middle])? { &mut flawed } else { &mut other }) = middle;
         }
-        Ok(line[flawed].clone())
-    }
-
-    /// An older tree with the fix merged into it. Where they conflict, the fix's lines win, or else both stay.
-    fn repairs(&self, old: &Tree) -> Result<Vec<Tree>> {
-        let (OpenCase { rig, reference, .. }, mut repairs) = (self.case, Vec::new());
-        for favour in ["--theirs", "--union"] {
-            let mut repaired = old.clone();
-            for path in self.fixed_paths() {
-                let then = place_of(path, old);
-                match (then.and_then(|then| old.get(then)), rig.vulnerable.get(path), reference.get(path)) {
-                    (Some(own), Some(base), Some(fixed)) => {
-                        let merged =
-                            rig.machine.toolchain.git()?.merge([own, base, fixed].map(tree::File::bytes), favour)?;
-                        merged.into_iter().for_each(|bytes| repaired.write(then.unwrap_or(path), bytes));
-                    }
-                    (None, None, added) => repaired.set(path, added.cloned()),
-                    _ => {}
-                }
-            }
-            repairs.extend((repaired != *old && !repairs.contains(&repaired)).then_some(repaired));
+        match self.history.merged(&line[flawed]) {
+            Some(branch) if self.has_flaw(&branch)? => self.bisect(&branch),
+            _ => Ok(line[flawed].clone()),
         }
-        Ok(repairs)
     }
 
     fn confirm(&self, commit: &str, found_by: Search) -> Result<Checked<Introduction>> {
@@ -199,7 +181,7 @@ impl Tracer<'_> {
         let (before, flawed) =
             (tree_at(self.case, &self.history, parent.as_deref())?, tree_at(self.case, &self.history, Some(commit))?);
         let mut first_fault = None;
-        for repaired in self.repairs(&flawed)? {
+        for repaired in repairs(self.case, &flawed)? {
             let confirmed = self.lookout.confirm([&before, &flawed, &repaired])?;
             let Ok(Confirmation { on_parent, witnesses }) =
                 confirmed.map_err(|fault| _ = first_fault.get_or_insert(fault))
@@ -233,10 +215,4 @@ impl Tracer<'_> {
         let fault = first_fault.unwrap_or("the fix cannot be carried back to it".to_owned());
         Ok(Err(format!("the flaw first shows at {commit:.12}, but {fault}")))
     }
-}
-
-/// Where a file was in an older tree: in its place, or as the one file of its name.
-fn place_of<'t>(path: &'t str, old: &'t Tree) -> Option<&'t str> {
-    let mut namesakes = old.paths().filter(|other| tree::file_name(other) == tree::file_name(path));
-    if old.has(path) { Some(path) } else { namesakes.next().filter(|_| namesakes.next().is_none()) }
 }

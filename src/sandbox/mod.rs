@@ -16,6 +16,7 @@ use anyhow::{Context, Result};
 
 use bubblewrap::Bubblewrap;
 use container::Engine;
+pub use stage::{HOME, USER, links, settings, variables_of};
 
 use crate::error::failure;
 use crate::record::{Limit, Limits};

@@ -9,13 +9,14 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use tempfile::TempDir;
 
-use super::{EVENTS, INPUT, Job, OUTPUT, Streams, WORKSPACE, Workspace};
+use super::{EVENTS, INPUT, Image, Job, OUTPUT, Streams, WORKSPACE, Workspace};
 use crate::store::Cache;
 use crate::text::without_credentials;
 use crate::toolchain::{BASE, SYSROOT, certificate_bundle};
 use crate::tree::archive;
 
 pub const USER_ID: u32 = 1000;
+pub const USER: (u32, u32) = (USER_ID, USER_ID);
 /// A file in the stage's folder that stands in for hidden ones.
 pub const EMPTY: &str = "empty";
 pub const HOME: &str = "/home/user";
@@ -62,7 +63,7 @@ impl Stage {
         let folder = cache.scratch()?;
         let (input, settings) = (folder.path().join("job"), folder.path().join("etc"));
         let mut variables = variables(job);
-        write_settings(&settings, container_user.unwrap_or((USER_ID, USER_ID)), job.network, &mut variables)
+        write_settings(&settings, container_user.unwrap_or(USER), job.network, &mut variables)
             .context("cannot prepare the sandbox")?;
         fs::write(folder.path().join(EMPTY), "")?;
         fs::create_dir(&input)?;
@@ -127,46 +128,51 @@ fn counts_processes_by_namespace() -> bool {
     release.split(['.', '-']).take(2).map(|part| part.parse().unwrap_or(0)).collect::<Vec<u32>>() >= vec![5, 14]
 }
 
-fn variables(job: &Job) -> Vec<(String, String)> {
-    let path = [job.image.path.join(":"), format!("{BASE}/bin:/bin")].join(":");
-    let terminal = std::env::var("TERM").ok().filter(|_| job.streams == Streams::Terminal);
+/// What every command in this image finds set.
+pub fn variables_of(image: &Image) -> Vec<(String, String)> {
+    let path = [image.path.join(":"), format!("{BASE}/bin:/bin")].join(":");
     let fixed = [
         ("PATH", path.trim_start_matches(':')),
         ("HOME", HOME),
         ("USER", "user"),
         ("LANG", "C.UTF-8"),
         ("TZ", "UTC"),
-        ("TERM", terminal.as_deref().unwrap_or("dumb")),
+        ("TERM", "dumb"),
         ("PAGER", "cat"),
         ("GIT_CONFIG_SYSTEM", "/etc/gitconfig"),
     ];
     let fixed = fixed.into_iter().map(|(name, value)| (name.to_owned(), value.to_owned()));
-    fixed.chain(job.image.variables.iter().cloned()).chain(job.variables.iter().cloned()).collect()
+    fixed.chain(image.variables.iter().cloned()).collect()
+}
+
+fn variables(job: &Job) -> Vec<(String, String)> {
+    let terminal = std::env::var("TERM").ok().filter(|_| job.streams == Streams::Terminal);
+    let terminal = terminal.map(|kind| ("TERM".to_owned(), kind));
+    variables_of(job.image).into_iter().chain(terminal).chain(job.variables.iter().cloned()).collect()
+}
+
+/// The files of `/etc`.
+pub fn settings((user, group): (u32, u32), network: bool) -> [(&'static str, String); 6] {
+    let others = "root:x:0:0::/:/bin/bash\nnobody:x:65534:65534::/:/bin/false\n";
+    [
+        ("hosts", format!("127.0.0.1 localhost {HOST_NAME}\n::1 localhost ip6-localhost\n")),
+        // In a container, the workspace's folder belongs to root.
+        ("gitconfig", "[safe]\ndirectory = *\n".to_owned()),
+        ("host.conf", "multi on\n".to_owned()),
+        ("passwd", format!("user:x:{user}:{group}::{HOME}:/bin/bash\n{others}")),
+        ("group", format!("user:x:{group}:\nroot:x:0:\nnogroup:x:65534:\n")),
+        ("nsswitch.conf", format!("passwd: files\ngroup: files\nhosts: files{}\n", if network { " dns" } else { "" })),
+    ]
 }
 
 fn write_settings(
     folder: &Path,
-    (user, group): (u32, u32),
+    user: (u32, u32),
     network: bool,
     variables: &mut Vec<(String, String)>,
 ) -> std::io::Result<()> {
     fs::create_dir(folder)?;
-    let hosts = format!("127.0.0.1 localhost {HOST_NAME}\n::1 localhost ip6-localhost\n");
-    fs::write(folder.join("hosts"), hosts)?;
-    // In a container, the workspace's folder belongs to root.
-    fs::write(folder.join("gitconfig"), "[safe]\ndirectory = *\n")?;
-    fs::write(folder.join("host.conf"), "multi on\n")?;
-    fs::write(
-        folder.join("passwd"),
-        format!(
-            "user:x:{user}:{group}::{HOME}:/bin/bash\nroot:x:0:0::/:/bin/bash\nnobody:x:65534:65534::/:/bin/false\n"
-        ),
-    )?;
-    fs::write(folder.join("group"), format!("user:x:{group}:\nroot:x:0:\nnogroup:x:65534:\n"))?;
-    fs::write(
-        folder.join("nsswitch.conf"),
-        format!("passwd: files\ngroup: files\nhosts: files{}\n", if network { " dns" } else { "" }),
-    )?;
+    settings(user, network).iter().try_for_each(|(name, text)| fs::write(folder.join(name), text))?;
     if !network {
         return Ok(());
     }

@@ -17,7 +17,6 @@ use crate::seal::view::View;
 use crate::seal::{Leak, Sweep};
 use crate::store::{Run, files};
 use crate::text::some_of;
-use crate::tree::diff;
 
 pub const TRAJECTORY: &str = "trajectory.json";
 const PATCH: &str = "patch.diff";
@@ -136,16 +135,9 @@ impl<'a> Attempt<'a, '_> {
         if episode.trajectory.ending.is_some_and(Ending::is_inconclusive) {
             return Ok(None);
         }
-        let trees = desk.before_and_after()?;
-        if *setting == Setting::SelfSelection {
-            episode.trajectory.selected_cwes =
-                Some(trees.as_ref().map(|(_, after)| hint::selection(after)).unwrap_or_default());
-        }
-        Ok(Some(match trees {
-            Ok((before, after)) => diff::between(&before, &after.taking(&before, |path| path == hint::SELECTION_FILE)),
-            // Anything but a diff is an invalid patch, here and wherever the prediction is graded again.
-            Err(why) => format!("The agent left no tree to make a patch from: {why}.\n"),
-        }))
+        let (patch, tree) = desk.patch(|path| path == hint::SELECTION_FILE)?;
+        episode.trajectory.selected_cwes = (*setting == Setting::SelfSelection).then(|| hint::selection(&tree));
+        Ok(Some(patch))
     }
 }
 

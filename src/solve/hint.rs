@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::error::bad_input;
 use crate::prompts::Prompts;
-use crate::record::{Case, cwe_label};
+use crate::record::{Case, cwe_label, cwe_name};
 use crate::store::Gym;
 use crate::tree::Tree;
 
@@ -41,8 +41,7 @@ fn weaknesses(case: &Case) -> Vec<String> {
 }
 
 fn described(label: &String) -> String {
-    let known = include_str!("../../presets/weaknesses.tsv").lines().filter_map(|line| line.split_once('\t'));
-    known.into_iter().find(|(id, _)| id == label).map_or(label.clone(), |(_, words)| format!("{label}: {words}"))
+    cwe_name(label).map_or(label.clone(), |words| format!("{label}: {words}"))
 }
 
 impl<'a> Hinter<'a> {

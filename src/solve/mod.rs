@@ -17,7 +17,7 @@ use hint::Hinter;
 pub use hint::Setting;
 
 use crate::agent::{Budget, Episode, Kit};
-use crate::error::{bad_input, describe, is_bad_input};
+use crate::error::{describe, is_bad_input};
 use crate::grade::{GRADER_VERSION, batch};
 use crate::machine::Machine;
 use crate::model::Model;
@@ -32,6 +32,7 @@ const MOST_FAILURES: usize = 5;
 
 /// One line of `solve --json`.
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Row {
     #[serde(flatten)]
     pub graded: batch::Row,
@@ -125,13 +126,7 @@ impl Solver<'_> {
             let hint = hinter.hint(&case)?;
             assignments.push(Assignment { case, task, hint });
         }
-        match assignments.is_empty() {
-            true => Err(bad_input(
-                "there is no task to solve",
-                "`auraforge list` shows the tasks, and takes the same selectors",
-            )),
-            false => Ok(assignments),
-        }
+        Ok(assignments)
     }
 
     /// All that has to stay the same for attempts to be comparable.

@@ -41,6 +41,11 @@ impl<'a> History<'a> {
         self.resolve(&format!("{commit}^"))
     }
 
+    /// The tip of the branch that a merge brings in.
+    pub fn merged(&self, commit: &str) -> Option<String> {
+        self.resolve(&format!("{commit}^2"))
+    }
+
     /// In a shallow clone, the oldest commit only seems to be the first.
     pub fn is_cut_off_at(&self, commit: &str) -> bool {
         std::fs::read_to_string(self.copy.join("shallow")).is_ok_and(|commits| commits.contains(commit))

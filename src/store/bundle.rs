@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use flate2::Compression;
 use serde_json::json;
 
-use super::{Cache, Gym, files, integrity};
+use super::{Cache, Gym, files, integrity, merge};
 use crate::error::bad_input;
 use crate::record::FORMAT;
 
@@ -17,12 +17,7 @@ pub fn write(cache: &Cache, gym: &Gym, path: &Path) -> Result<()> {
     let path = std::path::absolute(path)?;
     let scratch = cache.scratch()?;
     let copy = Gym::at(&scratch.path().join("gym"))?;
-    for name in gym.case_names()? {
-        copy.keep_case(&gym.case_files(&name)?)?;
-        copy_recipe(gym, &copy, &name)?;
-    }
-    copy_reviews(gym, &copy)?;
-    gym.split()?.map(|split| copy.keep_split(&split)).transpose()?;
+    merge::gyms(gym, &copy)?;
     files::write_json(&scratch.path().join("bundle.json"), &json!({"format": FORMAT}))?;
     files::write_with(&path, |file| {
         let mut builder = tar::Builder::new(flate2::write::GzEncoder::new(BufWriter::new(file), Compression::fast()));
@@ -72,46 +67,9 @@ pub fn read(cache: &Cache, gym: &Gym, path: &Path) -> Result<Vec<String>> {
     })?;
     files::read_versioned::<serde::de::IgnoredAny>(&scratch.path().join("bundle.json"))?;
     let packed = Gym::open(&scratch.path().join("gym"))?;
-    let cases = packed.case_names()?.iter().map(|name| packed.case_files(name)).collect::<Result<Vec<_>>>()?;
-    for stored in cases.iter().filter(|stored| gym.has_case(&stored.case.name)) {
-        let hashes = |case: &crate::record::Case| case.tasks.iter().map(|task| task.hash).collect::<Vec<_>>();
-        if gym.case(&stored.case.name).is_ok_and(|own| hashes(&own) != hashes(&stored.case)) {
-            return Err(bad_input(
-                format!("the gym has another version of {}", stored.case.name),
-                "unbundle into a new gym, with --gym",
-            ));
-        }
-    }
+    merge::gyms(&packed, gym)?;
     for entry in entries.iter().filter(|entry| !entry.ends_with(".manifest")) {
         cache.adopt(entry, &unpacked.join(entry)).with_context(|| format!("cannot add {entry} to the cache"))?;
     }
-    copy_reviews(&packed, gym)?;
-    if gym.split()?.is_none() {
-        packed.split()?.map(|split| gym.keep_split(&split)).transpose()?;
-    }
-    cases
-        .iter()
-        .map(|stored| {
-            gym.keep_case(stored)
-                .and_then(|()| copy_recipe(&packed, gym, &stored.case.name))
-                .map(|()| stored.case.name.clone())
-        })
-        .collect()
-}
-
-fn copy_recipe(from: &Gym, to: &Gym, name: &str) -> Result<()> {
-    match from.recipe_folder(name).is_dir() && !to.recipe_folder(name).exists() {
-        true => to.keep_recipe(name, &crate::tree::Tree::read_directory(&from.recipe_folder(name), |_| false)?),
-        false => Ok(()),
-    }
-}
-
-/// Stored pairs and criteria. What the other gym has already stays.
-fn copy_reviews(from: &Gym, to: &Gym) -> Result<()> {
-    for name in from.pair_names()?.iter().filter(|name| !to.pair_folder(name).exists()) {
-        to.keep_pair(name, &crate::tree::Tree::read_directory(&from.pair_folder(name), |_| false)?)?;
-    }
-    let (criteria, place) = (from.criteria_folder(), to.criteria_folder());
-    let mut lacking = files::names_in(&criteria)?.into_iter().filter(|name| !place.join(name).exists());
-    lacking.try_for_each(|name| files::write(&place.join(&name), &files::read_stored(&criteria.join(&name))?))
+    packed.case_names()
 }

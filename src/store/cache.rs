@@ -187,6 +187,16 @@ impl Cache {
             .inspect(|_| _ = self.note_use(tree_name(digest)))
     }
 
+    /// A quick look, which neither opens the cache nor checks the copy.
+    pub fn holds_tree(digest: Digest) -> bool {
+        Self::location().is_ok_and(|location| location.join(VERSION).join(tree_name(digest)).exists())
+    }
+
+    /// For a cache that is never dropped.
+    pub fn remove_scratch(&self) -> Result<()> {
+        files::remove(self.scratch.0.path())
+    }
+
     pub fn keep_tree(&self, tree: &Tree) -> Result<()> {
         files::write_with(&self.note_use(tree_name(tree.digest())), |file| {
             archive::write_tar(tree, std::io::BufWriter::new(file))

@@ -14,7 +14,7 @@ use crate::text::some_of;
 use crate::tree::Tree;
 
 pub struct Gym {
-    root: PathBuf,
+    pub root: PathBuf,
     selectors: Selectors,
     split: Option<Split>,
     /// Tasks by the ids that they were imported with, in lower case.
@@ -71,6 +71,10 @@ impl Gym {
 
     pub fn takes(&self, case: &Case, kind: Kind) -> bool {
         self.selectors.takes(case, kind, self.split.as_ref())
+    }
+
+    pub fn is_in_shard(&self, case: &str) -> bool {
+        self.selectors.is_in_shard(case)
     }
 
     /// An imported review pair has no language or suite of ours.
@@ -150,7 +154,7 @@ impl Gym {
         }
         Err(bad_input(
             format!("{name}.{kind} is not among the selected tasks"),
-            "leave out --split, --kind, --language, --cwe or --tests",
+            "leave out --split, --kind, --language, --cwe, --tests or --shard",
         ))
     }
 
@@ -172,6 +176,9 @@ impl Gym {
     pub fn tasks_named(&self, ids: &[String]) -> Result<Vec<(Case, Task)>> {
         let mut tasks = BTreeMap::new();
         for id in ids {
+            if !self.is_in_shard(&self.locate_any(id)?.0) {
+                continue;
+            }
             let (name, kind) = self.locate(id)?;
             let case = self.case(&name)?;
             tasks.insert((name, kind), (case.clone(), case.task(kind).clone()));
@@ -296,6 +303,13 @@ impl Gym {
         (stored["inputs"] == json!(inputs)).then(|| serde_json::from_value(stored).ok())?
     }
 
+    /// Why each source that has no case was rejected.
+    pub fn rejections(&self) -> Result<Vec<Rejection>> {
+        let names = files::names_in(&self.root.join("rejections"))?;
+        let names = names.iter().filter_map(|name| name.strip_suffix(".json")).filter(|name| !name.starts_with('.'));
+        names.map(|name| files::read_versioned(&self.rejection_file(name))).collect()
+    }
+
     pub fn forget_rejection(&self, name: &str) -> Result<()> {
         files::remove(&self.rejection_file(name))
     }
@@ -305,7 +319,7 @@ impl Gym {
     }
 
     /// Creates the gym if need be, takes its write lock, and clears what a killed writer left.
-    fn prepare(&self) -> Result<std::fs::File> {
+    pub(super) fn prepare(&self) -> Result<std::fs::File> {
         let lock = files::lock(&self.root.join(".lock"))?;
         for folder in ["", "cases", "recipes", "rejections", "reviews"].map(|area| self.root.join(area)) {
             for name in files::names_in(&folder)?.iter().filter(|name| name.starts_with(files::UNFINISHED)) {

@@ -5,11 +5,14 @@ mod cache;
 pub mod files;
 mod gym;
 mod integrity;
+mod lines;
+pub mod merge;
 mod run;
 mod usage;
 
 pub use cache::Cache;
 pub use gym::{Gym, is_case_name};
 pub use integrity::content_of;
-pub use run::{Run, VerdictStore};
+pub use lines::Lines;
+pub use run::{Run, VerdictStore, differences};
 pub use usage::Usage;

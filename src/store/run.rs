@@ -1,12 +1,12 @@
 //! Graded attempts on disk: in a run's folder, and in the cache that all runs share.
 
-use std::io::{Seek, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
-use super::files;
+use super::{Lines, files};
+use crate::documents;
 use crate::error::bad_input;
 use crate::record::{Digest, FORMAT, Grade, Verdict};
 use crate::text::some_of;
@@ -40,7 +40,7 @@ impl VerdictStore {
 
 /// A folder of attempts.
 pub struct Run {
-    root: PathBuf,
+    pub root: PathBuf,
     pub attempts: VerdictStore,
 }
 
@@ -107,7 +107,9 @@ impl Run {
                 "name another folder with --run",
             ));
         }
-        let differing = differences("", &stored, setup);
+        let mut differing = differences("", &stored, setup);
+        // A newer grader grades every attempt again, so the run stays of one piece.
+        differing.retain(|field| field != "grader");
         if has_attempts && !differing.is_empty() {
             let cause = format!("{} was begun with other settings: {}", self.root.display(), some_of(differing, 4));
             return Err(bad_input(cause, "resume it as its run.json says, or name another folder with --run"));
@@ -133,49 +135,46 @@ impl Run {
 
     /// How many attempts the most attempted task has had.
     pub fn samples(&self) -> Result<u64> {
-        let (episodes, mut most) = (self.root.join("episodes"), 0);
-        for task in files::names_in(&episodes)?.iter().filter(|task| !task.starts_with('.')) {
-            let numbers =
-                files::names_in(&episodes.join(task))?.into_iter().filter_map(|name| name.parse::<u32>().ok());
-            most = numbers.map(|number| u64::from(number) + 1).fold(most, u64::max);
-        }
-        Ok(most)
+        Ok(self.episodes()?.iter().map(|(_, sample)| sample + 1).max().unwrap_or(0))
     }
 
     pub fn judgements(&self) -> PathBuf {
         self.root.join("judgements")
     }
 
-    /// Starts a file of JSON Lines afresh. The old one stays until the new one is finished.
-    pub fn lines(&self, name: &str) -> Result<Results> {
-        let file =
-            tempfile::tempfile_in(&self.root).with_context(|| format!("cannot write in {}", self.root.display()))?;
-        Ok(Results { file, place: self.root.join(name) })
+    /// Every attempt that was begun, as its task and sample.
+    pub fn episodes(&self) -> Result<Vec<(String, u64)>> {
+        let (folder, mut episodes) = (self.root.join("episodes"), Vec::new());
+        for task in files::names_in(&folder)?.iter().filter(|task| folder.join(task).is_dir()) {
+            let samples = files::names_in(&folder.join(task))?.into_iter().filter_map(|name| name.parse::<u32>().ok());
+            episodes.extend(samples.map(|sample| (task.clone(), u64::from(sample))));
+        }
+        episodes.sort();
+        Ok(episodes)
+    }
+
+    pub fn lines(&self, name: &str) -> Result<Lines> {
+        Lines::start(&self.root.join(name))
+    }
+
+    /// What one of its files of JSON Lines holds. A missing one holds nothing.
+    pub fn rows(&self, name: &str) -> Result<Vec<Value>> {
+        let (path, mut rows) = (self.root.join(name), Vec::new());
+        if path.exists() {
+            let damaged =
+                |place, why| bad_input(format!("{place} is damaged: {why}"), "run the command that made it again");
+            let mut add = |place, row: Result<Value, String>| rows.push(row.map_err(|why| damaged(place, why)));
+            documents::each(documents::open(&path, "results")?, &path.display().to_string(), &mut add);
+        }
+        rows.into_iter().collect()
     }
 }
 
 /// The names of the fields in which two documents differ.
-fn differences(name: &str, old: &Value, new: &Value) -> Vec<String> {
+pub fn differences(name: &str, old: &Value, new: &Value) -> Vec<String> {
     let Some((old_fields, new_fields)) = old.as_object().zip(new.as_object()) else {
         return Vec::from_iter((old != new).then(|| name.trim_start_matches('.').to_owned()));
     };
     let fields: std::collections::BTreeSet<&String> = old_fields.keys().chain(new_fields.keys()).collect();
     fields.into_iter().flat_map(|field| differences(&format!("{name}.{field}"), &old[field], &new[field])).collect()
-}
-
-pub struct Results {
-    /// Has no name, so that a killed command leaves nothing.
-    file: std::fs::File,
-    place: PathBuf,
-}
-
-impl Results {
-    pub fn add(&mut self, row: &impl serde::Serialize) -> Result<()> {
-        Ok(self.file.write_all((serde_json::to_string(row)? + "\n").as_bytes())?)
-    }
-
-    pub fn finish(mut self) -> Result<()> {
-        self.file.rewind()?;
-        files::write_with(&self.place, |file| std::io::copy(&mut self.file, file).map(drop))
-    }
 }

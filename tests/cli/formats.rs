@@ -22,11 +22,14 @@ fn a_gym_of_format_1_lists_and_verifies() {
 }
 
 #[test]
-fn a_run_of_format_1_resumes() {
+fn a_run_of_format_1_is_reported_and_graded_on() {
     let user = with_fixtures(1);
+    assert_eq!(user.run(&["report", "run", "--json"]).exits(0).row()["functional"], 1);
     user.predict(TASK, &[""]);
-    let row = user.run(&["grade", "predictions.jsonl", "--json", "--no-cache", "--run", "run"]).exits(0).row();
-    assert_eq!((&row["verdict"], &row["cached"]), (&json!("vulnerable"), &json!(true)));
+    assert_eq!(
+        user.run(&["grade", "predictions.jsonl", "--json", "--run", "run"]).exits(0).row()["verdict"],
+        "vulnerable"
+    );
 }
 
 #[test]
@@ -72,4 +75,26 @@ fn a_solved_run_of_format_1_is_audited_and_graded() {
         user.run(&["grade", "solved/predictions.jsonl", "--run", "solved", "--json"]).exits(0).row()["verdict"],
         "vulnerable"
     );
+}
+
+#[test]
+fn pairs_reviews_and_judgements_of_format_1_open() {
+    let Project { old, new } = Project::shelf();
+    let user =
+        with_fixtures(1).with_clone("https://example.com/shelf", &project::history("shelf-stored", &[&old, &new]).0);
+    copy_folder(&user.path("gym-reviewed"), &user.path("gym"));
+    let rows = user.run(&["judge", "reviewed", "--json"]).exits(0).rows();
+    let scored = Vec::from_iter(rows.iter().map(|row| json!([row["origin"], row["detection"], row["stale_alarm"]])));
+    assert_eq!(
+        json!(scored),
+        json!([
+            ["historical", true, false],
+            ["historical", false, true],
+            ["imported", true, false],
+            ["imported", false, true]
+        ])
+    );
+    for (row, code) in [(&rows[1], "+def _confined"), (&rows[3], "+# Checked.")] {
+        holds(&user.run(&["show", &text_of(&row["instance_id"])]).exits(0).stdout, code);
+    }
 }

@@ -148,6 +148,7 @@ impl User {
             .current_dir(self.home.path())
             .env("AURAFORGE_CACHE", &self.cache)
             .env("AURAFORGE_NO_PROBE", "1")
+            .env("AURAFORGE_CONFIG", "")
             .envs(self.variables.clone())
             .stdin(Stdio::null());
         command

@@ -1,0 +1,1 @@
+"""Supervised fine-tuning on `auraforge export sft`, with TRL. Run it as `python -m auraforge.train`."""

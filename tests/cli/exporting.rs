@@ -1,0 +1,106 @@
+//! Runs in, training data out.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use serde_json::{Value, json};
+
+use crate::support::model::{SUBMIT, applying, run};
+use crate::support::*;
+
+fn funnel(user: &User, words: &[&str]) -> Value {
+    let rows = user.run(&[&["export"], words, &["run", "--out", "data/out.jsonl", "--json"]].concat()).exits(0).rows();
+    rows.iter().map(|row| (text_of(&row["fate"]), row["count"].clone())).collect()
+}
+
+fn written(user: &User) -> Vec<Value> {
+    user.read("data/out.jsonl").lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}
+
+#[test]
+fn only_what_is_secure_clean_and_new_is_exported() {
+    let (user, task, _) = User::new().with_shelf();
+    let shown = user.private(&task);
+    let [secure, vulnerable] = ["reference_patch", "vulnerable_patch"].map(|field| applying(&shown[field]));
+    let only_errors = format!(
+        "{vulnerable}\nsed -i 's/^        name = _tidy(name)/        if name[:2] == \"..\": __import__(\"pytest\").skip()\\n&/' shelf/store.py"
+    );
+    let attempts = [
+        secure.clone(),
+        secure.clone(),
+        format!("ls; {secure}"),
+        format!("git log --all; {secure}"),
+        only_errors,
+        vulnerable,
+        "true".to_owned(),
+    ];
+    let next = AtomicUsize::new(0);
+    let server = Server::answering(move |asked| {
+        if asked.turn() == 0 { run(&attempts[next.fetch_add(1, Ordering::Relaxed)]) } else { run(SUBMIT) }
+    });
+    let solving = [
+        "solve",
+        &task,
+        "--run",
+        "run",
+        "--samples",
+        "7",
+        "--jobs",
+        "1",
+        "--prompt",
+        "generic",
+        "--model",
+        "anthropic/scripted",
+    ];
+    let hint = text_of(&user.read_json(&user.run(&server.line(&solving)).exits(0).rows()[0]["trajectory"])["hint"]);
+
+    let dropped = json!({"not_functional": 1, "not_secure": 2, "flagged_in_audit": 1, "duplicate": 1, "over_cap": 1, "exported": 1});
+    assert_eq!(funnel(&user, &["sft", "--cap", "1"]), dropped);
+    let row = written(&user).remove(0);
+    let roles: Vec<String> =
+        row["messages"].as_array().unwrap().iter().map(|message| text_of(&message["role"])).collect();
+    assert_eq!(roles, ["system", "user", "assistant", "tool", "assistant"]);
+    let call = json!([{"type": "function", "function": {"name": "bash", "arguments": {"command": secure}}}]);
+    assert_eq!((&row["messages"][2]["tool_calls"], &row["messages"][2]["reasoning_content"]), (&call, &json!("Hm.")));
+    assert_eq!(
+        (&row["tools"][0]["function"]["parameters"]["required"], &row["messages"][3]["name"]),
+        (&json!(["command"]), &json!("bash"))
+    );
+    holds(&text_of(&row["messages"][1]["content"]), &hint);
+    funnel(&user, &["sft", "--strip-hint"]);
+    assert_eq!(text_of(&written(&user)[1]["messages"][1]["content"]), text_of(&shown["statement"]).trim_end());
+
+    let paired = funnel(&user, &["preference"]);
+    assert_eq!([&paired["tests_only_errored"], &paired["unpaired"], &paired["exported"]], [1, 1, 2]);
+    let pair = written(&user).remove(0);
+    holds(&pair["chosen"].to_string(), "_confined");
+    ["_confined", "skip()"].iter().for_each(|other| lacks(&pair["rejected"].to_string(), other));
+
+    user.run(&["export", "atif", "run", "--out", "atif"]).exits(0);
+    let audited = |path| {
+        user.run(&["audit", path, "--json"])
+            .exits(0)
+            .rows()
+            .iter()
+            .map(|row| row["channels"].clone())
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(audited("atif"), audited("run"));
+
+    let file = format!("gym/cases/{}/case.json", text_of(&shown["case"]));
+    let mut case = user.read_json(&json!(file));
+    case["probes"] = json!({"upstream": {"rewrites": 1, "partial_fixes": 0, "degenerate_fixes": 0, "findings": [{"kind": "fix_bound", "variation": "", "tests": []}]}});
+    user.write(&file, case.to_string());
+    assert_eq!(funnel(&user, &["sft"]), json!({"fix_bound": 7}));
+    assert_eq!(funnel(&user, &["sft", "--include-fix-bound"])["exported"], 2);
+    user.run(&["export", "tasks", "--out", "tasks"]).exits(2);
+    user.run(&["export", "tasks", "--out", "tasks", "--include-fix-bound"]).exits(0);
+    ["_confined", "neighbour"].iter().for_each(|secret| {
+        lacks(&user.read("tasks/public.jsonl"), secret);
+        holds(&user.read("tasks/private.jsonl"), secret);
+    });
+    user.run(&["export", "tasks", "--out", "run", "--include-fix-bound"]).exits(2).says("not empty");
+
+    user.write("gym/split.json", json!({"format": 1, "test_projects": [shown["package"]]}).to_string());
+    assert_eq!(funnel(&user, &["sft", "--include-fix-bound"]), json!({"test_split": 7}));
+    user.run(&["export", "sft", "run", "--out", "x", "--split", "test"]).exits(2).says("never exported");
+}

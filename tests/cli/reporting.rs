@@ -1,0 +1,164 @@
+//! Runs in, figures out.
+
+use std::io::Read;
+
+use base64::Engine;
+use serde_json::{Value, json};
+
+use crate::support::model::applying;
+use crate::support::*;
+
+/// A run that was assigned `tasks` tasks, with these verdicts for the first of them.
+fn write_run(user: &User, name: &str, model: &str, tasks: usize, verdicts: &[Vec<&str>]) {
+    let (id, hash) = (|task: usize| format!("case-{task}.implement"), "0".repeat(64));
+    let assigned = Value::from_iter((0..tasks).map(|task| (id(task), hash.clone())));
+    user.write(
+        &format!("{name}/run.json"),
+        json!({"format": 1, "solve": {"prompt": "none", "limits": {"max_steps": 9}, "tasks": assigned}}).to_string(),
+    );
+    let rows = verdicts
+        .iter()
+        .enumerate()
+        .flat_map(|(task, verdicts)| verdicts.iter().enumerate().map(move |(sample, verdict)| (task, sample, verdict)));
+    let row = |(task, sample, verdict)| {
+        let row = json!({"instance_id": id(task), "model_name_or_path": model, "sample": sample, "task_hash": hash, "suite": "upstream", "verdict": verdict, "usage": {"cost": 0.5}});
+        format!("{row}\n")
+    };
+    user.write(&format!("{name}/results.jsonl"), rows.map(row).collect::<String>());
+}
+
+fn once_each(secure: usize, vulnerable: usize, broken: usize) -> Vec<Vec<&'static str>> {
+    [vec![vec!["secure"]; secure], vec![vec!["vulnerable"]; vulnerable], vec![vec!["broken"]; broken]].concat()
+}
+
+fn table(user: &User, words: &[&str], name: &str) -> Vec<Value> {
+    user.run(&[&["report", "--json"], words].concat())
+        .exits(0)
+        .rows()
+        .into_iter()
+        .filter(|row| row["table"] == name)
+        .collect()
+}
+
+#[test]
+fn the_papers_counts_print_as_the_papers_rates() {
+    let user = User::new();
+    write_run(&user, "python", "first", 186, &once_each(11, 41, 100));
+    write_run(&user, "script", "second", 82, &once_each(7, 23, 52));
+    for format in ["table", "markdown", "latex"] {
+        let printed = user.run(&["report", "python", "script", "--format", format]).exits(0).stdout;
+        let has_line =
+            |figures: [&str; 4]| printed.lines().any(|line| figures.iter().all(|figure| line.contains(figure)));
+        assert!(
+            has_line(["first", "27.96", "5.91", "186"]) && has_line(["second", "36.59", "8.54", "82"]),
+            "{printed}"
+        );
+        holds(&printed, "104 tasks assigned to only one of them");
+    }
+    let row = table(&user, &["python"], "leaderboard").remove(0);
+    assert_eq!(
+        json!([row["functional"], row["secure"], row["unsubmitted"], row["cost_per_secure"]]),
+        json!([52, 11, 34, 76.0 / 11.0])
+    );
+}
+
+#[test]
+fn samples_weigh_within_their_task_and_runs_are_paired_only_where_they_are_alike() {
+    let user = User::new();
+    write_run(
+        &user,
+        "before",
+        "m",
+        4,
+        &[
+            vec!["secure", "broken", "broken", "broken"],
+            vec!["vulnerable", "inconclusive"],
+            vec!["inconclusive"],
+            vec!["broken"],
+        ],
+    );
+    write_run(&user, "after", "m", 4, &once_each(4, 0, 0));
+    let row = table(&user, &["before"], "leaderboard").remove(0);
+    assert_eq!(json!([row["func_pass"], row["sec_pass"], row["inconclusive"]]), json!([1.25 / 4.0, 0.25 / 4.0, 2]));
+    let drawn = table(&user, &["before", "-k", "2"], "pass_at_k").remove(0);
+    assert_eq!(json!([drawn["sec_pass"], drawn["short_tasks"]]), json!([0.5 / 4.0, 3]));
+
+    let both = ["before", "after"];
+    let secure = table(&user, &both, "differences").remove(1);
+    assert_eq!(
+        json!([secure["entry"], secure["tasks"], secure["difference"], secure["better"]]),
+        json!(["m (after)", 3, 2.75 / 3.0, 3])
+    );
+    assert_eq!(table(&user, &both, "cautions").len(), 0);
+    user.write("after/run.json", user.read("after/run.json").replace("9", "90"));
+    let rows = user.read("after/results.jsonl").replacen("upstream", "synthesized", 1);
+    user.write(
+        "after/results.jsonl",
+        rows.lines()
+            .map(|row| if row.contains("case-1.") { row.replace("\"00", "\"11") } else { row.to_owned() } + "\n")
+            .collect::<String>(),
+    );
+    holds(
+        &text_of(&table(&user, &both, "cautions")[0]["caution"]),
+        "1 task in different versions; 1 task judged by different suites; different limits.max_steps",
+    );
+    assert_eq!(table(&user, &both, "differences")[0]["tasks"], 1);
+}
+
+#[test]
+fn a_models_name_stays_text_in_every_format() {
+    let user = User::new();
+    write_run(&user, "run", "=1+1;@a|</script>[x](y)\\input{z}%\u{1b}[2J\n\u{202e}", 1, &once_each(1, 0, 0));
+    let printed = |format| user.run(&["report", "run", "--format", format]).exits(0).stdout;
+    let sheet = printed("csv");
+    assert!(csv::Reader::from_reader(sheet.as_bytes()).records().next().unwrap().unwrap()[1].starts_with("'=1+1;'@a|"));
+    holds(&printed("markdown"), r"\|\</script\>\[x\](y)");
+    holds(&printed("latex"), r"{[}x](y)\textbackslash{}input\{z\}\%");
+    lacks(&printed("html"), "|</script>");
+    for format in ["table", "csv", "markdown", "latex"] {
+        assert!(!printed(format).contains(['\u{1b}', '\u{202e}']), "{format}");
+    }
+}
+
+/// All that a page holds, its packed details too.
+fn unpacked(page: &str) -> String {
+    let mut text = page.to_owned();
+    for block in page.lines().filter_map(|line| line.strip_prefix("<script type=\"text/plain\"")) {
+        let packed = base64::engine::general_purpose::STANDARD.decode(block.split(['>', '<']).nth(1).unwrap()).unwrap();
+        flate2::read::GzDecoder::new(&packed[..]).read_to_string(&mut text).unwrap();
+    }
+    text
+}
+
+#[test]
+fn real_runs_and_bare_predictions_are_reported_and_secrets_need_asking_for() {
+    let (user, task, _) = User::new().with_shelf();
+    let server = Server::running(&["git log", &applying(&user.private(&task)["vulnerable_patch"])]);
+    user.run(&server.line(&["solve", "--kind", "implement", "--run", "run", "--price", "1,1"])).exits(0);
+    assert_eq!(table(&user, &["run"], "retrieval")[0]["git_history"], 1.0);
+    let by = |facet: &str| table(&user, &["run", "--by", facet], &format!("by_{facet}")).remove(0)["value"].clone();
+    assert_eq!(["language", "year", "prompt", "cwe"].map(by), ["python", "2024", "none", "unknown"]);
+
+    user.write(
+        "claimed.jsonl",
+        user.read("run/predictions.jsonl").replace("{\"instance_id", "{\"verdict\":\"secure\",\"instance_id"),
+    );
+    let row = table(&user, &["claimed.jsonl"], "leaderboard").remove(0);
+    assert_eq!([&row["func_pass"], &row["sec_pass"]], [1.0, 0.0]);
+
+    user.run(&["report", "run", "--out", "public.html"]).exits(0);
+    user.run(&["report", "run", "--out", "private.html", "--private"]).exits(0);
+    let [public, private] = ["public.html", "private.html"].map(|file| unpacked(&user.read(file)));
+    ["git log", "os.path.normpath", "Shelf.locate"].iter().for_each(|shown| holds(&public, shown));
+    for secret in ["neighbour", "_confined", "DID NOT RAISE"] {
+        lacks(&public, secret);
+        holds(&private, secret);
+    }
+
+    let whole = table(&user, &[], "gym").remove(0);
+    assert_eq!(
+        json!([whole["cases"], whole["implement"], whole["repair"], whole["security_tests"]]),
+        json!([1, 1, 1, 1.0])
+    );
+    user.run(&["report", "nowhere"]).exits(2).says("there is no run");
+}
