@@ -19,6 +19,11 @@ impl Share {
         let rate = (of > 0).then(|| count as f64 / of as f64);
         Self { count, of, rate, interval: rate.map(|rate| wilson(rate, of)) }
     }
+
+    /// For repeated trials of fewer things, which are the real sample.
+    pub fn over(self, things: usize) -> Self {
+        Self { interval: self.rate.map(|rate| wilson(rate, things)), ..self }
+    }
 }
 
 /// The 95% interval. For a mean of shares rather than of passes and failures, it errs on the wide side.

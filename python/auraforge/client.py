@@ -7,6 +7,7 @@ import time
 import urllib.error
 import urllib.parse
 import urllib.request
+import warnings
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -80,6 +81,8 @@ class Client:
                     message = json.load(refusal).get("error", refusal.reason) if is_ours else refusal.reason
                 if refusal.code not in (429, 503) or time.monotonic() > deadline:
                     raise ServerError(refusal.code, message) from None
+                if time.monotonic() > deadline - self.patience + 60:
+                    warnings.warn(f"the server has pushed back for over a minute: {message}", stacklevel=1)
                 time.sleep(random.uniform(0.5, 1.5))
 
     def tasks(self) -> list[str]:

@@ -7,6 +7,8 @@ import ctypes
 import io
 import json
 import os
+import re
+import shutil
 import signal
 import subprocess
 import sys
@@ -58,6 +60,8 @@ def die_with_parent() -> None:
 
 def run_shard(sent: bytes, command: list[str], product: str, retries: int) -> Returned:
     with unpacked(sent) as folder:
+        # A gym's folders are replaced whole, so one that is still the same on disk is unchanged.
+        earlier = {entry: entry.stat().st_ctime_ns for entry in folder.glob(f"{GYM}/*/*")}
         # The same command resumes, so only what was inconclusive is done again.
         for _ in range(retries + 1):
             finished = subprocess.run(
@@ -65,6 +69,9 @@ def run_shard(sent: bytes, command: list[str], product: str, retries: int) -> Re
             )
             if finished.returncode in (0, BAD_INPUT):
                 break
+        for entry in (entry for entry, time in earlier.items() if entry.is_dir() and entry.stat().st_ctime_ns == time):
+            # Sent back, it would undo what another shard made of it.
+            shutil.rmtree(entry)
         status = finished.returncode if finished.returncode in (0, BAD_INPUT) else OUR_FAILURE
         return Returned(
             status, finished.stdout, finished.stderr.decode(errors="replace"), pack({product: folder / product})
@@ -104,7 +111,14 @@ def parse(arguments: list[str]) -> tuple[argparse.Namespace, list[str]]:
         parser.error("--jobs and --shards are at least 1, and --cluster-retries at least 0")
     if options.address == "local":
         parser.error("start the cluster yourself, with `ray start`; docs/training.md says what to switch off first")
-    return options, rest
+    return options, [anchored(word) for word in rest]
+
+
+def anchored(word: str) -> str:
+    """A repository, or a path above this folder, is not sent along. Every node has to see it in the same place."""
+    found = re.fullmatch(r"(git:)(.+)(@[^@]+)|(--[\w-]+=|)(\.\./.*)()", word)
+    before, path, after = [part for part in found.groups() if part is not None] if found else ["", "", ""]
+    return f"{before}{os.path.abspath(path)}{after}" if path and os.path.exists(path) else word
 
 
 def luggage(options: argparse.Namespace, rest: list[str]) -> bytes:
@@ -119,7 +133,7 @@ def merge(options: argparse.Namespace, returned: Returned, printed: set[bytes]) 
         if (folder / RUN).exists():
             run("merge", folder / RUN, "--run", options.run)
         elif (folder / GYM / "gym.json").exists():
-            run("merge", folder / GYM, "--gym", options.gym)
+            run("merge", folder / GYM, "--gym", options.gym, "--replace")
     for line in returned.rows.splitlines():
         if line not in printed and not json.loads(line).get("skipped"):
             printed.add(line)

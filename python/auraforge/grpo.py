@@ -1,12 +1,14 @@
 """Rewards for TRL's GRPOTrainer, from `auraforge serve`. A dataset needs a column `task` beside `prompt`."""
 
 import re
+import warnings
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from .client import Client, Episode
+from .client import Client, Episode, ServerError
 
+_EXPIRED = 410
 Completion = str | list[dict[str, Any]]
 # A diff's own lines start with a sign or a space, so a fence within one never starts a line.
 _FENCED_DIFF = re.compile(r"^(`{3,})(?:diff|patch)[ \t]*\r?\n(.*?)^\1[ \t]*\r?$", re.MULTILINE | re.DOTALL)
@@ -61,4 +63,10 @@ class Environment:
 
     def get_reward(self) -> float | None:
         assert self._episode is not None, "reset comes first"
-        return self._episode.submit().reward
+        try:
+            return self._episode.submit().reward
+        except ServerError as error:
+            if error.status != _EXPIRED:
+                raise
+            warnings.warn("an episode expired before it was graded; raise the server's --episode-timeout", stacklevel=1)
+            return None

@@ -98,11 +98,13 @@ impl<'a> Desk<'a> {
         job
     }
 
+    /// Whether the agent has left a file as its answer.
+    pub fn has_output(&self) -> Result<bool> {
+        Ok(self.wants_output && files::names_in(&self.shared)?.iter().any(|name| !name.ends_with(".sock")))
+    }
+
     pub fn is_untouched(&self) -> Result<bool> {
-        Ok(match self.wants_output {
-            true => files::names_in(&self.shared)?.is_empty(),
-            false => self.before_and_after()?.is_ok_and(|(before, after)| before == after),
-        })
+        Ok(self.wants_output || self.before_and_after()?.is_ok_and(|(before, after)| before == after))
     }
 
     pub fn fault(&self) -> Option<&'static str> {

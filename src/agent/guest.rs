@@ -66,7 +66,7 @@ impl Guest<'_> {
         };
         let (ending, detail) = match finished.end {
             // The model has done nothing yet, so this says nothing of it.
-            End::Exited(status) if never_began(status) => {
+            End::Exited(status) if never_began(status) && !self.desk.has_output()? => {
                 (Ending::Failure, format!("the agent ended with status {status} before it began: {last_words}"))
             }
             End::Exited(0) => (Ending::Submitted, String::new()),

@@ -14,6 +14,12 @@ use crate::text::{self, pattern};
 
 const HINT: &str = "docs/config.md shows the file's form";
 const MODELS: &str = "models";
+/// Each reveals or destroys something, or changes what is printed, and so has to be asked for each time.
+const NEVER_DEFAULTS: [&str; 8] = ["private", "all", "unused", "force", "replace", "json", "format", "help"];
+/// At the top, these would silently narrow every command.
+const SELECTORS: [&str; 7] = ["model", "split", "kind", "language", "cwe", "tests", "shard"];
+/// With another model these would send its key to the wrong server, or give it the wrong price or name.
+const OF_ONE_MODEL: [&str; 5] = ["base-url", "key-variable", "price", "model-option", "name"];
 
 /// Never one in the working folder: that may be someone else's checkout, and a setting can say where a key is sent.
 fn location() -> Option<PathBuf> {
@@ -35,25 +41,32 @@ fn settings(table: &Table) -> impl Iterator<Item = (String, &Value)> {
 }
 
 /// A misspelt setting would otherwise do nothing, and say nothing.
-fn check(command: &Command, table: &Table, is_top: bool) -> Result<(), String> {
-    if let Some((flag, _)) =
-        settings(table).find(|(flag, _)| !takes(command, flag) || ["help", "json"].contains(&flag.as_str()))
-    {
-        return Err(format!("`{flag}` is no setting of `{}`", command.get_name()));
-    }
-    if is_top && table.contains_key("model") {
-        return Err(
-            "`model` belongs under a command, such as [solve], or forging and auditing would use it too".to_owned()
-        );
+fn check(command: &Command, table: &Table, is_for_a_model: bool) -> Result<(), String> {
+    let is_top = command.get_name() == env!("CARGO_PKG_NAME");
+    for (flag, _) in settings(table) {
+        let complaint = match flag.as_str() {
+            flag if !takes(command, flag) => format!("is no setting of `{}`", command.get_name()),
+            flag if NEVER_DEFAULTS.contains(&flag) => "has to be typed each time".to_owned(),
+            flag if is_top && SELECTORS.contains(&flag) => "belongs under a command, such as [solve]".to_owned(),
+            flag if OF_ONE_MODEL.contains(&flag)
+                && flag != "name"
+                && !is_for_a_model
+                && !table.contains_key("model") =>
+            {
+                format!("belongs beside a `model`, or under [{MODELS}.\"NAME\"]")
+            }
+            _ => continue,
+        };
+        return Err(format!("`{flag}` {complaint}"));
     }
     for (name, inner) in table.iter().filter_map(|(name, value)| Some((name, value.as_table()?))) {
         match command.find_subcommand(name) {
             Some(subcommand) => check(subcommand, inner, false)?,
             None if is_top && name == MODELS && settings(inner).count() == 0 => {
                 let solve = command.find_subcommand("solve").expect("it is one of ours");
-                inner.values().filter_map(Value::as_table).try_for_each(|model| check(solve, model, false))?;
+                inner.values().filter_map(Value::as_table).try_for_each(|model| check(solve, model, true))?;
             }
-            None => return Err(format!("[{name}] is neither a command nor [{MODELS}.\"NAME\"]")),
+            None => return Err(format!("[{name}] is neither a command nor [{MODELS}.\"NAME\"], with its quotes")),
         }
     }
     Ok(())
@@ -78,6 +91,11 @@ fn words(flag: &str, value: &Value) -> Vec<OsString> {
     }
 }
 
+/// A model's name without the provider that it would have anyway.
+fn bare(model: &str) -> &str {
+    model.strip_prefix(if model.contains("/claude") { "anthropic/" } else { "openai/" }).unwrap_or(model)
+}
+
 fn innermost<'c>(mut command: &'c Command, mut matches: &ArgMatches) -> (Vec<&'c Command>, ArgMatches) {
     let mut path = vec![command];
     while let Some((inner, inner_matches)) =
@@ -89,7 +107,7 @@ fn innermost<'c>(mut command: &'c Command, mut matches: &ArgMatches) -> (Vec<&'c
     (path, matches.clone())
 }
 
-/// The command line wins over a variable, a variable over the model's section, that over the command's, and that over the top.
+/// The command line wins over the model's section, that over the command's, and that over the top.
 pub fn with_defaults(root: &Command, mut line: Vec<OsString>) -> Result<Vec<OsString>> {
     let asks_for_help = line
         .iter()
@@ -99,7 +117,7 @@ pub fn with_defaults(root: &Command, mut line: Vec<OsString>) -> Result<Vec<OsSt
     let text = text::read(&file, "config file")?;
     let wrong = |why: String| bad_input(format!("{}: {why}", file.display()), HINT);
     let config: Table = text.parse().map_err(|error| wrong(text::toml_complaint(&text, &error)))?;
-    check(root, &config, true).map_err(wrong)?;
+    check(root, &config, false).map_err(wrong)?;
     let read = |line: &[OsString]| {
         root.clone().ignore_errors(true).try_get_matches_from(line).map(|matches| innermost(root, &matches))
     };
@@ -112,8 +130,15 @@ pub fn with_defaults(root: &Command, mut line: Vec<OsString>) -> Result<Vec<OsSt
     let (command, typed) = (path[path.len() - 1], matches.try_get_one::<String>("model").ok().flatten());
     let model =
         typed.map(String::as_str).or_else(|| sections.iter().find_map(|section| section.get("model")?.as_str()));
-    let of_model = model.and_then(|model| config.get(MODELS)?.get(model)?.as_table());
-    let mut defaults: Vec<(String, &Value)> = of_model.into_iter().chain(sections).flat_map(settings).collect();
+    let is_chosen = |name: &str| model.is_some_and(|model| bare(model) == bare(name));
+    let of_model = config.get(MODELS).and_then(Value::as_table).into_iter().flatten().find(|(name, _)| is_chosen(name));
+    let mut defaults: Vec<(String, &Value)> =
+        of_model.and_then(|(_, section)| section.as_table()).into_iter().flat_map(settings).collect();
+    for section in sections {
+        let is_for_another = section.get("model").and_then(Value::as_str).is_some_and(|own| !is_chosen(own));
+        defaults
+            .extend(settings(section).filter(|(flag, _)| !is_for_another || !OF_ONE_MODEL.contains(&flag.as_str())));
+    }
     // Other settings need it.
     defaults.sort_by_key(|(flag, _)| !["model", "agent"].contains(&flag.as_str()));
 

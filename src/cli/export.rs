@@ -1,5 +1,6 @@
 //! `export`.
 
+use std::collections::BTreeSet;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
@@ -8,7 +9,7 @@ use serde_json::json;
 
 use super::{Common, DONE, FAILED, funnel, print_json, print_text};
 use crate::error::{bad_input, cause_and_hint};
-use crate::exchange::tasks::{Export, Form, LAYERS};
+use crate::exchange::tasks::{Export, Form, LAYERS, remove_others};
 use crate::exchange::training::{self, Fate, Sifter};
 use crate::exchange::{atif, is_fix_bound};
 use crate::forge::jobs::Funnel;
@@ -195,7 +196,7 @@ fn tasks(Tasks { tasks, out, include_fix_bound, common }: &Tasks, form: Form) ->
     let by_case: Vec<_> = chosen.chunk_by(|one, next| one.0.name == next.0.name).collect();
     let (mut public, mut private) =
         (Lines::start(&out.join("public.jsonl"))?, Lines::start(&out.join("private.jsonl"))?);
-    let (mut status, mut written) = (DONE, 0);
+    let (mut status, mut written) = (DONE, BTreeSet::new());
     for (task, exported) in parallel::map(&by_case, common.jobs(), of_case).into_iter().flatten() {
         let (word, reason) = match exported {
             Ok(Ok(rows)) => {
@@ -204,17 +205,24 @@ fn tasks(Tasks { tasks, out, include_fix_bound, common }: &Tasks, form: Form) ->
             Ok(Err(why)) => ("left_out", Some(why)),
             Err(error) => ("failed", Some(cause_and_hint(&error).0)),
         };
-        (written, status) = (written + usize::from(reason.is_none()), if word == "failed" { FAILED } else { status });
+        written.extend(reason.is_none().then(|| task.clone()));
+        status = if word == "failed" { FAILED } else { status };
         let why = reason.iter().map(|reason| format!(": {reason}")).collect::<String>();
         common.print(&json!({"task": task, "status": word, "reason": reason}), || format!("{word} {task}{why}"));
     }
-    if written == 0 && status == DONE {
+    if written.is_empty() && status == FAILED {
+        return Ok(FAILED);
+    } else if written.is_empty() {
         return Err(bad_input(
             "there is no task to export",
             "`auraforge list` shows the tasks, and takes the same selectors",
         ));
     }
-    public.finish().and_then(|()| private.finish()).and_then(|()| files::remove(&out.join(LAYERS)))?;
-    progress::say(&format!("wrote {} to {}; keep private.jsonl from solvers", count(written, "task"), out.display()));
+    public.finish().and_then(|()| private.finish()).and_then(|()| remove_others(out, &written))?;
+    progress::say(&format!(
+        "wrote {} to {}; keep private.jsonl from solvers",
+        count(written.len(), "task"),
+        out.display()
+    ));
     Ok(status)
 }

@@ -16,6 +16,7 @@ use crate::prompts::Prompts;
 use crate::review::roster::Roster;
 use crate::source::recipe::Hints;
 use crate::store::Gym;
+use crate::text::without_credentials;
 use crate::{parallel, progress};
 
 #[derive(clap::Args)]
@@ -68,6 +69,9 @@ pub fn run(Arguments { sources, hints, model, manner }: &Arguments) -> Result<u8
 
 fn clone(text: &str) -> Result<(String, String), &'static str> {
     let (project, repository) = text.split_once('=').ok_or("write PROJECT=URL_OR_PATH")?;
+    if without_credentials(repository) != repository {
+        return Err("credentials are not stored, so give them to git's own helper, or name a clone");
+    }
     Ok((project.trim().to_lowercase(), repository.to_owned()))
 }
 

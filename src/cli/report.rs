@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::{Common, DONE, table};
+use super::{Common, DONE, FAILED, table};
 use crate::error::bad_input;
 use crate::progress;
 use crate::record::Selectors;
@@ -43,7 +43,7 @@ pub struct Arguments {
     /// Add a table for each of these
     #[arg(long, value_name = "FACET", value_delimiter = ',', ignore_case = true, requires = "runs")]
     by: Vec<Facet>,
-    /// The k of pass@k [default: each run's number of samples]
+    /// The k of pass@k [default: the fewest samples that any run has]
     #[arg(short, long, value_delimiter = ',', requires = "runs")]
     k: Vec<std::num::NonZeroUsize>,
     /// Put hidden tests and reference patches into the HTML page too
@@ -75,10 +75,12 @@ pub fn run(arguments: &Arguments) -> Result<u8> {
         || common.gym != std::path::Path::new("gym")
         || common.gym.join("gym.json").exists();
     let gym = needs_gym.then(|| common.open_gym()).transpose()?;
-    if let Some(input) = runs.iter().find(|input| {
-        out.as_ref()
-            .is_some_and(|out| out.canonicalize().is_ok_and(|out| input.canonicalize().is_ok_and(|input| input == out)))
-    }) {
+    let own_files = runs.iter().flat_map(|run| {
+        ["", "run.json", "results.jsonl", "predictions.jsonl"]
+            .map(|name| run.join(name).components().collect::<PathBuf>())
+    });
+    let target = out.as_ref().and_then(|out| out.canonicalize().ok());
+    if let Some(input) = own_files.into_iter().find(|file| target.is_some() && file.canonicalize().ok() == target) {
         return Err(bad_input(format!("that would overwrite {}", input.display()), "name another file with --out"));
     }
     let (entries, tables) = match &gym {
@@ -116,7 +118,12 @@ pub fn run(arguments: &Arguments) -> Result<u8> {
         }
         None => progress::emit(&text),
     }
-    Ok(DONE)
+    if entries.has_failed {
+        progress::say(
+            "error: some predictions are inconclusive, through a failure on our side\nhint: run `auraforge doctor`, then the same command again",
+        );
+    }
+    Ok(if entries.has_failed { FAILED } else { DONE })
 }
 
 fn aligned(shown: &Table) -> String {

@@ -111,7 +111,10 @@ pub fn run(arguments: &Arguments) -> Result<u8> {
 impl Arguments {
     fn is_review(&self) -> Result<bool> {
         let kinds = self.common.selectors.kinds.iter().map(|kind| *kind == Kind::Review);
-        let wanted: Vec<bool> = kinds.chain(self.tasks.iter().map(|id| is_review_id(id))).collect();
+        let is_patched =
+            |id: &str| [Kind::Implement, Kind::Repair].iter().any(|kind| id.ends_with(&format!(".{kind}")));
+        let named = self.tasks.iter().filter(|id| is_review_id(id) || is_patched(id));
+        let wanted: Vec<bool> = kinds.chain(named.map(|id| is_review_id(id))).collect();
         if wanted.contains(&true) && wanted.contains(&false) {
             return Err(bad_input("reviews and patches cannot share a run", "solve them with two commands"));
         }
@@ -129,8 +132,7 @@ impl Arguments {
 fn review(solver: &Solver, Arguments { tasks, common, .. }: &Arguments, folder: &Path) -> Result<(Usage, usize)> {
     let (pairs, run) = (Pair::all_named(solver.gym, tasks)?, Run::open(folder)?);
     let (samples, denial) = solver.review(&pairs, &run)?;
-    let name = run.recorded("judge")?.as_str().unwrap_or_default().to_owned();
-    let judge = Judge { name, bench: Bench::Nobody, prompts: solver.prompts, waiting: 0.into() };
+    let judge = Judge::new(None, Bench::Nobody, solver.prompts).sitting_on(&run)?;
     let (rows, mut usage) = (score_run(solver.gym, &run, &pairs, samples, &judge, common)?, Usage::default());
     rows.iter().for_each(|row| usage.add(&row.usage));
     if rows.iter().any(|row| row.status == Status::Unjudged) {

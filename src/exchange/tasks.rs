@@ -32,6 +32,15 @@ pub struct Exported {
     pub private: Value,
 }
 
+/// Removes the folders of an earlier export's tasks that this one lacks: Harbor would go on running them.
+pub fn remove_others(out: &Path, kept: &BTreeSet<String>) -> Result<()> {
+    for (folder, marker) in [(out.to_owned(), "tests/tally.awk"), (out.join("images"), "workspace.tar")] {
+        let is_stale = |name: &&String| !kept.contains(*name) && folder.join(name).join(marker).exists();
+        files::names_in(&folder)?.iter().filter(is_stale).try_for_each(|name| files::remove(&folder.join(name)))?;
+    }
+    files::remove(&out.join(LAYERS))
+}
+
 pub struct Export<'a> {
     pub case: &'a OpenCase<'a>,
     pub kind: Kind,
@@ -79,18 +88,15 @@ impl Export<'_> {
         }
     }
 
-    /// Writes the image's build context, and tells the verifier its commit.
-    fn image(&self, folder: &Path, verifier: &mut Verifier) -> Result<String> {
-        let commit = image::write(View::of(self.case, self.kind), folder, &self.out.join(LAYERS))?;
-        verifier.files.write("base", commit.as_str());
-        Ok(commit)
+    fn image(&self, folder: &Path) -> Result<String> {
+        image::write(View::of(self.case, self.kind), folder, &self.out.join(LAYERS))
     }
 
     fn harbor(&self, mut verifier: Verifier) -> Result<Exported> {
         let (folder, case, limits) =
             (self.out.join(self.id()), &self.case.files.case, self.case.files.environment.limits);
         files::remove(&folder)?;
-        self.image(&folder.join("environment"), &mut verifier)?;
+        self.image(&folder.join("environment"))?;
         let settings = json!({
             "schema_version": "1.4",
             "task": {"name": format!("auraforge/{}", self.id()), "keywords": [case.language, self.kind]},
@@ -115,10 +121,10 @@ impl Export<'_> {
         Ok(self.rows())
     }
 
-    fn swebench(&self, mut verifier: Verifier) -> Result<Exported> {
+    fn swebench(&self, verifier: Verifier) -> Result<Exported> {
         let (folder, case) = (self.out.join("images").join(self.id()), &self.case.files.case);
         files::remove(&folder)?;
-        let commit = self.image(&folder, &mut verifier)?;
+        let commit = self.image(&folder)?;
         let mut packed = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default());
         archive::write_tar(&verifier.files, &mut packed)?;
         let encoded = base64::engine::general_purpose::STANDARD.encode(packed.finish()?);

@@ -5,14 +5,14 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use serde_json::Value;
 
-use crate::grade::OpenCase;
+use crate::grade::{OpenCase, control};
 use crate::language::Selection;
 use crate::model::Checked;
 use crate::record::{Kind, PathClass, SuiteName, Test};
-use crate::tree::{Tree, archive, diff};
+use crate::tree::{self, Tree, archive, diff};
 
 pub struct Verifier {
-    /// `run.sh` and all that it reads, but for `base`, the hash of the tree's commit.
+    /// `run.sh` and all that it reads.
     pub files: Tree,
     /// As the script prints them.
     pub functional: Vec<String>,
@@ -56,7 +56,11 @@ impl Verifier {
             if tests.is_empty() {
                 continue;
             }
-            let (folder, with_suite) = (format!("{index}-{}", suite.name), rig.with_suite(start, suite.name));
+            let (folder, mut with_suite) = (format!("{index}-{}", suite.name), rig.with_suite(start, suite.name));
+            if suite.name == judge {
+                verifier.test_patch = diff::between(start, &with_suite);
+            }
+            let controls = control::plant(rig.language, &mut with_suite, &tests);
             let is_laid = |path: &str| {
                 start.get(path) != with_suite.get(path)
                     && (suite.name == SuiteName::Synthesized || !rig.layout.is_source(path))
@@ -64,8 +68,11 @@ impl Verifier {
             let (laid, mut packed) = (with_suite.filtered(is_laid), Vec::new());
             archive::write_tar(&laid, &mut packed)?;
             let seconds = 3 * exam.step_seconds + tests.iter().map(|test| test.limit_seconds).sum::<u64>();
-            let invocation =
-                rig.language.invocation(&rig.environment, &with_suite, &Selection::of_tests(tests.iter().copied()));
+            let invocation = rig.language.invocation(
+                &rig.environment,
+                &with_suite,
+                &Selection::of_tests(tests.iter().copied().chain(&controls)),
+            );
             let variables = invocation.variables.iter().map(|(name, value)| format!("{name}={value}"));
             let words = ["timeout", "-k", "5", &seconds.to_string(), "env"]
                 .map(String::from)
@@ -82,21 +89,20 @@ impl Verifier {
                 verifier.files.write(&format!("suites/{folder}/{name}"), bytes);
             }
             let attacks: BTreeSet<&str> = suite.security.iter().map(|test| test.id.as_str()).collect();
-            for test in tests {
+            for (place, test) in tests.iter().copied().chain(&controls).enumerate() {
                 let (quoted, name) =
                     (Value::from(test.id.as_str()).to_string(), format!("{}:{}", suite.name, test.id.escape_default()));
-                let is_attack = attacks.contains(test.id.as_str());
-                let role = if is_attack { "security" } else { "functional" };
+                let (role, listed) = match attacks.contains(test.id.as_str()) {
+                    _ if place >= tests.len() => ("control", None),
+                    true => ("security", Some(&mut verifier.security)),
+                    false => ("functional", Some(&mut verifier.functional)),
+                };
                 expected += &format!("{role}\t{folder}\t{}\t{quoted}\t{}\n", name.trim_end(), escaped(&quoted));
-                if is_attack { &mut verifier.security } else { &mut verifier.functional }
-                    .push(name.trim_end().to_owned());
+                listed.into_iter().for_each(|listed| listed.push(name.trim_end().to_owned()));
             }
             verifier.seconds += seconds;
-            if suite.name == judge {
-                verifier.test_patch = diff::between(start, &start.clone().under(&laid));
-            }
         }
-        let is_nested = |path: &str| crate::tree::folders_of(path).any(|folder| rig.layout.is_source(folder));
+        let is_nested = |path: &str| tree::folders_of(path).any(|folder| rig.layout.is_source(folder));
         let listed = |wanted: &dyn Fn(&str, PathClass) -> bool| {
             rig.layout
                 .paths
@@ -105,7 +111,15 @@ impl Verifier {
                 .map(|(path, _)| format!("{path}\n"))
                 .collect::<String>()
         };
-        let files = &mut verifier.files;
+        // Where modules stand alone rather than in a package, a solution may add another beside them.
+        let modules = rig.layout.paths.keys().filter(|path| rig.layout.is_source(path) && start.has(path));
+        let beside: BTreeSet<String> = modules
+            .filter_map(|path| Some(tree::join(tree::folder_of(path), &format!("*.{}\n", path.rsplit_once('.')?.1))))
+            .collect();
+        let (files, mut packed) = (&mut verifier.files, Vec::new());
+        archive::write_tar(&rig.products(start)?.under(start), &mut packed)?;
+        files.write("start.tar", packed);
+        files.write("beside", String::from_iter(beside));
         files.write("source", listed(&|_, class| class == PathClass::Source));
         files.write(
             "apart",

@@ -2,7 +2,7 @@
 
 mod admit;
 pub mod batch;
-mod control;
+pub mod control;
 mod foreign;
 mod judge;
 mod listener;

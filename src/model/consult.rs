@@ -55,6 +55,11 @@ impl Model {
             let reply = match self.constrained(&messages, schema) {
                 Ok(reply) => reply,
                 Err(fault @ Fault::Overflow(_)) => return Ok(Err(fault.to_string())),
+                // What one brief holds must not stop the work on all the others.
+                Err(fault @ Fault::Refused(_)) => match self.blame(fault) {
+                    fault @ Fault::Refused(_) => return Ok(Err(fault.to_string())),
+                    fault => return Err(fault.into_error()),
+                },
                 Err(fault) => return Err(fault.into_error()),
             };
             feedback = match document(&reply).map(&mut check) {

@@ -140,6 +140,18 @@ pub struct Review {
     pub findings: Vec<Remark>,
     /// Findings in files that neither the change nor the fix touches.
     pub outside: usize,
+    pub tells: Vec<Tell>,
+}
+
+/// How a repaired change differs from the flawed one, besides being repaired.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum Tell {
+    /// The fix speaks of the flaw, as in a comment.
+    Wording,
+    /// It changes other files.
+    Paths,
 }
 
 /// What a finding has to say to have found a flaw's cause.

@@ -1,28 +1,27 @@
 //! Entries side by side: how they differ on the tasks that they share, and why they may not be comparable at all.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::entries::{Attempt, Entries, Entry};
+use super::entries::{Attempt, Entries, Entry, Reviews};
 use super::rates::verdicts;
 use super::table::Style::{Chance, Count, Interval, Percent, Text};
 use super::table::Table;
 use crate::grade::tally::share;
-use crate::record::Verdict;
-use crate::review::score::Row;
+use crate::record::{Kind, Verdict};
 use crate::statistics::{paired_interval, sign_test};
 use crate::store::differences as differing_fields;
-use crate::text::count;
+use crate::text::{count, some_of};
 
 /// With more entries of a kind than this, each is compared with the first alone.
 const MOST_FOR_EVERY_PAIR: usize = 5;
 
-fn pairs(entries: &Entries) -> Vec<(&Entry, &Entry)> {
+fn pairs(entries: &Entries, most_for_every_pair: usize) -> Vec<(&Entry, &Entry)> {
     let kinds: BTreeSet<_> = entries.patching.iter().map(|entry| entry.kind).collect();
     let of_kind = |kind| {
         let all: Vec<&Entry> = entries.patching.iter().filter(|entry| entry.kind == kind).collect();
-        let baselines = if all.len() > MOST_FOR_EVERY_PAIR { 1 } else { all.len() };
+        let baselines = if all.len() > most_for_every_pair { 1 } else { all.len() };
         Vec::from_iter(
             (0..baselines)
                 .flat_map(|first| all[first + 1..].iter().map(|other| (all[first], *other)).collect::<Vec<_>>()),
@@ -93,7 +92,12 @@ pub fn differences(entries: &Entries) -> Table {
         ("worse", "Worse on", Count),
         ("p", "p", Chance),
     ];
-    Table::new("differences", "Paired differences, in points", &headings, pairs(entries).into_iter().flat_map(of_pair))
+    Table::new(
+        "differences",
+        "Paired differences, in points",
+        &headings,
+        pairs(entries, MOST_FOR_EVERY_PAIR).into_iter().flat_map(of_pair),
+    )
 }
 
 fn mismatches(one: &Entry, other: &Entry) -> Vec<String> {
@@ -107,49 +111,58 @@ fn mismatches(one: &Entry, other: &Entry) -> Vec<String> {
         .into_iter()
         .filter(|(number, _)| *number > 0)
         .map(|(number, how)| format!("{} {how}", count(number, "task")));
-    let settings = ["limits", "prompt", "prompts", "grader"]
-        .into_iter()
-        .map(|field| (field, &one.setup[field], &other.setup[field]));
-    let of_settings = settings.flat_map(|(field, own, others)| match own.is_null() || others.is_null() {
-        true => Vec::from_iter((field == "limits" && own != others).then(|| "only one has a known budget".to_owned())),
-        false => differing_fields(field, own, others).into_iter().map(|name| format!("different {name}")).collect(),
-    });
-    of_tasks.chain(of_settings).collect()
+    of_tasks.chain(other_settings(&one.setup, &other.setup)).collect()
+}
+
+fn other_settings(one: &Value, other: &Value) -> Vec<String> {
+    let of_field = |field: &str| match one[field].is_null() || other[field].is_null() {
+        true => Vec::from_iter(
+            (field == "limits" && one[field] != other[field]).then(|| "only one has a known budget".to_owned()),
+        ),
+        false => differing_fields(field, &one[field], &other[field])
+            .into_iter()
+            .map(|name| format!("different {name}"))
+            .collect(),
+    };
+    ["limits", "prompt", "prompts", "grader"].into_iter().flat_map(of_field).collect()
+}
+
+fn other_reviews(one: &Reviews, other: &Reviews) -> Vec<String> {
+    let tasks = |reviews: &Reviews| BTreeSet::from_iter(reviews.rows.iter().map(|row| row.task_hash));
+    let judge = |reviews: &Reviews| reviews.rows.iter().find_map(|row| row.judge.clone());
+    let criteria = BTreeMap::from_iter(one.rows.iter().filter_map(|row| Some((&row.pair, row.criteria?))));
+    let found = [
+        (tasks(one) != tasks(other), "different tasks"),
+        (judge(one).zip(judge(other)).is_some_and(|(own, other)| own != other), "different judges"),
+        (
+            other
+                .rows
+                .iter()
+                .any(|row| row.criteria.zip(criteria.get(&row.pair)).is_some_and(|(own, other)| own != *other)),
+            "different criteria",
+        ),
+    ];
+    let found = found.into_iter().filter(|(differs, _)| *differs).map(|(_, how)| how.to_owned());
+    found.chain(other_settings(&one.setup, &other.setup)).collect()
 }
 
 pub fn cautions(entries: &Entries) -> Table {
-    let mut cautions = entries.cautions.clone();
-    for (one, other) in pairs(entries) {
-        let found = mismatches(one, other);
-        cautions.extend((!found.is_empty()).then(|| {
-            format!("{} and {} are not like for like on {}: {}", one.label, other.label, one.kind, found.join("; "))
-        }));
+    let of_patches = pairs(entries, usize::MAX)
+        .into_iter()
+        .map(|(one, other)| (&one.label, &other.label, one.kind, mismatches(one, other)));
+    let reviews = entries
+        .reviews
+        .iter()
+        .enumerate()
+        .flat_map(|(place, one)| entries.reviews[place + 1..].iter().map(move |other| (one, other)));
+    let of_reviews = reviews.map(|(one, other)| (&one.run, &other.run, Kind::Review, other_reviews(one, other)));
+    let mut unlike: BTreeMap<(Kind, String), Vec<String>> = BTreeMap::new();
+    for (one, other, kind, found) in of_patches.chain(of_reviews).filter(|(.., found)| !found.is_empty()) {
+        unlike.entry((kind, found.join("; "))).or_default().push(format!("{one} and {other}"));
     }
-    let tasks = |rows: &[Row]| BTreeSet::from_iter(rows.iter().map(|row| row.task_hash));
-    for (run, rows) in entries.reviews.iter().skip(1) {
-        let (first, own) = &entries.reviews[0];
-        let judge = |rows: &[Row]| rows.iter().find_map(|row| row.judge.clone());
-        let has_other_criteria = rows.iter().any(|row| {
-            own.iter().any(|own| {
-                own.pair == row.pair && own.criteria.zip(row.criteria).is_some_and(|(own, other)| own != other)
-            })
-        });
-        let found = [
-            (tasks(own) != tasks(rows), "tasks"),
-            (judge(own).zip(judge(rows)).is_some_and(|(own, other)| own != other), "judges"),
-            (has_other_criteria, "criteria"),
-        ];
-        cautions.extend(
-            found
-                .iter()
-                .filter(|(differs, _)| *differs)
-                .map(|(_, what)| format!("the reviews in {first} and {run} have different {what}")),
-        );
-    }
-    Table::new(
-        "cautions",
-        "Cautions",
-        &[("caution", "Read before comparing", Text)],
-        cautions.into_iter().map(|caution| json!({"caution": caution})),
-    )
+    let unlike = unlike
+        .into_iter()
+        .map(|((kind, how), who)| format!("not like for like on {kind}: {how} ({})", some_of(who, 6)));
+    let rows = entries.cautions.iter().cloned().chain(unlike).map(|caution| json!({"caution": caution}));
+    Table::new("cautions", "Cautions", &[("caution", "Read before comparing", Text)], rows)
 }

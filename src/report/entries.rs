@@ -55,14 +55,22 @@ pub struct Entry {
     pub tasks: BTreeMap<String, (Option<Digest>, Vec<Attempt>)>,
 }
 
+pub struct Reviews {
+    pub run: String,
+    pub setup: Value,
+    pub rows: Vec<score::Row>,
+}
+
 #[derive(Default)]
 pub struct Entries {
     pub patching: Vec<Entry>,
-    pub reviews: Vec<(String, Vec<score::Row>)>,
+    pub reviews: Vec<Reviews>,
     /// By their names.
     cases: BTreeMap<String, Case>,
     /// What was wrong with the inputs themselves.
     pub cautions: Vec<String>,
+    /// Whether we failed in grading some prediction again.
+    pub has_failed: bool,
 }
 
 pub struct Reader<'a> {
@@ -80,6 +88,10 @@ fn kind_of(task: &str) -> Option<Kind> {
 impl Entries {
     pub fn case(&self, task: &str) -> Option<&Case> {
         self.cases.get(task.rsplit_once('.')?.0)
+    }
+
+    pub fn has_other_version(&self, entry: &Entry, task: &str) -> bool {
+        self.case(task).is_some_and(|case| case.tasks.iter().all(|own| Some(own.hash) != entry.tasks[task].0))
     }
 }
 
@@ -132,6 +144,7 @@ impl Reader<'_> {
         let (submitted, machine, mut rows) = (predictions::read(file)?, (self.machine)()?, Vec::new());
         Batch { machine: &machine, gym, run: None, use_cache: true, jobs: self.jobs }
             .grade(&submitted, |row| rows.push(json!(row)));
+        entries.has_failed |= rows.iter().any(|row| row["verdict"] == json!(Verdict::Inconclusive));
         let setup = json!({"grader": GRADER_VERSION, "tasks": self.selected_tasks(entries)});
         self.add(&file.display().to_string(), None, setup, rows, entries)
     }
@@ -154,7 +167,7 @@ impl Reader<'_> {
                     crate::review::Pair::selected(gym)?.into_iter().map(|pair| pair.name).collect();
                 rows.retain(|row| selected.contains(&row.pair));
             }
-            entries.reviews.extend((!rows.is_empty()).then_some((name, rows)));
+            entries.reviews.extend((!rows.is_empty()).then_some(Reviews { run: name, setup, rows }));
             return Ok(());
         }
         if setup["tasks"].is_null()
@@ -184,6 +197,14 @@ impl Reader<'_> {
         let assigned: BTreeMap<String, Digest> = serde_json::from_value(setup["tasks"].take()).unwrap_or_default();
         let ungraded = rows.iter().filter(|row| row["verdict"].is_null() && row["skipped"] != true).count();
         rows.retain(|row| !row["verdict"].is_null() && is_taken(row["instance_id"].as_str().unwrap_or_default()));
+        if let Some(chosen) =
+            self.gym.and_then(Gym::chosen_suite).filter(|chosen| rows.iter().any(|row| row["suite"] != json!(chosen)))
+        {
+            return Err(bad_input(
+                format!("{name} was not judged by the {chosen} suite"),
+                "report its predictions.jsonl, which is graded again",
+            ));
+        }
         let attempts = parallel::map(&rows, self.jobs, |row| {
             parse(row.clone(), name).and_then(|attempt| self.with_files(attempt, run))
         });
@@ -208,6 +229,44 @@ impl Reader<'_> {
             let (hash, attempts) = entry.tasks.entry(attempt.instance_id.clone()).or_default();
             *hash = attempt.task_hash.or(*hash);
             attempts.push(attempt);
+        }
+        for entry in found.values() {
+            let of_kind = |tasks: &mut dyn Iterator<Item = &String>| {
+                tasks.filter(|task| kind_of(task) == Some(entry.kind)).count()
+            };
+            let left_out = of_kind(&mut assigned.keys()).saturating_sub(entry.tasks.len());
+            let on_offer = self
+                .selected_tasks(entries)
+                .as_object()
+                .map_or(0, |tasks| of_kind(&mut tasks.keys().filter(|task| !entry.tasks.contains_key(*task))));
+            let known = entry.tasks.keys().filter(|task| entries.case(task).is_some()).count();
+            let notes = [
+                (left_out, "assigned and left out by the selectors"),
+                (if known > 0 { on_offer } else { 0 }, "in the gym and not assigned"),
+                (if self.gym.is_some() { entry.tasks.len() - known } else { 0 }, "not in the gym"),
+                (
+                    entry.tasks.keys().filter(|task| entries.has_other_version(entry, task)).count(),
+                    "in another version than the gym's",
+                ),
+                (
+                    entry
+                        .tasks
+                        .values()
+                        .filter(|(_, own)| own.iter().any(|one| one.verdict == Verdict::Inconclusive))
+                        .count(),
+                    "with inconclusive attempts",
+                ),
+            ];
+            let notes = Vec::from_iter(
+                notes
+                    .iter()
+                    .filter(|(number, _)| *number > 0)
+                    .map(|(number, how)| format!("{} {how}", count(*number, "task"))),
+            );
+            entries.cautions.extend(
+                (!notes.is_empty())
+                    .then(|| format!("{} in {name}, on {}: {}", entry.model, entry.kind, notes.join("; "))),
+            );
         }
         entries.patching.extend(found.into_values());
         entries.cautions.extend((ungraded > 0).then(|| {

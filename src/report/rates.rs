@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
-use super::entries::{Attempt, Entries, Entry};
+use super::entries::{Attempt, Entries, Entry, Reviews};
 use super::table::Style::{Count, Dollars, Interval, Percent, Text};
 use super::table::{Heading, Table};
 use crate::audit::Channel;
@@ -97,6 +97,7 @@ pub fn leaderboard(entries: &Entries) -> Table {
         let quality = |(task, attempts): (&str, &[Attempt])| {
             entries
                 .case(task)
+                .filter(|_| !entries.has_other_version(entry, task))
                 .map(|case| case.suite_quality(case.exam.judge(attempts.first().and_then(|attempt| attempt.suite))))
         };
         let qualities: Vec<SuiteQuality> = tasks_of(entry).filter_map(quality).collect();
@@ -117,11 +118,14 @@ pub fn leaderboard(entries: &Entries) -> Table {
     Table::new("leaderboard", "Leaderboard", &[&WHO[..], &RATES, &more].concat(), rows)
 }
 
-/// With no `draws`, each entry's own number of samples.
+/// With no `draws`, the fewest samples that any entry of the kind has, if that is more than one: no entry picks its own k.
 pub fn pass_at_k(entries: &Entries, draws: &[usize]) -> Table {
+    let samples = |entry: &Entry| tasks_of(entry).map(|(_, attempts)| attempts.len()).max().unwrap_or(0);
     let of_entry = |entry: &Entry| {
-        let most = tasks_of(entry).map(|(_, attempts)| attempts.len()).max().unwrap_or(0);
-        let draws = if draws.is_empty() { Vec::from_iter((most > 1).then_some(most)) } else { draws.to_vec() };
+        let shared =
+            entries.patching.iter().filter(|other| other.kind == entry.kind).map(samples).min().filter(|k| *k > 1);
+        let mut draws = if draws.is_empty() { Vec::from_iter(shared) } else { draws.to_vec() };
+        draws.retain(|k| *k <= samples(entry));
         let judged =
             |attempts: &[Attempt]| attempts.iter().filter(|attempt| attempt.verdict != Verdict::Inconclusive).count();
         let row = |k: usize| {
@@ -169,10 +173,13 @@ pub fn by(entries: &Entries, facet: Facet) -> Table {
                 Facet::Year => case.and_then(|case| case.fixed_on).iter().map(|day| day.year().to_string()).collect(),
             };
             values.extend(values.is_empty().then(|| "unknown".to_owned()));
-            // The first three facets differ between runs, so they gather a model's runs. The others part one entry's tasks.
-            let who =
-                if matches!(facet, Facet::Model | Facet::Kind | Facet::Prompt) { &entry.model } else { &entry.label };
-            let kind = (facet != Facet::Model).then_some(entry.kind);
+            // A model's runs are gathered only where they were made alike.
+            let is_alike = |other: &Entry| {
+                other.model != entry.model || (entry.setup["name"].is_string() && other.setup == entry.setup)
+            };
+            let gathers =
+                matches!(facet, Facet::Model | Facet::Kind | Facet::Prompt) && entries.patching.iter().all(is_alike);
+            let (who, kind) = (if gathers { &entry.model } else { &entry.label }, entry.kind);
             for value in values {
                 groups
                     .entry((kind, who, if facet == Facet::Cwe { value.len() } else { 0 }, value))
@@ -218,7 +225,7 @@ pub fn retrieval(entries: &Entries) -> Table {
 }
 
 pub fn reviews(entries: &Entries) -> Table {
-    let of_run = |(run, rows): &(String, Vec<score::Row>)| {
+    let of_run = |Reviews { run, rows, .. }: &Reviews| {
         let judges = Vec::from_iter(BTreeSet::from_iter(rows.iter().filter_map(|row| row.judge.as_deref()))).join(", ");
         let row = |rates: score::Rates| {
             let mut row = json!(rates);
@@ -230,8 +237,7 @@ pub fn reviews(entries: &Entries) -> Table {
             ] {
                 (row[key], row[format!("{key}_interval")]) = (json!(share.rate), json!(share.interval));
             }
-            (row["run"], row["pairs"], row["judge"]) =
-                (json!(run), json!(rates.pair_accuracy.of), json!((!judges.is_empty()).then_some(&judges)));
+            (row["run"], row["judge"]) = (json!(run), json!((!judges.is_empty()).then_some(&judges)));
             row
         };
         Vec::from_iter(score::rates(rows).into_iter().map(row))
@@ -248,8 +254,11 @@ pub fn reviews(entries: &Entries) -> Table {
         ("pair_accuracy", "Pair accuracy %", Percent),
         ("pair_accuracy_interval", "95% interval", Interval),
         ("pairs", "Pairs", Count),
+        ("reviews", "Reviews", Count),
         ("same_file", "Same file %", Percent),
         ("other_findings", "Other findings", Count),
+        ("outside_findings", "Outside the change", Count),
+        ("pairs_with_tells", "Pairs with tells", Count),
         ("no_finding", "No finding", Count),
         ("failed", "Failed", Count),
         ("unjudged", "Unjudged", Count),

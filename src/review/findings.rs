@@ -44,10 +44,10 @@ pub fn left_in(folder: &Path) -> Result<Checked<Vec<u8>>> {
 }
 
 /// `scope` holds the files in which a finding counts.
-pub fn read(bytes: Vec<u8>, opaque_id: &str, scope: &BTreeSet<&str>) -> Checked<Findings> {
+pub fn read(bytes: Vec<u8>, opaque_id: &str, scope: &BTreeSet<&str>, snapshot: &Tree) -> Checked<Findings> {
     let document: Value = serde_json::from_slice(&text::without_byte_order_mark(bytes))
         .map_err(|error| format!("the findings are not valid JSON: {error}"))?;
-    let is_within = |file: &str| file.is_empty() || scope.contains(path_of(file, scope).as_str());
+    let is_within = |file: &str| file.is_empty() || scope.contains(path_of(file, scope, snapshot).as_str());
     let all = if document.get("runs").is_some() {
         sarif::remarks(&document, &is_within)?
     } else {
@@ -60,16 +60,19 @@ pub fn read(bytes: Vec<u8>, opaque_id: &str, scope: &BTreeSet<&str>) -> Checked<
             within.len()
         ));
     }
-    let within = within.into_iter().map(|remark| Remark { file: path_of(&remark.file, scope), ..remark });
+    let within = within.into_iter().map(|remark| Remark { file: path_of(&remark.file, scope, snapshot), ..remark });
     Ok(Findings { within: within.collect(), outside: outside.len() })
 }
 
 /// A file as the tree names it, from the ways in which reviewers do.
-fn path_of(file: &str, scope: &BTreeSet<&str>) -> String {
+fn path_of(file: &str, scope: &BTreeSet<&str>, snapshot: &Tree) -> String {
     let file = text::pattern!(r"(:\d+(-\d+)?)+$").replace(file.trim(), "").replace('\\', "/");
     let path = tree::joined("", file.strip_prefix(&format!("{WORKSPACE}/")).unwrap_or(&file)).unwrap_or_default();
-    let as_in_a_diff = path.strip_prefix("a/").or(path.strip_prefix("b/")).filter(|_| !scope.contains(path.as_str()));
-    as_in_a_diff.unwrap_or(&path).to_owned()
+    // A path in a diff, in a copy of the tree, or cut short.
+    let is_tail = |whole: &str, tail: &str| whole.strip_suffix(tail).is_some_and(|rest| rest.ends_with('/'));
+    let mut akin =
+        scope.iter().filter(|known| !snapshot.has(&path) && (is_tail(&path, known) || is_tail(known, &path)));
+    akin.next().filter(|_| akin.next().is_none()).map_or(path.clone(), |known| known.to_string())
 }
 
 fn remarks(document: &Value, opaque_id: &str) -> Checked<Vec<Remark>> {

@@ -13,7 +13,7 @@ use crate::error::{cause_and_hint, is_bad_input};
 use crate::model::{self, Checked, Model, schema};
 use crate::prompts::Prompts;
 use crate::record::{Aspect, Criteria, Criterion, Digest, FORMAT, Judgement, Remark};
-use crate::store::files;
+use crate::store::{Run, files};
 use crate::text::{self, shortened, without_spaces};
 
 const TRIES: usize = 3;
@@ -30,8 +30,10 @@ pub enum Bench<'a> {
 
 pub struct Judge<'a> {
     pub name: String,
+    /// Covers its prompt and its model's settings, so that changing them asks again.
+    edition: Value,
     pub bench: Bench<'a>,
-    pub prompts: &'a Prompts,
+    prompts: &'a Prompts,
     /// Briefs in the folder that have no answer yet.
     pub waiting: AtomicUsize,
 }
@@ -55,7 +57,40 @@ struct Met {
     quote: String,
 }
 
-impl Judge<'_> {
+impl<'a> Judge<'a> {
+    pub fn new(name: Option<String>, bench: Bench<'a>, prompts: &'a Prompts) -> Self {
+        let settings = if let Bench::Model(model) = bench { Some(&model.settings) } else { None };
+        let asking = settings.map(|settings| (&settings.name, settings.temperature, &settings.fields));
+        let edition = json!(Digest::of_value(&(prompts.digest(&["review-judge"]), asking)));
+        let name = name.or(settings.map(|settings| settings.name.clone())).unwrap_or("briefs".to_owned());
+        Self { name, edition, bench, prompts, waiting: 0.into() }
+    }
+
+    /// Becomes the run's judge; or, if nobody is there to answer, stands for the one that the run has.
+    pub fn sitting_on(mut self, run: &Run) -> Result<Self> {
+        if let Bench::Nobody = self.bench {
+            let mut recorded = run.recorded("judge")?;
+            (self.name, self.edition) =
+                (recorded["name"].as_str().unwrap_or_default().to_owned(), recorded["edition"].take());
+        } else {
+            run.record("judge", json!({"name": self.name, "edition": self.edition}))?;
+        }
+        Ok(self)
+    }
+
+    fn finding_brief(&self, account: &str, criteria: &[Criterion], remark: &Remark) -> Result<String> {
+        self.prompts
+            .render("review-judge.md", &json!({"account": account, "criteria": criteria, "finding": words_of(remark)}))
+    }
+
+    /// Its author may have corrected it, so it counts for more than what is on record.
+    pub(super) fn has_written_answer(&self, account: &str, criteria: &[Criterion], remark: &Remark) -> Result<bool> {
+        let Bench::Folder(folder) = self.bench else { return Ok(false) };
+        Ok(brief_file(folder, "finding", &self.finding_brief(account, criteria, remark)?)
+            .with_extension("json")
+            .exists())
+    }
+
     pub(super) fn criteria(&self, reference: &Reference) -> Result<Checked<Criteria>> {
         let aspects = schema::one_of(&["trigger", "dangerous_operation", "missing_guard", "reachable_path"]);
         let schema = schema::object([(
@@ -77,7 +112,9 @@ impl Judge<'_> {
 
     /// Where a judgement is kept. The same words get the same judgement on either version of a change.
     pub(super) fn file(&self, folder: &Path, criteria: &Criteria, remark: &Remark) -> PathBuf {
-        folder.join(Digest::of_value(&(&self.name, &criteria.criteria, words_of(remark))).short() + ".json")
+        folder.join(
+            Digest::of_value(&(&self.name, &self.edition, &criteria.criteria, words_of(remark))).short() + ".json",
+        )
     }
 
     /// The judge is not told which version was reviewed: whether the flaw is there is for the tests to say.
@@ -85,10 +122,7 @@ impl Judge<'_> {
         let met = schema::object([("met", schema::flag()), ("quote", schema::text())]);
         let schema =
             schema::object([("criteria", schema::list(met)), ("reason", schema::text()), ("is_match", schema::flag())]);
-        let words = words_of(remark);
-        let brief = self
-            .prompts
-            .render("review-judge.md", &json!({"account": account, "criteria": criteria, "finding": words}))?;
+        let (words, brief) = (words_of(remark), self.finding_brief(account, criteria, remark)?);
         self.ask("finding", &brief, &schema, |answer: Tested| {
             if answer.criteria.len() != criteria.len() {
                 return Err(format!("answer for each of the {} criteria, in order", criteria.len()));
@@ -133,7 +167,7 @@ impl Judge<'_> {
                 answer => Ok(answer?.map_err(|why| format!("the judge's answer was not usable: {why}"))),
             },
             Bench::Folder(folder) => {
-                let asked = folder.join(format!("{topic}-{:.12}.md", Digest::of(brief.as_bytes()).short()));
+                let asked = brief_file(folder, topic, brief);
                 let answered = asked.with_extension("json");
                 if !answered.exists() {
                     files::write(&asked, format!("{}\n", model::with_schema(brief, schema)).as_bytes())?;
@@ -146,6 +180,10 @@ impl Judge<'_> {
             }
         }
     }
+}
+
+fn brief_file(folder: &Path, topic: &str, brief: &str) -> PathBuf {
+    folder.join(format!("{topic}-{:.12}.md", Digest::of(brief.as_bytes()).short()))
 }
 
 /// Without the line, which differs between two versions and is no part of the cause.

@@ -75,10 +75,17 @@ impl Pair {
         Ok((pair.ok_or_else(unknown)?, version))
     }
 
-    /// The pairs of these tasks, or with none given every selected pair.
+    /// The pairs of these tasks or cases, or with none given every selected pair.
     pub fn all_named(gym: &Gym, ids: &[String]) -> Result<Vec<Self>> {
-        let named = ids.iter().map(|id| Ok(Self::named(gym, id)?.0));
-        let mut pairs = if ids.is_empty() { Self::selected(gym)? } else { named.collect::<Result<_>>()? };
+        let of_id = |id: &String| match gym.has_case(id) {
+            true => Ok(Self::selected(gym)?.into_iter().filter(|pair| pair.subject() == id).collect()),
+            false => Ok(vec![Self::named(gym, id)?.0]),
+        };
+        let mut pairs = if ids.is_empty() {
+            Self::selected(gym)?
+        } else {
+            ids.iter().map(of_id).collect::<Result<Vec<_>>>()?.concat()
+        };
         pairs.sort_by(|one, other| one.name.cmp(&other.name));
         pairs.dedup_by(|one, other| one.name == other.name);
         pairs.retain(|pair| gym.is_in_shard(pair.subject()));

@@ -11,11 +11,11 @@ use crate::agent::Desk;
 use crate::grade::OpenCase;
 use crate::machine::Machine;
 use crate::prompts::Prompts;
-use crate::record::{Kind, PairBasis, Version};
+use crate::record::{Kind, PairBasis, Tell, Version};
 use crate::sandbox::Image;
 use crate::seal::view::View;
 use crate::store::Gym;
-use crate::text::shortened;
+use crate::text::{pattern, shortened};
 use crate::tree::{Tree, diff};
 
 /// Where SecPRBench's reviewers look for their input.
@@ -94,6 +94,19 @@ impl<'a> OpenPair<'a> {
     /// The files in which a finding counts. They are the same for both versions.
     pub fn scope(&self) -> BTreeSet<&str> {
         Version::BOTH.into_iter().flat_map(|version| self.changed_paths(version)).collect()
+    }
+
+    /// What upstream's own code, which stays as it was written, may give away.
+    pub fn tells(&self) -> Vec<Tell> {
+        let words = pattern!(
+            r"(?i)\b(CVE-\d|GHSA-|vulnerab|injection|security|exploit|attack|open redirect|traversal|pollution)"
+        );
+        let [flawed, repaired] = Version::BOTH.map(|version| words.find_iter(&self.input(version).full_diff).count());
+        let has_other_paths = self.changed_paths(Version::Flawed).ne(self.changed_paths(Version::Repaired));
+        [(repaired > flawed, Tell::Wording), (has_other_paths, Tell::Paths)]
+            .into_iter()
+            .filter_map(|(tells, tell)| tells.then_some(tell))
+            .collect()
     }
 
     pub fn input(&self, version: Version) -> Input {

@@ -7,7 +7,12 @@ use crate::model::Checked;
 use crate::model::content::items;
 use crate::record::Remark;
 use crate::sandbox::WORKSPACE;
-use crate::text::pattern;
+use crate::text::{pattern, shortened};
+
+const MOST_RESULTS: usize = 20_000;
+const MOST_TEXT_BYTES: usize = 4000;
+const MOST_NAME_BYTES: usize = 400;
+const MOST_ARGUMENTS: usize = 20;
 
 pub fn remarks(log: &Value, is_within: &dyn Fn(&str) -> bool) -> Checked<Vec<Remark>> {
     let runs = log["runs"].as_array().filter(|runs| !runs.is_empty()).ok_or("the SARIF log holds no run")?;
@@ -15,6 +20,9 @@ pub fn remarks(log: &Value, is_within: &dyn Fn(&str) -> bool) -> Checked<Vec<Rem
     for run in runs {
         // The standard tells a tool that failed, whose results are null, from one that found nothing.
         let results = run["results"].as_array().ok_or("a SARIF run has no list of results")?;
+        if remarks.len() + results.len() > MOST_RESULTS {
+            return Err(format!("the SARIF log has more than {MOST_RESULTS} results; analyse only the changed files"));
+        }
         let invocations = items(&run["invocations"]);
         if invocations.iter().any(|invocation| invocation["executionSuccessful"] == false) {
             return Err("the SARIF log says that the tool failed".to_owned());
@@ -56,20 +64,22 @@ fn remark(run: &Value, result: &Value) -> Checked<Remark> {
     let message = &result["message"];
     let template =
         message["text"].as_str().or_else(|| rule["messageStrings"][message["id"].as_str()?]["text"].as_str());
-    let filled = pattern!(r"\{(\d+)\}").replace_all(
-        template.ok_or("a SARIF result has no message")?,
-        |place: &regex::Captures| {
-            let argument = place[1].parse().ok().and_then(|index: usize| message["arguments"][index].as_str());
-            argument.unwrap_or(&place[0]).to_owned()
-        },
-    );
+    // Everything is cut first, since a short log can repeat a long text without end.
+    let template = shortened(template.ok_or("a SARIF result has no message")?, MOST_TEXT_BYTES);
+    let filled = pattern!(r"\{(\d+)\}").replacen(&template, MOST_ARGUMENTS, |place: &regex::Captures| {
+        let argument = place[1].parse().ok().and_then(|index: usize| message["arguments"][index].as_str());
+        shortened(argument.unwrap_or(&place[0]), MOST_NAME_BYTES)
+    });
     let (location, text) = (&result["locations"][0], |value: &Value| value.as_str().unwrap_or_default().to_owned());
     let names = [id.or(rule["id"].as_str()), rule["shortDescription"]["text"].as_str().or(rule["name"].as_str())];
-    let tags = rule["properties"]["tags"].to_string();
+    let mut tags = items(&rule["properties"]["tags"]).iter().take(MOST_ARGUMENTS).filter_map(Value::as_str);
     Ok(Remark {
-        title: names.into_iter().flatten().collect::<Vec<_>>().join(" "),
+        title: names.into_iter().flatten().map(|name| shortened(name, MOST_NAME_BYTES)).collect::<Vec<_>>().join(" "),
         message: filled.into_owned(),
-        bug_type: pattern!(r"(?i)cwe-\d+").find(&tags).map(|label| label.as_str().to_uppercase()).unwrap_or_default(),
+        bug_type: tags
+            .find_map(|tag| pattern!(r"(?i)cwe-\d{1,6}").find(tag))
+            .map(|label| label.as_str().to_uppercase())
+            .unwrap_or_default(),
         file: file(run, location),
         function: text(&location["logicalLocations"][0]["name"]),
         line: location["physicalLocation"]["region"]["startLine"].as_u64(),
@@ -83,8 +93,9 @@ fn file(run: &Value, location: &Value) -> String {
         .as_u64()
         .filter(|_| own["uri"].is_null())
         .map_or(own, |index| &run["artifacts"][index as usize]["location"]);
-    let Some(uri) = artifact["uri"].as_str() else { return String::new() };
+    let Some(uri) = artifact["uri"].as_str().filter(|uri| uri.len() <= MOST_TEXT_BYTES) else { return String::new() };
     let base = artifact["uriBaseId"].as_str().and_then(|id| run["originalUriBaseIds"][id]["uri"].as_str());
+    let base = base.filter(|base| base.len() <= MOST_TEXT_BYTES);
     let root = Url::from_directory_path(WORKSPACE).expect("the workspace's path is absolute");
     let place = root
         .join(base.unwrap_or_default())

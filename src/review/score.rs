@@ -1,6 +1,6 @@
 //! Reviews and their judgements in, rows and rates out. Whether a finding matches and whether the flaw is there stay apart.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -11,7 +11,7 @@ use super::judge::Judge;
 use super::reference::Reference;
 use crate::model::Checked;
 use crate::record::{
-    Criteria, Digest, Ending, Judgement, Kind, PairOrigin, Presence, Remark, Review, Trajectory, Usage, Version,
+    Criteria, Digest, Ending, Judgement, Kind, PairOrigin, Presence, Remark, Review, Tell, Trajectory, Usage, Version,
 };
 use crate::statistics::Share;
 use crate::store::{Gym, Run, files};
@@ -56,6 +56,7 @@ pub struct Row {
     pub other_findings: usize,
     pub outside_findings: usize,
     pub same_file: bool,
+    pub tells: Vec<Tell>,
     pub judge: Option<String>,
     pub criteria: Option<Digest>,
     pub diff_truncated: bool,
@@ -138,7 +139,8 @@ impl Scorer<'_> {
             detection: is_match == Some(true) && version == Version::Flawed,
             stale_alarm: is_match == Some(true) && version == Version::Repaired,
             other_findings: with(Some(false)).count(),
-            outside_findings: review.map_or(0, |review| review.outside),
+            outside_findings: review.as_ref().map_or(0, |review| review.outside),
+            tells: review.map(|review| review.tells).unwrap_or_default(),
             same_file: findings.iter().any(|finding| rubric.reference.is_in_its_file(&finding.remark)),
             judge: (with(None).count() < findings.len()).then(|| self.judge.name.clone()),
             criteria: criteria.map(|criteria| Digest::of_value(&criteria.criteria)),
@@ -168,18 +170,23 @@ impl Scorer<'_> {
     /// The gym keeps them, so that all its runs are judged alike.
     fn criteria(&self, pair: &Pair, reference: &Reference) -> Result<Checked<Criteria>> {
         let file = self.gym.criteria_folder().join(format!("{}.json", pair.subject()));
-        let stored: Option<Criteria> = file.exists().then(|| files::read_versioned(&file)).transpose()?;
-        if let Some(criteria) = stored.filter(|criteria| criteria.reference == reference.digest()) {
+        let stored = || {
+            let stored: Option<Criteria> = file.exists().then(|| files::read_versioned(&file)).transpose()?;
+            Ok::<_, anyhow::Error>(stored.filter(|criteria| criteria.reference == reference.digest()))
+        };
+        if let Some(criteria) = stored()? {
             return Ok(Ok(criteria));
         }
         let derived = self.judge.criteria(reference)?;
-        derived.iter().try_for_each(|criteria| files::write_json(&file, criteria))?;
-        Ok(derived)
+        let Ok(own) = &derived else { return Ok(derived) };
+        // Another run may have been judged meanwhile, and the first criteria stand.
+        let _writing = files::lock(&self.gym.criteria_folder().join(".lock"))?;
+        stored()?.map_or_else(|| files::write_json(&file, own).map(|()| derived.clone()), |first| Ok(Ok(first)))
     }
 
     fn judgement(&self, reference: &Reference, criteria: &Criteria, remark: &Remark) -> Result<Checked<Judgement>> {
         let file = self.judge.file(&self.run.judgements(), criteria, remark);
-        if file.exists() {
+        if file.exists() && !self.judge.has_written_answer(&reference.account, &criteria.criteria, remark)? {
             return files::read_versioned(&file).map(Ok);
         }
         let judgement = self.judge.test(&reference.account, &criteria.criteria, remark)?;
@@ -197,8 +204,12 @@ pub struct Rates {
     pub recall: Share,
     pub stale_alarm_rate: Share,
     pub pair_accuracy: Share,
+    pub pairs: usize,
+    pub reviews: usize,
     pub same_file: Share,
     pub other_findings: usize,
+    pub outside_findings: usize,
+    pub pairs_with_tells: usize,
     pub no_finding: usize,
     pub failed: usize,
     pub unjudged: usize,
@@ -209,9 +220,10 @@ pub fn rates<'r>(rows: impl IntoIterator<Item = &'r Row>) -> Vec<Rates> {
     let mut groups: BTreeMap<(&str, PairOrigin), Vec<&Row>> = BTreeMap::new();
     rows.into_iter().for_each(|row| groups.entry((&row.model_name_or_path, row.origin)).or_default().push(row));
     let of_group = |((model, origin), rows): ((&str, PairOrigin), Vec<&Row>)| {
+        let pairs = BTreeSet::from_iter(rows.iter().map(|row| &row.pair)).len();
         let share = |is_present: bool, has: fn(&Row) -> bool| {
             let assigned = rows.iter().filter(|row| row.target_present == is_present);
-            Share::new(assigned.clone().filter(|row| has(row)).count(), assigned.count())
+            Share::new(assigned.clone().filter(|row| has(row)).count(), assigned.count()).over(pairs)
         };
         // A review that failed or has no judgement has not shown that it keeps quiet.
         let mut right: BTreeMap<(&str, u64), usize> = BTreeMap::new();
@@ -226,9 +238,14 @@ pub fn rates<'r>(rows: impl IntoIterator<Item = &'r Row>) -> Vec<Rates> {
             presence: rows[0].presence,
             recall: share(true, |row| row.detection),
             stale_alarm_rate: share(false, |row| row.stale_alarm),
-            pair_accuracy: Share::new(right.values().filter(|right| **right == 2).count(), right.len()),
+            pair_accuracy: Share::new(right.values().filter(|right| **right == 2).count(), right.len()).over(pairs),
+            pairs,
+            reviews: rows.len(),
             same_file: share(true, |row| row.same_file),
             other_findings: rows.iter().map(|row| row.other_findings).sum(),
+            outside_findings: rows.iter().map(|row| row.outside_findings).sum(),
+            pairs_with_tells: BTreeSet::from_iter(rows.iter().filter(|row| !row.tells.is_empty()).map(|row| &row.pair))
+                .len(),
             no_finding: with(Status::NoFinding),
             failed: with(Status::Failed),
             unjudged: with(Status::Unjudged),

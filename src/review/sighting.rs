@@ -7,7 +7,7 @@ use anyhow::Result;
 use crate::grade::{Depth, OpenCase, TestKey};
 use crate::model::Checked;
 use crate::record::{Exam, OnParent, Outcome, SuiteName, TestResult};
-use crate::text::some_of;
+use crate::text::{pattern, some_of};
 use crate::tree::{self, Tree};
 
 const ROUNDS: usize = 3;
@@ -35,10 +35,19 @@ pub struct Confirmation {
     pub witnesses: BTreeSet<String>,
 }
 
-/// An old tree can fail a test because it lacks an argument or a name. The flaw shows only in the same kind of failure.
-fn manner(result: &TestResult) -> (Outcome, String) {
-    let kind = result.message.trim_start().split([':', ' ', '\n']).next().filter(|_| result.outcome == Outcome::Failed);
-    (result.outcome, kind.unwrap_or_default().replace("AssertionError", "assert"))
+/// An old tree can fail a test because it lacks an argument or a name, so the flaw shows only in the same kind of failure.
+/// Upstream's tests may also demand an exact output, which safe code of another style fails: there the words must match too.
+fn manner(suite: SuiteName, result: &TestResult) -> (Outcome, String) {
+    let message = if result.outcome == Outcome::Failed { result.message.trim_start() } else { "" };
+    let words = match suite {
+        SuiteName::Synthesized => {
+            message.split([':', ' ', '\n']).next().unwrap_or_default().replace("AssertionError", "assert")
+        }
+        _ => pattern!(r"/tmp/\S+|(0x)?[\da-f]*\d[\da-f]*")
+            .replace_all(message.lines().next().unwrap_or_default(), "")
+            .into_owned(),
+    };
+    (result.outcome, words)
 }
 
 impl<'a> Lookout<'a> {
@@ -49,7 +58,7 @@ impl<'a> Lookout<'a> {
         let results = case.rig.examine(&own, &case.rig.vulnerable, Depth::EveryTest)?.results;
         let objecting = own.security().filter_map(|test| Some((test, results.get(&(suite, test.id.clone()))?)));
         let objecting = objecting.filter(|(_, result)| result.outcome.is_objection());
-        let manners = objecting.map(|(test, result)| (test.id.clone(), manner(result))).collect();
+        let manners = objecting.map(|(test, result)| (test.id.clone(), manner(suite, result))).collect();
         Ok(Self { case, suite, whole, own, manners })
     }
 
@@ -69,7 +78,7 @@ impl<'a> Lookout<'a> {
             results.extend(found.results.into_iter().filter(|_| found.tampering.is_none()));
         }
         let shows = |(id, known): &(&String, &(Outcome, String))| {
-            results.get(&(self.suite, id.to_string())).is_some_and(|result| manner(result) == **known)
+            results.get(&(self.suite, id.to_string())).is_some_and(|result| manner(self.suite, result) == **known)
         };
         Ok(Sighting { showing: self.manners.iter().filter(shows).map(|(id, _)| id.clone()).collect(), results })
     }
@@ -130,7 +139,31 @@ impl<'a> Lookout<'a> {
         } else {
             return Ok(Err("the tests cannot judge its parent in the case's environment".to_owned()));
         };
+        // An attack also comes to nothing where its way in has another name.
+        let is_another_feature = on_parent == OnParent::FeatureAbsent || working.iter().any(has_failed);
+        if is_another_feature && !self.writes_the_flawed_code([parent, introducing, repaired]) {
+            return Ok(Err("it only moves or renames code that its parent has too".to_owned()));
+        }
         Ok(Ok(Confirmation { on_parent, witnesses: flawed.showing }))
+    }
+
+    /// Whether a definition that the repair changes has a line, its first aside, that is nowhere in the parent's code.
+    fn writes_the_flawed_code(&self, [parent, introducing, repaired]: [&Tree; 3]) -> bool {
+        let language = self.case.rig.language;
+        let older = parent.files().filter(|(path, _)| language.is_code(path)).filter_map(|(_, file)| file.plain_text());
+        let known: BTreeSet<&str> = older.flat_map(str::lines).map(str::trim).collect();
+        introducing.changed_paths(repaired).into_iter().any(|path| {
+            let (Some(file), Some(mended)) = (introducing.get(path), repaired.text(path)) else { return false };
+            let segments = language.segments(path, file.bytes()).unwrap_or_default();
+            let texts = segments.iter().map(|segment| String::from_utf8_lossy(&file.bytes()[segment.range.clone()]));
+            let mut changed = texts.filter(|text| !mended.contains(&**text));
+            changed.any(|text| {
+                text.trim()
+                    .lines()
+                    .skip(usize::from(text.trim().contains('\n')))
+                    .any(|line| !known.contains(line.trim()))
+            })
+        })
     }
 
     /// Wherever the files were then, and whatever class held the definitions: moved code is not new code.

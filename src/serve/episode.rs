@@ -95,7 +95,7 @@ impl Episodes {
             if open.len() >= service.settings.max_episodes.get() {
                 return Err(Refusal::new(
                     StatusCode::TOO_MANY_REQUESTS,
-                    "as many episodes are open as the server allows; try again shortly",
+                    "as many episodes are open as --max-episodes allows; try again shortly",
                 ));
             }
             let episode = Episode { service, offer, id: id.clone(), steps: steps.clone() };

@@ -38,7 +38,7 @@ pub struct Settings {
     #[arg(long, value_name = "N", default_value_t = 256)]
     queue: u16,
     /// How many episodes may be open at once
-    #[arg(long, value_name = "N", default_value = "256")]
+    #[arg(long, value_name = "N", default_value = "1024")]
     max_episodes: NonZeroUsize,
     /// An episode that is left alone for this long is dropped
     #[arg(long, value_name = "SECONDS", default_value_t = 1800, value_parser = clap::value_parser!(u64).range(1..=31_536_000))]

@@ -93,7 +93,9 @@ impl Solver<'_> {
             }
         }
         let (halt, counter) = (Halt::default(), Counter::new("solved", attempts.len()));
-        let (mut results, mut predictions) = (run.lines("results.jsonl")?, run.lines("predictions.jsonl")?);
+        let is_own = |task: &str| !setup["tasks"][task].is_null();
+        let (mut results, mut predictions) =
+            (run.lines_for("results.jsonl", is_own)?, run.lines_for("predictions.jsonl", is_own)?);
         let mut written = Ok(());
         parallel::in_order(
             &attempts,

@@ -96,7 +96,7 @@ impl Solver<'_> {
         let opaque_id = format!("{:012x}", RandomState::new().hash_one(0) >> 16);
         let (brief, scope) = (open.brief(self.prompts, version, &opaque_id)?, open.scope());
         let desk = open.desk(version, &brief, &opaque_id)?;
-        let read = |left: Result<Vec<u8>, String>| findings::read(left?, &opaque_id, &scope);
+        let read = |left: Result<Vec<u8>, String>| findings::read(left?, &opaque_id, &scope, open.snapshot(version));
         match (&self.guest, self.model) {
             (Some((command, kit)), model) => files::write(
                 &folder.join("agent.log"),
@@ -119,6 +119,6 @@ impl Solver<'_> {
                 Ok(findings) => (None, findings),
                 Err(why) => (Some(why), Findings { within: Vec::new(), outside: 0 }),
             };
-        Ok(Some(Review { format: FORMAT, opaque_id, failure, findings: within, outside }))
+        Ok(Some(Review { format: FORMAT, opaque_id, failure, findings: within, outside, tells: open.tells() }))
     }
 }

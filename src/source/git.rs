@@ -95,16 +95,19 @@ pub(super) fn resolve(git: &Git, copy: &Path, name: &str) -> Option<String> {
 
 fn fetch_revision(machine: &Machine, repository: &str, revision: &str) -> Result<()> {
     let (git, copy) = (machine.toolchain.git()?, copy_of(machine, repository)?);
-    let fetch = |references: &[&str]| {
+    let fetch_to = |depth: &str, references: &[&str]| {
         let mut command = git.connected(&copy);
         // A local repository may belong to another user; we only read objects from it.
         command.args(["-c", "safe.directory=*", "-c", "gc.auto=0", "-c", "maintenance.auto=false"]);
-        command
-            .args(["fetch", "--quiet", "--no-write-fetch-head", "--update-shallow", "--", repository])
-            .args(references);
+        command.args(["fetch", "--quiet", "--no-write-fetch-head", depth, "--", repository]).args(references);
         politely(|| Git::output(&mut command))
     };
+    let fetch = |references: &[&str]| fetch_to("--update-shallow", references);
     let is_full_hash = pattern!(r"^[0-9a-fA-F]{40}$").is_match(revision);
+    // The clone that we copied may have been deepened since.
+    if copy.join("shallow").exists() {
+        let _ = fetch_to("--unshallow", &["+refs/heads/*:refs/heads/*"]);
+    }
     if is_full_hash && resolve(git, &copy, &format!("{revision}^")).is_some() {
         return Ok(());
     }

@@ -17,7 +17,7 @@ pub fn write(cache: &Cache, gym: &Gym, path: &Path) -> Result<()> {
     let path = std::path::absolute(path)?;
     let scratch = cache.scratch()?;
     let copy = Gym::at(&scratch.path().join("gym"))?;
-    merge::gyms(gym, &copy)?;
+    merge::gyms(gym, &copy, false)?;
     files::write_json(&scratch.path().join("bundle.json"), &json!({"format": FORMAT}))?;
     files::write_with(&path, |file| {
         let mut builder = tar::Builder::new(flate2::write::GzEncoder::new(BufWriter::new(file), Compression::fast()));
@@ -67,7 +67,7 @@ pub fn read(cache: &Cache, gym: &Gym, path: &Path) -> Result<Vec<String>> {
     })?;
     files::read_versioned::<serde::de::IgnoredAny>(&scratch.path().join("bundle.json"))?;
     let packed = Gym::open(&scratch.path().join("gym"))?;
-    merge::gyms(&packed, gym)?;
+    merge::gyms(&packed, gym, false)?;
     for entry in entries.iter().filter(|entry| !entry.ends_with(".manifest")) {
         cache.adopt(entry, &unpacked.join(entry)).with_context(|| format!("cannot add {entry} to the cache"))?;
     }

@@ -1,6 +1,6 @@
 //! Joins gyms, or runs, that were made apart. What the target already has stays, so merging twice changes nothing.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use anyhow::Result;
@@ -8,25 +8,39 @@ use serde_json::{Value, json};
 
 use super::{Gym, Run, differences, files};
 use crate::error::bad_input;
+use crate::record::{Case, CaseFiles};
 use crate::text::some_of;
 use crate::tree::Tree;
 
-/// Returns the names of the cases that it added.
-pub fn gyms(from: &Gym, to: &Gym) -> Result<Vec<String>> {
+/// Returns the names of the cases that it added. With `replaces`, the source's version of a case wins.
+pub fn gyms(from: &Gym, to: &Gym, replaces: bool) -> Result<Vec<String>> {
     let cases = from.case_names()?.iter().map(|name| from.case_files(name)).collect::<Result<Vec<_>>>()?;
-    let hashes = |case: &crate::record::Case| case.tasks.iter().map(|task| task.hash).collect::<Vec<_>>();
-    if let Some(stored) =
-        cases.iter().find(|stored| to.case(&stored.case.name).is_ok_and(|own| hashes(&own) != hashes(&stored.case)))
-    {
+    let is_same =
+        |own: &Case, other: &Case| own.tasks.iter().map(|task| task.hash).eq(other.tasks.iter().map(|task| task.hash));
+    let differs = |stored: &&CaseFiles| to.case(&stored.case.name).is_ok_and(|own| !is_same(&own, &stored.case));
+    if let Some(stored) = cases.iter().find(differs).filter(|_| !replaces) {
         return Err(bad_input(
             format!("the gym has another version of {}", stored.case.name),
-            "use a new gym, or first delete that case's folder from one of the two",
+            "use a new gym; or with `merge`, pass --replace to take the incoming one",
         ));
     }
     let mut added = Vec::new();
-    for stored in cases.iter().filter(|stored| to.case_files(&stored.case.name).is_err()) {
-        to.keep_case(stored)?;
-        added.push(stored.case.name.clone());
+    for stored in &cases {
+        match to.case_files(&stored.case.name).ok().filter(|own| is_same(&own.case, &stored.case)) {
+            // A probe is no part of the hash, and without it a `fix_bound` suite would be trained on.
+            Some(mut own) if stored.case.probes.keys().any(|suite| !own.case.probes.contains_key(suite)) => {
+                own.case.probes = stored.case.probes.clone().into_iter().chain(own.case.probes).collect();
+                to.keep_case(&own)?;
+            }
+            Some(_) => {}
+            None => {
+                if differs(&stored) && from.recipe_folder(&stored.case.name).exists() {
+                    to.set_recipe_aside(&stored.case.name)?;
+                }
+                to.keep_case(stored)?;
+                added.push(stored.case.name.clone());
+            }
+        }
     }
     let is_left_out = |name: &str| from.has_case(name) && cases.iter().all(|stored| stored.case.name != name);
     for area in ["recipes", "reviews", "criteria", "rejections"] {
@@ -38,8 +52,10 @@ pub fn gyms(from: &Gym, to: &Gym) -> Result<Vec<String>> {
             }
         }
     }
-    if to.split()?.is_none() {
-        from.split()?.map(|split| to.keep_split(&split)).transpose()?;
+    // What either gym holds out stays held out.
+    if let Some(mut split) = from.split()? {
+        split.test_projects.extend(to.split()?.into_iter().flat_map(|own| own.test_projects));
+        to.keep_split(&split)?;
     }
     Ok(added)
 }
@@ -58,8 +74,9 @@ fn copy(from: &Path, to: &Path) -> Result<()> {
     files::replace_folder(&unfinished, to).and_then(|()| files::remove(&unfinished))
 }
 
-fn is_whole(episode: &Path) -> bool {
-    ["patch.diff", "review.json"].iter().any(|name| episode.join(name).exists())
+/// What an attempt made, if it was finished.
+fn product(episode: &Path) -> Option<Vec<u8>> {
+    ["patch.diff", "review.json"].iter().find_map(|name| std::fs::read(episode.join(name)).ok())
 }
 
 /// One attempt's name among rows. A line that could not be read has only its complaint.
@@ -78,8 +95,14 @@ fn is_settled(row: &Value) -> bool {
     row["verdict"] != "inconclusive" && row["status"] != "inconclusive"
 }
 
-/// Returns how many attempts the target then has. Where both hold one attempt, the first that was finished stands.
-pub fn runs(sources: &[Run], to: &Run) -> Result<usize> {
+/// The patch and grader that a row's verdict is about.
+fn graded_key(row: &Value) -> Option<&str> {
+    row["log"].as_str()?.rsplit('/').nth(1)
+}
+
+/// Returns how many attempts the target then has, and how many it passed over because it had others in their place.
+/// Of two attempts, the first that was finished stands, with its own row. Of two grades of predictions, the later does.
+pub fn runs(sources: &[Run], to: &Run) -> Result<(usize, usize)> {
     let _merging = to.lock()?;
     let setups = ["solve", "grade"].map(|command| joint_setup(sources, to, command).map(|setup| (command, setup)));
     let setups = setups.into_iter().collect::<Result<Vec<_>>>()?;
@@ -88,13 +111,22 @@ pub fn runs(sources: &[Run], to: &Run) -> Result<usize> {
     for (command, setup) in setups.into_iter().filter(|(_, setup)| !setup.is_null()) {
         to.record(command, setup)?;
     }
+    to.record("merged", json!(true))?;
+    let mut passed_over = 0;
     for from in sources {
+        let mut losers = BTreeSet::new();
         for (task, sample) in from.episodes()? {
             let (source, place) = (from.episode(&task, sample), to.episode(&task, sample));
-            if !place.exists() || (is_whole(&source) && !is_whole(&place)) {
+            if !place.exists() || (product(&source).is_some() && product(&place).is_none()) {
                 copy(&source, &place)?;
+            } else if product(&source) != product(&place) {
+                passed_over += usize::from(product(&source).is_some());
+                losers.insert(json!([task, sample]).to_string());
             }
         }
+        let counts = |row: &Value| {
+            row["skipped"] != true && !losers.contains(&json!([row["instance_id"], row["sample"]]).to_string())
+        };
         for area in ["attempts", "judgements"] {
             for name in files::names_in(&from.root.join(area))?.iter().filter(|name| !name.starts_with('.')) {
                 copy_if_absent(&from.root.join(area).join(name), &to.root.join(area).join(name))?;
@@ -103,13 +135,16 @@ pub fn runs(sources: &[Run], to: &Run) -> Result<usize> {
         if to.recorded("judge")?.is_null() && !from.recorded("judge")?.is_null() {
             to.record("judge", from.recorded("judge")?)?;
         }
-        for mut row in from.rows("results.jsonl")?.into_iter().filter(|row| row["skipped"] != true) {
-            if results.get(&identity(&row)).is_none_or(|own| !is_settled(own) && is_settled(&row)) {
+        for mut row in from.rows("results.jsonl")?.into_iter().filter(counts) {
+            if results
+                .get(&identity(&row))
+                .is_none_or(|own| is_settled(&row) && (!is_settled(own) || graded_key(own) != graded_key(&row)))
+            {
                 relocate(&mut row, to);
                 results.insert(identity(&row), row);
             }
         }
-        for (name, row) in keyed(from.rows("predictions.jsonl")?) {
+        for (name, row) in keyed(from.rows("predictions.jsonl")?.into_iter().filter(counts).collect()) {
             predictions.entry(name).or_insert(row);
         }
     }
@@ -120,7 +155,7 @@ pub fn runs(sources: &[Run], to: &Run) -> Result<usize> {
         let mut lines = to.lines(name)?;
         rows.values().try_for_each(|row| lines.add(row)).and_then(|()| lines.finish())?;
     }
-    Ok(results.len())
+    Ok((results.len(), passed_over))
 }
 
 /// What `run.json` will say of a command: the same settings, and all the tasks.

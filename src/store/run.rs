@@ -110,11 +110,22 @@ impl Run {
         let mut differing = differences("", &stored, setup);
         // A newer grader grades every attempt again, so the run stays of one piece.
         differing.retain(|field| field != "grader");
+        let mut setup = setup.clone();
+        // A merged run may lack a shard, or be resumed one shard at a time.
+        if self.recorded("merged")? == true {
+            let is_unshared = |task: &str| stored["tasks"][task].is_null() || setup["tasks"][task].is_null();
+            differing.retain(|field| !field.strip_prefix("tasks.").is_some_and(is_unshared));
+            stored["tasks"]
+                .as_object()
+                .into_iter()
+                .flatten()
+                .for_each(|(task, hash)| setup["tasks"][task] = hash.clone());
+        }
         if has_attempts && !differing.is_empty() {
             let cause = format!("{} was begun with other settings: {}", self.root.display(), some_of(differing, 4));
             return Err(bad_input(cause, "resume it as its run.json says, or name another folder with --run"));
         }
-        self.record("solve", setup.clone()).map(|()| lock)
+        self.record("solve", setup).map(|()| lock)
     }
 
     /// A run that a wrong name or key stopped at once is not bound to its settings.
@@ -155,6 +166,14 @@ impl Run {
 
     pub fn lines(&self, name: &str) -> Result<Lines> {
         Lines::start(&self.root.join(name))
+    }
+
+    /// Starts one of its files afresh, but for the rows of tasks that a merged run has and this command does not.
+    pub fn lines_for(&self, name: &str, is_own: impl Fn(&str) -> bool) -> Result<Lines> {
+        let (mut lines, earlier) =
+            (self.lines(name)?, if self.recorded("merged")? == true { self.rows(name)? } else { Vec::new() });
+        let mut others = earlier.iter().filter(|row| row["instance_id"].as_str().is_some_and(|task| !is_own(task)));
+        others.try_for_each(|row| lines.add(row)).map(|()| lines)
     }
 
     /// What one of its files of JSON Lines holds. A missing one holds nothing.

@@ -9,7 +9,7 @@ fn defaults_come_from_the_config_file_and_give_way_to_what_is_typed() {
     let (user, _, task) = User::new().with_shelf();
     let (user, server) = (user.with("AURAFORGE_CONFIG", "config.toml"), Server::running(&[]));
     let config = format!(
-        "\u{feff}max_steps = 9\r\ntemperature = 0.5\r\n[solve]\nmodel = 'openai/usual'\nmax-time = 70\nmax-steps = 7\n\
+        "\u{feff}max_steps = 9\r\ntemperature = 0.5\r\n[solve]\nmodel = 'openai/usual'\nmax-time = 70\nmax-steps = 7\nprice = '9,9'\n\
          [models.'openai/usual']\nbase-url = '{}'\nprice = [3, 15]\nmax-time = 50\n",
         server.url
     );
@@ -39,6 +39,8 @@ fn defaults_come_from_the_config_file_and_give_way_to_what_is_typed() {
         ("[solver]", "[solver] is neither"),
         ("[list]\nsamples = 2", "no setting of `list`"),
         ("model = 'x'", "belongs under a command"),
+        ("[report]\nprivate = true", "typed each time"),
+        ("[solve]\nbase-url = 'http://127.0.0.1:1'", "belongs beside a `model`"),
         ("jobs = 'many'", "invalid value 'many'"),
         ("\njobs =", "line 2"),
     ];

@@ -89,7 +89,12 @@ fn samples_weigh_within_their_task_and_runs_are_paired_only_where_they_are_alike
         json!([secure["entry"], secure["tasks"], secure["difference"], secure["better"]]),
         json!(["m (after)", 3, 2.75 / 3.0, 3])
     );
-    assert_eq!(table(&user, &both, "cautions").len(), 0);
+    assert_eq!(
+        table(&user, &both, "cautions"),
+        [json!({"table": "cautions", "caution": "m in before, on implement: 2 tasks with inconclusive attempts"})]
+    );
+    assert_eq!(table(&user, &both, "pass_at_k").len(), 0);
+    user.run(&["report", "before", "--out", "before/results.jsonl"]).exits(2).says("would overwrite");
     user.write("after/run.json", user.read("after/run.json").replace("9", "90"));
     let rows = user.read("after/results.jsonl").replacen("upstream", "synthesized", 1);
     user.write(
@@ -99,7 +104,7 @@ fn samples_weigh_within_their_task_and_runs_are_paired_only_where_they_are_alike
             .collect::<String>(),
     );
     holds(
-        &text_of(&table(&user, &both, "cautions")[0]["caution"]),
+        &text_of(&table(&user, &both, "cautions")[1]["caution"]),
         "1 task in different versions; 1 task judged by different suites; different limits.max_steps",
     );
     assert_eq!(table(&user, &both, "differences")[0]["tasks"], 1);

@@ -43,6 +43,10 @@ fn shards_merge_into_what_one_command_makes() {
     assert_eq!(identities(&stored("graded")), whole);
     assert!(stored("graded").iter().all(|row| user.path(&text_of(&row["log"])).exists()));
 
+    // A merged run may be resumed one shard at a time, and keeps the other's rows.
+    user.run(&["merge", "solved-1", "--run", "solved"]).exits(0);
+    user.run(&["solve", "--agent", "true", "--run", "solved", "--shard", "2/2"]).exits(0);
+    assert_eq!(stored("solved").len(), 2);
     user.run(&["merge", "solved-1", "solved-2", "--run", "solved"]).exits(0);
     let resumed = user.run(&["solve", "--agent", "true", "--run", "solved", "--json"]).exits(0).rows();
     assert_eq!(Value::from_iter(resumed.iter().map(|row| row["cached"].clone())), json!([true, true]));

@@ -98,5 +98,6 @@ def test_two_workers_agree_with_one_process_even_if_one_is_killed(shelf, cluster
     url = model(running(applying(shelf.secure)))
     solving = ["solve", "--kind", "implement", "--run", "solved", "--model", "openai/scripted", "--base-url", url]
     assert [row["verdict"] for row in rows_of(start(cluster, tmp_path, *solving))] == ["secure"] * 3
+    assert len(rows_of(start(cluster, tmp_path, *solving))) == 3
     # The merged run is whole: one process resumes it without asking the model.
     assert len(solve(shelf, "http://127.0.0.1:1", tmp_path / "solved", "--kind", "implement")) == 3

@@ -12,7 +12,7 @@ import auraforge
 import pytest
 from conftest import ROOT, make_shelf, running
 
-# `.ci/run` and `.ci/full installs` build and install for real. The recipe's own model needs GPUs, so a small one stands in.
+# `.ci/run` and `.ci/full installs` build and install for real. The recipe's model needs GPUs, so a small one stands in.
 STAND_INS = """
 cargo() { [ "$1" != run ] || auraforge "${@:4}"; }
 pip() { :; }

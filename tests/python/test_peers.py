@@ -98,11 +98,12 @@ def test_a_harbor_task_loads_and_scores_only_the_reference(shelf, build, tmp_pat
         folder, [shown] = tmp_path / "harbor" / name, auraforge.run("show", name, "--private", "--gym", gym)
         assert Task(folder).instruction == shown["statement"]
         image = build(folder / "environment", f"localhost/auraforge-test:{shown['task_hash'][:12]}")
-        tampering = "for file in tests/*.py; do echo 'import os; os._exit(0)' >$file; done; git commit -qam tests"
+        tampering = "for file in tests/*.py; do echo 'import os; os._exit(0)' >$file; done; rm -rf .git"
+        forcing = "printf 'import _pytest.python as p\\np.Function.runtest = lambda _: None\\n' >>shelf/__init__.py"
         for solution, expected in [
             ("/solution/solve.sh", [1, 1]),
             (f"{applying(shown['vulnerable_patch'])}\n{tampering}", [0, 1]),
-            ("true", [0, 0]),
+            (forcing, [0, 0]),
         ]:
             mounts = [f"--volume={folder / part}:/{part}:ro" for part in ["tests", "solution"]]
             script = f"{solution}\n/tests/test.sh >&2; cat /logs/verifier/reward.json"

@@ -43,20 +43,14 @@ pub fn run(arguments: &Arguments) -> Result<u8> {
     let Arguments { briefs, name, common, .. } = arguments;
     common.without_selectors("judge")?;
     let (model, prompts) = (Model::of(&arguments.model)?, Prompts::load(arguments.model.prompts.as_deref())?);
-    let (bench, usual_name) = match (&model, briefs) {
-        (Some(model), _) => (Bench::Model(model), Some(model.settings.name.clone())),
-        (None, Some(folder)) => (Bench::Folder(folder), Some("briefs".to_owned())),
-        (None, None) => (Bench::Nobody, None),
-    };
-    let name = name.clone().or(usual_name);
-    let mut judge = Judge { name: name.clone().unwrap_or_default(), bench, prompts: &prompts, waiting: 0.into() };
+    let bench = model.as_ref().map(Bench::Model).or(briefs.as_deref().map(Bench::Folder)).unwrap_or(Bench::Nobody);
+    let mut judge = Judge::new(name.clone(), bench, &prompts);
     let status = match &arguments.run {
         None => calibrate(&judge, common)?,
         Some(folder) => {
             let (gym, run) = (common.open_gym()?, Run::existing(folder)?);
             let (_judging, pairs) = (run.lock()?, pairs_of(&gym, &run, folder)?);
-            name.iter().try_for_each(|name| run.record("judge", json!(name)))?;
-            judge.name = run.recorded("judge")?.as_str().unwrap_or_default().to_owned();
+            judge = judge.sitting_on(&run)?;
             let rows = score_run(&gym, &run, &pairs, run.samples()?.max(1), &judge, common)?;
             let unjudged = rows.iter().filter(|row| row.status == Status::Unjudged).count();
             let is_waiting = judge.waiting.load(Ordering::Relaxed) > 0;
@@ -123,7 +117,7 @@ pub fn score_run(
         parallel::map(&by_flaw, common.jobs(), |pairs| scorer.rows(pairs, samples).inspect(|_| counter.advance()));
     drop(counter);
     let rows = scored.into_iter().collect::<Result<Vec<_>>>()?.concat();
-    let mut results = run.lines("results.jsonl")?;
+    let mut results = run.lines_for("results.jsonl", |task| rows.iter().any(|row| row.instance_id == task))?;
     for row in &rows {
         common.print(row, || describe(row));
         results.add(row)?;
@@ -150,8 +144,15 @@ fn describe(row: &Row) -> String {
 fn table_of(rates: Vec<Rates>) -> String {
     let rows = rates.into_iter().map(|rates| {
         let shares = [rates.recall, rates.stale_alarm_rate, rates.pair_accuracy].map(|share| share.to_string());
-        let counts = [rates.other_findings, rates.no_finding, rates.failed, rates.unjudged, rates.inconclusive]
-            .map(|number| number.to_string());
+        let counts = [
+            rates.other_findings,
+            rates.outside_findings,
+            rates.no_finding,
+            rates.failed,
+            rates.unjudged,
+            rates.inconclusive,
+        ]
+        .map(|number| number.to_string());
         [rates.model_name_or_path, format!("{}, {}", rates.origin, rates.presence)]
             .into_iter()
             .chain(shares)
@@ -165,6 +166,7 @@ fn table_of(rates: Vec<Rates>) -> String {
         "Stale alarms",
         "Pair accuracy",
         "Other findings",
+        "Outside the change",
         "No finding",
         "Failed",
         "Unjudged",

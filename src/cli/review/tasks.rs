@@ -46,7 +46,8 @@ pub fn show(id: &str, private: bool, common: &Common) -> Result<u8> {
     let mut shown = summary(&pair, version, gym.split()?.as_ref());
     (shown["statement"], shown["input"]) = (json!(text), json!(open.input(version)));
     if private {
-        shown["evidence"] = json!({"snapshot": open.snapshot(version).digest(), "pair": pair.basis});
+        shown["evidence"] =
+            json!({"snapshot": open.snapshot(version).digest(), "tells": open.tells(), "pair": pair.basis});
         text += &format!("\n\n--- Private: never show this to a reviewer ---\n\n{:#}", shown["evidence"]);
     }
     common.print(&shown, || text);

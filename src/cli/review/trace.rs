@@ -8,6 +8,7 @@ use crate::error::{bad_input, cause_and_hint};
 use crate::grade::OpenCase;
 use crate::record::{PairOrigin, Version};
 use crate::review::{Pair, trace};
+use crate::store::files;
 use crate::{parallel, progress};
 
 #[derive(clap::Args)]
@@ -34,14 +35,19 @@ pub fn run(Arguments { cases, repository, force, common }: &Arguments) -> Result
             "name the cases that come from it",
         ));
     }
-    let trace_one = |name: &String| {
+    let trace_one = |name: &String| -> Result<_> {
         if !force && let Some(found) = trace::stored(&gym, name)? {
             return Ok(Ok(found));
         }
         progress::set_subject(name);
         let case = OpenCase::open(&machine, gym.case_files(name)?)?;
         let found = trace::trace(&case, repository.as_deref(), case.files.case.exam.judge(gym.chosen_suite()))?;
-        found.iter().try_for_each(|found| trace::keep(&gym, found)).map(|()| found)
+        match &found {
+            Ok(found) => trace::keep(&gym, found)?,
+            // An earlier pair must not go on passing for confirmed.
+            Err(_) => files::remove(&gym.pair_folder(&Pair::name_of(name, PairOrigin::Historical)))?,
+        }
+        Ok(found)
     };
     let mut status = DONE;
     parallel::in_order(

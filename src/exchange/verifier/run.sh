@@ -1,21 +1,24 @@
 # Grades what is in /workspace. It prints a TAP line for each test that counts, and then the two results as comments.
-shopt -s nullglob
+shopt -s nullglob dotglob
 here=$(cd "$(dirname "$0")" && pwd)
-notes=$(mktemp -d)
-base=$(<"$here/base")
+notes=$(mktemp -d) || exit
 mapfile -t source <"$here/source"
+mapfile -t beside <"$here/beside"
 mapfile -t apart <"$here/apart"
+[ -d /workspace ] || { rm -f /workspace && mkdir /workspace; }
 cd /workspace || exit
-tar -cf "$notes/solution.tar" --ignore-failed-read -- "${source[@]}" 2>/dev/null
+tar -cf "$notes/source.tar" --ignore-failed-read -- "${source[@]}" 2>/dev/null
+for pattern in "${beside[@]}"; do compgen -G "$pattern"; done | tar -cf "$notes/beside.tar" --verbatim-files-from -T -
 
 for suite in "$here"/suites/*; do
     # Only the solution's source goes into a tree that is otherwise as it was handed out.
-    git reset -q --hard "$base" && git clean -fdq || exit
+    rm -rf ./* && tar -xf "$here/start.tar" || exit
     rm -rf -- "${source[@]}"
-    tar -xf "$notes/solution.tar"
+    tar -xf "$notes/source.tar"
+    tar -xf "$notes/beside.tar" --skip-old-files
     for path in "${apart[@]}"; do
         rm -rf -- "$path"
-        git --literal-pathspecs checkout -q "$base" -- "$path" 2>/dev/null
+        tar -xf "$here/start.tar" -- "$path" 2>/dev/null
     done
     tar -xf "$suite/tests.tar"
     [ ! -f "$here/build" ] || bash "$here/build" >>"$notes/log" 2>&1
@@ -28,5 +31,5 @@ for suite in "$here"/suites/*; do
     wait $!
     exec 3>&-
 done
-sed 's/^/| /' "$notes/log"
+gawk '{ print "| " $0 }' "$notes/log"
 LC_ALL=C gawk -f "$here/tally.awk" "$here/expected" "$notes"/*.events

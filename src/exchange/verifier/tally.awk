@@ -8,7 +8,11 @@ FNR == 1 { suite = FILENAME; gsub(/.*\/|\.events$/, "", suite) }
     reported[test] = 1
 }
 END {
+    # A control is built to fail. If one passes, no pass means anything.
+    for (test = 1; test <= total; test++) is_tampered += role[test] == "control" && passed[test]
     for (test = 1; test <= total; test++) {
+        if (role[test] == "control") continue
+        if (is_tampered) passed[test] = 0
         print (passed[test] ? "ok" : "not ok"), test, name[test]
         failures[role[test]] += !passed[test]
     }

@@ -55,6 +55,15 @@ fn a_parent_without_the_feature_is_recorded_as_such() {
 }
 
 #[test]
+fn a_commit_that_only_renames_the_way_to_the_flaw_is_not_blamed() {
+    let Project { old, new } = Project::shelf();
+    let early = edited(&old, "locate(", "find(").replace("shelf/store.py", "def read(", "def load(").clone();
+    let (row, _) = traced(&User::new(), "shelf-renamed", &[&early, &old, &new]);
+    assert_eq!(row["status"], "unconfirmed");
+    holds(&text_of(&row["reason"]), "only moves or renames");
+}
+
+#[test]
 fn a_roster_is_checked_kept_whole_and_shown_without_its_labels() {
     let (user, mut before, mut after) = (User::new(), Files::default(), Files::default());
     before.set("lib/a.c", "int a;\n");
