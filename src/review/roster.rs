@@ -160,6 +160,9 @@ pub(super) fn change(machine: &Machine, folder: &Path, entry: &RosterEntry) -> R
         flawed_sections.and_then(|flawed| Ok((flawed, sections?))).map_err(|why| unusable(why.to_string()))?;
     let shown: BTreeSet<String> =
         flawed_sections.iter().chain(&sections).flat_map(|section| section.paths.clone()).collect();
+    if before.changed_paths(&flawed).iter().all(|path| !shown.contains(*path)) {
+        return Err(unusable(format!("commit {commit:.12} changes none of their files")));
+    }
     let start = flawed.taking(&before, |path| shown.contains(path));
     let repaired = machine.toolchain.git()?.apply(&start, &sections)?.map_err(unusable)?;
     let [title, description, message] =
