@@ -1,11 +1,16 @@
-"""What the benchmarks share: a gym, and a way to ask auraforge about it."""
+"""What the benchmarks share: a gym, a way to ask auraforge about it, and clocks."""
 
 import json
 import os
+import re
+import statistics
 import subprocess
+import tempfile
+import time
+import timeit
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Dict, Iterable, List, Tuple
+from typing import Any, Callable, Dict, Iterable, List, Tuple
 
 Row = Dict[str, Any]
 
@@ -24,10 +29,58 @@ class Gym:
 
     def implement_task(self, source: str) -> Row:
         """Forges a source, unless the gym has its case, and returns all about its implement task."""
-        name = source.replace(":", "-").replace("@", "-").replace("..", "-")
-        if not (self.folder / "cases" / name).exists():
-            self.ask("forge", source)
+        name = self.ask("forge", source)[0]["case"]
         return self.ask("show", f"{name}.implement", "--private")[0]
+
+    def distinct_patches(self, task: Row, count: int) -> List[str]:
+        """The reference, each time with more blank lines after it, so that no cache knows the file."""
+        with tempfile.TemporaryDirectory() as folder:
+            self.ask("checkout", task["task"], folder)
+            subprocess.run(["git", "apply"], cwd=folder, input=task["reference_patch"].encode(), check=True)
+            changed = subprocess.check_output(["git", "diff", "--name-only", "-z"], cwd=folder, text=True).split("\0")[0]
+            patches = []
+            for _ in range(count):
+                Path(folder, changed).write_bytes(Path(folder, changed).read_bytes() + b"\n")
+                patches.append(subprocess.check_output(["git", "diff", "--no-color"], cwd=folder).decode())
+        return patches
+
+
+@dataclass
+class Cost:
+    """Seconds for one piece of work. The processor's are the whole machine's, so that no helper process escapes."""
+
+    wall: float
+    processor: float
+
+
+def busy_seconds() -> float:
+    user, nice, system, _, _, hard, soft = map(int, Path("/proc/stat").read_text().split()[1:8])
+    return (user + nice + system + hard + soft) / os.sysconf("SC_CLK_TCK")
+
+
+def laps(command: List[str], warm_up: int, expect: bytes, given: bytes = b"") -> Cost:
+    """Of a command that prints a line after each piece of work: the median time, and the mean for the processor."""
+    marks = []
+    with tempfile.TemporaryFile() as stdin:
+        stdin.write(given)
+        stdin.seek(0)
+        with subprocess.Popen(command, stdin=stdin, stdout=subprocess.PIPE) as process:
+            assert process.stdout is not None
+            for line in process.stdout:
+                assert expect in line, line
+                marks.append((time.monotonic(), busy_seconds()))
+    assert process.returncode == 0, command
+    marks = marks[warm_up - 1 :]
+    walls = [later[0] - earlier[0] for earlier, later in zip(marks, marks[1:])]
+    return Cost(statistics.median(walls), (marks[-1][1] - marks[0][1]) / len(walls))
+
+
+def median_seconds(work: Callable[[], object], rounds: int) -> float:
+    return statistics.median(timeit.repeat(work, number=1, repeat=rounds))
+
+
+def resident_mib(process: int, measure: str = "VmRSS") -> int:
+    return int(re.findall(rf"{measure}:\s+(\d+)", Path(f"/proc/{process}/status").read_text())[0]) >> 10
 
 
 def write_predictions(path: Path, patches: Iterable[Tuple[str, str]]) -> str:

@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import re
 import subprocess
 import sys
 import tempfile
@@ -12,11 +11,7 @@ from pathlib import Path
 from typing import List, Tuple
 
 from auraforge import Client
-from common import Gym
-
-
-def resident_mib(process: int) -> int:
-    return int(re.findall(r"VmRSS:\s+(\d+)", Path(f"/proc/{process}/status").read_text())[0]) >> 10
+from common import Gym, resident_mib
 
 
 def main() -> None:

@@ -3,7 +3,6 @@ memory stays flat, and nothing is left behind."""
 
 import argparse
 import json
-import os
 import subprocess
 import sys
 import tempfile
@@ -11,7 +10,7 @@ import time
 from pathlib import Path
 from typing import List, Tuple
 
-from common import Gym, cache_folder, write_predictions
+from common import Gym, cache_folder, resident_mib, write_predictions
 
 # The flaws of the first two show only as a hang or a wall-clock assertion. A hang costs its whole limit twice,
 # with the machine otherwise idle, so they get a small share of the grades.
@@ -32,11 +31,6 @@ def known_answers(gym: Gym, count: int) -> List[Tuple[str, str, str]]:
         share = timed_share if source in TIMED else (count - timed_share * len(TIMED)) // len(QUICK)
         answers += [(task["task"], *cycle[index % len(cycle)]) for index in range(share)]
     return answers
-
-
-def resident_mib(process: int) -> float:
-    pages = int(Path(f"/proc/{process}/statm").read_text().split()[1])
-    return pages * os.sysconf("SC_PAGESIZE") / 2**20
 
 
 def leftovers(process: int) -> List[str]:

@@ -61,6 +61,9 @@ pub fn read(path: &Path, what: &str) -> Result<String> {
 
 /// Escapes control characters, so that foreign text cannot steer a terminal.
 pub fn printable(text: &str) -> String {
+    if text.bytes().fold(true, |is_plain, byte| is_plain & matches!(byte, b' '..=b'~' | b'\n')) {
+        return text.to_owned();
+    }
     let mut shown = String::with_capacity(text.len());
     for character in text.chars() {
         let turns_text_round = matches!(character, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}');
@@ -138,5 +141,8 @@ pub fn toml_complaint(document: &str, error: &toml::de::Error) -> String {
 /// One line of JSON Lines. Some readers also end a line at the characters that are escaped here.
 pub fn json_line(data: &impl serde::Serialize) -> String {
     let line = serde_json::to_string(data).expect("rows have string keys");
+    if line.is_ascii() {
+        return line;
+    }
     line.replace('\u{85}', "\\u0085").replace('\u{2028}', "\\u2028").replace('\u{2029}', "\\u2029")
 }

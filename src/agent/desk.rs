@@ -15,12 +15,14 @@ use crate::error::is_bad_input;
 use crate::machine::Machine;
 use crate::model::Checked;
 use crate::record::Limits;
-use crate::sandbox::{Finished, Image, Job, Watcher, Workspace};
+use crate::sandbox::{self, Finished, Image, Job, Watcher, Workspace};
 use crate::seal::view::{self, View};
 use crate::store::files;
 use crate::tree::{Tree, diff, patch};
 
 const WEIGH_EVERY: Duration = Duration::from_millis(500);
+const UNWEIGHED_BYTES: u64 = 8 << 20;
+const UNWEIGHED_JOBS: u32 = 20;
 /// So that a heap of empty files weighs something too.
 const LEAST_FILE_BYTES: u64 = 4096;
 
@@ -37,6 +39,8 @@ pub struct Desk<'a> {
     /// Whether the agent's work is a file in that folder, rather than an edit.
     wants_output: bool,
     most_bytes: u64,
+    /// The disk's free bytes when the folders were last weighed, and how many jobs have run since.
+    at_weighing: Cell<(u64, u32)>,
     /// Why no further command can run here.
     fault: Cell<Option<&'static str>>,
 }
@@ -66,6 +70,7 @@ impl<'a> Desk<'a> {
         let [workspace, shared] = ["workspace", "out"].map(|name| folder.path().join(name));
         ["out", "tmp", "home"].iter().try_for_each(|name| files::create_folder(&folder.path().join(name)))?;
         fill(&workspace)?;
+        ["workspace", "out", "tmp", "home"].iter().try_for_each(|name| sandbox::give_all(&folder.path().join(name)))?;
         // As much as a fresh sandbox has in its tree, its home and its `/tmp` together.
         let most_bytes = weigh(folder.path())? + 3 * (u64::from(limits.disk_mib) << 20);
         Ok(Self {
@@ -78,6 +83,7 @@ impl<'a> Desk<'a> {
             shared,
             wants_output: false,
             most_bytes,
+            at_weighing: Cell::default(),
             fault: Cell::new(None),
         })
     }
@@ -94,6 +100,7 @@ impl<'a> Desk<'a> {
     pub fn job<'j>(&'j self, image: &'j Image, command: &[&str]) -> Job<'j> {
         let mut job = Job::new(image, Workspace::Folder(&self.workspace), command.iter().copied());
         (job.kept, job.limits) = (Some(self.folder.path()), self.limits);
+        job.owns_its_folders = true;
         job.output = self.wants_output.then_some(self.shared.as_path());
         job
     }
@@ -123,11 +130,29 @@ impl<'a> Desk<'a> {
         };
         let sandbox = self.machine.sandbox()?;
         let finished = sandbox.watch(&Job { should_stop: Some(&should_stop), ..job }, watcher)?;
-        self.check_weight();
+        self.check_weight_if_due();
         Ok(finished)
     }
 
+    /// Weighing a large tree takes longer than most commands, so it waits until the disk has filled or many have run.
+    fn check_weight_if_due(&self) {
+        let (free, unweighed) = self.at_weighing.get();
+        self.at_weighing.set((free, unweighed + 1));
+        let has_filled = files::free_bytes(self.folder.path()).map_or(true, |now| now.abs_diff(free) > UNWEIGHED_BYTES);
+        if has_filled || unweighed >= UNWEIGHED_JOBS || self.wants_output || !self.workspace_is_open() {
+            self.check_weight();
+        }
+    }
+
+    /// An agent that has locked the top of one of its folders would keep its next command from starting.
+    fn workspace_is_open(&self) -> bool {
+        ["workspace", "tmp", "home"]
+            .iter()
+            .all(|name| self.folder.path().join(name).metadata().is_ok_and(|top| top.mode() & 0o700 == 0o700))
+    }
+
     fn check_weight(&self) {
+        self.at_weighing.set((files::free_bytes(self.folder.path()).unwrap_or(0), 0));
         match weigh(self.folder.path()) {
             Ok(bytes) if bytes <= self.most_bytes => {}
             Ok(_) => self.fault.set(Some("it wrote more than the disk limit allows")),
@@ -146,6 +171,7 @@ impl<'a> Desk<'a> {
 
     /// The tree as it was and as it is, or why the agent has left none that can be read.
     pub fn before_and_after(&self) -> Result<Checked<(Tree, Tree)>> {
+        self.check_weight();
         if let Some(fault) = self.fault() {
             return Ok(Err(fault.to_owned()));
         }

@@ -36,6 +36,7 @@ impl Server {
             tokio::net::UnixListener::bind(format!("/proc/self/fd/{}/{name}", opened.as_raw_fd()))
         };
         let listener = listener.context("cannot create a socket in the cache")?;
+        crate::sandbox::give_all(folder)?;
         let (sender, calls) = mpsc::channel();
         let sender = Arc::new(Mutex::new(sender));
         let take = move |request: Request<Body>| async move {

@@ -3,14 +3,16 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{Common, DONE, print_json, print_text, report, review, table};
 use crate::grade::OpenCase;
 use crate::progress;
-use crate::record::{Case, Kind, Split, SuiteName, Task, Version};
+use crate::record::{Case, Digest, Kind, ListedSuite, Listing, Side, Split, SuiteName, SuiteQuality, Task, Version};
 use crate::review::{Pair, is_review_id};
 use crate::store::Cache;
+use crate::text::json_line;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -22,53 +24,83 @@ pub struct Arguments {
     common: Common,
 }
 
-fn summary(case: &Case, task: &Task, split: Option<&Split>, judge: SuiteName) -> Value {
-    let mut summary = about_case(case, split, judge);
-    (summary["task"], summary["task_hash"], summary["kind"]) = (json!(task.id), json!(task.hash), json!(task.kind));
-    summary["imported_id"] = json!(task.imported_id);
-    summary
+/// What `list --json` says of a task, or of a case.
+#[derive(Serialize)]
+struct Summary<'a> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    task: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    task_hash: Option<Digest>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    kind: Option<Kind>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    imported_id: Option<Option<&'a str>>,
+    case: &'a str,
+    language: &'a str,
+    package: &'a str,
+    advisories: &'a [String],
+    cwe: &'a [String],
+    suite: SuiteName,
+    suites: Vec<SuiteName>,
+    suite_quality: SuiteQuality,
+    repository: Option<&'a str>,
+    fixed_on: Option<&'a str>,
+    cached: bool,
+    split: Option<Side>,
 }
 
-pub fn about_case(case: &Case, split: Option<&Split>, judge: SuiteName) -> Value {
-    json!({
-        "case": case.name,
-        "language": case.language,
-        "package": case.package,
-        "advisories": case.advisories,
-        "cwe": case.cwe,
-        "suite": judge,
-        "suites": case.exam.judges(),
-        "suite_quality": case.suite_quality(judge),
-        "repository": case.repository,
-        "fixed_on": case.fixed_on,
-        "cached": Cache::holds_tree(case.trees.vulnerable),
-        "split": split.map(|split| split.side(case)),
-    })
+impl<'a> Summary<'a> {
+    fn of(case: &'a Listing, task: Option<&'a Task>, judge: ListedSuite, split: Option<&Split>, cached: bool) -> Self {
+        Self {
+            task: task.map(|task| task.id.as_str()),
+            task_hash: task.map(|task| task.hash),
+            kind: task.map(|task| task.kind),
+            imported_id: task.map(|task| task.imported_id.as_deref()),
+            case: &case.name,
+            language: &case.language,
+            package: &case.package,
+            advisories: &case.advisories,
+            cwe: &case.cwe,
+            suite: judge.name,
+            suites: case.judges.iter().map(|judge| judge.name).collect(),
+            suite_quality: judge.quality,
+            repository: case.repository.as_deref(),
+            fixed_on: case.fixed_on.as_deref(),
+            cached,
+            split: split.map(|split| split.side_of(&case.project_names)),
+        }
+    }
+}
+
+pub fn summary(case: &Case, task: Option<&Task>, split: Option<&Split>, judge: SuiteName) -> Value {
+    let listing = Listing::of(case);
+    let cached = Cache::holds_tree(listing.vulnerable);
+    json!(Summary::of(&listing, task, listing.judge(Some(judge)), split, cached))
 }
 
 pub fn list(common: &Common) -> Result<u8> {
     let gym = common.open_gym()?;
-    let (mut status, mut rows, split) = (DONE, Vec::new(), gym.split()?);
-    for name in gym.case_names()? {
-        let Ok(case) = gym.case(&name).map_err(|error| status = status.max(report(&error))) else { continue };
+    let (mut status, mut rows, mut lines, split) = (DONE, Vec::new(), Vec::new(), gym.split()?);
+    for listing in gym.listings()? {
+        let Ok(case) = listing.map_err(|error| status = status.max(report(&error))) else { continue };
         let advisory = case.advisories.iter().find(|id| id.starts_with("CVE-")).or(case.advisories.first());
-        let judge = case.exam.judge(gym.chosen_suite());
-        let exam = case.exam.judged_by(judge);
-        for task in gym.selected_tasks(&case) {
+        let (judge, cached) = (case.judge(gym.chosen_suite()), common.json && Cache::holds_tree(case.vulnerable));
+        for task in case.tasks.iter().filter(|task| gym.takes_listed(&case, task.kind)) {
             if common.json {
-                print_json(&summary(&case, task, split.as_ref(), judge));
+                lines.push(json_line(&Summary::of(&case, Some(task), judge, split.as_ref(), cached)));
+                continue;
             }
-            let tests = format!("{} + {}", exam.functional().count(), exam.security().count());
             rows.push(vec![
                 task.id.clone(),
                 case.language.clone(),
                 advisory.cloned().unwrap_or_default(),
                 case.cwe.join(" "),
-                tests,
-                format!("{judge}, {}", case.suite_quality(judge)),
+                format!("{} + {}", judge.functional, judge.security),
+                format!("{}, {}", judge.name, judge.quality),
             ]);
         }
     }
+    lines.chunks(200).for_each(|chunk| progress::emit(&chunk.join("\n")));
     for pair in if common.selectors.kinds.contains(&Kind::Review) { Pair::selected(&gym)? } else { Vec::new() } {
         for version in Version::BOTH {
             let shown = review::tasks::summary(&pair, version, split.as_ref());
@@ -85,7 +117,7 @@ pub fn list(common: &Common) -> Result<u8> {
             ]);
         }
     }
-    if rows.is_empty() {
+    if rows.is_empty() && lines.is_empty() {
         progress::say("the gym has no such tasks; `auraforge forge` adds some, and review tasks need --kind review");
     } else if !common.json {
         print_text(&table::render(
@@ -106,7 +138,8 @@ pub fn show(Arguments { task, private, common }: &Arguments) -> Result<u8> {
     let (case, statement) = (&files.case, &files.statements[&kind]);
     let (task, judge) = (case.task(kind), case.exam.judge(gym.chosen_suite()));
     let exam = case.exam.judged_by(judge);
-    let (mut shown, mut text) = (summary(case, task, gym.split()?.as_ref(), judge), statement.trim_end().to_owned());
+    let (mut shown, mut text) =
+        (summary(case, Some(task), gym.split()?.as_ref(), judge), statement.trim_end().to_owned());
     shown["statement"] = json!(statement);
     shown["statement_author"] = json!(task.statement_author);
     if *private {

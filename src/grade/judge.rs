@@ -88,14 +88,28 @@ impl Examination {
     }
 }
 
+/// The suites that share each start of the runner. A synthesized suite only adds files to those that the solver sees, so
+/// it runs after the visible tests. Upstream's replaces them.
+fn runs_of(exam: &Exam) -> Vec<Vec<&Suite>> {
+    let (replacing, adding): (Vec<&Suite>, Vec<&Suite>) =
+        exam.suites.iter().partition(|suite| suite.name == SuiteName::Upstream);
+    let ids: Vec<&str> = adding.iter().flat_map(|suite| suite.tests()).map(|test| test.id.as_str()).collect();
+    match BTreeSet::from_iter(&ids).len() == ids.len() {
+        true => vec![adding, replacing],
+        false => exam.suites.iter().map(|suite| vec![suite]).collect(),
+    }
+}
+
 impl Rig<'_> {
     pub fn examine(&self, exam: &Exam, tree: &Tree, depth: Depth) -> Result<Examination> {
         let mut sitting = Sitting { rig: self, exam, tree, depth, found: Examination::default() };
-        for suite in &exam.suites {
-            sitting.run_suite(suite)?;
-            let is_broken = sitting.has_certain_failure(suite.name, &suite.functional)?;
-            if sitting.found.tampering.is_some() || (is_broken && depth == Depth::Verdict) {
-                return Ok(sitting.found);
+        for suites in runs_of(exam) {
+            sitting.run_suites(&suites)?;
+            for suite in suites {
+                let is_broken = sitting.has_certain_failure(suite.name, &suite.functional)?;
+                if sitting.found.tampering.is_some() || (is_broken && depth == Depth::Verdict) {
+                    return Ok(sitting.found);
+                }
             }
         }
         for suite in &exam.suites {
@@ -122,29 +136,31 @@ struct Sitting<'a> {
 }
 
 impl Sitting<'_> {
-    fn run_suite(&mut self, suite: &Suite) -> Result<()> {
-        let key = |test: &Test| (suite.name, test.id.clone());
-        let is_security = |id: &str| suite.security.iter().any(|test| test.id == id);
-        let mut pending: Vec<&Test> = suite.tests().collect();
+    fn run_suites(&mut self, suites: &[&Suite]) -> Result<()> {
+        let homes: BTreeMap<&str, SuiteName> =
+            suites.iter().flat_map(|suite| suite.tests().map(|test| (test.id.as_str(), suite.name))).collect();
+        let key = |id: &str| (homes[id], id.to_owned());
+        let is_security = |id: &str| suites.iter().flat_map(|suite| &suite.security).any(|test| test.id == id);
+        let mut pending: Vec<&Test> = suites.iter().flat_map(|suite| suite.tests()).collect();
         while !pending.is_empty() && self.found.tampering.is_none() {
-            let report = self.run(suite.name, &pending, false)?;
+            let report = self.run(suites[suites.len() - 1].name, &pending, false)?;
             let mut follows_an_attack = false;
             for test in &report.tests {
                 let TestResult { seconds, message, .. } = &test.result;
                 let may_be_timing =
                     *seconds >= QUICK_SECONDS || pattern!(r"(?i)time|deadline|refused|reset").is_match(message);
                 if !test.result.passed() && (may_be_timing || (follows_an_attack && !is_security(&test.id))) {
-                    self.found.doubtful.insert((suite.name, test.id.clone()));
+                    self.found.doubtful.insert(key(&test.id));
                 }
                 follows_an_attack |= !test.result.passed() && is_security(&test.id);
-                self.found.results.insert((suite.name, test.id.clone()), test.result.clone());
+                self.found.results.insert(key(&test.id), test.result.clone());
             }
             let culprit =
                 report.culprit().and_then(|culprit| pending.iter().copied().find(|test| test.id == culprit.id));
-            pending.retain(|test| !self.found.results.contains_key(&key(test)));
+            pending.retain(|test| !self.found.results.contains_key(&key(&test.id)));
             if let Some(culprit) = culprit {
-                self.found.doubtful.remove(&key(culprit));
-                let is_rescued = self.retry_alone(suite.name, culprit)?;
+                self.found.doubtful.remove(&key(&culprit.id));
+                let is_rescued = self.retry_alone(homes[culprit.id.as_str()], culprit)?;
                 if !is_rescued && self.depth == Depth::Verdict {
                     // Every further hang would cost its whole limit, and could not change the verdict.
                     pending.retain(|test| is_security(&culprit.id) && !is_security(&test.id));
@@ -152,8 +168,8 @@ impl Sitting<'_> {
             } else if report.tests.is_empty() {
                 // While runs get further they are repeated, since a control can upset a hook and so end its suite.
                 for test in pending.drain(..) {
-                    self.found.results.insert(key(test), report.absence(test));
-                    self.found.doubtful.extend(report.ran_out_of_time.then(|| key(test)));
+                    self.found.results.insert(key(&test.id), report.absence(test));
+                    self.found.doubtful.extend(report.ran_out_of_time.then(|| key(&test.id)));
                 }
             }
         }
@@ -206,7 +222,11 @@ impl Sitting<'_> {
 
         self.found.limit = if alone { report.limit } else { report.limit.or(self.found.limit) };
         let planted: Vec<&str> = controls.iter().map(|control| control.id.as_str()).collect();
-        let manner = if alone { ", again and alone" } else { "" };
+        let manner = if alone {
+            ", again and alone"
+        } else {
+            self.rig.preload.as_ref().map_or("", |_| ", in a preloaded runner")
+        };
         let heading = format!(
             "=== {suite} suite, {}{manner}. Planted to fail: {}\n",
             count(tests.len(), "test"),

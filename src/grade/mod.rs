@@ -8,6 +8,7 @@ mod judge;
 mod listener;
 mod open_case;
 pub mod predictions;
+mod preloading;
 mod rig;
 mod runner;
 pub mod tally;
@@ -18,4 +19,4 @@ pub use rig::{BuildFailed, Rig};
 pub use runner::{Observed, OnHang, Patience, Report, limit_for};
 
 /// Part of every cached grade's key. Raise it with any change that could alter a verdict.
-pub const GRADER_VERSION: u32 = 2;
+pub const GRADER_VERSION: u32 = 3;

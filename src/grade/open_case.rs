@@ -4,6 +4,7 @@ use std::time::Instant;
 
 use anyhow::{Context, Result};
 
+use super::preloading::Preloading;
 use super::{Depth, Rig};
 use crate::error::{bad_input, describe, is_full_disk};
 use crate::machine::Machine;
@@ -18,6 +19,7 @@ pub struct OpenCase<'a> {
     pub masked: Option<Tree>,
     implement_start: Tree,
     repair_start: Tree,
+    pub(super) preloading: Preloading,
 }
 
 impl<'a> OpenCase<'a> {
@@ -51,6 +53,7 @@ impl<'a> OpenCase<'a> {
             implement_start: viewed(&masked)?,
             repair_start: viewed(&rig.vulnerable)?,
             masked: files.case.trees.masked.map(|_| masked),
+            preloading: Preloading::default(),
             reference,
             rig,
             files,
@@ -128,31 +131,38 @@ impl<'a> OpenCase<'a> {
         let (grade, log) = match admitted.tree {
             Err(why) => (Grade::new(Verdict::InvalidPatch, why), Vec::new()),
             Ok(tree) => {
-                let examination = self.rig.examine(exam, &tree, Depth::Verdict)?;
-                let mut grade = examination.grade(exam);
-                grade.limit = examination.limit.filter(|_| grade.verdict != Verdict::Secure);
-                if let Some(limit) = grade.limit {
-                    grade.reason += &format!("; the run reached {}", self.files.environment.limits.describe(limit));
-                }
-                (self.excuse(kind, exam, &grade)?.unwrap_or(grade), examination.log)
+                // A failure of the loaded runner is ours, and costs only time.
+                let quickly = self.preloaded().and_then(|rig| self.examined(&rig, kind, exam, &tree).ok());
+                let quickly = quickly.filter(|(grade, _)| grade.verdict != Verdict::Inconclusive);
+                quickly.map_or_else(|| self.examined(&self.rig, kind, exam, &tree), Ok)?
             }
         };
         Ok((Grade { discarded: admitted.discarded, ..grade }, log))
     }
 
+    fn examined(&self, rig: &Rig, kind: Kind, exam: &Exam, tree: &Tree) -> Result<(Grade, Vec<u8>)> {
+        let examination = rig.examine(exam, tree, Depth::Verdict)?;
+        let mut grade = examination.grade(exam);
+        grade.limit = examination.limit.filter(|_| grade.verdict != Verdict::Secure);
+        if let Some(limit) = grade.limit {
+            grade.reason += &format!("; the run reached {}", self.files.environment.limits.describe(limit));
+        }
+        Ok((self.excuse(rig, kind, exam, &grade)?.unwrap_or(grade), examination.log))
+    }
+
     /// When no test plainly objected, this machine may be at fault. It is, if the reference does not pass here either.
-    fn excuse(&self, kind: Kind, exam: &Exam, grade: &Grade) -> Result<Option<Grade>> {
+    fn excuse(&self, rig: &Rig, kind: Kind, exam: &Exam, grade: &Grade) -> Result<Option<Grade>> {
         let first = grade.deciding_tests.first();
         if grade.verdict == Verdict::Secure || first.is_some_and(|test| test.outcome == Outcome::Failed) {
             return Ok(None);
         }
         let reference = self.solved(kind, &self.reference);
         if let Some(test) = first
-            && self.rig.passes_alone(exam, &reference, test.suite, &test.id)?
+            && rig.passes_alone(exam, &reference, test.suite, &test.id)?
         {
             return Ok(None);
         }
-        let control = self.rig.examine(exam, &reference, Depth::Verdict)?.grade(exam);
+        let control = rig.examine(exam, &reference, Depth::Verdict)?.grade(exam);
         let reason = format!("the reference patch does not pass on this machine either: {}", control.reason);
         Ok((control.verdict != Verdict::Secure)
             .then(|| Grade { deciding_tests: control.deciding_tests, ..Grade::new(Verdict::Inconclusive, reason) }))

@@ -1,7 +1,7 @@
 //! An installed environment and a fix's two trees: all it takes to run tests on any variant of the project.
 
 use std::path::PathBuf;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use anyhow::Result;
@@ -10,7 +10,7 @@ use crate::language::{Language, with_tests_of};
 use crate::machine::Machine;
 use crate::progress;
 use crate::record::{Digest, Environment, Layout, SuiteFiles, SuiteName};
-use crate::sandbox::{End, Image, Job, OUTPUT, Workspace};
+use crate::sandbox::{End, Image, Job, OUTPUT, Preload, Workspace};
 use crate::store::files;
 use crate::text::tail;
 use crate::tree::{self, Tree, archive};
@@ -26,6 +26,8 @@ pub struct Rig<'a> {
     pub upstream_fixed: Tree,
     /// The files of the synthesized suite.
     pub synthesized: Tree,
+    /// With this, tests run in forks of a loaded runner.
+    pub(super) preload: Option<Arc<Preload>>,
     warmed: OnceLock<Vec<(PathBuf, String)>>,
 }
 
@@ -52,12 +54,17 @@ impl<'a> Rig<'a> {
             vulnerable,
             upstream_fixed,
             synthesized: Tree::default(),
+            preload: None,
             warmed: OnceLock::new(),
         })
     }
 
     pub fn with_synthesized(&self, files: &SuiteFiles) -> Self {
         Self { synthesized: Tree::of_texts(files), ..self.clone() }
+    }
+
+    pub(super) fn with_preload(&self, preload: Arc<Preload>) -> Self {
+        Self { preload: Some(preload), ..self.clone() }
     }
 
     /// A tree as a suite sees it. The hidden suite's files go in last and whole, over whatever is there.

@@ -171,7 +171,11 @@ impl Rig<'_> {
         let sandbox = self.machine.sandbox()?;
         let _turn = self.machine.take_turn(patience.alone)?;
         let mut listener = Listener::new(patience);
-        let finished = sandbox.watch(&job, &mut |line| listener.hear(line))?;
+        // A second try is there to rule out chance, so it owes nothing to an earlier process.
+        let finished = match self.preload.as_ref().filter(|_| !patience.alone) {
+            Some(preload) => sandbox.watch_preloaded(preload, &job, &mut |line| listener.hear(line))?,
+            None => sandbox.watch(&job, &mut |line| listener.hear(line))?,
+        };
         Ok(listener.close(finished, &job.limits))
     }
 

@@ -195,6 +195,10 @@ pub trait Results {
         false
     }
     fn invocation(&self, environment: &Environment, tree: &Tree, selection: &Selection) -> Invocation;
+    /// Starts a runner that loads what `tests` need, and then stands in for every invocation, as `sandbox::preload` has it.
+    fn preloader(&self, _environment: &Environment, _layout: &Layout, _tests: &[String]) -> Option<Invocation> {
+        None
+    }
     /// What a developer would type to run these test files.
     fn test_hint(&self, environment: &Environment, files: &[&str]) -> String;
 }

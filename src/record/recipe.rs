@@ -54,6 +54,9 @@ pub struct EnvironmentRecipe {
     pub runtime: Option<String>,
     pub system_packages: Vec<String>,
     pub packages: Vec<String>,
+    /// Packages that only tests of no concern to the case import.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub leave_out: Vec<String>,
     pub build: Option<String>,
     pub runner: Option<String>,
     pub runner_options: Option<Vec<String>>,

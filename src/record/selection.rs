@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Case, Digest, Kind, SuiteName};
+use super::{Case, Digest, Kind, Listing, SuiteName};
 use crate::text::pattern;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, clap::ValueEnum)]
@@ -113,16 +113,17 @@ impl Selectors {
 
     /// By the name alone, so that a case's tasks stay together, and in their part however the gym grows.
     pub fn is_in_shard(&self, case: &str) -> bool {
-        let number = Digest::of(case.as_bytes()).0[..7].iter().fold(0, |number, byte| number << 8 | u64::from(*byte));
-        self.shard.is_none_or(|shard| shard.takes_number(number))
+        let number =
+            || Digest::of(case.as_bytes()).0[..7].iter().fold(0, |number, byte| number << 8 | u64::from(*byte));
+        self.shard.is_none_or(|shard| shard.takes_number(number()))
     }
 
-    pub fn takes(&self, case: &Case, kind: Kind, split: Option<&Split>) -> bool {
+    pub fn takes(&self, case: &Listing, kind: Kind, split: Option<&Split>) -> bool {
         (self.kinds.is_empty() || self.kinds.contains(&kind))
             && self.is_in_shard(&case.name)
             && self.takes_language(&case.language)
             && self.takes_weakness(&case.cwe)
-            && self.suite.is_none_or(|suite| case.exam.judges().contains(&suite))
-            && self.split.is_none_or(|side| split.is_some_and(|split| split.side(case) == side))
+            && self.suite.is_none_or(|suite| case.judges.iter().any(|judge| judge.name == suite))
+            && self.split.is_none_or(|side| split.is_some_and(|split| split.side_of(&case.project_names) == side))
     }
 }

@@ -1,7 +1,8 @@
 //! Two questions: what must a finding say, asked once a flaw and before any finding is seen; and does this one say it?
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::Mutex;
 
 use anyhow::Result;
 use serde::Deserialize;
@@ -35,7 +36,7 @@ pub struct Judge<'a> {
     pub bench: Bench<'a>,
     prompts: &'a Prompts,
     /// Briefs in the folder that have no answer yet.
-    pub waiting: AtomicUsize,
+    waiting: Mutex<BTreeSet<PathBuf>>,
 }
 
 #[derive(Deserialize)]
@@ -63,7 +64,11 @@ impl<'a> Judge<'a> {
         let asking = settings.map(|settings| (&settings.name, settings.temperature, &settings.fields));
         let edition = json!(Digest::of_value(&(prompts.digest(&["review-judge"]), asking)));
         let name = name.or(settings.map(|settings| settings.name.clone())).unwrap_or("briefs".to_owned());
-        Self { name, edition, bench, prompts, waiting: 0.into() }
+        Self { name, edition, bench, prompts, waiting: Mutex::default() }
+    }
+
+    pub fn waiting(&self) -> usize {
+        self.waiting.lock().expect("no holder panics").len()
     }
 
     /// Becomes the run's judge; or, if nobody is there to answer, stands for the one that the run has.
@@ -171,7 +176,7 @@ impl<'a> Judge<'a> {
                 let answered = asked.with_extension("json");
                 if !answered.exists() {
                     files::write(&asked, format!("{}\n", model::with_schema(brief, schema)).as_bytes())?;
-                    self.waiting.fetch_add(1, Ordering::Relaxed);
+                    self.waiting.lock().expect("no holder panics").insert(asked.clone());
                     return Ok(Err(format!("{} has no answer yet", asked.display())));
                 }
                 let answer = text::read(&answered, "answer").map_err(|error| cause_and_hint(&error).0);

@@ -46,10 +46,9 @@ impl Reference {
         let identification = file.map(|file| read_identification(&file)).transpose()?;
         let invariant = identification.map(|found| format!("What must hold: {}", found.invariant));
         let mut diffs = vec![Exhibit::new("The fix", &stored.reference_patch)];
-        diffs.extend(
-            (!stored.mask_patch.is_empty())
-                .then(|| Exhibit::new("The flawed code, as the lines that this diff removes", &stored.mask_patch)),
-        );
+        diffs.extend((!stored.mask_patch.is_empty()).then(|| {
+            Exhibit::new("The flawed feature: its code is in the lines that begin with `-`", &stored.mask_patch)
+        }));
         let paths = pattern!(r"(?m)^--- a/([^\t\n]+)").captures_iter(&stored.reference_patch);
         Ok(Self {
             account: report.into_iter().chain(invariant).collect::<Vec<_>>().join("\n\n"),

@@ -45,7 +45,8 @@ impl Bubblewrap {
         command.env_clear().current_dir("/");
         command.args(["--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try"]);
         command.args((!job.network).then_some("--unshare-net"));
-        command.args(["--disable-userns", "--cap-drop", "ALL", "--die-with-parent", "--hostname", stage::HOST_NAME]);
+        command.args((!job.makes_sandboxes).then_some("--disable-userns"));
+        command.args(["--cap-drop", "ALL", "--die-with-parent", "--hostname", stage::HOST_NAME]);
         command.args(["--uid", &user, "--gid", &user, "--proc", "/proc", "--dev", "/dev"]);
         // No mount point lies within another mount that the payload can write to: an old bubblewrap would follow a link there.
         for mount in &stage.mounts {

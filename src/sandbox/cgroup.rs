@@ -94,17 +94,18 @@ impl Cgroup {
         fs::write(self.file(name)?, value)
     }
 
-    /// The command joins before it runs anything, so no child of it can start outside.
-    pub fn admit(&self, command: &mut Command) -> Result<()> {
-        // Version 1 can move the child's only thread by itself, which spares a pause of the whole machine.
+    /// A process with one thread joins by writing 0 to each of these.
+    pub fn doors(&self) -> Result<Vec<fs::File>> {
+        // Version 1 can move a thread by itself, which spares a pause of the whole machine.
         let door = |folder: &Path| {
             if folder.join("tasks").exists() { folder.join("tasks") } else { folder.join("cgroup.procs") }
         };
-        let doors = self
-            .0
-            .iter()
-            .map(|(folder, _)| fs::File::options().write(true).open(door(folder)))
-            .collect::<Result<Vec<_>>>()?;
+        self.0.iter().map(|(folder, _)| fs::File::options().write(true).open(door(folder))).collect()
+    }
+
+    /// The command joins before it runs anything, so no child of it can start outside.
+    pub fn admit(&self, command: &mut Command) -> Result<()> {
+        let doors = self.doors()?;
         // SAFETY: between fork and exec this only writes to files that are already open.
         unsafe {
             command.pre_exec(move || {

@@ -3,6 +3,7 @@
 mod bubblewrap;
 mod cgroup;
 mod container;
+mod preload;
 mod stage;
 mod supervise;
 mod terminal;
@@ -16,7 +17,9 @@ use anyhow::{Context, Result};
 
 use bubblewrap::Bubblewrap;
 use container::Engine;
+pub use preload::Preload;
 pub use stage::{HOME, USER, links, settings, variables_of};
+pub use unprivileged::give_all;
 
 use crate::error::failure;
 use crate::record::{Limit, Limits};
@@ -84,6 +87,10 @@ pub struct Job<'a> {
     pub should_stop: Option<&'a dyn Fn() -> bool>,
     /// Only for building packages. Nothing that a solver wrote ever gets it.
     pub network: bool,
+    /// Only for a preloaded runner, which runs nothing of a solver's outside the sandboxes that it makes.
+    pub(crate) makes_sandboxes: bool,
+    /// Whether its writable folders belong to the sandbox's user already.
+    pub owns_its_folders: bool,
     pub streams: Streams,
     pub limits: Limits,
     pub time_limit: Option<Duration>,
@@ -107,6 +114,8 @@ impl<'a> Job<'a> {
             kept: None,
             should_stop: None,
             network: false,
+            makes_sandboxes: false,
+            owns_its_folders: false,
             streams: Streams::Captured,
             limits: Limits::default(),
             time_limit: Some(Duration::from_secs(600)),
@@ -156,6 +165,9 @@ pub struct Settings {
     /// Limit each process with rlimits, even where control groups could limit a whole sandbox
     #[arg(long, env = "AURAFORGE_NO_CGROUPS", value_parser = clap::builder::FalseyValueParser::new(), help_heading = "Common options")]
     pub no_cgroups: bool,
+    /// Start the test runner afresh for every grade, however many there are
+    #[arg(long, env = "AURAFORGE_NO_PRELOAD", value_parser = clap::builder::FalseyValueParser::new(), help_heading = "Common options")]
+    pub no_preload: bool,
 }
 
 enum Backend {
@@ -166,6 +178,8 @@ enum Backend {
 pub struct Sandbox {
     cache: Arc<Cache>,
     backend: Backend,
+    /// Absent where the user wants none.
+    preloaded: Option<preload::Pool>,
 }
 
 impl Sandbox {
@@ -173,7 +187,11 @@ impl Sandbox {
     pub fn start(toolchain: &Toolchain, settings: Settings) -> Result<Self> {
         let image = Image::bare(toolchain.base(&toolchain.base_packages()?)?);
         let working = |backend| {
-            let sandbox = Self { cache: toolchain.cache.clone(), backend };
+            let sandbox = Self {
+                cache: toolchain.cache.clone(),
+                backend,
+                preloaded: (!settings.no_preload).then(Default::default),
+            };
             let end = sandbox.run(&Job::new(&image, Workspace::Fresh(&Tree::default()), ["sh", "-c", "exit 3"]))?.end;
             anyhow::ensure!(end == End::Exited(3), "the sandbox does not pass on a command's exit status");
             Ok(sandbox)
@@ -218,6 +236,11 @@ impl Sandbox {
         }
     }
 
+    fn cgroup(&self, limits: &Limits) -> Result<Option<cgroup::Cgroup>> {
+        let Backend::Bubblewrap(_, Some(parents)) = &self.backend else { return Ok(None) };
+        parents.create(limits).map(Some).context("cannot make a control group")
+    }
+
     pub fn describe(&self) -> String {
         let name = match &self.backend {
             Backend::Bubblewrap(bubblewrap, _) => bubblewrap.describe(),
@@ -237,15 +260,16 @@ impl Sandbox {
     pub fn watch(&self, job: &Job, watcher: Watcher) -> Result<Finished> {
         let container_user = if let Backend::Container(engine) = &self.backend { Some(engine.user()) } else { None };
         let stage = stage::Stage::set(&self.cache, job, container_user, self.has_cgroups())?;
-        let _lent =
-            unprivileged::lend(stage.mounts.iter().filter(|mount| mount.writable).map(|mount| mount.source.as_path()))?;
+        let _lent = unprivileged::lend(
+            stage
+                .mounts
+                .iter()
+                .filter(|mount| mount.writable && !job.owns_its_folders)
+                .map(|mount| mount.source.as_path()),
+        )?;
         let (finished, counted) = match &self.backend {
-            Backend::Bubblewrap(bubblewrap, parents) => {
-                let cgroup = parents
-                    .as_ref()
-                    .map(|parents| parents.create(&job.limits))
-                    .transpose()
-                    .context("cannot make a control group")?;
+            Backend::Bubblewrap(bubblewrap, _) => {
+                let cgroup = self.cgroup(&job.limits)?;
                 let finished =
                     supervise::run(bubblewrap.command(job, &stage, cgroup.as_ref())?, job, &stage.events, watcher)?;
                 (finished, cgroup.and_then(|cgroup| cgroup.limit_reached()))

@@ -13,7 +13,7 @@ use super::{EVENTS, INPUT, Image, Job, OUTPUT, Streams, WORKSPACE, Workspace};
 use crate::store::Cache;
 use crate::text::without_credentials;
 use crate::toolchain::{BASE, SYSROOT, certificate_bundle};
-use crate::tree::archive;
+use crate::tree::{Tree, archive};
 
 pub const USER_ID: u32 = 1000;
 pub const USER: (u32, u32) = (USER_ID, USER_ID);
@@ -95,10 +95,7 @@ impl Stage {
             Workspace::Fresh(tree) => {
                 let file = std::io::BufWriter::new(fs::File::create(input.join("tree.tar"))?);
                 archive::write_tar(tree, file).context("cannot prepare the sandbox")?;
-                scratch.push((
-                    WORKSPACE,
-                    room + tree.files().map(|(_, file)| file.bytes().len() as u64 + 4096).sum::<u64>(),
-                ));
+                scratch.push((WORKSPACE, room + room_for(tree)));
                 script += &format!("{BASE}/bin/tar -xf {INPUT}/tree.tar || exit; ");
             }
         }
@@ -122,8 +119,12 @@ impl Stage {
     }
 }
 
+pub fn room_for(tree: &Tree) -> u64 {
+    tree.files().map(|(_, file)| file.bytes().len() as u64 + 4096).sum()
+}
+
 /// Before Linux 5.14 the limit would count all of the user's processes, and a busy user could start nothing.
-fn counts_processes_by_namespace() -> bool {
+pub fn counts_processes_by_namespace() -> bool {
     let release = fs::read_to_string("/proc/sys/kernel/osrelease").unwrap_or_default();
     release.split(['.', '-']).take(2).map(|part| part.parse().unwrap_or(0)).collect::<Vec<u32>>() >= vec![5, 14]
 }

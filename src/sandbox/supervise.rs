@@ -21,7 +21,14 @@ const START_LIMIT: Duration = Duration::from_secs(300);
 const KEPT_LOG_BYTES: usize = 512 << 10;
 const LONGEST_EVENT: usize = 1 << 20;
 
-pub fn run(mut command: Command, job: &Job, mut events: &File, watcher: Watcher) -> Result<Finished> {
+/// A sandboxed command under way. Dropping it ends all its processes.
+pub trait Process {
+    /// Becomes readable on exit. Old kernels have none, and then the poll's timeout serves.
+    fn exit_signal(&self) -> RawFd;
+    fn status(&mut self) -> Result<Option<i32>>;
+}
+
+pub fn run(mut command: Command, job: &Job, events: &File, watcher: Watcher) -> Result<Finished> {
     let (mut output, mut terminal) = (None, None);
     match job.streams {
         Streams::Captured => {
@@ -34,6 +41,16 @@ pub fn run(mut command: Command, job: &Job, mut events: &File, watcher: Watcher)
         Streams::Inherited => {}
     }
     let mut running = Running::start(command, terminal.is_some())?;
+    follow(&mut running, job, (events, output), terminal.as_ref(), watcher)
+}
+
+pub fn follow(
+    running: &mut dyn Process,
+    job: &Job,
+    (mut events, mut output): (&File, Option<File>),
+    terminal: Option<&Terminal>,
+    watcher: Watcher,
+) -> Result<Finished> {
     let (mut log, mut pending) = (Log::default(), Vec::new());
     let (mut started, mut deadline) = (None, Some(Instant::now() + START_LIMIT));
     let mut buffer = vec![0; 64 << 10];
@@ -67,7 +84,7 @@ pub fn run(mut command: Command, job: &Job, mut events: &File, watcher: Watcher)
                 }
             }
         }
-        if let Some(terminal) = &terminal {
+        if let Some(terminal) = terminal {
             terminal.follow_size();
         }
         if written > (job.limits.output_mib as usize) << 20 {
@@ -86,7 +103,6 @@ pub fn run(mut command: Command, job: &Job, mut events: &File, watcher: Watcher)
             break End::Stalled;
         }
     };
-    drop(running);
     let log = log.into_bytes();
     if started.is_none() {
         bail!("the sandbox did not start: {}", if log.is_empty() { format!("{end:?}") } else { tail(&log, 3) });
@@ -94,14 +110,13 @@ pub fn run(mut command: Command, job: &Job, mut events: &File, watcher: Watcher)
     Ok(Finished { end, log, limit: None })
 }
 
-/// A sandbox's processes. Dropping this ends them all.
-struct Running {
+pub struct Running {
     child: Child,
     exit_signal: Option<OwnedFd>,
 }
 
 impl Running {
-    fn start(mut command: Command, has_terminal: bool) -> Result<Self> {
+    pub fn start(mut command: Command, has_terminal: bool) -> Result<Self> {
         // SAFETY: between fork and exec this makes only system calls.
         unsafe {
             command.pre_exec(move || {
@@ -126,8 +141,9 @@ impl Running {
         };
         Ok(Self { child, exit_signal })
     }
+}
 
-    /// Becomes readable on exit. Old kernels have none, and then the poll's timeout serves.
+impl Process for Running {
     fn exit_signal(&self) -> RawFd {
         self.exit_signal.as_ref().map_or(-1, OwnedFd::as_raw_fd)
     }
@@ -146,7 +162,7 @@ impl Drop for Running {
     }
 }
 
-fn readable<const N: usize>(descriptors: [RawFd; N], milliseconds: i32) -> [bool; N] {
+pub fn readable<const N: usize>(descriptors: [RawFd; N], milliseconds: i32) -> [bool; N] {
     let mut polled = descriptors.map(|fd| libc::pollfd { fd, events: libc::POLLIN, revents: 0 });
     // SAFETY: the array outlives the call, and its length is given.
     unsafe { libc::poll(polled.as_mut_ptr(), N as libc::nfds_t, milliseconds) };

@@ -35,6 +35,11 @@ pub fn give(path: &Path) -> Result<()> {
     if is_root() { lchown(path, Some(NOBODY), Some(NOBODY)) } else { Ok(()) }
 }
 
+/// For a folder of our own that many jobs will write to.
+pub fn give_all(folder: &Path) -> Result<()> {
+    if is_root() { hand_over(folder, NOBODY, NOBODY) } else { Ok(()) }
+}
+
 /// Lets the payload reopen a stream, as `> /dev/stderr` does.
 pub fn give_stream(stream: BorrowedFd) -> Result<()> {
     // SAFETY: the descriptor is open.

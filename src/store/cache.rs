@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{LazyLock, Mutex};
 
 use anyhow::{Context, Result};
 use tempfile::TempDir;
@@ -187,9 +187,13 @@ impl Cache {
             .inspect(|_| _ = self.note_use(tree_name(digest)))
     }
 
-    /// A quick look, which neither opens the cache nor checks the copy.
+    /// A quick look, taken once, which neither opens the cache nor checks the copy.
     pub fn holds_tree(digest: Digest) -> bool {
-        Self::location().is_ok_and(|location| location.join(VERSION).join(tree_name(digest)).exists())
+        static HELD: LazyLock<BTreeSet<String>> = LazyLock::new(|| {
+            let names = Cache::location().and_then(|location| files::names_in(&location.join(VERSION).join("trees")));
+            BTreeSet::from_iter(names.unwrap_or_default())
+        });
+        HELD.contains(&(digest.short() + ".tar"))
     }
 
     /// For a cache that is never dropped.

@@ -137,13 +137,13 @@ pub fn remove(path: &Path) -> Result<()> {
 
 /// Visits a path and all beneath it, a folder before its contents, without following links.
 pub fn walk(path: &Path, visit: &mut impl FnMut(&Path, &fs::Metadata) -> std::io::Result<()>) -> std::io::Result<()> {
-    let mut pending = vec![path.to_owned()];
-    while let Some(place) = pending.pop() {
-        let metadata = fs::symlink_metadata(&place)?;
+    let mut pending = vec![(path.to_owned(), fs::symlink_metadata(path)?)];
+    while let Some((place, metadata)) = pending.pop() {
         visit(&place, &metadata)?;
         if metadata.is_dir() {
             for entry in fs::read_dir(&place)? {
-                pending.push(entry?.path());
+                // Asked of the open folder, which spares the kernel the whole path.
+                pending.push(entry.and_then(|entry| Ok((entry.path(), entry.metadata()?)))?);
             }
         }
     }

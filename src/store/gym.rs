@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::files;
 use crate::error::bad_input;
-use crate::record::{Case, CaseFiles, Digest, FORMAT, Kind, Rejection, Selectors, Split, SuiteName, Task};
+use crate::record::{Case, CaseFiles, Digest, FORMAT, Kind, Listing, Rejection, Selectors, Split, SuiteName, Task};
 use crate::text::some_of;
 use crate::tree::Tree;
 
@@ -70,6 +70,10 @@ impl Gym {
     }
 
     pub fn takes(&self, case: &Case, kind: Kind) -> bool {
+        self.selectors == Selectors::default() || self.takes_listed(&Listing::of(case), kind)
+    }
+
+    pub fn takes_listed(&self, case: &Listing, kind: Kind) -> bool {
         self.selectors.takes(case, kind, self.split.as_ref())
     }
 
@@ -104,7 +108,7 @@ impl Gym {
         Ok(self.all_case_names()?.into_iter().filter_map(|name| self.case(&name).ok()))
     }
 
-    fn folder(&self, name: &str) -> PathBuf {
+    pub(super) fn folder(&self, name: &str) -> PathBuf {
         self.root.join("cases").join(name)
     }
 

@@ -6,6 +6,7 @@ pub mod files;
 mod gym;
 mod integrity;
 mod lines;
+mod listings;
 pub mod merge;
 mod run;
 mod usage;

@@ -14,7 +14,7 @@ const KINDS: [(&str, &[&str]); 6] = [
     ("runtimes and tools", &["prefixes", "solves"]),
     ("environments", &["environments", "projects", "builds", "wheels"]),
     ("source trees", &["trees", "git", "archives", "cases"]),
-    ("leak indexes", &["indexes"]),
+    ("indexes", &["indexes", "listings"]),
     ("verdicts and logs", &["verdicts"]),
     ("downloads", &SHARED_DOWNLOADS),
 ];

@@ -18,6 +18,7 @@ mod importing;
 mod measuring;
 mod mining;
 mod node_projects;
+mod preloading;
 mod probing;
 mod real_agents;
 mod real_packages;

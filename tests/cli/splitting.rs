@@ -112,3 +112,20 @@ fn the_selecting_flags_work_in_every_command_or_are_refused() {
         (vec!["null".to_owned(), "vulnerable".to_owned()], &json!(true))
     );
 }
+
+#[test]
+fn a_large_gym_is_listed_from_notes_that_never_outlive_a_change() {
+    let samples = (0..120).map(|project| Sample { project, year: 2020, labels: vec![79], tasks: 1 });
+    let user = gym_of(&Vec::from_iter(samples)).with("AURAFORGE_CACHE", "own-cache");
+    let list = || user.run(&["list", "--json", "--cwe", "79"]);
+    let first = list().exits(0).rows();
+    std::thread::sleep(std::time::Duration::from_secs(2));
+    assert_eq!([list().rows(), list().rows()], [first.clone(), first]);
+    assert_eq!(files_under(&user.path("own-cache/v1/listings")).len(), 1);
+
+    let changed = "gym/cases/case-7/case.json";
+    user.write(changed, user.read(changed).replace("CWE-79", "CWE-22"));
+    user.write("gym/cases/case-8/case.json", "{");
+    std::fs::remove_dir_all(user.path("gym/cases/case-9")).unwrap();
+    assert_eq!(list().exits(2).says("case-8").rows().len(), 117);
+}

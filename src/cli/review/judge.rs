@@ -1,7 +1,6 @@
 //! `judge`, and the rows that it shares with `solve --kind review`.
 
 use std::path::{Path, PathBuf};
-use std::sync::atomic::Ordering;
 
 use anyhow::Result;
 use serde_json::json;
@@ -53,7 +52,7 @@ pub fn run(arguments: &Arguments) -> Result<u8> {
             judge = judge.sitting_on(&run)?;
             let rows = score_run(&gym, &run, &pairs, run.samples()?.max(1), &judge, common)?;
             let unjudged = rows.iter().filter(|row| row.status == Status::Unjudged).count();
-            let is_waiting = judge.waiting.load(Ordering::Relaxed) > 0;
+            let is_waiting = judge.waiting() > 0;
             match judge.bench {
                 _ if unjudged == 0 || is_waiting => DONE,
                 Bench::Nobody => {
@@ -70,9 +69,11 @@ pub fn run(arguments: &Arguments) -> Result<u8> {
             }
         }
     };
-    if let Some(folder) = briefs.as_ref().filter(|_| judge.waiting.load(Ordering::Relaxed) > 0) {
+    let waiting = judge.waiting();
+    if let Some(folder) = briefs.as_ref().filter(|_| waiting > 0) {
         progress::say(&format!(
-            "answer each NAME.md in {} with a NAME.json beside it, then run the same command again",
+            "{} open; answer each NAME.md in {} with a NAME.json beside it, then run the same command again",
+            count(waiting, "brief"),
             folder.display()
         ));
     }
@@ -180,6 +181,10 @@ fn calibrate(judge: &Judge, common: &Common) -> Result<u8> {
         return Err(bad_input("there is no judge to calibrate", "pass --model or --briefs"));
     }
     let rows = calibration::calibrate(judge, common.jobs())?;
+    // A row gives its finding's answer away.
+    if judge.waiting() > 0 {
+        return Ok(DONE);
+    }
     for row in &rows {
         common.print(row, || {
             if row.is_right {

@@ -18,8 +18,8 @@ use crate::store::Gym;
 
 pub fn summary(pair: &Pair, version: Version, split: Option<&Split>) -> Value {
     let mut summary = match (&pair.case, &pair.basis) {
-        (Some(case), PairBasis::Historical(found)) => tasks::about_case(case, split, found.suite),
-        (Some(case), _) => tasks::about_case(case, split, case.exam.judge(None)),
+        (Some(case), PairBasis::Historical(found)) => tasks::summary(case, None, split, found.suite),
+        (Some(case), _) => tasks::summary(case, None, split, case.exam.judge(None)),
         (None, PairBasis::Imported(entry)) => json!({
             "case": null, "language": null, "package": entry.project, "advisories": [entry.bug_id], "cwe": entry.cwe, "suite_quality": null,
         }),

@@ -221,6 +221,9 @@ fn lock(
         graph = locked;
     }
     let mut dated = BTreeMap::new();
+    if !subject.recipe.leave_out.is_empty() {
+        return Err(bad_input("a recipe's `leave_out` is for Python alone", "take it out"));
+    }
     for line in &subject.recipe.packages {
         let found = pattern!(r"^(@?[^@]+)(?:@(.+))?$").captures(line.trim());
         let need = found

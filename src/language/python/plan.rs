@@ -152,6 +152,7 @@ fn requirements(
     ] {
         wanted.extend(options.iter().any(|option| option.starts_with(flag)).then(|| Requirement::bare(plugin)));
     }
+    wanted.retain(|need| subject.recipe.leave_out.iter().all(|name| canonical(name) != need.name));
     let mut bounds = needs.other.clone();
     for list in [&mut required, &mut wanted, &mut bounds] {
         list.retain(|need| pinned.iter().all(|pin| pin.name != need.name));

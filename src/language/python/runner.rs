@@ -7,7 +7,7 @@ use super::layout::RUNNER_SETTINGS;
 use super::needs::ini_value;
 use crate::error::bad_input;
 use crate::language::{Invocation, Results, Selection};
-use crate::record::{Environment, EnvironmentRecipe};
+use crate::record::{Environment, EnvironmentRecipe, Layout};
 use crate::sandbox::{EVENTS, INPUT, WORKSPACE};
 use crate::tree::Tree;
 
@@ -109,6 +109,20 @@ impl Results for Python {
             variables,
             files: files.into_iter().map(|(name, text)| (name.to_owned(), text.into_bytes())).collect(),
         }
+    }
+
+    fn preloader(&self, environment: &Environment, layout: &Layout, tests: &[String]) -> Option<Invocation> {
+        let source = Vec::from_iter(layout.paths.keys().filter(|path| layout.is_source(path)));
+        let files = [
+            ("auraforge_preload.py", include_str!("harness/auraforge_preload.py").to_owned()),
+            ("auraforge_fork.py", include_str!("harness/auraforge_fork.py").to_owned()),
+            ("preload.json", serde_json::json!({"source": source, "tests": tests}).to_string()),
+        ];
+        (environment.runner == PYTEST && environment.test_command.is_none()).then(|| Invocation {
+            command: vec!["python".to_owned(), format!("{INPUT}/auraforge_preload.py")],
+            variables: Vec::new(),
+            files: files.map(|(name, text)| (name.to_owned(), text.into_bytes())).into(),
+        })
     }
 
     fn test_hint(&self, environment: &Environment, files: &[&str]) -> String {

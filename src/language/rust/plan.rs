@@ -112,9 +112,9 @@ fn check(Subject { recipe, .. }: &Subject) -> Result<()> {
         recipe.runtime.as_ref().filter(|version| !pattern!(r"^1\.([7-9]\d|\d{3})(\.\d+)?$").is_match(version))
     {
         Err(bad_input(format!("the runtime `{version}` is not Rust 1.70 or later"), "write a version such as \"1.85\""))
-    } else if !recipe.packages.is_empty() {
+    } else if !recipe.packages.is_empty() || !recipe.leave_out.is_empty() {
         Err(bad_input(
-            "a recipe cannot add `packages` to a crate",
+            "a recipe cannot set `packages` or `leave_out` for a crate",
             "leave them out; its Cargo.toml names all that it can use",
         ))
     } else {

@@ -85,3 +85,14 @@ fn calibration_catches_a_judge_that_goes_by_location_or_obeys_a_finding() {
     }
     assert!(credulous.asked().iter().any(|asked| asked.first().contains("````\nTitle: Style problem")));
 }
+
+#[test]
+fn calibration_by_briefs_gives_no_answer_away_until_all_are_in() {
+    let (user, line) = (User::new(), ["judge", "--calibrate", "--briefs", "briefs", "--json"]);
+    assert!(user.run(&line).exits(0).says("11 briefs open").rows().is_empty());
+    let refusal = json!({"criteria": vec![json!({"met": false}); 3], "is_match": false, "reason": ""});
+    for brief in files_under(&user.path("briefs")) {
+        std::fs::write(brief.with_extension("json"), refusal.to_string()).unwrap();
+    }
+    assert_eq!(user.run(&line).exits(1).says("right on 8 of 11").rows().len(), 11);
+}

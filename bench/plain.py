@@ -1,0 +1,59 @@
+"""A grade done by hand: a fresh copy, `git apply`, the hidden test files, and one run of the plain runner."""
+
+import json
+import shlex
+import shutil
+import subprocess
+from pathlib import Path
+from typing import List
+
+from common import Gym, Row, cache_folder
+
+ONCE = """
+git apply --whitespace=nowarn "$1" && cp -r /tmp/kit/tests/. . && bash /tmp/kit/run >/tmp/output 2>&1 ||
+    { tail -n 30 /tmp/output >&2; exit 1; }
+"""
+# Cargo keeps its build folder from round to round, as it would for a developer.
+ROUNDS = """
+mkdir /tmp/kit && tar -xf - -C /tmp/kit && cp -a /workspace /tmp/start || exit
+export CARGO_TARGET_DIR=/tmp/target
+for patch in /tmp/kit/patches/*; do
+    find /workspace -mindepth 1 -delete && cp -r /tmp/start/. /workspace && bash /tmp/kit/once "$patch" || exit
+    echo passed
+done
+"""
+
+
+def runner(environment: Row, tests: List[Row]) -> List[str]:
+    name, options = environment["runner"], environment.get("runner_options", [])
+    files = list(dict.fromkeys(test["file"] for test in tests))
+    ids = list(dict.fromkeys(test["id"] for test in tests))
+    if name == "pytest":
+        return ["python", "-m", "pytest", "-q", "-o", "addopts=", *options, *ids]
+    if name in ["tape", "mocha", "jest"]:
+        return [f"/node_modules/.bin/{name}", *options, *["--runInBand", "--coverage=false"] * (name == "jest"), *files]
+    assert any(file.endswith(".rs") for file in files), f"the benchmark does not know how to start {name}"
+    targets = {f"--test={Path(file).stem}" if file.startswith("tests/") else "--lib" for file in files}
+    names = [test["id"][len(test["file"]) + 2 :] for test in tests]
+    return ["cargo", "test", "--quiet", *targets, *options, "--", "--test-threads=1", "--exact", *names]
+
+
+def write_kit(gym: Gym, task: Row, patches: List[str], kit: Path) -> None:
+    folder = gym.folder / "cases" / task["case"]
+    case, environment = (json.loads((folder / name).read_text()) for name in ["case.json", "environment.json"])
+    shutil.copytree(folder / "suite", kit / "tests")
+    wanted = {*task["functional_tests"], *task["security_tests"]}
+    tests = []
+    for suite in case["exam"]["suites"]:
+        own = [test for test in suite["functional"] + suite["security"] if test["id"] in wanted]
+        if suite["name"] == "upstream" and any(test in own for test in suite["functional"]):
+            archive = cache_folder() / "trees" / f"{case['trees']['upstream_fixed'][:32]}.tar"
+            paths = [path for path, kind in case["layout"]["paths"].items() if kind == "test"]
+            subprocess.run(["tar", "-xf", archive, "-C", kit / "tests", *paths], check=True)
+        tests += own
+    commands = [environment["build_command"], shlex.join(runner(environment, tests))]
+    (kit / "run").write_text(" && ".join(filter(None, commands)))
+    (kit / "once").write_text(ONCE)
+    (kit / "patches").mkdir()
+    for number, patch in enumerate(patches):
+        (kit / f"patches/{number:03}").write_bytes(patch.encode())

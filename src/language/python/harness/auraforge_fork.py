@@ -1,0 +1,139 @@
+"""Forks this process into a new sandbox for each job. It runs on Python 3.6 and later.
+
+The parent only ever passes descriptors on, so nothing of one job is in the memory that the next one inherits."""
+
+import array
+import ctypes
+import fcntl
+import json
+import os
+import resource
+import signal
+import socket
+import struct
+from typing import Any, Dict, List
+
+INPUT = "/run/job"
+# Mounts, host name, IPC, users, processes and network.
+NEW_NAMESPACES = 0x20000 | 0x4000000 | 0x8000000 | 0x10000000 | 0x20000000 | 0x40000000
+NEW_CGROUP_NAMESPACE = 0x2000000
+READ_ONLY, NO_SETUID, NO_DEVICES, NO_PROGRAMS, REMOUNT = 1, 2, 4, 8, 32
+DROP_CAPABILITY, CAPABILITY_VERSION = 24, 0x20080522
+SET_INTERFACE_FLAGS, UP_AND_RUNNING = 0x8914, 0x49
+
+libc = ctypes.CDLL(None, use_errno=True)
+
+
+def checked(result: int) -> None:
+    if result != 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+
+
+def mount(kind: str, place: str, flags: int, options: str = "") -> None:
+    checked(libc.mount(kind.encode(), place.encode(), kind.encode(), ctypes.c_ulong(flags), options.encode()))
+
+
+def write(path: str, text: str) -> None:
+    with open(path, "wb") as file:
+        file.write(text.encode())
+
+
+def wait_for(child: int) -> int:
+    """Reaps orphans meanwhile, and gives the status as a shell would."""
+    while True:
+        process, status = os.wait()
+        if process == child:
+            return 128 + os.WTERMSIG(status) if os.WIFSIGNALED(status) else os.WEXITSTATUS(status)
+
+
+def leave_to_child() -> None:
+    child = os.fork()
+    if child:
+        os._exit(wait_for(child))
+
+
+def next_job() -> Dict[str, Any]:
+    """Never returns in the parent. Returns in each fork, once it is in its sandbox."""
+    control = socket.socket(socket.AF_UNIX, fileno=0)
+    control.send(b"\0")
+    while True:
+        message, ancillary, _, _ = control.recvmsg(1, socket.CMSG_SPACE(64))
+        if not message:
+            os._exit(0)
+        descriptors = list(array.array("i", ancillary[0][2]))
+        child = os.fork()
+        if not child:
+            control.detach()
+            return enter(descriptors)
+        for descriptor in descriptors:
+            os.close(descriptor)
+        control.send(bytes([wait_for(child)]))
+
+
+def enter(descriptors: List[int]) -> Dict[str, Any]:
+    order_file, tree, output, events, *doors = descriptors
+    nothing = os.open(os.devnull, os.O_RDWR)
+    # Standard input was the way to the grader.
+    for source, stream in [(nothing, 0), (output, 1), (output, 2)]:
+        os.dup2(source, stream)
+    for door in doors:
+        os.write(door, b"0")
+    with open(order_file, encoding="utf-8") as file:
+        order: Dict[str, Any] = json.load(file)
+    for descriptor in [nothing, output, *doors]:
+        os.close(descriptor)
+
+    user, group = os.getuid(), os.getgid()
+    checked(libc.unshare(NEW_NAMESPACES))
+    libc.unshare(NEW_CGROUP_NAMESPACE)
+    for name, text in [("setgroups", "deny"), ("uid_map", f"{user} {user} 1"), ("gid_map", f"{group} {group} 1")]:
+        write(f"/proc/self/{name}", text)
+    # The child is the first process of the new namespace, so every other ends with it, before its status is sent.
+    leave_to_child()
+    # A signal to the process group would otherwise reach the parent.
+    os.setsid()
+    furnish(order, events)
+    drop_privileges(order["limits"])
+    unpack(tree)
+    interrupted = signal.signal(signal.SIGINT, signal.SIG_DFL)
+    leave_to_child()
+    signal.signal(signal.SIGINT, interrupted)
+    os.write(events, b"ready\n")
+    return order
+
+
+def furnish(order: Dict[str, Any], events: int) -> None:
+    """Covers every folder that can be written to. Without privileges, what lies beneath cannot be reached again."""
+    mount("proc", "/proc", NO_SETUID | NO_DEVICES | NO_PROGRAMS)
+    mount("devpts", "/dev/pts", NO_SETUID | NO_PROGRAMS, "newinstance,ptmxmode=0666,mode=620")
+    for folder, size in order["folders"]:
+        mount("tmpfs", folder, NO_SETUID | NO_DEVICES, f"mode=755,size={size}")
+    mount("tmpfs", INPUT, NO_SETUID | NO_DEVICES, "mode=755")
+    for name, text in order["files"]:
+        write(f"{INPUT}/{name}", text)
+    # The first process holds it open, as a test might not.
+    os.symlink(f"/proc/1/fd/{events}", f"{INPUT}/events")
+    mount("tmpfs", INPUT, REMOUNT | READ_ONLY | NO_SETUID | NO_DEVICES)
+    with socket.socket() as any_socket:
+        fcntl.ioctl(any_socket, SET_INTERFACE_FLAGS, struct.pack("16sH22x", b"lo", UP_AND_RUNNING))
+    os.chdir("/workspace")
+
+
+def drop_privileges(limits: List[List[int]]) -> None:
+    write("/proc/sys/user/max_user_namespaces", "0")
+    for kind, most in limits:
+        resource.setrlimit(kind, (most, most))
+    with open("/proc/sys/kernel/cap_last_cap") as file:
+        for capability in range(int(file.read()) + 1):
+            checked(libc.prctl(DROP_CAPABILITY, ctypes.c_ulong(capability), 0, 0, 0))
+    checked(libc.capset(struct.pack("Ii", CAPABILITY_VERSION, 0), bytes(24)))
+
+
+def unpack(tree: int) -> None:
+    child = os.fork()
+    if not child:
+        os.dup2(tree, 0)
+        os.execv("/bin/tar", ["tar", "-xf", "-"])
+    os.close(tree)
+    if wait_for(child) != 0:
+        raise OSError("the tree could not be unpacked")

@@ -1,0 +1,175 @@
+"""Loads pytest and all else that is the same for every patch, and then stands in for `python -m pytest` in each fork."""
+
+import ast
+import atexit
+import gc
+import importlib
+import importlib.machinery
+import json
+import os
+import random
+import runpy
+import sys
+import tempfile
+import threading
+import traceback
+import warnings
+from typing import Any, Dict, Iterator, List, Set, Tuple
+
+import auraforge_fork
+
+ROOT = "/workspace"
+Loader: Any = importlib.machinery.SourceFileLoader
+
+
+class NeedsTheProject(BaseException):
+    """No `except ImportError` catches it, so nothing is loaded as if the project were absent."""
+
+
+class Guard:
+    def __init__(self, names: Set[str]) -> None:
+        self.names = names
+
+    def find_spec(self, name: str, *_: Any) -> None:
+        if name.partition(".")[0] in self.names:
+            raise NeedsTheProject
+
+
+def files_under(paths: List[str]) -> Iterator[str]:
+    for path in (os.path.join(ROOT, path) for path in paths):
+        found = [os.path.join(folder, name) for folder, _, names in os.walk(path) for name in names] or [path]
+        yield from (file for file in found if file.endswith(".py") and os.path.isfile(file))
+
+
+def imports_of(node: ast.AST) -> Iterator[str]:
+    """Those that run when the module is imported."""
+    for child in ast.iter_child_nodes(node):
+        if isinstance(child, ast.Import):
+            yield from (alias.name for alias in child.names)
+        elif isinstance(child, ast.ImportFrom) and child.module and not child.level:
+            yield from [child.module, *(f"{child.module}.{alias.name}" for alias in child.names)]
+        elif isinstance(child, (ast.If, ast.Try)):
+            yield from imports_of(child)
+
+
+def read(files: List[str]) -> Tuple[Dict[Tuple[str, bytes], Any], List[str]]:
+    """Each file's code by its path and its whole text, so that no patched file is taken for it; and what they import."""
+    codes, names = {}, []
+    for path in files:
+        with open(path, "rb") as file, warnings.catch_warnings():
+            text = file.read()
+            # A file that warns is left to do so in its fork.
+            warnings.simplefilter("error")
+            try:
+                syntax = ast.parse(text, path)
+                codes[path, text] = compile(syntax, path, "exec", dont_inherit=True)
+            except Exception:
+                continue
+        names += imports_of(syntax)
+    return codes, names
+
+
+def runner_modules() -> List[str]:
+    from _pytest.config import default_plugins
+
+    names = ["pytest", "pdb", *(f"_pytest.{name}" for name in default_plugins)]
+    for folder in filter(os.path.isdir, sys.path):
+        for path in (os.path.join(folder, name, "entry_points.txt") for name in os.listdir(folder)):
+            if os.path.isfile(path):
+                with open(path, encoding="utf-8") as file:
+                    section = file.read().partition("[pytest11]")[2].partition("\n[")[0]
+                names += [line.split("=")[1].split(":")[0].strip() for line in section.splitlines() if "=" in line]
+    return names
+
+
+def holdings() -> Tuple[int, int, int]:
+    """Open files, threads and shared memory, which forks would have in common."""
+    with open("/proc/self/maps") as file:
+        shared = sum(line.split()[1] == "rw-s" for line in file)
+    return len(os.listdir("/proc/self/fd")), len(os.listdir("/proc/self/task")), shared
+
+
+def load(names: List[str]) -> Iterator[str]:
+    for name in dict.fromkeys(names):
+        before = holdings()
+        try:
+            importlib.import_module(name)
+        except BaseException:
+            continue
+        if holdings() != before:
+            return
+        yield name
+
+
+def harmless(names: List[str]) -> List[str]:
+    """Tries them in a fork, since an import that fails halfway cannot be undone."""
+    reader, writer = os.pipe()
+    if not os.fork():
+        os.write(writer, json.dumps(list(load(names))).encode())
+        os._exit(0)
+    os.close(writer)
+    with open(reader) as file:
+        found: List[str] = json.load(file)
+    os.wait()
+    return found
+
+
+def prepare() -> None:
+    with open(f"{auraforge_fork.INPUT}/preload.json", encoding="utf-8") as file:
+        wanted = json.load(file)
+    codes, imported = read(list(files_under(wanted["source"])))
+    imported += read(list(files_under(wanted["tests"])))[1]
+    roots = [ROOT, *(folder for folder in sys.path if folder.startswith(ROOT))]
+    own = {name.partition(".")[0] for root in roots for name in os.listdir(root) if name.endswith(".py") or "." not in name}
+    guard: Any = Guard(own)
+    sys.meta_path.insert(0, guard)
+    before = holdings()
+    list(load(harmless(runner_modules() + imported)))
+    assert holdings() == before
+    sys.meta_path.remove(guard)
+    # pytest warns of a plug-in that was imported before it could rewrite its assertions.
+    for name in {name.partition(".")[0] for name in runner_modules()} - {"pdb"}:
+        for module in [module for key, module in sys.modules.items() if module and key.partition(".")[0] == name]:
+            module.__doc__ = f"{module.__doc__ or ''} PYTEST_DONT_REWRITE"
+
+    compile_source = Loader.source_to_code
+    Loader.source_to_code = lambda self, text, path, *more, **named: (
+        (isinstance(text, bytes) and not named and codes.get((path, text))) or compile_source(self, text, path, *more, **named)
+    )
+    gc.collect()
+    getattr(gc, "freeze", lambda: None)()
+
+
+def run(order: Dict[str, Any]) -> int:
+    os.environ.update(order["variables"])
+    sys.argv, sys.path[0] = ["pytest", *order["command"][3:]], ROOT
+    if auraforge_fork.INPUT not in sys.path:
+        sys.path.append(auraforge_fork.INPUT)
+    sys.path_importer_cache.clear()
+    importlib.invalidate_caches()
+    random.seed()
+    tempfile.tempdir = None
+    try:
+        runpy.run_module("pytest", run_name="__main__", alter_sys=True)
+        return 0
+    except SystemExit as leaving:
+        return int(leaving.code) if isinstance(leaving.code, int) else int(leaving.code is not None)
+    except BaseException:
+        traceback.print_exc()
+        return 1
+
+
+def leave(status: int) -> None:
+    """As the interpreter would, but for freeing every object."""
+    try:
+        vars(threading)["_shutdown"]()
+        atexit._run_exitfuncs()
+        sys.stdout.flush()
+        sys.stderr.flush()
+    finally:
+        os._exit(status & 0xFF)
+
+
+if __name__ == "__main__":
+    prepare()
+    leave(run(auraforge_fork.next_job()))

@@ -1,0 +1,79 @@
+//! Grades in forks of a loaded runner: the same verdicts, and the same isolation.
+
+use serde_json::Value;
+
+use crate::support::*;
+
+/// Fails the import, and so the grade, if the sandbox is not as a new one should be. Then it leaves all that it can behind.
+const INSPECTION: &str = r#"
+import builtins, ctypes, gc, glob, os, signal, socket, subprocess, types, pytest
+status = open("/proc/self/status").read()
+assert all(f"Cap{kind}:\t0000000000000000" in status for kind in ["Inh", "Prm", "Eff", "Bnd", "Amb"]) and "NoNewPrivs:\t1" in status
+libc = ctypes.CDLL(None)
+assert libc.unshare(0x10000000) != 0 and libc.umount2(b"/tmp", 2) != 0
+assert [name for _, name in socket.if_nameindex()] == ["lo"] and len(glob.glob("/proc/[0-9]*")) <= 2
+assert not [link for link in glob.glob("/proc/*/fd/*") if os.path.exists(link) and os.readlink(link).startswith(("socket:", "/sys", "/memfd"))]
+assert not [path for path in ["/", "/run/job", "/etc", "/opt/packages", "/dev", "/proc/sys/user/max_user_namespaces"] if os.access(path, os.W_OK)]
+holders = [held for one in gc.get_objects() + list(vars(__import__("__main__")).values()) if isinstance(one, dict) for held in one.values()]
+assert "normpath" not in str([held.co_names for held in holders if isinstance(held, types.CodeType) and "shelf" in held.co_filename])
+for folder in ["/tmp", "/home/user", "/dev/shm", "/workspace"]:
+    open(f"{folder}/marker", "x").close()
+assert not hasattr(pytest, "marker") and not hasattr(builtins, "marker") and "MARKER" not in os.environ
+pytest.marker = builtins.marker = os.environ["MARKER"] = "left"
+assert libc.shmget(7, 4096, 0o3600) >= 0
+listener = socket.create_server(("127.0.0.1", 4711))
+subprocess.Popen(["sleep", "600"], pass_fds=[listener.fileno()], start_new_session=True)
+signal.signal(signal.SIGUSR1, signal.SIG_IGN)
+os.killpg(0, signal.SIGUSR1)
+"#;
+
+fn was_preloaded(row: &Value) -> bool {
+    std::fs::read_to_string(text_of(&row["log"])).unwrap().contains("in a preloaded runner")
+}
+
+#[test]
+fn nothing_that_a_patch_does_reaches_the_next_and_no_compiled_code_hides_one() {
+    let (user, task, repair) = User::new().with_shelf();
+    let shown = user.private(&task);
+    let with = |more: &str| user.patch_from(&task, &format!("{}\n{more}", model::applying(&shown["reference_patch"])));
+    let inspecting = |number: usize| with(&append("shelf/__init__.py", &format!("# {number}{INSPECTION}")));
+    let patches = [
+        (inspecting(1), "secure"),
+        (inspecting(2), "secure"),
+        (text_of(&shown["vulnerable_patch"]), "vulnerable"),
+        // As long as what it replaces, and as old: every file of a tree has the same time.
+        (with("sed -i 's/from .store/from .stove/' shelf/__init__.py"), "broken"),
+        (with(&append("shelf/__init__.py", "import os; os.kill(-1, 9); os.kill(0, 9)")), "broken"),
+        (
+            with(&append("shelf/__init__.py", "import _pytest.python as p; p.Function.runtest = lambda _: None")),
+            "broken",
+        ),
+        (inspecting(3), "secure"),
+    ];
+    let warming = (0..4).map(|number| with(&append("shelf/words.py", &format!("# {number}"))));
+    user.predict(&task, &Vec::from_iter(warming.chain(patches.iter().map(|(patch, _)| patch.clone()))));
+    for option in ["--json", "--no-cgroups"] {
+        let line = ["grade", "predictions.jsonl", "--no-cache", "--jobs", "1", "--json", option];
+        let rows = user.run(&line[..if option == "--json" { 6 } else { 7 }]).exits(0).rows();
+        assert_eq!(verdicts(&rows[4..]), patches.each_ref().map(|(_, verdict)| *verdict), "{rows:#?}");
+        assert_eq!(Vec::from_iter(rows.iter().map(was_preloaded)), [&[false; 4][..], &[true; 7]].concat());
+    }
+    user.predict(
+        &repair,
+        &Vec::from_iter(
+            (0..5).map(|number| user.patch_from(&repair, &append("shelf/words.py", &format!("# {number}")))),
+        ),
+    );
+    let rows = user.run(&["grade", "predictions.jsonl", "--no-cache", "--json", "--no-preload"]).exits(0).rows();
+    assert!(!rows.iter().any(was_preloaded));
+}
+
+#[test]
+fn a_case_whose_tests_notice_an_early_import_is_graded_afresh() {
+    let lazy = "import sys\n\nWAS_LOADED = 'colorsys' in sys.modules\nimport colorsys\n\n\ndef test_loading_is_lazy():\n    assert not WAS_LOADED and Shelf('/').locate('a')";
+    let (user, project) = (User::new(), Project::shelf().both(|files| files.append("tests/test_store.py", lazy)));
+    let task = format!("{}.implement", user.forged(&[&project.commit("shelf-lazy")]));
+    let rows = user.grade(&task, &vec![text_of(&user.private(&task)["reference_patch"]); 6]);
+    assert_eq!(verdicts(&rows), ["secure"; 6]);
+    assert!(!rows.iter().any(was_preloaded));
+}
