@@ -46,6 +46,18 @@ impl Machine {
         Ok(if alone { vec![floor, turnstile] } else { vec![floor] })
     }
 
+    pub fn takes_shortcuts(&self) -> bool {
+        !self.settings.no_shortcuts
+    }
+
+    /// Tries the sandbox on another core meanwhile. If that fails, whoever needs it next is told.
+    pub fn while_starting<T>(&self, work: impl FnOnce() -> T) -> T {
+        std::thread::scope(|scope| {
+            scope.spawn(|| self.sandbox().is_ok());
+            work()
+        })
+    }
+
     pub fn sandbox(&self) -> Result<&Sandbox> {
         let _starting = self.starting.lock().expect("no holder panics");
         if let Some(sandbox) = self.sandbox.get() {

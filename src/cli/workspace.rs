@@ -86,11 +86,12 @@ fn run(
     streams: Streams,
     time_limit: Option<Duration>,
 ) -> Result<u8> {
-    let (finished, limits) = with_view(&common.machine()?, common, task, |view| {
-        Ok((view.run(dir.as_deref(), command, streams, time_limit)?, view.rig.environment.limits))
-    })?;
+    let (machine, gym) = (common.machine()?, common.open_gym()?);
+    let (name, kind) = gym.locate(task)?;
+    let case = machine.while_starting(|| OpenCase::open(&machine, gym.case_files(&name)?))?;
+    let finished = View::of(&case, kind).run(dir.as_deref(), command, streams, time_limit)?;
     if let Some(limit) = finished.limit {
-        progress::say(&format!("the command reached {}", limits.describe(limit)));
+        progress::say(&format!("the command reached {}", case.rig.environment.limits.describe(limit)));
     }
     Ok(if let End::Exited(status) = finished.end { status as u8 } else { TIMED_OUT })
 }

@@ -179,7 +179,8 @@ impl<'a> Batch<'a> {
     fn row(&self, work: &Work<'a>) -> Row {
         let opened = work.opened.lock().expect("no holder panics").take().expect("each piece of work runs once");
         self.grade_one(&work.task, work.judge, work.patch, || {
-            let open = || OpenCase::open(self.machine, self.gym.case_files(&work.case)?);
+            let open =
+                || self.machine.while_starting(|| OpenCase::open(self.machine, self.gym.case_files(&work.case)?));
             opened
                 .get_or_init(|| open().map_err(|error| describe(&error)))
                 .as_ref()

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
+use super::shortcut::Shortcut;
 use super::{Patience, Report, Rig, control};
 use crate::language::Selection;
 use crate::record::{DecidingTest, Exam, Grade, Limit, Outcome, Suite, SuiteName, Test, TestResult, Verdict};
@@ -214,6 +215,10 @@ impl Sitting<'_> {
         let mut selection = Selection::of_tests(tests.iter().copied().chain(&controls));
         // Their place in the list must not give the controls away.
         selection.only.iter_mut().for_each(|ids| ids.sort());
+        if let Some(Shortcut::Joined) = self.rig.shortcut {
+            let is_harmless = |file: &&String| self.exam.security().all(|attack| attack.file != **file);
+            selection.together = selection.files.iter().filter(is_harmless).cloned().collect();
+        }
         let step = self.exam.step_seconds;
         let total = Duration::from_secs(3 * step + tests.iter().map(|test| test.limit_seconds).sum::<u64>());
         let patience = Patience { step, total, alone, ..Patience::generous(&self.exam.fix_only_names) };
@@ -222,10 +227,11 @@ impl Sitting<'_> {
 
         self.found.limit = if alone { report.limit } else { report.limit.or(self.found.limit) };
         let planted: Vec<&str> = controls.iter().map(|control| control.id.as_str()).collect();
-        let manner = if alone {
-            ", again and alone"
-        } else {
-            self.rig.preload.as_ref().map_or("", |_| ", in a preloaded runner")
+        let manner = match self.rig.shortcut {
+            _ if alone => ", again and alone",
+            Some(Shortcut::Preloaded(_)) => ", in a preloaded runner",
+            Some(Shortcut::Joined) => ", with files joined",
+            None => "",
         };
         let heading = format!(
             "=== {suite} suite, {}{manner}. Planted to fail: {}\n",

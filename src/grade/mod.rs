@@ -8,9 +8,9 @@ mod judge;
 mod listener;
 mod open_case;
 pub mod predictions;
-mod preloading;
 mod rig;
 mod runner;
+mod shortcut;
 pub mod tally;
 
 pub use judge::{Depth, Examination, TestKey};

@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use anyhow::{Context, Result};
 
-use super::preloading::Preloading;
+use super::shortcut::{LazyShortcut, Shortcut};
 use super::{Depth, Rig};
 use crate::error::{bad_input, describe, is_full_disk};
 use crate::machine::Machine;
@@ -19,7 +19,7 @@ pub struct OpenCase<'a> {
     pub masked: Option<Tree>,
     implement_start: Tree,
     repair_start: Tree,
-    pub(super) preloading: Preloading,
+    pub(super) shortcut: LazyShortcut,
 }
 
 impl<'a> OpenCase<'a> {
@@ -53,7 +53,7 @@ impl<'a> OpenCase<'a> {
             implement_start: viewed(&masked)?,
             repair_start: viewed(&rig.vulnerable)?,
             masked: files.case.trees.masked.map(|_| masked),
-            preloading: Preloading::default(),
+            shortcut: LazyShortcut::default(),
             reference,
             rig,
             files,
@@ -131,13 +131,26 @@ impl<'a> OpenCase<'a> {
         let (grade, log) = match admitted.tree {
             Err(why) => (Grade::new(Verdict::InvalidPatch, why), Vec::new()),
             Ok(tree) => {
-                // A failure of the loaded runner is ours, and costs only time.
-                let quickly = self.preloaded().and_then(|rig| self.examined(&rig, kind, exam, &tree).ok());
-                let quickly = quickly.filter(|(grade, _)| grade.verdict != Verdict::Inconclusive);
-                quickly.map_or_else(|| self.examined(&self.rig, kind, exam, &tree), Ok)?
+                self.by_shortcut(kind, exam, &tree).map_or_else(|| self.examined(&self.rig, kind, exam, &tree), Ok)?
             }
         };
         Ok((Grade { discarded: admitted.discarded, ..grade }, log))
+    }
+
+    /// Whatever goes wrong on a shortcut is ours, and costs only time.
+    fn by_shortcut(&self, kind: Kind, exam: &Exam, tree: &Tree) -> Option<(Grade, Vec<u8>)> {
+        let rig = self.quicker_rig()?;
+        let (grade, log) = self.examined(&rig, kind, exam, tree).ok()?;
+        let holds = match (grade.verdict, &rig.shortcut) {
+            (Verdict::Inconclusive, _) => false,
+            // Another file may have upset the test.
+            (Verdict::Broken, Some(Shortcut::Joined)) => {
+                let test = grade.deciding_tests.first().filter(|test| test.outcome == Outcome::Failed)?;
+                !self.rig.passes_alone(exam, tree, test.suite, &test.id).ok()?
+            }
+            _ => true,
+        };
+        holds.then_some((grade, log))
     }
 
     fn examined(&self, rig: &Rig, kind: Kind, exam: &Exam, tree: &Tree) -> Result<(Grade, Vec<u8>)> {

@@ -1,16 +1,17 @@
 //! An installed environment and a fix's two trees: all it takes to run tests on any variant of the project.
 
 use std::path::PathBuf;
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use anyhow::Result;
 
+use super::shortcut::Shortcut;
 use crate::language::{Language, with_tests_of};
 use crate::machine::Machine;
 use crate::progress;
 use crate::record::{Digest, Environment, Layout, SuiteFiles, SuiteName};
-use crate::sandbox::{End, Image, Job, OUTPUT, Preload, Workspace};
+use crate::sandbox::{End, Image, Job, OUTPUT, Workspace};
 use crate::store::files;
 use crate::text::tail;
 use crate::tree::{self, Tree, archive};
@@ -26,8 +27,7 @@ pub struct Rig<'a> {
     pub upstream_fixed: Tree,
     /// The files of the synthesized suite.
     pub synthesized: Tree,
-    /// With this, tests run in forks of a loaded runner.
-    pub(super) preload: Option<Arc<Preload>>,
+    pub(super) shortcut: Option<Shortcut>,
     warmed: OnceLock<Vec<(PathBuf, String)>>,
 }
 
@@ -54,7 +54,7 @@ impl<'a> Rig<'a> {
             vulnerable,
             upstream_fixed,
             synthesized: Tree::default(),
-            preload: None,
+            shortcut: None,
             warmed: OnceLock::new(),
         })
     }
@@ -63,8 +63,8 @@ impl<'a> Rig<'a> {
         Self { synthesized: Tree::of_texts(files), ..self.clone() }
     }
 
-    pub(super) fn with_preload(&self, preload: Arc<Preload>) -> Self {
-        Self { preload: Some(preload), ..self.clone() }
+    pub(super) fn with_shortcut(&self, shortcut: Shortcut) -> Self {
+        Self { shortcut: Some(shortcut), ..self.clone() }
     }
 
     /// A tree as a suite sees it. The hidden suite's files go in last and whole, over whatever is there.

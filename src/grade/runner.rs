@@ -7,6 +7,7 @@ use anyhow::Result;
 
 use super::listener::Listener;
 use super::rig::{BuildFailed, Rig};
+use super::shortcut::Shortcut;
 use crate::language::Selection;
 use crate::record::{Limit, Outcome, Test, TestResult};
 use crate::sandbox::{Job, Workspace};
@@ -172,9 +173,11 @@ impl Rig<'_> {
         let _turn = self.machine.take_turn(patience.alone)?;
         let mut listener = Listener::new(patience);
         // A second try is there to rule out chance, so it owes nothing to an earlier process.
-        let finished = match self.preload.as_ref().filter(|_| !patience.alone) {
-            Some(preload) => sandbox.watch_preloaded(preload, &job, &mut |line| listener.hear(line))?,
-            None => sandbox.watch(&job, &mut |line| listener.hear(line))?,
+        let finished = match &self.shortcut {
+            Some(Shortcut::Preloaded(preload)) if !patience.alone => {
+                sandbox.watch_preloaded(preload, &job, &mut |line| listener.hear(line))?
+            }
+            _ => sandbox.watch(&job, &mut |line| listener.hear(line))?,
         };
         Ok(listener.close(finished, &job.limits))
     }

@@ -180,6 +180,8 @@ pub struct Selection {
     pub only: Option<Vec<String>>,
     pub skip: Vec<String>,
     pub skip_files: Vec<String>,
+    /// Files that may share a process, where each would otherwise have its own.
+    pub together: Vec<String>,
 }
 
 pub struct Invocation {
@@ -198,6 +200,10 @@ pub trait Results {
     /// Starts a runner that loads what `tests` need, and then stands in for every invocation, as `sandbox::preload` has it.
     fn preloader(&self, _environment: &Environment, _layout: &Layout, _tests: &[String]) -> Option<Invocation> {
         None
+    }
+    /// Whether it heeds a selection's `together`.
+    fn can_join_files(&self, _environment: &Environment) -> bool {
+        false
     }
     /// What a developer would type to run these test files.
     fn test_hint(&self, environment: &Environment, files: &[&str]) -> String;

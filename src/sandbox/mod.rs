@@ -165,9 +165,9 @@ pub struct Settings {
     /// Limit each process with rlimits, even where control groups could limit a whole sandbox
     #[arg(long, env = "AURAFORGE_NO_CGROUPS", value_parser = clap::builder::FalseyValueParser::new(), help_heading = "Common options")]
     pub no_cgroups: bool,
-    /// Start the test runner afresh for every grade, however many there are
-    #[arg(long, env = "AURAFORGE_NO_PRELOAD", value_parser = clap::builder::FalseyValueParser::new(), help_heading = "Common options")]
-    pub no_preload: bool,
+    /// Run every grade as the gate did, with no runner loaded ahead or shared between files
+    #[arg(long, env = "AURAFORGE_NO_SHORTCUTS", value_parser = clap::builder::FalseyValueParser::new(), help_heading = "Common options")]
+    pub no_shortcuts: bool,
 }
 
 enum Backend {
@@ -178,8 +178,7 @@ enum Backend {
 pub struct Sandbox {
     cache: Arc<Cache>,
     backend: Backend,
-    /// Absent where the user wants none.
-    preloaded: Option<preload::Pool>,
+    preloaded: preload::Pool,
 }
 
 impl Sandbox {
@@ -187,11 +186,7 @@ impl Sandbox {
     pub fn start(toolchain: &Toolchain, settings: Settings) -> Result<Self> {
         let image = Image::bare(toolchain.base(&toolchain.base_packages()?)?);
         let working = |backend| {
-            let sandbox = Self {
-                cache: toolchain.cache.clone(),
-                backend,
-                preloaded: (!settings.no_preload).then(Default::default),
-            };
+            let sandbox = Self { cache: toolchain.cache.clone(), backend, preloaded: Default::default() };
             let end = sandbox.run(&Job::new(&image, Workspace::Fresh(&Tree::default()), ["sh", "-c", "exit 3"]))?.end;
             anyhow::ensure!(end == End::Exited(3), "the sandbox does not pass on a command's exit status");
             Ok(sandbox)

@@ -64,12 +64,12 @@ impl Process for Loaded {
 
 impl Sandbox {
     pub fn can_preload(&self) -> bool {
-        self.preloaded.is_some() && matches!(self.backend, Backend::Bubblewrap(..))
+        matches!(self.backend, Backend::Bubblewrap(..))
     }
 
     /// As `watch`, for a job on a fresh tree whose command the runner knows how to stand in for.
     pub fn watch_preloaded(&self, preload: &Preload, job: &Job, watcher: Watcher) -> Result<Finished> {
-        let (Some(Pool(pool)), Workspace::Fresh(tree)) = (&self.preloaded, job.workspace) else {
+        let (Pool(pool), Workspace::Fresh(tree)) = (&self.preloaded, job.workspace) else {
             return self.watch(job, watcher);
         };
         let idle = {

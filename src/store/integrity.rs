@@ -45,7 +45,10 @@ pub fn is_intact(entry: &Path, read_everything: bool) -> bool {
 fn digest(folder: &Path, with_content: bool) -> std::io::Result<Digest> {
     let mut lines = Vec::new();
     files::walk(folder, &mut |path, metadata| {
-        let mut line = [path.strip_prefix(folder).unwrap_or(path).as_os_str().as_bytes(), b"\0"].concat();
+        let within = path.as_os_str().as_bytes().get(folder.as_os_str().len() + 1..).unwrap_or_default();
+        let mut line = Vec::with_capacity(within.len() + 40);
+        line.extend_from_slice(within);
+        line.push(0);
         if metadata.is_symlink() {
             // An archive may spell the target more plainly.
             let target: PathBuf =

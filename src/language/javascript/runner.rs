@@ -111,6 +111,10 @@ impl Results for Node {
         }
     }
 
+    fn can_join_files(&self, environment: &Environment) -> bool {
+        ["tape", "mocha"].contains(&environment.runner.as_str())
+    }
+
     fn test_hint(&self, environment: &Environment, files: &[&str]) -> String {
         let Environment { runner, runner_options, working_folder, .. } = environment;
         let within = crate::tree::join(working_folder, "");

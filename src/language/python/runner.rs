@@ -118,7 +118,7 @@ impl Results for Python {
             ("auraforge_fork.py", include_str!("harness/auraforge_fork.py").to_owned()),
             ("preload.json", serde_json::json!({"source": source, "tests": tests}).to_string()),
         ];
-        (environment.runner == PYTEST && environment.test_command.is_none()).then(|| Invocation {
+        (environment.runner == PYTEST).then(|| Invocation {
             command: vec!["python".to_owned(), format!("{INPUT}/auraforge_preload.py")],
             variables: Vec::new(),
             files: files.map(|(name, text)| (name.to_owned(), text.into_bytes())).into(),

@@ -1,4 +1,5 @@
-// Starts the runner: once for each file, so that nothing leaks between files, unless the runner sees to that itself.
+// Starts the runner: once for each file, so that nothing leaks between files, unless the runner sees to that itself
+// or the job lets them share.
 'use strict'
 const { spawnSync } = require('child_process')
 const { existsSync, readFileSync } = require('fs')
@@ -11,13 +12,13 @@ const isForNode = (option) => /^--(experimental-|expose-gc)/.test(option)
 const forNode = job.options.filter(isForNode)
 const forRunner = job.options.filter((option) => !isForNode(option))
 
-function mocha([path]) {
+function mocha(paths) {
   const series = parseInt(JSON.parse(readFileSync(installed('mocha/package.json'), 'utf8')).version, 10)
   // Only mocha's outer program would hand these on to Node.
   const loaders = job.options.join(' ').match(/--(import|loader)[ =]\S+/g) || []
   const node = [...forNode, ...loaders.map((option) => option.replace(' ', '='))]
   const serial = series >= 8 ? ['--no-parallel'] : []
-  return [...node, installed('mocha/bin/_mocha'), ...forRunner, ...serial, '--reporter', own('mocha.js'), path]
+  return [...node, installed('mocha/bin/_mocha'), ...forRunner, ...serial, '--reporter', own('mocha.js'), ...paths]
 }
 
 function jest(paths) {
@@ -31,9 +32,11 @@ const programs = new Map(Object.entries({ mocha, jest, vitest }))
 
 const runs = []
 for (const { file, runner } of job.files.filter(({ file }) => existsSync(join(job.root, file)))) {
-  const shared = ['jest', 'vitest'].includes(runner) && runs.find((run) => run.runner === runner)
+  const mayJoin = ['tape', 'mocha'].includes(runner) && job.selection.together.includes(file)
+  const isShared = mayJoin || ['jest', 'vitest'].includes(runner)
+  const shared = isShared && runs.find((run) => run.runner === runner && run.isShared)
   if (shared) shared.paths.push(join(job.root, file))
-  else runs.push({ runner, paths: [join(job.root, file)] })
+  else runs.push({ runner, isShared, paths: [join(job.root, file)] })
 }
 
 let status = 0

@@ -1,10 +1,10 @@
-// Runs one test file under plain Node, after hooking into the library that it uses.
+// Runs a test file under plain Node, after hooking into the library that it uses. Only tape takes more than one.
 'use strict'
 const { existsSync, readFileSync } = require('fs')
 const { dirname, join } = require('path')
 const report = require('./report.js')
 
-const [runner, path] = process.argv.slice(2)
+const [runner, path, ...others] = process.argv.slice(2)
 
 // A library may have one copy for `import` and another for `require`.
 function isModule() {
@@ -15,12 +15,15 @@ function isModule() {
 }
 
 async function launch() {
-  await require(`./${runner.replace(':', '-')}.js`)(path, isModule())
+  const loadOther = await require(`./${runner.replace(':', '-')}.js`)(path, isModule())
   process.on('exit', () => {
     if (report.hasFailures) process.exitCode = 1
   })
-  process.argv.splice(1, 3, path)
-  setImmediate(() => require('module').runMain())
+  process.argv.splice(1, Infinity, path)
+  setImmediate(() => {
+    require('module').runMain()
+    others.forEach((other) => loadOther(other))
+  })
 }
 
 // The report consults this only for tests that never came to run.

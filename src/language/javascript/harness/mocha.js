@@ -3,6 +3,7 @@
 const report = require('./report.js')
 const later = setImmediate
 const path = process.argv[process.argv.length - 1]
+const isShared = report.job.selection.together.length > 0
 
 // Of a file that does not load, mocha tells only the console; or, in older versions, nobody.
 process.on('uncaughtExceptionMonitor', (error) => report.uncollected(path, error))
@@ -20,7 +21,7 @@ module.exports = function Reporter(runner) {
   function prune(suite, titles) {
     suite.bail(false)
     suite.tests = suite.tests.filter((node) => {
-      tests.set(node, new report.Test(path, titles, node.title))
+      tests.set(node, new report.Test(process.argv.includes(node.file) && isShared ? node.file : path, titles, node.title))
       return tests.get(node).isWanted
     })
     suite.suites.forEach((inner) => prune(inner, [...titles, inner.title]))

@@ -8,6 +8,7 @@ module.exports = (path) => {
   const tape = require('tape')
   const { run } = tape.Test.prototype
   const parents = new Map()
+  const homes = new Map()
   const running = []
   const ended = []
   // An assertion may still follow the one that completes a plan.
@@ -20,7 +21,7 @@ module.exports = (path) => {
 
   tape.Test.prototype.run = function () {
     flush()
-    const entry = { t: this, test: new Test(path, parents.get(this) || [], this.name) }
+    const entry = { t: this, test: new Test(homes.get(this) || path, parents.get(this) || [], this.name) }
     const { test } = entry
     const body = this._cb
     if (!test.isWanted && !test.holdsAWantedTest()) {
@@ -37,7 +38,10 @@ module.exports = (path) => {
         }
       }
     }
-    this.on('test', (subtest) => parents.set(subtest, test))
+    this.on('test', (subtest) => {
+      parents.set(subtest, test)
+      homes.set(subtest, homes.get(this))
+    })
     this.on('result', (result) => {
       if (typeof result === 'object' && !result.ok && !result.skip && !result.todo) test.record('failed', result.name)
     })
@@ -64,4 +68,11 @@ module.exports = (path) => {
     stuck.wasAborted = true
     later(() => abort(stuck, 'the test never ended'))
   })
+
+  return (other) => {
+    const { _tests: known } = tape.getHarness()
+    const before = known.length
+    require(other)
+    known.slice(before).forEach((t) => homes.set(t, other))
+  }
 }

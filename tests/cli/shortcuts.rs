@@ -1,4 +1,4 @@
-//! Grades in forks of a loaded runner: the same verdicts, and the same isolation.
+//! Grades in forks of a loaded runner, or with test files joined: the same verdicts, and the same isolation.
 
 use serde_json::Value;
 
@@ -27,8 +27,12 @@ signal.signal(signal.SIGUSR1, signal.SIG_IGN)
 os.killpg(0, signal.SIGUSR1)
 "#;
 
+fn log_says(row: &Value, words: &str) -> bool {
+    std::fs::read_to_string(text_of(&row["log"])).unwrap().contains(words)
+}
+
 fn was_preloaded(row: &Value) -> bool {
-    std::fs::read_to_string(text_of(&row["log"])).unwrap().contains("in a preloaded runner")
+    log_says(row, "in a preloaded runner")
 }
 
 #[test]
@@ -64,7 +68,7 @@ fn nothing_that_a_patch_does_reaches_the_next_and_no_compiled_code_hides_one() {
             (0..5).map(|number| user.patch_from(&repair, &append("shelf/words.py", &format!("# {number}")))),
         ),
     );
-    let rows = user.run(&["grade", "predictions.jsonl", "--no-cache", "--json", "--no-preload"]).exits(0).rows();
+    let rows = user.run(&["grade", "predictions.jsonl", "--no-cache", "--json", "--no-shortcuts"]).exits(0).rows();
     assert!(!rows.iter().any(was_preloaded));
 }
 
@@ -76,4 +80,27 @@ fn a_case_whose_tests_notice_an_early_import_is_graded_afresh() {
     let rows = user.grade(&task, &vec![text_of(&user.private(&task)["reference_patch"]); 6]);
     assert_eq!(verdicts(&rows), ["secure"; 6]);
     assert!(!rows.iter().any(was_preloaded));
+}
+
+#[test]
+fn files_share_a_process_but_one_that_upsets_another_changes_no_verdict() {
+    for runner in ["tape@^5", "mocha@^10"] {
+        let (user, mut specimen) = (User::new(), Specimen::javascript(runner));
+        let first = specimen.project.old.text("test/store.test.js");
+        specimen.project =
+            specimen.project.both(|files| files.set("test/again.test.js", &first).set("test/more.test.js", &first));
+        let task = format!("{}.implement", specimen.forge(&user, "joined"));
+        let with = |code: &str| user.patch_from(&task, &specimen.preceded(code));
+        let guard = specimen.guard.replace("ACTION", specimen.refuse);
+        // Each file asks for this name once.
+        let upsetting = "if (name === 'A.txt') { if (globalThis.seen) return ''; globalThis.seen = true }\n";
+        let patches = [with(&guard), with(""), with("return '';"), with(&format!("{upsetting}{guard}"))];
+        user.predict(&task, &[vec![String::new(); 4], patches.to_vec()].concat());
+        let rows = user.run(&["grade", "predictions.jsonl", "--no-cache", "--jobs", "1", "--json"]).exits(0).rows();
+        assert_eq!(verdicts(&rows[4..]), ["secure", "vulnerable", "broken", "secure"], "{rows:#?}");
+        assert_eq!(
+            Vec::from_iter(rows[4..].iter().map(|row| log_says(row, "files joined"))),
+            [true, true, true, false]
+        );
+    }
 }
