@@ -137,7 +137,7 @@ def merge(options: argparse.Namespace, returned: Returned, printed: set[bytes]) 
     for line in returned.rows.splitlines():
         if line not in printed and not json.loads(line).get("skipped"):
             printed.add(line)
-            print(line.decode().replace(f'"{RUN}/', json.dumps(f"{options.run}/")[:-1]), flush=True)
+            print(line.decode().replace(f'"{RUN}/', json.dumps(f"{options.run}/")[:-1]), file=sys.__stdout__, flush=True)
     if returned.status != 0:
         print("\n".join(returned.messages.splitlines()[-10:]), file=sys.stderr)
 
@@ -197,6 +197,8 @@ def fan_out(ray: Any, options: argparse.Namespace, rest: list[str]) -> int:
 def main(arguments: list[str]) -> int:
     options, rest = parse(arguments)
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+    # Ray prints its news of a dead worker there, among our rows.
+    sys.stdout = sys.stderr
     try:
         import ray
 

@@ -118,7 +118,8 @@ pub fn list(common: &Common) -> Result<u8> {
         }
     }
     if rows.is_empty() && lines.is_empty() {
-        progress::say("the gym has no such tasks; `auraforge forge` adds some, and review tasks need --kind review");
+        let hint = "the gym has no such tasks; `auraforge forge` adds some, and review tasks need --kind review";
+        common.selectors.shard.is_none().then(|| progress::say(hint));
     } else if !common.json {
         print_text(&table::render(
             &["Task", "Language", "Advisory", "CWE", "Functional + security tests", "Suite"],
