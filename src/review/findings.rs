@@ -91,7 +91,7 @@ fn remarks(document: &Value, opaque_id: &str) -> Checked<Vec<Remark>> {
             bug_type: text("bug_type"),
             file: text("file"),
             function: text("function"),
-            line: finding["start_line"].as_u64().or_else(|| text("start_line").parse().ok()),
+            line: sarif::line_in(&finding["start_line"]),
         })
     };
     listed

@@ -82,8 +82,14 @@ fn remark(run: &Value, result: &Value) -> Checked<Remark> {
             .unwrap_or_default(),
         file: file(run, location),
         function: text(&location["logicalLocations"][0]["name"]),
-        line: location["physicalLocation"]["region"]["startLine"].as_u64(),
+        line: line_in(&location["physicalLocation"]["region"]["startLine"]),
     })
+}
+
+/// Scripts write 12 as `12.0` or `"12"` too.
+pub fn line_in(value: &Value) -> Option<u64> {
+    let number: f64 = value.as_f64().or_else(|| value.as_str()?.trim().parse().ok())?;
+    (number >= 0.0 && number.fract() == 0.0).then_some(number as u64)
 }
 
 /// Empty for a location with no file.
