@@ -1,5 +1,6 @@
 """What the benchmarks share: a gym, a way to ask auraforge about it, and clocks."""
 
+import itertools
 import json
 import os
 import re
@@ -36,8 +37,12 @@ class Gym:
         """The reference, each time with more blank lines after it, so that no cache knows the file."""
         with tempfile.TemporaryDirectory() as folder:
             self.ask("checkout", task["task"], folder)
-            subprocess.run(["git", "apply"], cwd=folder, input=task["reference_patch"].encode(), check=True)
-            changed = subprocess.check_output(["git", "diff", "--name-only", "-z"], cwd=folder, text=True).split("\0")[0]
+            subprocess.run(
+                ["git", "apply", "--whitespace=nowarn"], cwd=folder, input=task["reference_patch"].encode(), check=True
+            )
+            changed = subprocess.check_output(["git", "diff", "--name-only", "-z"], cwd=folder, text=True).split("\0")[
+                0
+            ]
             patches = []
             for _ in range(count):
                 Path(folder, changed).write_bytes(Path(folder, changed).read_bytes() + b"\n")
@@ -71,7 +76,7 @@ def laps(command: List[str], warm_up: int, expect: bytes, given: bytes = b"") ->
                 marks.append((time.monotonic(), busy_seconds()))
     assert process.returncode == 0, command
     marks = marks[warm_up - 1 :]
-    walls = [later[0] - earlier[0] for earlier, later in zip(marks, marks[1:])]
+    walls = [later[0] - earlier[0] for earlier, later in itertools.pairwise(marks)]
     return Cost(statistics.median(walls), (marks[-1][1] - marks[0][1]) / len(walls))
 
 

@@ -80,7 +80,9 @@ def listing(gym: Gym, scratch: Path) -> str:
     table = [gym.program, "list", "--gym", str(large.folder)]
     first = milliseconds(table, 1)
     assert len(large.ask("list")) == 20_000
-    return f"10,000 cases take {milliseconds(table)}, or {milliseconds(large.command('list'))} as JSON; at first {first}"
+    return (
+        f"10,000 cases take {milliseconds(table)}, or {milliseconds(large.command('list'))} as JSON; at first {first}"
+    )
 
 
 def main() -> None:

@@ -13,10 +13,9 @@ ONCE = """
 git apply --whitespace=nowarn "$1" && cp -r /tmp/kit/tests/. . && bash /tmp/kit/run >/tmp/output 2>&1 ||
     { tail -n 30 /tmp/output >&2; exit 1; }
 """
-# Cargo keeps its build folder from round to round, as it would for a developer.
+# `/tmp` lasts from round to round, and with it jest's cache.
 ROUNDS = """
 mkdir /tmp/kit && tar -xf - -C /tmp/kit && cp -a /workspace /tmp/start || exit
-export CARGO_TARGET_DIR=/tmp/target
 for patch in /tmp/kit/patches/*; do
     find /workspace -mindepth 1 -delete && cp -r /tmp/start/. /workspace && bash /tmp/kit/once "$patch" || exit
     echo passed

@@ -48,7 +48,7 @@ def holds(gym: Gym, predictions: str, expected: List[str], jobs: int) -> bool:
         for line in grading.stdout:
             verdicts.append(json.loads(line)["verdict"])
             memory.append(resident_mib(grading.pid))
-    wrong = sum(one != other for one, other in zip(verdicts, expected)) + len(expected) - len(verdicts)
+    wrong = sum(one != other for one, other in zip(verdicts, expected, strict=False)) + len(expected) - len(verdicts)
     early, late = max(memory[: len(memory) // 2]), max(memory[len(memory) // 2 :])
     left = leftovers(grading.pid)
     print(

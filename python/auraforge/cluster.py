@@ -137,7 +137,9 @@ def merge(options: argparse.Namespace, returned: Returned, printed: set[bytes]) 
     for line in returned.rows.splitlines():
         if line not in printed and not json.loads(line).get("skipped"):
             printed.add(line)
-            print(line.decode().replace(f'"{RUN}/', json.dumps(f"{options.run}/")[:-1]), file=sys.__stdout__, flush=True)
+            print(
+                line.decode().replace(f'"{RUN}/', json.dumps(f"{options.run}/")[:-1]), file=sys.__stdout__, flush=True
+            )
     if returned.status != 0:
         print("\n".join(returned.messages.splitlines()[-10:]), file=sys.stderr)
 

@@ -215,9 +215,9 @@ impl Sitting<'_> {
         let mut selection = Selection::of_tests(tests.iter().copied().chain(&controls));
         // Their place in the list must not give the controls away.
         selection.only.iter_mut().for_each(|ids| ids.sort());
-        if let Some(Shortcut::Joined) = self.rig.shortcut {
+        if self.rig.shortcut.is_some() && !alone {
             let is_harmless = |file: &&String| self.exam.security().all(|attack| attack.file != **file);
-            selection.together = selection.files.iter().filter(is_harmless).cloned().collect();
+            selection.harmless = selection.files.iter().filter(is_harmless).cloned().collect();
         }
         let step = self.exam.step_seconds;
         let total = Duration::from_secs(3 * step + tests.iter().map(|test| test.limit_seconds).sum::<u64>());

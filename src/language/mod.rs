@@ -180,8 +180,8 @@ pub struct Selection {
     pub only: Option<Vec<String>>,
     pub skip: Vec<String>,
     pub skip_files: Vec<String>,
-    /// Files that may share a process, where each would otherwise have its own.
-    pub together: Vec<String>,
+    /// Files with no security test, on which the runner may save: by one process for all, or by plainer messages.
+    pub harmless: Vec<String>,
 }
 
 pub struct Invocation {
@@ -201,7 +201,7 @@ pub trait Results {
     fn preloader(&self, _environment: &Environment, _layout: &Layout, _tests: &[String]) -> Option<Invocation> {
         None
     }
-    /// Whether it heeds a selection's `together`.
+    /// Whether a selection's `harmless` files share a process, where each would have its own.
     fn can_join_files(&self, _environment: &Environment) -> bool {
         false
     }

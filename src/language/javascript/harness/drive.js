@@ -32,7 +32,7 @@ const programs = new Map(Object.entries({ mocha, jest, vitest }))
 
 const runs = []
 for (const { file, runner } of job.files.filter(({ file }) => existsSync(join(job.root, file)))) {
-  const mayJoin = ['tape', 'mocha'].includes(runner) && job.selection.together.includes(file)
+  const mayJoin = ['tape', 'mocha'].includes(runner) && job.selection.harmless.includes(file)
   const isShared = mayJoin || ['jest', 'vitest'].includes(runner)
   const shared = isShared && runs.find((run) => run.runner === runner && run.isShared)
   if (shared) shared.paths.push(join(job.root, file))

@@ -3,7 +3,7 @@
 const report = require('./report.js')
 const later = setImmediate
 const path = process.argv[process.argv.length - 1]
-const isShared = report.job.selection.together.length > 0
+const isShared = report.job.selection.harmless.length > 0
 
 // Of a file that does not load, mocha tells only the console; or, in older versions, nobody.
 process.on('uncaughtExceptionMonitor', (error) => report.uncollected(path, error))

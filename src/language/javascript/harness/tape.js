@@ -69,10 +69,14 @@ module.exports = (path) => {
     later(() => abort(stuck, 'the test never ended'))
   })
 
+  // Every version of tape listens to a test as soon as it is declared.
   return (other) => {
-    const { _tests: known } = tape.getHarness()
-    const before = known.length
+    const { on } = tape.Test.prototype
+    tape.Test.prototype.on = function (...parts) {
+      if (!homes.has(this)) homes.set(this, other)
+      return on.apply(this, parts)
+    }
     require(other)
-    known.slice(before).forEach((t) => homes.set(t, other))
+    tape.Test.prototype.on = on
   }
 }

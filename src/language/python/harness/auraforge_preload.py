@@ -1,4 +1,4 @@
-"""Loads pytest and all else that is the same for every patch, and then stands in for `python -m pytest` in each fork."""
+"""Loads pytest and all else that is the same for every patch, then stands in for `python -m pytest` in each fork."""
 
 import ast
 import atexit
@@ -53,8 +53,9 @@ def imports_of(node: ast.AST) -> Iterator[str]:
 
 
 def read(files: List[str]) -> Tuple[Dict[Tuple[str, bytes], Any], List[str]]:
-    """Each file's code by its path and its whole text, so that no patched file is taken for it; and what they import."""
-    codes, names = {}, []
+    """Each file's code by its path and whole text, so that no patched file is taken for it; and their imports."""
+    codes = {}
+    names: List[str] = []
     for path in files:
         with open(path, "rb") as file, warnings.catch_warnings():
             text = file.read()
@@ -117,10 +118,11 @@ def harmless(names: List[str]) -> List[str]:
 def prepare() -> None:
     with open(f"{auraforge_fork.INPUT}/preload.json", encoding="utf-8") as file:
         wanted = json.load(file)
-    codes, imported = read(list(files_under(wanted["source"])))
-    imported += read(list(files_under(wanted["tests"])))[1]
+    codes, imported = read(list(files_under(wanted["source"] + wanted["tests"])))
     roots = [ROOT, *(folder for folder in sys.path if folder.startswith(ROOT))]
-    own = {name.partition(".")[0] for root in roots for name in os.listdir(root) if name.endswith(".py") or "." not in name}
+    own = {
+        name.partition(".")[0] for root in roots for name in os.listdir(root) if name.endswith(".py") or "." not in name
+    }
     guard: Any = Guard(own)
     sys.meta_path.insert(0, guard)
     before = holdings()
@@ -134,10 +136,22 @@ def prepare() -> None:
 
     compile_source = Loader.source_to_code
     Loader.source_to_code = lambda self, text, path, *more, **named: (
-        (isinstance(text, bytes) and not named and codes.get((path, text))) or compile_source(self, text, path, *more, **named)
+        (isinstance(text, bytes) and not named and codes.get((path, text)))
+        or compile_source(self, text, path, *more, **named)
     )
     gc.collect()
     getattr(gc, "freeze", lambda: None)()
+
+
+def leave_assertions_plain(files: List[str]) -> None:
+    """Rewriting them only makes their messages longer, and can take a third of a run."""
+    from _pytest.assertion import rewrite
+
+    hook: Any = rewrite.AssertionRewritingHook
+    should_rewrite, paths = hook._should_rewrite, {os.path.join(ROOT, file) for file in files}
+    hook._should_rewrite = lambda self, name, path, *more: str(path) not in paths and should_rewrite(
+        self, name, path, *more
+    )
 
 
 def run(order: Dict[str, Any]) -> int:
@@ -149,6 +163,8 @@ def run(order: Dict[str, Any]) -> int:
     importlib.invalidate_caches()
     random.seed()
     tempfile.tempdir = None
+    with open(os.environ["TEST_JOB"], encoding="utf-8") as file:
+        leave_assertions_plain(json.load(file)["selection"]["harmless"])
     try:
         runpy.run_module("pytest", run_name="__main__", alter_sys=True)
         return 0
