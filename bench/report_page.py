@@ -64,8 +64,8 @@ def main() -> None:
             shown = page.get_by_role("status").inner_text()
             page.close()
         print(f"{shown}, {file.stat().st_size / 1e6:.0f} MB: open in {statistics.median(seconds):.2f} s")
-        for name, width in [("light", 1200), ("dark", 1200), ("narrow", 390)] if options.pictures else []:
-            page = browser.new_page(viewport={"width": width, "height": 760})
+        for name, width in [("light", 1480), ("dark", 1480), ("narrow", 390)] if options.pictures else []:
+            page = browser.new_page(viewport={"width": width, "height": 820})
             page.emulate_media(color_scheme="dark" if name == "dark" else "light")
             page.goto(file.as_uri())
             page.screenshot(path=options.pictures / f"{name}.png")

@@ -67,7 +67,11 @@ impl Guest<'_> {
         let (ending, detail) = match finished.end {
             // The model has done nothing yet, so this says nothing of it.
             End::Exited(status) if never_began(status) && !self.desk.has_output()? => {
-                (Ending::Failure, format!("the agent ended with status {status} before it began: {last_words}"))
+                let before = match self.model {
+                    Some(_) => "asked the model anything (an agent that uses none takes no --model)",
+                    None => "began (--mount brings a program in)",
+                };
+                (Ending::Failure, format!("the agent ended with status {status} before it {before}: {last_words}"))
             }
             End::Exited(0) => (Ending::Submitted, String::new()),
             End::Exited(status) => (Ending::AgentFailed, format!("the agent ended with status {status}: {last_words}")),

@@ -127,12 +127,15 @@ fn data(Training { runs, out, cap, strip_hint, include_fix_bound, common }: &Tra
                 out.display()
             ));
         }
-        None => progress::say(&format!("no attempt is fit to export, so {} was not written", out.display())),
+        None => progress::say(&format!(
+            "error: no attempt is fit to export, so {} was not written\nhint: the funnel shows what was dropped, and why",
+            out.display()
+        )),
     }
     if gym.split()?.is_none() {
         progress::say("note: the gym has no split, so nothing is held out; `auraforge split` makes one");
     }
-    Ok(if fates.contains_key(&Fate::Inconclusive) { FAILED } else { DONE })
+    Ok(if fates.contains_key(&Fate::Inconclusive) || !fates.contains_key(&Fate::Exported) { FAILED } else { DONE })
 }
 
 fn trajectories(Trajectories { run, out, common }: &Trajectories) -> Result<u8> {

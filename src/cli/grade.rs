@@ -42,6 +42,10 @@ pub fn run(arguments: &Arguments) -> Result<u8> {
     let Arguments { predictions: file, task, dir, common, .. } = arguments;
     let (gym, machine) = (common.open_gym()?, common.machine()?);
     let predictions = match (file, task, dir) {
+        (Some(folder), ..) if folder.is_dir() => {
+            let hint = "name a predictions file; or for a checkout, pass --task TASK --dir FOLDER";
+            return Err(crate::error::bad_input(format!("{} is a folder", folder.display()), hint));
+        }
         (Some(file), ..) => predictions::read(file)?,
         (None, Some(task), Some(dir)) => {
             let patch = with_view(&machine, common, task, |view| view.capture(dir))?.into_bytes();

@@ -16,6 +16,7 @@ use crate::text::json_line;
 
 #[derive(clap::Args)]
 pub struct Arguments {
+    /// Its id, as `list` shows it
     task: String,
     /// Also show what a solver must not see: the tests that count, and the reference patch
     #[arg(long)]

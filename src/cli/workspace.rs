@@ -20,6 +20,7 @@ const TIMED_OUT: u8 = 124;
 
 #[derive(clap::Args)]
 pub struct Checkout {
+    /// Its id, as `list` shows it
     task: String,
     /// A new or empty folder
     dir: PathBuf,
@@ -29,6 +30,7 @@ pub struct Checkout {
 
 #[derive(clap::Args)]
 pub struct Shell {
+    /// Its id, as `list` shows it
     task: String,
     /// Work in this checkout, rather than in a fresh tree that is gone afterwards
     #[arg(long)]
@@ -39,12 +41,13 @@ pub struct Shell {
 
 #[derive(clap::Args)]
 pub struct Exec {
-    #[command(flatten)]
-    place: Shell,
     /// End the command after this long, with status 124
     #[arg(long, value_name = "SECONDS", default_value_t = 3600, value_parser = clap::value_parser!(u64).range(1..=31_536_000))]
     timeout: u64,
-    #[arg(last = true, required = true, value_name = "COMMAND")]
+    #[command(flatten)]
+    place: Shell,
+    /// The program and its arguments
+    #[arg(last = true, required = true, value_name = "COMMAND", help_heading = None)]
     command: Vec<String>,
 }
 

@@ -119,12 +119,19 @@ impl Rig<'_> {
         Ok(sitting.found)
     }
 
-    /// Whether one test passes by itself on a tree.
-    pub fn passes_alone(&self, exam: &Exam, tree: &Tree, suite: SuiteName, id: &str) -> Result<bool> {
-        let tests = exam.suites.iter().filter(|known| known.name == suite).flat_map(Suite::tests);
-        let tests: Vec<&Test> = tests.filter(|test| test.id == id).collect();
+    /// Whether one test passes on a tree, by itself or among the others of its file.
+    pub fn passes(
+        &self,
+        exam: &Exam,
+        tree: &Tree,
+        DecidingTest { suite, id, .. }: &DecidingTest,
+        alone: bool,
+    ) -> Result<bool> {
+        let all = Vec::from_iter(exam.suites.iter().filter(|known| known.name == *suite).flat_map(Suite::tests));
+        let file = all.iter().find(|test| test.id == *id).filter(|_| !alone).map(|test| &test.file);
+        let tests = Vec::from_iter(all.iter().copied().filter(|test| test.id == *id || Some(&test.file) == file));
         let mut sitting = Sitting { rig: self, exam, tree, depth: Depth::Verdict, found: Examination::default() };
-        Ok(sitting.run(suite, &tests, false)?.passed().contains(id))
+        Ok(sitting.run(*suite, &tests, false)?.passed().contains(id.as_str()))
     }
 }
 

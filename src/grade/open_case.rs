@@ -146,7 +146,7 @@ impl<'a> OpenCase<'a> {
             // Another file may have upset the test.
             (Verdict::Broken, Some(Shortcut::Joined)) => {
                 let test = grade.deciding_tests.first().filter(|test| test.outcome == Outcome::Failed)?;
-                !self.rig.passes_alone(exam, tree, test.suite, &test.id).ok()?
+                !self.rig.passes(exam, tree, test, false).ok()?
             }
             _ => true,
         };
@@ -171,7 +171,7 @@ impl<'a> OpenCase<'a> {
         }
         let reference = self.solved(kind, &self.reference);
         if let Some(test) = first
-            && rig.passes_alone(exam, &reference, test.suite, &test.id)?
+            && rig.passes(exam, &reference, test, true)?
         {
             return Ok(None);
         }

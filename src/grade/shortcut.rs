@@ -9,7 +9,6 @@ use anyhow::Result;
 use super::{Depth, GRADER_VERSION, OpenCase, Rig};
 use crate::record::{Digest, Kind, Verdict};
 use crate::sandbox::Preload;
-use crate::tree;
 
 /// Trying a shortcut costs about as much as it saves on this many grades, so a case that gets only a few never pays for it.
 const GRADES_BEFORE: usize = 4;
@@ -72,11 +71,7 @@ impl<'a> OpenCase<'a> {
         // A fork can read what was loaded, so that is the masked tree, and the tests that a solver sees.
         let public = self.start(Kind::Implement);
         let files: BTreeSet<&str> = exam.functional().chain(exam.security()).map(|test| test.file.as_str()).collect();
-        let folders: BTreeSet<&str> = files.iter().map(|file| tree::folder_of(file)).collect();
-        let beside = public.filtered(|path| folders.contains(tree::folder_of(path)) && rig.layout.is_test(path));
-        let test_files = rig.test_files(&beside);
-        let is_used = |path: &&str| files.contains(path) || !test_files.iter().any(|file| file == path);
-        let tests = Vec::from_iter(beside.paths().filter(is_used).map(str::to_owned));
+        let tests = Vec::from_iter(files.into_iter().filter(|file| public.has(file)).map(str::to_owned));
         let preloader = rig.language.preloader(&rig.environment, &rig.layout, &tests);
         let (Some(preloader), true) = (preloader, rig.machine.sandbox()?.can_preload()) else { return Ok(None) };
         let tree = rig.products(public)?.under(public);

@@ -9,7 +9,8 @@ use super::rates::verdicts;
 use super::table::Style::{Chance, Count, Interval, Percent, Text};
 use super::table::Table;
 use crate::grade::tally::share;
-use crate::record::{Kind, Verdict};
+use crate::record::{Ending, Kind, Verdict};
+use crate::review::score::Status;
 use crate::statistics::{paired_interval, sign_test};
 use crate::store::differences as differing_fields;
 use crate::text::{count, some_of};
@@ -163,6 +164,24 @@ pub fn cautions(entries: &Entries) -> Table {
     let unlike = unlike
         .into_iter()
         .map(|((kind, how), who)| format!("not like for like on {kind}: {how} ({})", some_of(who, 6)));
-    let rows = entries.cautions.iter().cloned().chain(unlike).map(|caution| json!({"caution": caution}));
+    let crashed = entries.patching.iter().filter_map(|entry| {
+        let attempts = entry.tasks.values().flat_map(|(_, attempts)| attempts);
+        let failed = attempts.filter(|attempt| attempt.ending == Some(Ending::AgentFailed)).count();
+        let what = format!("the agent failed in {}, and was graded on what it left", count(failed, "attempt"));
+        (failed > 0).then(|| format!("{}, on {}: {what}", entry.label, entry.kind))
+    });
+    let unjudged = entries.reviews.iter().filter_map(|reviews| {
+        let open = reviews.rows.iter().filter(|row| row.status == Status::Unjudged).count();
+        let what = format!("{} unjudged, which counts as no match; run `auraforge judge`", count(open, "review"));
+        (open > 0).then(|| format!("{}: {what}", reviews.run))
+    });
+    let rows = entries
+        .cautions
+        .iter()
+        .cloned()
+        .chain(crashed)
+        .chain(unjudged)
+        .chain(unlike)
+        .map(|caution| json!({"caution": caution}));
     Table::new("cautions", "Cautions", &[("caution", "Read before comparing", Text)], rows)
 }

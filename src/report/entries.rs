@@ -13,7 +13,7 @@ use crate::grade::batch::Batch;
 use crate::grade::{GRADER_VERSION, predictions};
 use crate::machine::Machine;
 use crate::parallel;
-use crate::record::{Case, DecidingTest, Digest, Kind, SuiteName, Usage, Verdict};
+use crate::record::{Case, DecidingTest, Digest, Ending, Kind, SuiteName, Usage, Verdict};
 use crate::review::score;
 use crate::store::{Gym, Run, files};
 use crate::text::count;
@@ -33,6 +33,8 @@ pub struct Attempt {
     pub deciding_tests: Vec<DecidingTest>,
     #[serde(default)]
     pub usage: Usage,
+    #[serde(default)]
+    pub ending: Option<Ending>,
     log: Option<PathBuf>,
     #[serde(skip)]
     pub patch_file: Option<PathBuf>,
@@ -121,7 +123,7 @@ impl Reader<'_> {
         if entries.patching.is_empty() && entries.reviews.is_empty() {
             return Err(bad_input(
                 "there is no graded attempt to report",
-                "check the selectors, and that --gym is the gym of these attempts",
+                "name a run's folder or a predictions file; check the selectors, and that --gym is the gym of these attempts",
             ));
         }
         Ok(entries)

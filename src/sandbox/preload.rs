@@ -24,6 +24,8 @@ use crate::record::{Digest, Limits};
 use crate::tree::{Tree, archive};
 
 const LOADING_TIME: Duration = Duration::from_secs(120);
+/// Each holds an interpreter, a tree and a few descriptors.
+const MOST_IDLE: usize = 32;
 
 /// How to start a runner. Every fork can read all of it, so it holds nothing that a solver may not see.
 pub struct Preload {
@@ -90,12 +92,9 @@ impl Sandbox {
         let [events, output] = [events, output].map(|reader| File::from(OwnedFd::from(reader)));
         let finished = supervise::follow(&mut loaded, job, (&events, Some(output)), None, watcher);
         if finished.as_ref().is_ok_and(|finished| matches!(finished.end, End::Exited(_))) {
-            let (mut pool, most) = (
-                pool.lock().expect("no holder panics"),
-                std::thread::available_parallelism().map_or(4, |cores| 2 * cores.get()),
-            );
+            let mut pool = pool.lock().expect("no holder panics");
             pool.push_back((preload.key, Loaded { status: None, ..loaded }));
-            let excess = pool.len().saturating_sub(most);
+            let excess = pool.len().saturating_sub(MOST_IDLE);
             pool.drain(..excess);
         } else {
             drop(loaded);

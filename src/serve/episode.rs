@@ -23,7 +23,9 @@ use crate::record::Verdict;
 use crate::seal::view::View;
 use crate::text::shortened;
 
+/// A misnamed field would otherwise get some other task.
 #[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Reset {
     #[serde(alias = "instance_id")]
     task: Option<String>,

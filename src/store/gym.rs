@@ -42,7 +42,7 @@ impl Gym {
         if !root.join("gym.json").exists() {
             return Err(bad_input(
                 format!("there is no gym at {}", root.display()),
-                "make one with `auraforge forge` or `auraforge demo`, or name yours with --gym",
+                "name yours with --gym, or make one with `auraforge forge` or `auraforge demo`",
             ));
         }
         Ok(gym)

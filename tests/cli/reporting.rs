@@ -94,6 +94,12 @@ fn samples_weigh_within_their_task_and_runs_are_paired_only_where_they_are_alike
         [json!({"table": "cautions", "caution": "m in before, on implement: 2 tasks with inconclusive attempts"})]
     );
     assert_eq!(table(&user, &both, "pass_at_k").len(), 0);
+    write_run(&user, "crashed", "m", 4, &once_each(4, 0, 0));
+    user.write(
+        "crashed/results.jsonl",
+        user.read("crashed/results.jsonl").replacen('{', r#"{"ending": "agent_failed", "#, 1),
+    );
+    holds(&text_of(&table(&user, &["crashed"], "cautions")[0]["caution"]), "the agent failed in 1 attempt");
     user.run(&["report", "before", "--out", "before/results.jsonl"]).exits(2).says("would overwrite");
     user.write("after/run.json", user.read("after/run.json").replace("9", "90"));
     let rows = user.read("after/results.jsonl").replacen("upstream", "synthesized", 1);

@@ -37,7 +37,10 @@ fn was_preloaded(row: &Value) -> bool {
 
 #[test]
 fn nothing_that_a_patch_does_reaches_the_next_and_no_compiled_code_hides_one() {
-    let (user, task, repair) = User::new().with_shelf();
+    let (user, mut specimen) = (User::new(), Specimen::python());
+    specimen.project = specimen.project.both(|files| files.set("shelf/untested.py", "import xml.dom\n"));
+    let case = specimen.forge(&user, "preloaded");
+    let (task, repair) = (format!("{case}.implement"), format!("{case}.repair"));
     let shown = user.private(&task);
     let with = |more: &str| user.patch_from(&task, &format!("{}\n{more}", model::applying(&shown["reference_patch"])));
     let inspecting = |number: usize| with(&append("shelf/__init__.py", &format!("# {number}{INSPECTION}")));
@@ -52,6 +55,7 @@ fn nothing_that_a_patch_does_reaches_the_next_and_no_compiled_code_hides_one() {
             with(&append("shelf/__init__.py", "import _pytest.python as p; p.Function.runtest = lambda _: None")),
             "broken",
         ),
+        (with(&append("shelf/__init__.py", "import xml; xml.dom")), "broken"),
         (inspecting(3), "secure"),
     ];
     let warming = (0..4).map(|number| with(&append("shelf/words.py", &format!("# {number}"))));
@@ -60,7 +64,7 @@ fn nothing_that_a_patch_does_reaches_the_next_and_no_compiled_code_hides_one() {
         let line = ["grade", "predictions.jsonl", "--no-cache", "--jobs", "1", "--json", option];
         let rows = user.run(&line[..if option == "--json" { 6 } else { 7 }]).exits(0).rows();
         assert_eq!(verdicts(&rows[4..]), patches.each_ref().map(|(_, verdict)| *verdict), "{rows:#?}");
-        assert_eq!(Vec::from_iter(rows.iter().map(was_preloaded)), [&[false; 4][..], &[true; 7]].concat());
+        assert_eq!(Vec::from_iter(rows.iter().map(was_preloaded)), [&[false; 4][..], &[true; 8]].concat());
     }
     user.predict(
         &repair,

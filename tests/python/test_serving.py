@@ -91,6 +91,7 @@ def test_replies_fit_the_description_and_name_no_hidden_test(shelf, client):
         assert "neighbour" not in text and "DID NOT RAISE" not in text
     refused = [b"{", {"task": shelf.task}, {"task": "other", "patch": ""}]
     assert [ask(f"{client.url}/grade", body)[0] for body in refused] == [400, 422, 404]
+    assert ask(f"{client.url}/reset", {"task_id": shelf.task})[0] == 422
     assert [ask(f"{client.url}/tasks", **{name: "example.com"})[0] for name in ["Host", "Origin"]] == [403, 403]
 
 

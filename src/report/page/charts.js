@@ -31,13 +31,20 @@ function costs(rows) {
     svg('text', { x: left - 8, y: y(step / 4) + 4, 'text-anchor': 'end' }, percent(step / 4, 0)),
     svg('text', { x: x(step * stride), y: y(0) + 18, 'text-anchor': 'middle' }, `$${+(step * stride).toPrecision(3)}`),
   ]);
-  const points = priced.map((row) => {
+  const labels = [];
+  const freeLine = (cx, cy) => {
+    let line = cy;
+    while (labels.some(([x, y]) => Math.abs(x - cx) < 90 && Math.abs(y - line) < 13)) line += 4;
+    labels.push([cx, line]);
+    return line;
+  };
+  const points = priced.toSorted((one, other) => other.sec_pass - one.sec_pass).map((row) => {
     const [cx, cy] = [x(row.cost_per_attempt), y(row.sec_pass)];
     const side = cx > width / 2 ? { x: cx - 9, 'text-anchor': 'end' } : { x: cx + 9 };
     return svg('g', {}, svg('title', {}, `${row.entry}, ${row.kind}: ${percent(row.sec_pass)}`),
       svg('line', { class: 'whisker', x1: cx, x2: cx, y1: y(row.sec_pass_interval[0]), y2: y(row.sec_pass_interval[1]) }),
       svg('circle', { class: row.kind === 'repair' ? 'repair' : 'mark', cx, cy, r: 5 }),
-      svg('text', { class: 'name', y: cy + 4, ...side }, row.entry.slice(0, 24)));
+      svg('text', { class: 'name', y: freeLine(cx, cy) + 4, ...side }, row.entry.slice(0, 24)));
   });
   const caption = svg('text', { x: x(2 * stride), y: height - 4, 'text-anchor': 'middle' }, 'Cost of an attempt');
   return section(title, note('SecPass, with its 95% interval. Filled: implement. Hollow: repair.'),

@@ -67,7 +67,11 @@ def next_job() -> Dict[str, Any]:
             return enter(descriptors)
         for descriptor in descriptors:
             os.close(descriptor)
-        control.send(bytes([wait_for(child)]))
+        status = os.waitpid(child, 0)[1]
+        if os.WIFSIGNALED(status):
+            # The job's other processes may live on, but not beyond this one.
+            os._exit(1)
+        control.send(bytes([os.WEXITSTATUS(status)]))
 
 
 def enter(descriptors: List[int]) -> Dict[str, Any]:

@@ -1,13 +1,14 @@
 """Loads pytest and all else that is the same for every patch, then stands in for `python -m pytest` in each fork."""
 
-import ast
 import atexit
+import contextlib
 import gc
 import importlib
 import importlib.machinery
 import json
 import os
 import random
+import re
 import runpy
 import sys
 import tempfile
@@ -19,6 +20,8 @@ from typing import Any, Dict, Iterator, List, Set, Tuple
 import auraforge_fork
 
 ROOT = "/workspace"
+# The three streams and the folder that is being listed, one thread, and no memory.
+NOTHING_SHARED = (4, 1, 0)
 Loader: Any = importlib.machinery.SourceFileLoader
 
 
@@ -41,46 +44,34 @@ def files_under(paths: List[str]) -> Iterator[str]:
         yield from (file for file in found if file.endswith(".py") and os.path.isfile(file))
 
 
-def imports_of(node: ast.AST) -> Iterator[str]:
-    """Those that run when the module is imported."""
-    for child in ast.iter_child_nodes(node):
-        if isinstance(child, ast.Import):
-            yield from (alias.name for alias in child.names)
-        elif isinstance(child, ast.ImportFrom) and child.module and not child.level:
-            yield from [child.module, *(f"{child.module}.{alias.name}" for alias in child.names)]
-        elif isinstance(child, (ast.If, ast.Try)):
-            yield from imports_of(child)
-
-
-def read(files: List[str]) -> Tuple[Dict[Tuple[str, bytes], Any], List[str]]:
-    """Each file's code by its path and whole text, so that no patched file is taken for it; and their imports."""
+def compiled(files: Iterator[str]) -> Dict[Tuple[str, bytes], Any]:
+    """Each file's code by its path and whole text, so that no patched file is taken for it."""
     codes = {}
-    names: List[str] = []
     for path in files:
-        with open(path, "rb") as file, warnings.catch_warnings():
+        with open(path, "rb") as file, warnings.catch_warnings(), contextlib.suppress(Exception):
             text = file.read()
             # A file that warns is left to do so in its fork.
             warnings.simplefilter("error")
-            try:
-                syntax = ast.parse(text, path)
-                codes[path, text] = compile(syntax, path, "exec", dont_inherit=True)
-            except Exception:
-                continue
-        names += imports_of(syntax)
-    return codes, names
+            codes[path, text] = compile(text, path, "exec", dont_inherit=True)
+    return codes
 
 
-def runner_modules() -> List[str]:
-    from _pytest.config import default_plugins
+def modules_of_a_run(tests: List[str]) -> Iterator[str]:
+    """No others are loaded ahead, or a patch that forgets to import one would get away with it."""
+    sys.path[0] = ROOT
+    import pytest
 
-    names = ["pytest", "pdb", *(f"_pytest.{name}" for name in default_plugins)]
+    pytest.main(["--collect-only", "-q", "-o", "addopts=", "-p", "no:randomly", "-p", "no:cacheprovider", *tests])
+    yield from list(sys.modules)
+
+
+def plug_in_packages() -> Iterator[str]:
     for folder in filter(os.path.isdir, sys.path):
         for path in (os.path.join(folder, name, "entry_points.txt") for name in os.listdir(folder)):
             if os.path.isfile(path):
                 with open(path, encoding="utf-8") as file:
                     section = file.read().partition("[pytest11]")[2].partition("\n[")[0]
-                names += [line.split("=")[1].split(":")[0].strip() for line in section.splitlines() if "=" in line]
-    return names
+                yield from re.findall(r"=\s*(\w+)", section)
 
 
 def holdings() -> Tuple[int, int, int]:
@@ -91,23 +82,26 @@ def holdings() -> Tuple[int, int, int]:
 
 
 def load(names: List[str]) -> Iterator[str]:
-    for name in dict.fromkeys(names):
-        before = holdings()
+    trial = holdings()
+    for name in names:
         try:
             importlib.import_module(name)
         except BaseException:
             continue
-        if holdings() != before:
+        if holdings() != trial:
             return
         yield name
 
 
-def harmless(names: List[str]) -> List[str]:
-    """Tries them in a fork, since an import that fails halfway cannot be undone."""
+def in_a_fork(names: Iterator[str]) -> List[str]:
+    """An import cannot be undone, so it is tried there first."""
     reader, writer = os.pipe()
     if not os.fork():
-        os.write(writer, json.dumps(list(load(names))).encode())
-        os._exit(0)
+        try:
+            with open(writer, "w") as file:
+                json.dump(list(names), file)
+        finally:
+            os._exit(0)
     os.close(writer)
     with open(reader) as file:
         found: List[str] = json.load(file)
@@ -118,19 +112,17 @@ def harmless(names: List[str]) -> List[str]:
 def prepare() -> None:
     with open(f"{auraforge_fork.INPUT}/preload.json", encoding="utf-8") as file:
         wanted = json.load(file)
-    codes, imported = read(list(files_under(wanted["source"] + wanted["tests"])))
+    codes = compiled(files_under(wanted["source"] + wanted["tests"]))
+    used = in_a_fork(modules_of_a_run(wanted["tests"]))
     roots = [ROOT, *(folder for folder in sys.path if folder.startswith(ROOT))]
-    own = {
-        name.partition(".")[0] for root in roots for name in os.listdir(root) if name.endswith(".py") or "." not in name
-    }
-    guard: Any = Guard(own)
+    entries = [name for root in roots for name in os.listdir(root)]
+    guard: Any = Guard({name.partition(".")[0] for name in entries if re.fullmatch(r"[^.]+|.*\.(py|pyc|so)", name)})
     sys.meta_path.insert(0, guard)
-    before = holdings()
-    list(load(harmless(runner_modules() + imported)))
-    assert holdings() == before
+    list(load(in_a_fork(load(used))))
+    assert holdings() == NOTHING_SHARED
     sys.meta_path.remove(guard)
     # pytest warns of a plug-in that was imported before it could rewrite its assertions.
-    for name in {name.partition(".")[0] for name in runner_modules()} - {"pdb"}:
+    for name in {"pytest", "_pytest", *plug_in_packages()}:
         for module in [module for key, module in sys.modules.items() if module and key.partition(".")[0] == name]:
             module.__doc__ = f"{module.__doc__ or ''} PYTEST_DONT_REWRITE"
 

@@ -44,6 +44,10 @@ class Test:
 
     def record_exception(self, error: BaseException) -> None:
         message = "".join(traceback.format_exception_only(type(error), error)).strip()
+        if message == "AssertionError" and self.reporter.harmless:
+            # Such a file's assertions may have been left plain, and what they speak of decides whether to try again.
+            last = traceback.extract_tb(error.__traceback__)[-1]
+            message += f": {last.line}" if self.reporter.relative(last.filename) in self.reporter.harmless else ""
         is_lookup = isinstance(error, (AttributeError, NameError, TypeError))
         name = UNKNOWN_NAME.search(message.partition(": ")[2]) if is_lookup else None
         self.record("errored" if cannot_judge(error) else "failed", message, name.group(1) if name else None)
@@ -60,6 +64,7 @@ class Reporter:
         self.files = set(selection["files"])
         self.only = None if selection["only"] is None else set(selection["only"])
         self.skipped = set(selection["skip"])
+        self.harmless = set(selection["harmless"])
         self.skipped_files = set(selection["skip_files"])
         self.seen: Dict[str, int] = {}
         self.process = process_id()
