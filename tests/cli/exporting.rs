@@ -8,7 +8,9 @@ use crate::support::model::{SUBMIT, applying, run};
 use crate::support::*;
 
 fn funnel(user: &User, words: &[&str]) -> Value {
-    let rows = user.run(&[&["export"], words, &["run", "--out", "data/out.jsonl", "--json"]].concat()).exits(0).rows();
+    let ran = user.run(&[&["export"], words, &["run", "--out", "data/out.jsonl", "--json"]].concat());
+    let rows = ran.rows();
+    ran.exits(rows.iter().all(|row| row["fate"] != "exported").into());
     rows.iter().map(|row| (text_of(&row["fate"]), row["count"].clone())).collect()
 }
 
