@@ -92,8 +92,10 @@ impl Examination {
 /// The suites that share each start of the runner. A synthesized suite only adds files to those that the solver sees, so
 /// it runs after the visible tests. Upstream's replaces them.
 fn runs_of(exam: &Exam) -> Vec<Vec<&Suite>> {
-    let (replacing, adding): (Vec<&Suite>, Vec<&Suite>) =
+    let (replacing, mut adding): (Vec<&Suite>, Vec<&Suite>) =
         exam.suites.iter().partition(|suite| suite.name == SuiteName::Upstream);
+    // A run gets the files of its last suite.
+    adding.sort_by_key(|suite| suite.name);
     let ids: Vec<&str> = adding.iter().flat_map(|suite| suite.tests()).map(|test| test.id.as_str()).collect();
     match BTreeSet::from_iter(&ids).len() == ids.len() {
         true => vec![adding, replacing],

@@ -207,6 +207,7 @@ fn p21_a_flaky_test_is_dropped_and_listed_and_p7_twins_keep_ids_of_their_own() {
 }
 
 #[test]
+#[ignore = "too slow for every change; .ci/full runs it"]
 fn a_flaw_in_a_constant_that_shows_only_as_a_hang_makes_a_case() {
     let code = "import re\r\n\r\n\r\nclass Words:\r\n    PATTERN = re.compile(r'^(\\w+\\s?)*$')\r\n\r\n    def fits(self, text):\r\n        return bool(self.PATTERN.match(text))\r\n";
     let tests = "from words import Words\ndef test_plain():\n    assert Words().fits('two words')\n";

@@ -41,6 +41,7 @@ fn pnpm_workspace() -> Specimen {
 }
 
 #[test]
+#[ignore = "too slow for every change; .ci/full runs it"]
 fn a_package_in_a_pnpm_workspace_is_tested_as_built_from_the_patch_and_never_as_shipped() {
     let (user, specimen) = (User::new(), pnpm_workspace());
     let case = specimen.forge(&user, "workspace");

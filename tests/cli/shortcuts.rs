@@ -87,6 +87,7 @@ fn a_case_whose_tests_notice_an_early_import_is_graded_afresh() {
 }
 
 #[test]
+#[ignore = "too slow for every change; .ci/full runs it"]
 fn files_share_a_process_but_one_that_upsets_another_changes_no_verdict() {
     for runner in ["tape@^5", "mocha@^10"] {
         let (user, mut specimen) = (User::new(), Specimen::javascript(runner));

@@ -43,6 +43,7 @@ fn the_commit_that_drops_a_guard_is_found_and_confirmed() {
 }
 
 #[test]
+#[ignore = "too slow for every change; .ci/full runs it"]
 fn a_parent_without_the_feature_is_recorded_as_such() {
     let Project { old, new } = Project::shelf();
     let mut early = old.clone();
@@ -55,6 +56,7 @@ fn a_parent_without_the_feature_is_recorded_as_such() {
 }
 
 #[test]
+#[ignore = "too slow for every change; .ci/full runs it"]
 fn a_commit_that_only_renames_the_way_to_the_flaw_is_not_blamed() {
     let Project { old, new } = Project::shelf();
     let early = edited(&old, "locate(", "find(").replace("shelf/store.py", "def read(", "def load(").clone();
