@@ -18,7 +18,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("program")
     parser.add_argument("--gym", type=Path, help="default: a new temporary one")
-    parser.add_argument("--source", default="npm:minimist@1.2.5..1.2.6")
+    parser.add_argument("--source", default="starter:pyjwt-issuer")
     parser.add_argument("--grades", type=int, default=2000)
     parser.add_argument("--clients", type=int, default=64)
     options = parser.parse_args()

@@ -157,8 +157,9 @@ impl Sitting<'_> {
             let mut follows_an_attack = false;
             for test in &report.tests {
                 let TestResult { seconds, message, .. } = &test.result;
-                let may_be_timing =
-                    *seconds >= QUICK_SECONDS || pattern!(r"(?i)time|deadline|refused|reset").is_match(message);
+                // A test of expiry can fail in no time, when the clock ticks between two of its lines.
+                let may_be_timing = *seconds >= QUICK_SECONDS
+                    || pattern!(r"(?i)time|deadline|expir|not yet|clock|refused|reset").is_match(message);
                 if !test.result.passed() && (may_be_timing || (follows_an_attack && !is_security(&test.id))) {
                     self.found.doubtful.insert(key(&test.id));
                 }
