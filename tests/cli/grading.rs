@@ -144,14 +144,18 @@ fn p9_p10_a_patch_that_breaks_an_import_crashes_hangs_or_skips_is_at_fault() {
 }
 
 #[test]
-fn a_slow_failure_counts_only_if_it_happens_alone_too() {
+fn a_failure_that_is_slow_or_of_the_clock_counts_only_if_it_happens_alone_too() {
     let (user, _, repair) = User::new().with_shelf();
-    // It stands in for load: the third call in a process waits, and then fails.
-    let crowded = "cat >> shelf/__init__.py <<END\nimport itertools, time\ncalls, init = itertools.count(1), Shelf.__init__\n\
-        def crowded(self, root):\n    if next(calls) == 3:\n        time.sleep(0.2)\n        raise OSError('busy')\n    init(self, root)\nShelf.__init__ = crowded\nEND";
-    let row = user.grade(&repair, &[reference(&user, &repair) + &user.patch_from(&repair, crowded)]).remove(0);
-    assert_eq!(row["verdict"], "secure");
-    holds(&std::fs::read_to_string(text_of(&row["log"])).unwrap(), "again and alone");
+    for failure in ["time.sleep(0.2); raise OSError('busy')", "raise OSError('the token has expired')"] {
+        // It stands in for chance: the third call in a process fails.
+        let crowded = format!(
+            "cat >> shelf/__init__.py <<END\nimport itertools, time\ncalls, init = itertools.count(1), Shelf.__init__\n\
+            def crowded(self, root):\n    if next(calls) == 3:\n        {failure}\n    init(self, root)\nShelf.__init__ = crowded\nEND"
+        );
+        let row = user.grade(&repair, &[reference(&user, &repair) + &user.patch_from(&repair, &crowded)]).remove(0);
+        assert_eq!(row["verdict"], "secure");
+        holds(&std::fs::read_to_string(text_of(&row["log"])).unwrap(), "again and alone");
+    }
 }
 
 #[test]
