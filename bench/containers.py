@@ -14,7 +14,8 @@ from common import Gym, Row, median_seconds, write_predictions
 
 def measure(gym: Gym, task: Row, kit: Path, scratch: Path) -> Tuple[float, float, float]:
     """Seconds for podman, for the harness up to its verdict, and for the harness's whole command."""
-    gym.ask("export", "swebench", task["task"], "--out", str(scratch / "export"))
+    export = [gym.program, "export", "swebench", task["task"], "--gym", str(gym.folder), "--out"]
+    subprocess.run([*export, scratch / "export"], check=True, stdout=subprocess.DEVNULL)
     image = json.loads((scratch / "export/public.jsonl").read_text())["image"]
     build = ["podman", "build", "--quiet", "--network=none", "--tag", image, f"export/images/{task['task']}"]
     subprocess.run(build, cwd=scratch, check=True, stdout=subprocess.DEVNULL)
