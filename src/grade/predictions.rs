@@ -38,6 +38,10 @@ pub fn read(path: &Path) -> Result<Vec<Prediction>> {
 
 fn parse(bytes: &[u8], name: &str) -> Result<Vec<Prediction>> {
     const HINT: &str = "write one JSON object a line, with instance_id, model_name_or_path and model_patch";
+    if bytes.starts_with(b"diff --git ") || bytes.starts_with(b"--- ") {
+        let hint = format!("{HINT}; or apply it to a checkout, and pass --task TASK --dir FOLDER");
+        return Err(bad_input(format!("{name} is a diff, which does not say what task it is for"), hint));
+    }
     let line_end = if bytes.contains(&b'\n') { b'\n' } else { b'\r' };
     let lines = || bytes.split(|byte| *byte == line_end).enumerate().filter(|(_, line)| !line.trim_ascii().is_empty());
     let predictions: Vec<Prediction> = match serde_json::from_slice::<Value>(bytes) {

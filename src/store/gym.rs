@@ -19,6 +19,7 @@ pub struct Gym {
     split: Option<Split>,
     /// Tasks by the ids that they were imported with, in lower case.
     imported: OnceLock<BTreeMap<String, (String, Kind)>>,
+    known_as: OnceLock<BTreeMap<String, Vec<String>>>,
 }
 
 impl Gym {
@@ -34,7 +35,13 @@ impl Gym {
                 "pass a gym, or a new or empty folder, with --gym",
             ));
         }
-        Ok(Self { root: root.to_owned(), selectors: Selectors::default(), split: None, imported: OnceLock::new() })
+        Ok(Self {
+            root: root.to_owned(),
+            selectors: Selectors::default(),
+            split: None,
+            imported: OnceLock::new(),
+            known_as: OnceLock::new(),
+        })
     }
 
     pub fn open(root: &Path) -> Result<Self> {
@@ -207,8 +214,8 @@ impl Gym {
         let (name, kind) = id.rsplit_once('.').unwrap_or((&id, ""));
         if kind.starts_with("review") {
             return Err(bad_input(
-                format!("`{id}` is for review, and takes findings rather than commands or patches"),
-                "`auraforge list --kind review` shows such tasks, and `auraforge solve --kind review` runs them",
+                format!("`{id}` is no task that takes commands or patches"),
+                "`auraforge list --kind review` shows the review tasks, and `auraforge solve --kind review` runs them",
             ));
         }
         if let Some(name) = [id.as_str(), name].into_iter().find(|name| self.has_case(name)) {
@@ -228,8 +235,25 @@ impl Gym {
             self.readable_cases().into_iter().flatten().flat_map(of_case).collect()
         });
         imported.get(&id).cloned().ok_or_else(|| {
-            bad_input(format!("there is no task `{id}` in {}", self.root.display()), "`auraforge list` shows the tasks")
+            bad_input(format!("there is no task `{id}` in {}", self.root.display()), self.tasks_like(&id))
         })
+    }
+
+    /// People know a case by its advisory or its package.
+    fn tasks_like(&self, word: &str) -> String {
+        let known = self.known_as.get_or_init(|| {
+            let mut known = BTreeMap::<_, Vec<_>>::new();
+            for case in self.readable_cases().into_iter().flatten() {
+                for name in case.advisories.iter().chain([&case.package]) {
+                    known.entry(name.to_lowercase()).or_default().extend(case.tasks.iter().map(|task| task.id.clone()));
+                }
+            }
+            known
+        });
+        match known.get(word) {
+            Some(ids) => format!("name one of its tasks: {}", some_of(ids.iter(), 4)),
+            None => "`auraforge list` shows the tasks".to_owned(),
+        }
     }
 
     pub fn keep_case(&self, stored: &CaseFiles) -> Result<()> {

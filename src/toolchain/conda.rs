@@ -19,7 +19,7 @@ use crate::error::{bad_input, failure, is_full_disk};
 use crate::progress;
 use crate::record::{Digest, SystemPackage};
 use crate::store::files;
-use crate::text::without_credentials;
+use crate::text::{pattern, without_credentials};
 
 /// Sandboxes get this C library, so nothing may need a later one.
 const GLIBC: &str = "2.28";
@@ -106,9 +106,24 @@ impl Toolchain {
             runtime.block_on(installer.install(prefix, records)).map_err(unreachable)?;
             // It names folders of this machine.
             files::remove(&prefix.join("conda-meta"))?;
+            drop_rare_terminals(prefix)?;
             finish(prefix)
         })
     }
+}
+
+/// They are thousands of files, and every command checks each file of a prefix.
+fn drop_rare_terminals(prefix: &Path) -> Result<()> {
+    let is_common = pattern!(
+        r"^(ansi|dumb|linux|vt(52|100|102|220)|(xterm|screen|tmux|rxvt|rxvt-unicode|screen\.xterm|putty|konsole|gnome|vte|st|foot|alacritty|kitty|wezterm|ghostty)(-(256color|color|direct))?)$"
+    );
+    let descriptions = prefix.join("share/terminfo");
+    for folder in files::names_in(&descriptions)?.into_iter().map(|initial| descriptions.join(initial)) {
+        for name in files::names_in(&folder)?.iter().filter(|name| !is_common.is_match(name)) {
+            files::remove(&folder.join(name))?;
+        }
+    }
+    Ok(())
 }
 
 fn channel() -> Result<Channel> {

@@ -60,6 +60,7 @@ fn exec_passes_on_streams_and_status_and_keeps_125_for_itself() {
     assert_eq!(user.run(&["exec", &implement, "--", "echo", "$HOME; *"]).stdout, "$HOME; *\n");
     user.run(&["exec", &implement, "--", "no-such-program"]).exits(127);
     user.run(&["exec", "nope", "--", "true"]).exits(125).says("there is no task");
+    user.run(&["exec", "Shelf", "--", "true"]).exits(125).says(&format!("name one of its tasks: {implement}"));
     user.run(&["exec", &implement, "--dir", ".", "--", "true"]).exits(125).says("not a checkout");
 
     let mut shell = user.command(&["shell", &implement]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();

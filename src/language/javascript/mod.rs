@@ -9,6 +9,7 @@ mod lockfile;
 mod manifest;
 mod needs;
 mod plan;
+mod processes;
 mod runner;
 mod stubs;
 mod syntax;

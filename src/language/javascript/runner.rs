@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::manifest::Package;
-use super::{Node, imports};
+use super::{Node, imports, processes};
 use crate::language::{Invocation, Results, Selection};
 use crate::record::Environment;
 use crate::sandbox::{EVENTS, INPUT, WORKSPACE};
@@ -75,22 +75,19 @@ macro_rules! harness {
 
 impl Results for Node {
     fn invocation(&self, environment: &Environment, tree: &Tree, selection: &Selection) -> Invocation {
-        let files = selection.files.iter().filter(|file| !selection.skip_files.contains(file)).map(|file| {
-            // A project on its way from one library to another uses both.
-            let own = tree.text(file).and_then(|code| imported_by(&code)).filter(|runner| is_library(runner));
-            json!({"file": file, "runner": own.unwrap_or(&environment.runner)})
-        });
+        let files = selection.files.iter().filter(|file| !selection.skip_files.contains(file));
         let job = json!({
             "events": EVENTS,
             "root": WORKSPACE,
-            "folder": environment.working_folder,
-            "runner": environment.runner,
             "options": environment.runner_options,
             "files": files.collect::<Vec<_>>(),
             "selection": selection,
         });
+        let runs =
+            processes::plan(environment, tree, selection).into_iter().map(|words| shell_words::join(words) + "\0");
+        let planned = [("job.json", job.to_string()), ("runs", runs.collect())];
         let harness = harness!(
-            "drive.js",
+            "drive.sh",
             "launch.js",
             "report.js",
             "tape.js",
@@ -103,16 +100,17 @@ impl Results for Node {
             "vitest.mjs",
             "vitest-runner.mjs"
         );
-        let files = harness.map(|(name, text)| (name.to_owned(), text.into()));
+        let files = harness.map(|(name, text)| (name, text.to_owned())).into_iter().chain(planned);
+        let folder = format!("{WORKSPACE}/{}", environment.working_folder);
         Invocation {
-            command: vec!["node".to_owned(), format!("{INPUT}/drive.js")],
+            command: vec!["bash".to_owned(), format!("{INPUT}/drive.sh"), folder, EVENTS.to_owned()],
             variables: Vec::new(),
-            files: files.into_iter().chain([("job.json".to_owned(), job.to_string().into_bytes())]).collect(),
+            files: files.map(|(name, text)| (name.to_owned(), text.into_bytes())).collect(),
         }
     }
 
     fn can_join_files(&self, environment: &Environment) -> bool {
-        ["tape", "mocha"].contains(&environment.runner.as_str())
+        processes::JOINING.contains(&environment.runner.as_str())
     }
 
     fn test_hint(&self, environment: &Environment, files: &[&str]) -> String {

@@ -16,7 +16,7 @@ const followsACrash = existsSync(RUNNING)
 const channel = openSync(job.events, 'w')
 const only = job.selection.only && new Set(job.selection.only)
 const skipped = new Set(job.selection.skip)
-const files = new Set(job.files.map(({ file }) => file))
+const files = new Set(job.files)
 const seen = new Map()
 // Tests nest and overlap, but the report follows one at a time: the last of these.
 const active = []
@@ -112,4 +112,4 @@ function uncollected(path, error) {
   send('uncollected', { file: relative(job.root, resolve(job.root, path)), message: describe(error) })
 }
 
-Object.assign(exports, { job, send, uncollected, Test, hasFailures: false, isCutShort: () => existsSync(RUNNING) })
+Object.assign(exports, { job, send, uncollected, Test, hasFailures: false })

@@ -1,0 +1,14 @@
+# Starts Node for each planned run, and stops at one that a test took down. A driver in Node would cost one more start.
+cd "$1" || exit
+events=$2
+mapfile -t -d '' runs <"${0%/*}/runs"
+status=0
+for run in "${runs[@]}"; do
+    echo '{"event":"progress"}' >"$events"
+    eval "node $run"
+    ended=$?
+    [ ! -e /dev/shm/running ] || exit $((ended ? ended : 1))
+    [ $ended = 0 ] || status=1
+done
+echo "{\"event\":\"finish\",\"status\":$status}" >"$events"
+exit $status
