@@ -83,6 +83,7 @@ fn every_stage_is_checked_and_revised_and_the_recipe_rebuilds_the_case_without_t
 }
 
 #[test]
+#[ignore = "too slow for every change; .ci/full runs it"]
 fn a_useless_model_leaves_the_outline_and_an_outage_leaves_nothing() {
     let (user, source) = (User::new(), Project::shelf().commit("unassisted"));
     let row =

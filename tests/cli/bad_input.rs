@@ -86,6 +86,7 @@ fn a_record_or_a_recipe_that_is_malformed() {
 }
 
 #[test]
+#[ignore = "too slow for every change; .ci/full runs it"]
 fn one_bad_source_does_not_stop_the_rest() {
     let user = User::new();
     let rows = user.run(&["forge", "--json", "pypi:pyjwt@2..1", &Project::shelf().commit("good")]).exits(2).rows();

@@ -70,6 +70,7 @@ fn a_release_without_tests_gives_way_to_the_fix_commit_and_never_to_the_one_that
 }
 
 #[test]
+#[ignore = "too slow for every change; .ci/full runs it"]
 fn a_record_whose_fixed_version_is_wrong_finds_the_release_that_holds_the_fix() {
     let index = Index::start();
     let unfixed = Project { new: Project::shelf().old, ..Project::shelf() }.with_an_unrelated_change();

@@ -34,6 +34,7 @@ fn a_killed_grade_keeps_what_it_finished_and_resumes() {
 }
 
 #[test]
+#[ignore = "too slow for every change; .ci/full runs it"]
 fn a_killed_forge_leaves_no_half_case_and_two_commands_may_finish_it_together() {
     let user = User::new();
     let source = Project::shelf()

@@ -13,6 +13,7 @@ fn module(path: &str, code: &str) -> Files {
 }
 
 #[test]
+#[ignore = "too slow for every change; .ci/full runs it"]
 fn dependencies_are_those_of_the_day_from_both_sides_and_the_tree_is_what_tests_import() {
     let index = Index::start();
     index.wheel("shelfdated", "1.0", "2024-01-01", &module("shelfdated.py", "AGE = 'old'"));
@@ -37,6 +38,7 @@ fn dependencies_are_those_of_the_day_from_both_sides_and_the_tree_is_what_tests_
 }
 
 #[test]
+#[ignore = "too slow for every change; .ci/full runs it"]
 fn an_install_script_gets_the_network_but_no_home_and_no_credentials() {
     let index = Index::start();
     let user = index.reader(User::new());

@@ -92,6 +92,7 @@ fn an_osv_record_alone_finds_its_pair_and_the_fix_is_parted_from_the_rest_of_the
 }
 
 #[test]
+#[ignore = "too slow for every change; .ci/full runs it"]
 fn two_groups_with_nothing_to_choose_by_are_rejected_until_a_test_is_named() {
     let index = Index::start();
     let user = index.reader(User::new());
@@ -122,6 +123,7 @@ fn a_lone_group_is_rejected_when_the_code_that_the_advisory_blames_is_unchanged(
 }
 
 #[test]
+#[ignore = "too slow for every change; .ci/full runs it"]
 fn data_that_a_fix_puts_among_the_source_for_its_test_is_not_asked_of_a_solver() {
     let specimen = Specimen::python();
     let project = specimen.project.clone().fixed(|files| {
@@ -136,6 +138,7 @@ fn data_that_a_fix_puts_among_the_source_for_its_test_is_not_asked_of_a_solver()
 }
 
 #[test]
+#[ignore = "too slow for every change; .ci/full runs it"]
 fn a_side_effect_does_not_stand_in_for_a_new_test_that_times_out() {
     let mut project = Project::shelf().fixed(|files| {
         files.replace("tests/test_store.py", "(tmp_path / \"shelf\").mkdir()", "raise TimeoutError");
@@ -252,6 +255,7 @@ fn a_fix_that_cannot_be_masked_still_yields_its_repair_task() {
 }
 
 #[test]
+#[ignore = "too slow for every change; .ci/full runs it"]
 fn a_recipe_can_name_a_custom_unittest_runner_and_supply_the_request() {
     let tests = "import unittest\nfrom shelf import Shelf\nclass Names(unittest.TestCase):\n    def test_plain(self):\n        self.assertEqual(Shelf('/b').locate('A'), '/b/a')\n";
     let runner = "import unittest, sys, check_names\nsys.exit(not unittest.TextTestRunner().run(unittest.defaultTestLoader.loadTestsFromModule(check_names)).wasSuccessful())";

@@ -14,6 +14,7 @@ fn with_instance(name: &str, template: &str) -> (User, Value) {
 }
 
 #[test]
+#[ignore = "too slow for every change; .ci/full runs it"]
 fn a_cve_bench_instance_becomes_a_repair_task_that_answers_to_its_id() {
     let (user, instance) = with_instance("cve-bench", include_str!("../fixtures/feeds/cve-bench.jsonl"));
     let mut elsewhere = instance.clone();

@@ -10,6 +10,7 @@ fn with_recipe(specimen: &Specimen, name: &str, environment: &str) -> User {
 }
 
 #[test]
+#[ignore = "too slow for every change; .ci/full runs it"]
 fn tap_from_a_command_decides_and_a_patch_that_disarms_it_is_caught() {
     let specimen = Specimen::javascript("node:test");
     let command = "test_command = 'node --test --test-reporter=tap test/*.js | tee $TEST_REPORT'";

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use crate::support::*;
 
 #[test]
+#[ignore = "too slow for every change; .ci/full runs it"]
 fn shards_merge_into_what_one_command_makes() {
     let (user, source) = (User::new(), Project::shelf().commit("shelf-sharded"));
     // These two names fall into different halves.

@@ -77,6 +77,7 @@ fn nothing_that_a_patch_does_reaches_the_next_and_no_compiled_code_hides_one() {
 }
 
 #[test]
+#[ignore = "too slow for every change; .ci/full runs it"]
 fn a_case_whose_tests_notice_an_early_import_is_graded_afresh() {
     let lazy = "import sys\n\nWAS_LOADED = 'colorsys' in sys.modules\nimport colorsys\n\n\ndef test_loading_is_lazy():\n    assert not WAS_LOADED and Shelf('/').locate('a')";
     let (user, project) = (User::new(), Project::shelf().both(|files| files.append("tests/test_store.py", lazy)));

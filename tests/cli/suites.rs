@@ -55,6 +55,7 @@ fn each_unsound_suite_is_refused_for_its_own_reason_and_changes_nothing() {
 }
 
 #[test]
+#[ignore = "too slow for every change; .ci/full runs it"]
 fn a_case_keeps_both_suites_and_a_test_of_what_the_reference_lacks_widens_it() {
     // Upstream's test demands one message, and its guard on `folder` shares nothing with the tested one.
     let project = Project::shelf().fixed(|files| {

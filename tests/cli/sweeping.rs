@@ -66,6 +66,7 @@ fn p18_copies_in_a_dependency_are_hidden_with_their_bytecode() {
 }
 
 #[test]
+#[ignore = "too slow for every change; .ci/full runs it"]
 fn a_copy_that_the_tests_need_costs_the_task_that_it_answers() {
     let forged_beside = |name: &str, copy: String| {
         let index = Index::start();
@@ -87,6 +88,7 @@ fn a_copy_that_the_tests_need_costs_the_task_that_it_answers() {
 }
 
 #[test]
+#[ignore = "too slow for every change; .ci/full runs it"]
 fn a_twin_in_the_source_is_masked_too_and_a_request_that_holds_the_answer_is_refused() {
     let source = Project::shelf().both(|files| files.append("shelf/words.py", RENAMED)).commit("twin");
     let user = User::new();

@@ -14,6 +14,7 @@ fn writing(path: &str, text: &str) -> String {
 }
 
 #[test]
+#[ignore = "too slow for every change; .ci/full runs it"]
 fn a_model_writes_a_suite_and_mends_what_the_check_and_the_probe_find() {
     let (user, task, _) = User::new().with_shelf();
     let sound = fixture("format-1/suite/tests/test_reach.py");

@@ -13,6 +13,7 @@ fn traced(user: &User, name: &str, states: &[&Files]) -> (Value, Vec<String>) {
 }
 
 #[test]
+#[ignore = "too slow for every change; .ci/full runs it"]
 fn the_commit_that_drops_a_guard_is_found_and_confirmed() {
     let (user, Project { old, new }) = (User::new(), Project::shelf());
     let guarded = edited(&old, "        if not name:\n", "        if not name or name.startswith('..'):\n");
