@@ -58,7 +58,7 @@ pub fn case(
         (Ok(mask), Some(assistant)) => Ok(assistant.widen(feature, mask)?),
         (mask, _) => mask,
     };
-    let functional = gate::choose_functional(&rig, &flips, &isolated, mask.as_ref().ok(), recipe.suite, jobs)?;
+    let functional = gate::choose_functional(&rig, &flips, &isolated, mask.as_ref().ok(), recipe, jobs)?;
     // The gate shows whether a twin does.
     let may_be_noticed = functional.mask_breaks_a_test || synthesized.is_some();
     let mask = mask.and_then(|mask| if may_be_noticed { Ok(mask) } else { Err(UNTESTED_FEATURE.to_owned()) });

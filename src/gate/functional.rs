@@ -9,7 +9,7 @@ use super::flips::{Flips, as_test};
 use super::{Isolated, Mask};
 use crate::grade::{Observed, OnHang, Patience, Report, Rig};
 use crate::language::Selection;
-use crate::record::{Outcome, SuiteName, SuiteScope, Test, test_id};
+use crate::record::{Outcome, Recipe, SuiteName, SuiteScope, Test, test_id};
 use crate::text::{count, some_of};
 use crate::tree::{Tree, file_name};
 use crate::{parallel, progress};
@@ -38,10 +38,10 @@ pub fn choose_functional(
     flips: &Flips,
     isolated: &Isolated,
     mask: Option<&Mask>,
-    scope: SuiteScope,
+    recipe: &Recipe,
     jobs: usize,
 ) -> Result<Functional> {
-    let mut warnings = Vec::new();
+    let (scope, mut warnings) = (recipe.suite, Vec::new());
     let core: BTreeSet<&str> = isolated.security.iter().map(|test| test.file.as_str()).collect();
     let (mut visible, slowest_step) = survey(rig, &core, mask, scope, &mut warnings)?;
     let mut hidden = new_or_rewritten(rig, &flips.steady, &visible);
@@ -79,6 +79,12 @@ pub fn choose_functional(
     };
     visible.retain(|test| passed[0].contains(test.id.as_str()) && still_written(test));
     hidden.retain(|test| passed[1].contains(test.id.as_str()));
+    for name in &recipe.skip_tests {
+        let skip = |tests: &mut Vec<Observed>| tests.extract_if(.., |test| test_id::is_named(&test.id, name)).count();
+        let skipped = skip(&mut visible) + skip(&mut hidden);
+        // None is no error: a flaky test may have dropped out by itself.
+        warnings.push(format!("the recipe skips {} as `{name}`", count(skipped, "functional test")));
+    }
 
     let is_broken =
         |suite: usize, test: &Observed| passed.get(2 + suite).is_some_and(|passed| !passed.contains(test.id.as_str()));

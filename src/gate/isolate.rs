@@ -13,7 +13,7 @@ use crate::grade::{OnHang, Patience, Rig};
 use crate::language::Selection;
 use crate::progress;
 use crate::record::{Advisory, Group, Outcome, Reason, Rejection, SuiteName, Test};
-use crate::text::count;
+use crate::text::{count, some_of};
 use crate::tree::Tree;
 
 /// All that says which changes are the fix.
@@ -58,10 +58,7 @@ pub fn isolate(rig: &Rig, changes: &Changes, flips: &Flips, clues: &Clues) -> Re
         changes.old_code.segments().chain(changes.new_code.segments()).any(|(_, segment)| segment.answers_to(symbol))
     };
     if let Some(unknown) = clues.symbols.iter().find(|symbol| !is_known(symbol)) {
-        return Err(bad_input(
-            format!("the source defines no `{unknown}`"),
-            "write a function, class or constant as it is defined, such as `Session.send`",
-        ));
+        return Err(bad_input(format!("the source defines no `{unknown}`"), hint_for_symbol(changes, unknown)));
     }
     let group = |tests: &[Test], needs: &Chosen, support: Vec<String>| Group {
         tests: tests.iter().map(|test| test.id.clone()).collect(),
@@ -116,6 +113,20 @@ pub fn isolate(rig: &Rig, changes: &Changes, flips: &Flips, clues: &Clues) -> Re
         fix = ties.closed(&seeds);
     }
     Ok(Isolated { reference: changes.tree(&fix), fix, security, groups })
+}
+
+/// A function within another is no definition of its own.
+fn hint_for_symbol(changes: &Changes, unknown: &str) -> String {
+    let name = unknown.rsplit(['.', ':']).next().unwrap_or_default();
+    let holders = changes.old_code.segments().filter_map(|(path, segment)| {
+        let code = String::from_utf8_lossy(&changes.old_tree.get(path)?.bytes()[segment.range.clone()]);
+        let holds = code.split(|letter: char| !letter.is_alphanumeric() && letter != '_').any(|word| word == name);
+        segment.symbol.as_deref().filter(|_| holds && segment.stub.is_some())
+    });
+    match Vec::from_iter(holders).as_slice() {
+        [] => "write a function, class or constant as it is defined, such as `Session.send`".to_owned(),
+        holders => format!("name the outermost function or method that holds it; it occurs in {}", some_of(holders, 3)),
+    }
 }
 
 /// The fix, with all that these tests of the synthesized suite need besides. They pass on the whole newer source.

@@ -33,6 +33,9 @@ pub struct Recipe {
     /// Further definitions to take out with the feature. They are no part of the fix.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub mask: Vec<String>,
+    /// Functional tests that should not count, by id, or by their file, class or suite.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub skip_tests: Vec<String>,
     #[serde(default)]
     pub suite: SuiteScope,
     /// Files and folders whose class is not the one that their paths suggest.

@@ -23,6 +23,7 @@ fn a_source_that_is_wrong_in_itself() {
     let source = Project::shelf().commit("mistaken");
     refused(&user, &[&format!("{}@ffff", source.rsplit_once('@').unwrap().0)], 2, "has no commit `ffff`");
     refused(&user, &[&source, "--symbol", "Shelf.burn"], 2, "defines no `Shelf.burn`");
+    refused(&user, &[&source, "--symbol", "normpath"], 2, "that holds it; it occurs in Shelf.locate");
     refused(&user, &[&source, "--test", "tests/test_store.py::test_nothing"], 2, "has no test");
 }
 

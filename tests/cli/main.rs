@@ -21,6 +21,7 @@ mod node_projects;
 mod probing;
 mod real_agents;
 mod real_packages;
+mod recipes;
 mod relaying;
 mod reporting;
 mod reports;

@@ -127,7 +127,10 @@ impl Results for Python {
 
     fn test_hint(&self, environment: &Environment, files: &[&str]) -> String {
         environment.test_command.clone().unwrap_or_else(|| {
-            format!("python -m {} {}", environment.runner, shell_words::join(files)).trim().to_owned()
+            let options = environment.runner_options.iter().map(String::as_str);
+            shell_words::join(
+                ["python", "-m", &environment.runner].into_iter().chain(files.iter().copied()).chain(options),
+            )
         })
     }
 }
