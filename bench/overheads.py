@@ -64,7 +64,8 @@ def forging(gym: Gym, scratch: Path) -> str:
     times, source = [], "pypi:pyjwt@2.10.0..2.10.1"
     for number, forged in enumerate([source, SMALL]):
         fresh, started = Gym(gym.program, scratch / f"forged-{number}"), time.monotonic()
-        assert fresh.ask("forge", forged)[0]["status"] == "forged"
+        # The cache remembers a case that it has seen under the same name.
+        assert fresh.ask("forge", forged, "--name", f"timed-{time.time_ns()}")[0]["status"] == "forged"
         times.append(f"{time.monotonic() - started:.0f} s")
     return f"{times[0]} for {source}, and {times[1]} with its starter suite and the probe"
 
