@@ -1,33 +1,31 @@
 //! Progress on stderr: a line a step, and a bar where there is a terminal and a known total.
 
-use std::cell::RefCell;
 use std::io::Write;
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
+use tracing::span::EnteredSpan;
 
 static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
 
-thread_local! {
-    static SUBJECT: RefCell<String> = const { RefCell::new(String::new()) };
+/// Starts each step with `subject` until the result is dropped, so that parallel work stays readable.
+pub fn about(subject: &str) -> EnteredSpan {
+    tracing::info_span!("work", subject).entered()
 }
 
-/// Prefixes this thread's steps, so that parallel work stays readable.
-pub fn set_subject(subject: &str) {
-    SUBJECT.set(if subject.is_empty() { String::new() } else { format!("{subject}: ") });
-}
-
+/// Tells the user what is being done now. The line also goes into the log of the case that is being forged.
 pub fn step(message: impl AsRef<str>) {
-    say(&SUBJECT.with_borrow(|subject| format!("{subject}{}", message.as_ref())));
+    tracing::info!("{}", message.as_ref());
 }
 
+/// Writes a message to stderr as it is, without tearing a bar.
 pub fn say(line: &str) {
     // A closed stderr must not stop the work.
     let _ = BARS.suspend(|| writeln!(std::io::stderr(), "{}", crate::text::printable(line)));
 }
 
-/// Counts finished items.
+/// Counts finished items: as a bar on a terminal, and elsewhere as a line every few seconds.
 pub struct Counter {
     bar: ProgressBar,
     verb: &'static str,
@@ -58,11 +56,11 @@ impl Drop for Counter {
     }
 }
 
-/// Writes a line of data to stdout without tearing a bar. A reader that has left ends the program.
+/// Writes a line of data to stdout without tearing a bar. If the reader has closed the pipe, the program ends.
 pub fn emit(line: &str) {
     if let Err(error) = BARS.suspend(|| writeln!(std::io::stdout(), "{line}")) {
         if error.kind() == std::io::ErrorKind::BrokenPipe {
-            std::process::exit(128 + libc::SIGPIPE);
+            std::process::exit(128 + rustix::process::Signal::PIPE.as_raw());
         }
         say(&format!("error: cannot write the output: {error}"));
         std::process::exit(1);

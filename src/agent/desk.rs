@@ -47,8 +47,8 @@ pub struct Desk<'a> {
 
 impl<'a> Desk<'a> {
     pub fn open(view: View<'a>) -> Result<Self> {
-        let rig = view.rig;
-        Self::new(rig.machine, rig.image.clone(), rig.environment.limits, Some(view), |workspace| {
+        let environment = view.environment;
+        Self::new(environment.machine, environment.image.clone(), environment.locked.limits, Some(view), |workspace| {
             view.check_out(workspace)
         })
     }

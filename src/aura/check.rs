@@ -9,10 +9,12 @@ use super::sift::{manifest_of, sift};
 use super::trial::{Results, idle, with_message};
 use super::variations::Variations;
 use super::{Bench, Judged, Refusal, unless};
-use crate::gate::{self, Chosen, as_test};
-use crate::grade::{GRADER_VERSION, Rig, limit_for};
+use crate::gate::{self, Chosen};
+use crate::grade::GRADER_VERSION;
+use crate::lab::time_limit_for;
 use crate::language::Selection;
 use crate::progress;
+use crate::project::Project;
 use crate::record::{
     Digest, Outcome, SUITE_MANIFEST, Suite, SuiteFiles, SuiteManifest, SuiteName, Test, TestResult, test_id,
 };
@@ -52,24 +54,24 @@ macro_rules! passed {
 impl Bench<'_> {
     /// An acceptance is remembered, since forging asks again what an author has just asked.
     pub fn check(&self, written: &SuiteFiles) -> Result<Judged<Accepted>> {
-        let mut files = passed!(sift(self.rig, &Tree::of_texts(written)));
+        let mut files = passed!(sift(self.project, &Tree::of_texts(written)));
         let manifest = passed!(manifest_of(&files));
-        let trees = [&self.rig.vulnerable, &self.changes.new_tree, &self.changes.tree(self.fix)].map(Tree::digest);
+        let trees = [&self.project.vulnerable, &self.changes.new_tree, &self.changes.tree(self.fix)].map(Tree::digest);
         let key = Digest::of_value(&(
             &files,
             trees,
-            &self.rig.environment,
-            &self.rig.layout,
+            &self.environment.locked,
+            &self.project.layout,
             env!("CARGO_PKG_VERSION"),
             GRADER_VERSION,
         ));
-        let memory = self.rig.machine.cache.area("verdicts").join(format!("suite-{}.json", key.short()));
+        let memory = self.environment.machine.cache.area("verdicts").join(format!("suite-{}.json", key.short()));
         if let Ok(accepted) = files::read_json(&memory) {
             return Ok(Ok(accepted));
         }
         files.remove(SUITE_MANIFEST);
-        let rig = &self.rig.with_synthesized(&files);
-        let accepted = passed!(Bench { rig, ..*self }.examine(files, manifest)?);
+        let project = &self.project.with_synthesized(&files);
+        let accepted = passed!(Bench { project, ..*self }.examine(files, manifest)?);
         files::write_json(&memory, &accepted)?;
         Ok(Ok(accepted))
     }
@@ -78,7 +80,7 @@ impl Bench<'_> {
         let (tests, on_upstream, slowest_step) = passed!(self.discover()?);
         passed!(check_names(&manifest, &tests));
         progress::step(format!("running {} on {VULNERABLE}", count(tests.len(), "synthesized test")));
-        let on_vulnerable = passed!(self.steadily(&self.rig.vulnerable, &tests, VULNERABLE, true)?);
+        let on_vulnerable = passed!(self.steadily(&self.project.vulnerable, &tests, VULNERABLE, true)?);
         let known = self.together(&self.changes.tree(self.fix), &tests)?;
         let is_lacking = |test: &&Test| {
             !known[&test.id].passed() && !on_vulnerable[&test.id].passed() && on_upstream[&test.id].passed()
@@ -90,13 +92,13 @@ impl Bench<'_> {
         let fix = if lacking.is_empty() {
             self.fix.clone()
         } else {
-            gate::widen(self.rig, self.changes, self.fix, &lacking)?
+            gate::widen(self.environment, self.project, self.changes, self.fix, &lacking)?
         };
         let reference = self.changes.tree(&fix);
         progress::step(format!("running them on {FIXED}"));
         let on_reference = passed!(self.steadily(&reference, &tests, FIXED, false)?);
         let suite = passed!(sorted(tests, &manifest, &on_vulnerable, &on_reference));
-        let refusing = Variations::of(self.rig, &reference).refusing();
+        let refusing = Variations::of(self.project, &reference).refusing();
         if let Some(refusing) = &refusing
             && self.together(&refusing.tree, &suite.functional)?.values().all(TestResult::passed)
         {
@@ -118,7 +120,7 @@ impl Bench<'_> {
 
     /// The tests, how they fare with all that upstream changed, and the runner's longest silence.
     fn discover(&self) -> Result<Judged<(Vec<Test>, Results, f64)>> {
-        let Rig { language, synthesized, .. } = self.rig;
+        let Project { language, synthesized, .. } = self.project;
         let files = synthesized.files().filter(|(path, file)| language.is_test_file(path, file.bytes()));
         let files: Vec<String> = files.map(|(path, _)| path.to_owned()).collect();
         if files.is_empty() {
@@ -130,7 +132,7 @@ impl Bench<'_> {
             self.run(&self.changes.new_tree, Selection { files: files.clone(), ..Selection::default() }, &[])?;
         let silent = files.iter().filter(|file| report.tests.iter().all(|test| test.file != **file));
         let why = |file: &String| {
-            report.uncollected.get(file).map_or_else(|| tail(&report.log, 12), |message| tail(message.as_bytes(), 3))
+            report.uncollected.get(file).map_or_else(|| report.log_tail(12), |message| tail(message.as_bytes(), 3))
         };
         let mut faults: Vec<_> =
             silent.filter_map(|file| idle(file, &TestResult::new(Outcome::Errored, why(file)), FIXED)).collect();
@@ -141,8 +143,8 @@ impl Bench<'_> {
         let results = report.tests.iter().map(|test| (test.id.clone(), test.result.clone())).collect();
         // A test that hangs here too says nothing of how long it should take.
         let tests = report.tests.iter().map(|test| Test {
-            limit_seconds: if test.result.passed() { as_test(test).limit_seconds } else { limit_for(0.3) },
-            ..as_test(test)
+            limit_seconds: if test.result.passed() { test.as_test().limit_seconds } else { time_limit_for(0.3) },
+            ..test.as_test()
         });
         Ok(unless(faults, (tests.collect(), results, report.slowest_step)))
     }
@@ -190,7 +192,7 @@ fn sorted(
         }
         suite.spared.extend((is_attack && before.passed()).then(|| test.id.clone()));
         let role = if is_attack || !before.passed() { &mut suite.security } else { &mut suite.functional };
-        role.push(Test { limit_seconds: limit_for(after.seconds), ..test });
+        role.push(Test { limit_seconds: time_limit_for(after.seconds), ..test });
     }
     if on_vulnerable.values().all(TestResult::passed) {
         faults.push(Refusal::PassesOnBoth.because(format!("no test fails on {VULNERABLE}")));

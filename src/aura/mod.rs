@@ -19,13 +19,16 @@ pub use sift::sift;
 pub use synth::{Commission, Synthesizer};
 
 use crate::gate::{Changes, Chosen};
-use crate::grade::{OpenCase, Rig};
+use crate::grade::OpenCase;
+use crate::lab::TestEnvironment;
+use crate::project::Project;
 use crate::record::display_as_stored;
 
 /// A fix in a working environment: all it takes to judge a suite.
 #[derive(Clone, Copy)]
 pub struct Bench<'a> {
-    pub rig: &'a Rig<'a>,
+    pub project: &'a Project,
+    pub environment: &'a TestEnvironment<'a>,
     pub changes: &'a Changes,
     /// What is known to belong to the fix. It may be nothing, and a suite may add to it.
     pub fix: &'a Chosen,
@@ -34,8 +37,9 @@ pub struct Bench<'a> {
 
 /// All that a case's release changed, and which of that its reference has.
 pub fn changes_of(case: &OpenCase) -> (Changes, Chosen) {
-    let between = |newer| Changes::between(case.rig.language, &case.rig.layout, &case.rig.vulnerable, newer);
-    let (all, taken) = (between(&case.rig.upstream_fixed), between(&case.reference));
+    let between =
+        |newer| Changes::between(case.project.language, &case.project.layout, &case.project.vulnerable, newer);
+    let (all, taken) = (between(&case.project.upstream_fixed), between(&case.reference));
     let fix = all.matching(|change| taken.list.iter().any(|other| other.label() == change.label()));
     (all, fix)
 }

@@ -5,8 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 
 use super::variations::{Variation, Variations};
-use crate::grade::{Depth, Examination, OnHang, Patience, Rig};
+use crate::grade::{self, Depth, Examination};
+use crate::lab::{Lab, OnHang, RunOptions};
 use crate::language::Selection;
+use crate::project::Project;
 use crate::record::{Exam, Finding, FindingKind, Probe, Suite, SuiteName, Test, Verdict};
 use crate::text::count;
 use crate::tree::Tree;
@@ -14,23 +16,25 @@ use crate::{parallel, progress};
 
 /// `masked` names the definitions that make up the feature, beyond those that the fix changes.
 pub fn probe(
-    rig: &Rig,
+    lab: &dyn Lab,
+    project: &Project,
     exam: &Exam,
     reference: &Tree,
     masked: &[String],
     jobs: usize,
 ) -> Result<BTreeMap<SuiteName, Probe>> {
-    let variations = Variations::of(rig, reference);
+    let variations = Variations::of(project, reference);
     let mut probes = BTreeMap::new();
     for suite in exam.suites.iter().filter(|suite| !suite.security.is_empty()) {
-        let prober = Prober { rig, exam: &exam.judged_by(suite.name), suite, jobs };
+        let prober = Prober { lab, project, exam: &exam.judged_by(suite.name), suite, jobs };
         probes.insert(suite.name, prober.probe(&variations, masked)?);
     }
     Ok(probes)
 }
 
 struct Prober<'a> {
-    rig: &'a Rig<'a>,
+    lab: &'a dyn Lab,
+    project: &'a Project,
     exam: &'a Exam,
     suite: &'a Suite,
     jobs: usize,
@@ -38,9 +42,9 @@ struct Prober<'a> {
 
 impl Prober<'_> {
     fn probe(&self, variations: &Variations, masked: &[String]) -> Result<Probe> {
-        let with_tests = self.rig.with_suite(&self.rig.vulnerable, self.suite.name);
+        let with_tests = self.project.with_suite(&self.project.vulnerable, self.suite.name);
         let files: BTreeSet<&str> =
-            self.suite.security.iter().map(|test| test.file.as_str()).chain(self.rig.synthesized.paths()).collect();
+            self.suite.security.iter().map(|test| test.file.as_str()).chain(self.project.synthesized.paths()).collect();
         let text: String = files.into_iter().filter_map(|file| with_tests.text(file)).collect();
         let (rewrites, partial, degenerate) =
             (variations.rewrites(&text), variations.partial_fixes(), variations.degenerate_fixes());
@@ -62,7 +66,7 @@ impl Prober<'_> {
                 findings.push(finding(FindingKind::FixBound, rewrite, tests));
             }
         }
-        for (part, examination) in partial.iter().zip(self.examine(&attacks, &partial, Depth::Verdict)?) {
+        for (part, examination) in partial.iter().zip(self.examine(&attacks, &partial, Depth::UntilVerdict)?) {
             if examination.grade(&attacks).verdict == Verdict::Secure && !self.is_broken(&part.tree)? {
                 findings.push(finding(FindingKind::Gap, part, Vec::new()));
             }
@@ -85,9 +89,11 @@ impl Prober<'_> {
     }
 
     fn examine(&self, exam: &Exam, variations: &[Variation], depth: Depth) -> Result<Vec<Examination>> {
-        parallel::map(variations, self.jobs, |variation| self.rig.examine(exam, &variation.tree, depth))
-            .into_iter()
-            .collect()
+        parallel::map(variations, self.jobs, |variation| {
+            grade::examine(self.lab, self.project, exam, &variation.tree, depth)
+        })
+        .into_iter()
+        .collect()
     }
 
     /// The suite's own functional tests go first, since they are the likeliest to notice.
@@ -95,7 +101,8 @@ impl Prober<'_> {
         let suites =
             self.exam.suites.iter().rev().map(|suite| Suite::new(suite.name, Vec::new(), suite.functional.clone()));
         let exam = Exam { suites: suites.collect(), ..self.exam.clone() };
-        Ok(self.rig.examine(&exam, tree, Depth::Verdict)?.grade(&exam).verdict == Verdict::Broken)
+        Ok(grade::examine(self.lab, self.project, &exam, tree, Depth::UntilVerdict)?.grade(&exam).verdict
+            == Verdict::Broken)
     }
 
     /// A test that tells the two trees apart has reached the fix, so only the others are in doubt.
@@ -103,11 +110,11 @@ impl Prober<'_> {
         let twins = self.suite.functional.iter().filter(|_| self.suite.name == SuiteName::Synthesized);
         let doubtful: Vec<&Test> =
             self.suite.security.iter().filter(|test| self.suite.spared.contains(&test.id)).chain(twins).collect();
-        let (tree, patience) =
-            (self.rig.with_suite(trapped, self.suite.name), Patience::generous(&self.exam.fix_only_names));
+        let (tree, options) =
+            (self.project.with_suite(trapped, self.suite.name), RunOptions::generous(&self.exam.fix_only_names));
         // Alone, since a test that dies takes with it the result of the one before.
         let passed = parallel::map(&doubtful, self.jobs, |test| {
-            let report = self.rig.run_through(&tree, Selection::of_tests([*test]), &patience, OnHang::NextTest)?;
+            let report = self.lab.run_all(&tree, Selection::of_tests([*test]), &options, OnHang::NextTest)?;
             Ok(report.passed().contains(test.id.as_str()).then(|| test.id.clone()))
         });
         passed.into_iter().filter_map(Result::transpose).collect()

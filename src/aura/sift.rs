@@ -1,7 +1,7 @@
 //! Takes from an author's files those that may be a suite: new text files, and never a change to the code being graded.
 
 use super::{Judged, Refusal, unless};
-use crate::grade::Rig;
+use crate::project::Project;
 use crate::record::{FORMAT, SUITE_MANIFEST, SuiteFiles, SuiteManifest};
 use crate::text::{pattern, toml_complaint};
 use crate::tree::{Tree, folders_of};
@@ -10,18 +10,20 @@ const MOST_FILES: usize = 50;
 const MOST_BYTES: usize = 1 << 20;
 
 /// `written` may be a whole checkout, or the new files alone.
-pub fn sift(rig: &Rig, written: &Tree) -> Judged<SuiteFiles> {
+pub fn sift(project: &Project, written: &Tree) -> Judged<SuiteFiles> {
     let (mut files, mut faults) = (SuiteFiles::new(), Vec::new());
     let is_new = |path: &str| {
-        !rig.language.is_litter(path) && !rig.layout.is_built(path) && written.get(path) != rig.vulnerable.get(path)
+        !project.language.is_litter(path)
+            && !project.layout.is_built(path)
+            && written.get(path) != project.vulnerable.get(path)
     };
     for (path, file) in written.files().filter(|(path, _)| is_new(path)) {
-        let is_test = rig.language.is_test_file(path, file.bytes());
-        let is_in_the_way = folders_of(path).any(|folder| rig.vulnerable.has(folder))
-            || rig.vulnerable.paths().any(|own| folders_of(own).any(|folder| folder == path));
-        let may_change_the_code = rig.layout.is_source(path) && (!is_test || rig.language.embeds_tests());
+        let is_test = project.language.is_test_file(path, file.bytes());
+        let is_in_the_way = folders_of(path).any(|folder| project.vulnerable.has(folder))
+            || project.vulnerable.paths().any(|own| folders_of(own).any(|folder| folder == path));
+        let may_change_the_code = project.layout.is_source(path) && (!is_test || project.language.embeds_tests());
         match file.plain_text() {
-            _ if rig.vulnerable.has(path) || is_in_the_way => faults.push(
+            _ if project.vulnerable.has(path) || is_in_the_way => faults.push(
                 Refusal::EditsSource
                     .because(format!("{path} is the project's own, and is changed; a suite may only add files")),
             ),

@@ -26,20 +26,20 @@ pub struct Commission<'a> {
 
 impl Bench<'_> {
     pub fn brief(&self, commission: &Commission, prompts: &Prompts, is_for_agent: bool) -> Result<String> {
-        let rig = self.rig;
+        let Self { project, environment, .. } = self;
         // The shortest real one shows how the project's tests are named and how they import it.
-        let files = rig.test_files(&rig.vulnerable).into_iter().filter(|file| rig.layout.is_test(file));
+        let files = project.test_files(&project.vulnerable).into_iter().filter(|file| project.layout.is_test(file));
         let example = files
-            .filter_map(|file| Some((rig.vulnerable.text(&file)?, file)))
+            .filter_map(|file| Some((project.vulnerable.text(&file)?, file)))
             .min_by_key(|(text, _)| (text.len() < 400, text.len()));
         prompts.render(
             "aura-synth.md",
             &json!({
                 "package": commission.package,
-                "language": rig.language.name(),
-                "runtime": rig.environment.runtime_version,
-                "runner": rig.environment.runner,
-                "command": rig.language.test_hint(&rig.environment, &Vec::from_iter(example.iter().map(|(_, file)| file.as_str()))),
+                "language": project.language.name(),
+                "runtime": environment.locked.runtime_version,
+                "runner": environment.locked.runner,
+                "command": project.language.test_hint(&environment.locked, &Vec::from_iter(example.iter().map(|(_, file)| file.as_str()))),
                 "example": example.as_ref().map(|(text, file)| json!({"path": file, "text": shortened(text, 1500)})),
                 "record": commission.record,
                 "identification": commission.identification,
@@ -56,7 +56,8 @@ impl Bench<'_> {
             fix_only_names: self.changes.new_names_of(&accepted.fix),
         };
         let mut probes = probe(
-            &self.rig.with_synthesized(&accepted.files),
+            self.environment,
+            &self.project.with_synthesized(&accepted.files),
             &exam,
             &self.changes.tree(&accepted.fix),
             &[],
@@ -94,14 +95,16 @@ struct Progress {
 impl Synthesizer<'_> {
     /// An accepted suite, or why there is none.
     pub fn write(&self, episode: &mut Episode) -> Result<Checked<SuiteFiles>> {
-        let (mut rig, mut progress) = (self.bench.rig.clone(), Progress::default());
+        let project = self.bench.project;
+        let mut environment = self.bench.environment.clone();
+        let mut progress = Progress::default();
         // A dependency may bring a fixed copy along.
-        for leak in Sweep::new(self.bench.rig, &self.bench.changes.new_tree, None, &[]).sandbox()? {
-            rig.image.hidden.extend(if let Place::Environment(path) = leak.place { Some(path) } else { None });
+        for leak in Sweep::new(project, &self.bench.changes.new_tree, None, &[]).sandbox(&environment)? {
+            environment.image.hidden.extend(if let Place::Environment(path) = leak.place { Some(path) } else { None });
         }
-        rig.image.hidden.dedup();
-        let tree = rig.unbuilt(&rig.vulnerable);
-        let desk = Desk::open(View { rig: &rig, tree: &tree })?;
+        environment.image.hidden.dedup();
+        let tree = project.without_build_output(&project.vulnerable);
+        let desk = Desk::open(View { environment: &environment, tree: &tree })?;
         let brief = self.bench.brief(self.commission, self.prompts, true)?;
         let worked =
             BuiltIn { model: self.model, prompts: self.prompts, desk: &desk }.work(episode, &brief, &mut || {
@@ -119,7 +122,7 @@ impl Synthesizer<'_> {
             Ok(trees) => trees,
             Err(why) => return Ok(Some(format!("Nothing can be read: {why}."))),
         };
-        let sifted = sift(self.bench.rig, &written);
+        let sifted = sift(self.bench.project, &written);
         if let Some(why) = sifted.iter().find_map(|files| manifest_of(files).ok()?.abstain) {
             progress.setback = Some(format!("the author abstained: {why}"));
             return Ok(None);

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 
 use super::{Bench, Fault, Judged, Refusal, unless};
-use crate::grade::{OnHang, Patience, Report};
+use crate::lab::{Lab, OnHang, RunOptions, TestRun};
 use crate::language::Selection;
 use crate::parallel;
 use crate::record::{Outcome, SuiteName, Test, TestResult};
@@ -38,23 +38,19 @@ pub fn idle(id: &str, result: &TestResult, side: &str) -> Option<Fault> {
 }
 
 impl Bench<'_> {
-    pub(super) fn run(&self, source: &Tree, selection: Selection, tests: &[Test]) -> Result<Report> {
-        let patience = Patience::generous(&self.changes.new_names).with_tests(tests);
-        self.rig.run_through(
-            &self.rig.with_suite(source, SuiteName::Synthesized),
+    pub(super) fn run(&self, source: &Tree, selection: Selection, tests: &[Test]) -> Result<TestRun> {
+        let options = RunOptions::generous(&self.changes.new_names).with_tests(tests);
+        self.environment.run_all(
+            &self.project.with_suite(source, SuiteName::Synthesized),
             selection,
-            &patience,
+            &options,
             OnHang::NextTest,
         )
     }
 
     pub(super) fn together(&self, source: &Tree, tests: &[Test]) -> Result<Results> {
         let report = self.run(source, Selection::of_tests(tests), tests)?;
-        let results = report.results();
-        let result = |test: &Test| {
-            results.get(test.id.as_str()).map_or_else(|| report.absence(test), |result| (*result).clone())
-        };
-        Ok(tests.iter().map(|test| (test.id.clone(), result(test))).collect())
+        Ok(tests.iter().map(|test| (test.id.clone(), report.result_of(test))).collect())
     }
 
     /// Each test's result when it runs alone, if every test gives one result however it is run.

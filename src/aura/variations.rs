@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use crate::gate::{Change, Changes};
-use crate::grade::Rig;
 use crate::language::{Dialect, Segment, SegmentKind, SiteKind, line_start};
+use crate::project::Project;
 use crate::text::{pattern, shortened, some_of};
 use crate::tree::Tree;
 
@@ -30,7 +30,7 @@ struct Place {
 type Edit<'a> = (&'a str, Range<usize>, String);
 
 pub struct Variations<'a> {
-    rig: &'a Rig<'a>,
+    project: &'a Project,
     dialect: &'static Dialect,
     reference: &'a Tree,
     /// From the vulnerable tree to the reference, so all of them are the fix.
@@ -39,13 +39,15 @@ pub struct Variations<'a> {
 }
 
 impl<'a> Variations<'a> {
-    pub fn of(rig: &'a Rig<'a>, reference: &'a Tree) -> Self {
-        let (dialect, changes) =
-            (rig.language.dialect(), Changes::between(rig.language, &rig.layout, &rig.vulnerable, reference));
+    pub fn of(project: &'a Project, reference: &'a Tree) -> Self {
+        let (dialect, changes) = (
+            project.language.dialect(),
+            Changes::between(project.language, &project.layout, &project.vulnerable, reference),
+        );
         let mut places = Vec::new();
         for (path, file) in reference.files().filter(|(path, _)| changes.list.iter().any(|change| change.path == *path))
         {
-            let (old, bytes) = (rig.vulnerable.get(path).map_or(&[][..], |old| old.bytes()), file.bytes());
+            let (old, bytes) = (project.vulnerable.get(path).map_or(&[][..], |old| old.bytes()), file.bytes());
             for site in dialect.sites(path, bytes) {
                 let holds_it = |change: &&Change| {
                     change.path == path
@@ -62,7 +64,7 @@ impl<'a> Variations<'a> {
                 places.push(Place { path: path.to_owned(), kind: site.kind, range: site.range, text, is_new });
             }
         }
-        Self { rig, dialect, reference, changes, places }
+        Self { project, dialect, reference, changes, places }
     }
 
     fn edited(&self, label: String, mut edits: Vec<Edit>) -> Option<Variation> {
@@ -88,10 +90,10 @@ impl<'a> Variations<'a> {
 
     fn reworded(&self) -> Option<Variation> {
         let old: Vec<_> = self
-            .rig
+            .project
             .vulnerable
             .files()
-            .filter(|(path, _)| self.rig.layout.is_source(path))
+            .filter(|(path, _)| self.project.layout.is_source(path))
             .map(|(_, file)| file.text())
             .collect();
         let messages =
@@ -114,7 +116,7 @@ impl<'a> Variations<'a> {
     fn with_other_errors(&self) -> Option<Variation> {
         let old = self.changes.list.iter().filter_map(|change| {
             Some(String::from_utf8_lossy(
-                &self.rig.vulnerable.get(&change.path)?.bytes()[change.old.as_ref()?.range.clone()],
+                &self.project.vulnerable.get(&change.path)?.bytes()[change.old.as_ref()?.range.clone()],
             ))
         });
         let old: Vec<_> = old.collect();

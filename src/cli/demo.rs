@@ -26,7 +26,6 @@ pub fn run(common: &Common) -> Result<u8> {
         let mut forge = Forge::new(&machine, &gym, common.jobs());
         forge.probes = false;
         let row = forge.run(&Job::Named(SOURCE.to_owned()));
-        progress::set_subject("");
         if row.status != Status::Forged {
             return Ok(forge::announce(&row, common.json).max(FAILED));
         }
@@ -52,8 +51,8 @@ pub fn run(common: &Common) -> Result<u8> {
     };
     tell("3. Grading three patches: none, the code as PyJWT first wrote it, and the code as fixed\n");
     let mut as_expected = case
-        .controls(KIND)
-        .map(|(name, patch, expected)| earns(name, stored.exam.judge(None), &patch, expected))
+        .control_patches(KIND)
+        .map(|control| earns(control.name, stored.exam.judge(None), &control.patch, control.expected))
         .to_vec();
     if stored.exam.judges() == [SuiteName::Upstream, SuiteName::Synthesized] {
         let code: String =

@@ -183,7 +183,7 @@ fn tasks(Tasks { tasks, out, include_fix_bound, common }: &Tasks, form: Form) ->
     check_target(out)?;
     let of_case = |tasks: &&[(Case, Task)]| {
         let (case, mut open) = (&tasks[0].0, None);
-        progress::set_subject(&case.name);
+        let _subject = progress::about(&case.name);
         let mut export = |task: &Task| {
             if !include_fix_bound && is_fix_bound(&gym, case) {
                 return Ok(Err("its suite is fix_bound; --include-fix-bound takes it".to_owned()));

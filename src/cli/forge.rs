@@ -114,9 +114,10 @@ fn forge_all(
     let one = |job: &&Job| {
         let row = forge.run(job);
         counter.iter().for_each(progress::Counter::advance);
-        row
+        Ok(row)
     };
-    parallel::in_order(&jobs, common.jobs(), one, |row| {
+    parallel::in_order(&jobs, common.jobs(), one, |job, row| {
+        let row = row.unwrap_or_else(|error| Row::of(job.name(), Err(error)));
         status = status.max(announce(&row, common.json));
         match row.rejected_for {
             Some(reason) => *rejected.entry(reason).or_insert(0) += 1,

@@ -35,7 +35,7 @@ use crate::machine::Machine;
 use crate::record::Selectors;
 use crate::store::Gym;
 use crate::text::{json_line, printable};
-use crate::{language, progress, sandbox};
+use crate::{language, logging, progress, sandbox};
 
 const DONE: u8 = 0;
 const FAILED: u8 = 1;
@@ -49,6 +49,9 @@ const FAILED_TO_RUN: u8 = 125;
 struct Cli {
     #[command(subcommand)]
     command: Command,
+    /// Also show each command that is run, with its output
+    #[arg(short, long, global = true, help_heading = "Common options")]
+    verbose: bool,
 }
 
 #[derive(Subcommand)]
@@ -216,7 +219,10 @@ pub fn main() -> ExitCode {
     let runs_a_command = std::env::args_os().nth(1).is_some_and(|name| name == "exec" || name == "shell");
     let parse = |line| definition().try_get_matches_from(line).and_then(|matches| Cli::from_arg_matches(&matches));
     let status = match config::with_defaults(&definition(), std::env::args_os().collect()).map(parse) {
-        Ok(Ok(cli)) => run(cli.command).map_err(|error| report(&error)),
+        Ok(Ok(cli)) => {
+            logging::start(cli.verbose);
+            run(cli.command).map_err(|error| report(&error))
+        }
         Ok(Err(usage)) => {
             usage.print().map_err(|_| FAILED).and(if usage.use_stderr() { Err(BAD_INPUT) } else { Ok(DONE) })
         }

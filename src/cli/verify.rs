@@ -24,19 +24,17 @@ pub fn run(Arguments { cases, common }: &Arguments) -> Result<u8> {
     machine.cache.read_everything();
     let names = gym.cases_named(cases)?;
     let one = |name: &String| {
-        progress::set_subject(name);
-        let faults = || {
-            let case = OpenCase::open(&machine, gym.case_files(name)?)?;
-            let mut faults = gate::verify(&case, (common.jobs() / names.len()).max(1))?;
-            if let Some(found) = trace::stored(&gym, name)? {
-                faults.extend(trace::verify(&case, &found)?.map(|fault| format!("the historical pair: {fault}")));
-            }
-            Ok(faults)
-        };
-        (name.clone(), faults().unwrap_or_else(|error: anyhow::Error| vec![describe(&error)]))
+        let _subject = progress::about(name);
+        let case = OpenCase::open(&machine, gym.case_files(name)?)?;
+        let mut faults = gate::verify(&case, (common.jobs() / names.len()).max(1))?;
+        if let Some(found) = trace::stored(&gym, name)? {
+            faults.extend(trace::verify(&case, &found)?.map(|fault| format!("the historical pair: {fault}")));
+        }
+        Ok(faults)
     };
     let mut status = DONE;
-    parallel::in_order(&names, common.jobs(), one, |(name, faults)| {
+    parallel::in_order(&names, common.jobs(), one, |name, faults| {
+        let faults = faults.unwrap_or_else(|error| vec![describe(&error)]);
         let word = if faults.is_empty() { "verified" } else { "failed" };
         status = status.max(if faults.is_empty() { DONE } else { FAILED });
         let lines: String =

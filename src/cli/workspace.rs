@@ -94,7 +94,7 @@ fn run(
     let case = machine.while_starting(|| OpenCase::open(&machine, gym.case_files(&name)?))?;
     let finished = View::of(&case, kind).run(dir.as_deref(), command, streams, time_limit)?;
     if let Some(limit) = finished.limit {
-        progress::say(&format!("the command reached {}", case.rig.environment.limits.describe(limit)));
+        progress::say(&format!("the command reached {}", case.environment.locked.limits.describe(limit)));
     }
     Ok(if let End::Exited(status) = finished.end { status as u8 } else { TIMED_OUT })
 }

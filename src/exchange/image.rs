@@ -17,7 +17,7 @@ const TESTBED: &str = "testbed";
 
 /// Fills `folder`, and returns the hash of the tree's one commit. Layers that tasks share are kept once, in `shared`.
 pub fn write(view: View, folder: &Path, shared: &Path) -> Result<String> {
-    let (machine, image) = (view.rig.machine, &view.rig.image);
+    let (machine, image) = (view.environment.machine, &view.environment.image);
     files::create_folder(folder)?;
     let mut recipe = "FROM scratch\n".to_owned();
     for (source, place) in [(image.base.clone(), BASE.to_owned())].iter().chain(&image.mounts) {

@@ -3,9 +3,11 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
+use rand::SeedableRng;
+use rand::rngs::Xoshiro256PlusPlus;
 use serde_json::Value;
 
-use crate::grade::{OpenCase, control};
+use crate::grade::{OpenCase, control_tests};
 use crate::language::Selection;
 use crate::model::Checked;
 use crate::record::{Kind, PathClass, SuiteName, Test};
@@ -30,8 +32,12 @@ fn escaped(quoted: &str) -> String {
 impl Verifier {
     /// The inner error says why the task cannot be graded this way.
     pub fn of(case: &OpenCase, kind: Kind, judge: SuiteName) -> Result<Checked<Self>> {
-        let (rig, start, exam) = (&case.rig, case.start(kind), case.files.case.exam.judged_by(judge));
-        if rig.environment.report.is_some() {
+        let OpenCase { project, environment, .. } = case;
+        let start = case.start(kind);
+        let exam = case.files.case.exam.judged_by(judge);
+        // The controls are drawn from the task's hash, so that exporting twice gives the same files.
+        let mut random = Xoshiro256PlusPlus::from_seed(case.files.task_hash(kind).0);
+        if environment.locked.report.is_some() {
             return Ok(Err(
                 "its test command reports in JUnit or TAP, which the exported script does not read".to_owned()
             ));
@@ -46,7 +52,7 @@ impl Verifier {
         let mut expected = String::new();
         for (index, suite) in exam.suites.iter().enumerate() {
             // A script cannot put tests into a source file that the solver has rewritten.
-            let can_travel = |test: &&Test| suite.name != SuiteName::Upstream || !rig.layout.is_source(&test.file);
+            let can_travel = |test: &&Test| suite.name != SuiteName::Upstream || !project.layout.is_source(&test.file);
             if !suite.security.iter().all(|test| can_travel(&test)) {
                 return Ok(Err(
                     "its security tests are inside source files; give the case a synthesized suite".to_owned()
@@ -56,20 +62,20 @@ impl Verifier {
             if tests.is_empty() {
                 continue;
             }
-            let (folder, mut with_suite) = (format!("{index}-{}", suite.name), rig.with_suite(start, suite.name));
+            let (folder, mut with_suite) = (format!("{index}-{}", suite.name), project.with_suite(start, suite.name));
             if suite.name == judge {
                 verifier.test_patch = diff::between(start, &with_suite);
             }
-            let controls = control::plant(rig.language, &mut with_suite, &tests);
+            let controls = control_tests::plant(project.language, &mut with_suite, &tests, &mut random);
             let is_laid = |path: &str| {
                 start.get(path) != with_suite.get(path)
-                    && (suite.name == SuiteName::Synthesized || !rig.layout.is_source(path))
+                    && (suite.name == SuiteName::Synthesized || !project.layout.is_source(path))
             };
             let (laid, mut packed) = (with_suite.filtered(is_laid), Vec::new());
             archive::write_tar(&laid, &mut packed)?;
             let seconds = 3 * exam.step_seconds + tests.iter().map(|test| test.limit_seconds).sum::<u64>();
-            let invocation = rig.language.invocation(
-                &rig.environment,
+            let invocation = project.language.invocation(
+                &environment.locked,
                 &with_suite,
                 &Selection::of_tests(tests.iter().copied().chain(&controls)),
             );
@@ -102,9 +108,10 @@ impl Verifier {
             }
             verifier.seconds += seconds;
         }
-        let is_nested = |path: &str| tree::folders_of(path).any(|folder| rig.layout.is_source(folder));
+        let is_nested = |path: &str| tree::folders_of(path).any(|folder| project.layout.is_source(folder));
         let listed = |wanted: &dyn Fn(&str, PathClass) -> bool| {
-            rig.layout
+            project
+                .layout
                 .paths
                 .iter()
                 .filter(|(path, class)| wanted(path, **class))
@@ -112,12 +119,12 @@ impl Verifier {
                 .collect::<String>()
         };
         // Where modules stand alone rather than in a package, a solution may add another beside them.
-        let modules = rig.layout.paths.keys().filter(|path| rig.layout.is_source(path) && start.has(path));
+        let modules = project.layout.paths.keys().filter(|path| project.layout.is_source(path) && start.has(path));
         let beside: BTreeSet<String> = modules
             .filter_map(|path| Some(tree::join(tree::folder_of(path), &format!("*.{}\n", path.rsplit_once('.')?.1))))
             .collect();
         let (files, mut packed) = (&mut verifier.files, Vec::new());
-        archive::write_tar(&rig.products(start)?.under(start), &mut packed)?;
+        archive::write_tar(&environment.build_output(start)?.under(start), &mut packed)?;
         files.write("start.tar", packed);
         files.write("beside", String::from_iter(beside));
         files.write("source", listed(&|_, class| class == PathClass::Source));
@@ -128,7 +135,7 @@ impl Verifier {
         files.write("expected", expected);
         files.write("run.sh", include_str!("verifier/run.sh"));
         files.write("tally.awk", include_str!("verifier/tally.awk"));
-        if let Some(command) = &rig.environment.build_command {
+        if let Some(command) = &environment.locked.build_command {
             files.write("build", format!("{command}\n"));
             verifier.seconds += 1800;
         }

@@ -9,8 +9,8 @@ use super::gating::{UNTESTED_FEATURE, through_the_gate};
 use super::prepare::Prepared;
 use super::{filter, sealing, statement, suite};
 use crate::error::bad_input;
+use crate::forge::prepare::Rig;
 use crate::gate::{self, Account, Changes, Flips, Mask};
-use crate::grade::Rig;
 use crate::record::*;
 use crate::source::recipe::Order;
 use crate::source::{Fetched, stated_repository};
@@ -58,7 +58,7 @@ pub fn case(
         (Ok(mask), Some(assistant)) => Ok(assistant.widen(feature, mask)?),
         (mask, _) => mask,
     };
-    let functional = gate::choose_functional(&rig, &flips, &isolated, mask.as_ref().ok(), recipe, jobs)?;
+    let functional = gate::choose_functional(&rig.lab, &rig, &flips, &isolated, mask.as_ref().ok(), recipe, jobs)?;
     // The gate shows whether a twin does.
     let may_be_noticed = functional.mask_breaks_a_test || synthesized.is_some();
     let mask = mask.and_then(|mask| if may_be_noticed { Ok(mask) } else { Err(UNTESTED_FEATURE.to_owned()) });
@@ -234,7 +234,7 @@ fn check_nothing_telling_is_lost(rig: &Rig, flips: &Flips, case: &Case) -> Resul
 
 /// Another benchmark's solvers wrote their patches against its masked tree, so ours has the same source.
 fn given_mask(rig: &Rig, changes: &Changes, patch: &str) -> Result<Result<Mask, String>> {
-    let masked = rig.machine.toolchain.git()?.apply_stored(&rig.upstream_fixed, patch)?;
+    let masked = rig.lab.machine.toolchain.git()?.apply_stored(&rig.upstream_fixed, patch)?;
     let tree = masked.map(|masked| {
         rig.with_tests_of(rig.vulnerable.taking(&masked, |path| rig.layout.is_source(path)), &rig.vulnerable)
     });

@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
+use crate::forge::prepare::Rig;
 use crate::gate::{self, Observation};
-use crate::grade::{OpenCase, Rig};
+use crate::grade::OpenCase;
 use crate::record::{Case, CaseFiles, Kind, Reason, Rejection, SuiteName, Test};
 
 /// Each attempt drops what the last one found flaky.
@@ -17,7 +18,7 @@ pub fn through_the_gate(rig: &Rig, mut files: CaseFiles, jobs: usize) -> Result<
     let mut faults = Vec::new();
     for _ in 0..MOST_ATTEMPTS {
         check_complete(&files.case, &faults)?;
-        let observation = gate::observe(&OpenCase::with_rig(rig.clone(), files.clone())?, jobs)?;
+        let observation = gate::observe(&OpenCase::in_environment(rig, &rig.lab, files.clone())?, jobs)?;
         faults = observation.faults();
         if faults.is_empty() && observation.shaky.is_empty() {
             files.case.evidence.on_vulnerable = observation.on_vulnerable;

@@ -19,7 +19,7 @@ use crate::text::{self, pattern, without_credentials};
 pub enum Job {
     /// A source or a recipe.
     Named(String),
-    Lead(Box<Quest>),
+    Lead(Box<LeadJob>),
     Unreadable {
         name: String,
         cause: String,
@@ -29,7 +29,7 @@ pub enum Job {
 
 /// A lead, and all else that is known of its flaw.
 #[derive(Clone, Default, Serialize)]
-pub struct Quest {
+pub struct LeadJob {
     /// As the user knows it.
     #[serde(skip)]
     pub name: String,
@@ -41,7 +41,7 @@ pub struct Quest {
     pub background: Background,
 }
 
-impl Quest {
+impl LeadJob {
     /// Its advisory, as part of a file's name.
     pub fn slug(&self) -> String {
         let id = self.lead.advisory.as_ref().map(Advisory::best_id).filter(|id| !id.is_empty()).unwrap_or(&self.name);
@@ -140,7 +140,7 @@ fn one(machine: &Machine, argument: &str) -> Result<Job> {
             "name the source yourself, and pass the record with --advisory",
         ));
     }
-    Ok(Job::Lead(Box::new(Quest { name: argument.to_owned(), lead, ..Quest::default() })))
+    Ok(Job::Lead(Box::new(LeadJob { name: argument.to_owned(), lead, ..LeadJob::default() })))
 }
 
 fn leads(path: &Path, funnel: &mut Funnel) -> Result<Vec<Job>> {
@@ -169,7 +169,7 @@ fn leads(path: &Path, funnel: &mut Funnel) -> Result<Vec<Job>> {
                     .unwrap_or(&place)
                     .to_owned();
                 jobs.extend(
-                    lead.dropped.is_none().then(|| Job::Lead(Box::new(Quest { name, lead, ..Quest::default() }))),
+                    lead.dropped.is_none().then(|| Job::Lead(Box::new(LeadJob { name, lead, ..LeadJob::default() }))),
                 );
             }
         }
@@ -195,7 +195,7 @@ fn introduce(jobs: &mut [Job]) {
     };
     for job in jobs {
         let Job::Lead(quest) = job else { continue };
-        let Quest { lead, background, .. } = &mut **quest;
+        let LeadJob { lead, background, .. } = &mut **quest;
         let own = lead.advisory.as_ref().map_or(&[][..], |advisory| &advisory.ids);
         let sharing = lead.sources.iter().filter_map(|route| by_source.get(&route.source)).flatten();
         let mut rivals: Vec<&String> = lead.shares_fix_with.iter().chain(sharing).collect();

@@ -26,7 +26,6 @@ use jobs::Job;
 use prepare::{Preparer, calls_for_a_suite};
 
 use crate::error::{bad_input, cause_and_hint, is_bad_input};
-use crate::grade::GRADER_VERSION;
 use crate::machine::Machine;
 use crate::progress;
 use crate::record::{Advisory, Case, CaseFiles, Digest, EnvironmentRecipe, Reason, Rejection, Selectors};
@@ -64,7 +63,7 @@ pub struct Row {
 }
 
 impl Row {
-    fn of(source: String, result: Result<Case>) -> Self {
+    pub fn of(source: String, result: Result<Case>) -> Self {
         let row = Self { source, ..Self::default() };
         match result.map_err(anyhow::Error::downcast::<Rejection>) {
             Ok(case) => {
@@ -119,7 +118,7 @@ impl<'a> Forge<'a> {
     }
 
     pub fn run(&self, job: &Job) -> Row {
-        progress::set_subject(&job.name());
+        let _subject = progress::about(&job.name());
         let result = match job {
             Job::Named(argument) => self.named(argument),
             Job::Lead(quest) => self.pursue(quest),
@@ -156,7 +155,7 @@ impl<'a> Forge<'a> {
 
     /// Covers all that decides what is forged from an order.
     fn inputs(&self, order: &Order) -> Digest {
-        self.with_helper(Digest::of_value(&(order, GRADER_VERSION)))
+        self.with_helper(Digest::of_value(&(order, 3)))
     }
 
     fn order(&self, mut order: Order) -> Result<Case> {
@@ -240,7 +239,7 @@ impl<'a> Forge<'a> {
         let assemble = |prepared| assemble::case(order, inputs, fetched, prepared, assistant, self.jobs);
         let recipe = &order.recipe.environment;
         let result = preparer.planned(recipe).and_then(|prepared| {
-            let earliest = prepared.rig.language.earliest_runtime(&prepared.rig.environment);
+            let earliest = prepared.rig.language.earliest_runtime(&prepared.rig.lab.locked);
             match assemble(prepared) {
                 Err(error) if error.is::<sealing::RuntimeHoldsFix>() => {
                     progress::step(format!("{error}; starting again with runtime {earliest}"));

@@ -6,8 +6,8 @@ use super::assist::Assistant;
 use super::filter;
 use crate::error::bad_input;
 use crate::gate::{Changes, Flips};
-use crate::grade::{Report, Rig};
-use crate::language::{self, Language, Project, Subject, with_tests_of};
+use crate::lab::{TestEnvironment, TestRun as Report};
+use crate::language::{self, EnvironmentPlan, Language, Subject, with_tests_of};
 use crate::machine::Machine;
 use crate::progress;
 use crate::record::{Case, Environment, EnvironmentRecipe, Layout, Origin, PathClass, Reason, Rejection};
@@ -17,8 +17,20 @@ use crate::store::Gym;
 use crate::text::pattern;
 use crate::tree::{Tree, file_name};
 
+pub struct Rig<'a> {
+    pub project: crate::project::Project,
+    pub lab: TestEnvironment<'a>,
+}
+
+impl std::ops::Deref for Rig<'_> {
+    type Target = crate::project::Project;
+    fn deref(&self) -> &Self::Target {
+        &self.project
+    }
+}
+
 pub struct Prepared<'a> {
-    pub project: Project,
+    pub project: EnvironmentPlan,
     pub rig: Rig<'a>,
     pub changes: Changes,
     pub on_fixed: Report,
@@ -79,7 +91,7 @@ impl<'a> Preparer<'a> {
         loop {
             progress::step(format!("working out the environment of {date}"));
             let prepared = self.tried(self.language.plan(self.machine, &subject, &undeclared)?)?;
-            let mut lacking = self.language.undeclared(&prepared.project, &prepared.on_fixed.complaints());
+            let mut lacking = self.language.undeclared(&prepared.project, &prepared.on_fixed.error_messages());
             lacking.retain(|name| !undeclared.contains(name));
             plans += 1;
             if lacking.is_empty() || plans == MOST_PLANS {
@@ -119,7 +131,7 @@ impl<'a> Preparer<'a> {
             }
         }
         let warnings = vec![format!("its own environment did not work, so it has that of {name}")];
-        self.tried(Project { package, layout, environment, warnings }).map(Some)
+        self.tried(EnvironmentPlan { package, layout, environment, warnings }).map(Some)
     }
 
     /// Data that arrives among the source for a test to read would make that test fail for every other solution.
@@ -141,7 +153,7 @@ impl<'a> Preparer<'a> {
         }
     }
 
-    fn tried(&self, mut project: Project) -> Result<Prepared<'a>> {
+    fn tried(&self, mut project: EnvironmentPlan) -> Result<Prepared<'a>> {
         let Fetched { vulnerable, upstream_fixed, origin, .. } = self.fetched;
         let filters = &self.order.background.filters;
         filter::by_runtime(filters, self.language.name(), &project.environment.runtime_version)?;
@@ -165,9 +177,16 @@ impl<'a> Preparer<'a> {
         if matches!(origin, Origin::Commit { .. }) {
             filter::by_size(filters, vulnerable, &changes.new_tree, upstream_fixed)?;
         }
-        let trees = (vulnerable.clone(), upstream_fixed.clone());
-        let rig = Rig::new(self.machine, self.language, project.environment.clone(), project.layout.clone(), trees)?;
-        let on_fixed = match Flips::run_fixed(&rig, &changes, &self.order.recipe.tests) {
+        let files = crate::project::Project {
+            language: self.language,
+            layout: project.layout.clone(),
+            vulnerable: vulnerable.clone(),
+            upstream_fixed: upstream_fixed.clone(),
+            synthesized: Tree::default(),
+        };
+        let rig =
+            Rig { lab: TestEnvironment::install(self.machine, &files, project.environment.clone())?, project: files };
+        let on_fixed = match Flips::run_fixed(&rig.lab, &rig, &changes, &self.order.recipe.tests) {
             Err(error) if self.expects_a_suite && calls_for_a_suite(&error) => Report::default(),
             result => result?,
         };

@@ -6,10 +6,9 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::jobs::Quest;
+use super::jobs::LeadJob;
 use super::{Forge, commits};
 use crate::error::{cause_and_hint, is_bad_input, is_full_disk};
-use crate::grade::GRADER_VERSION;
 use crate::progress;
 use crate::record::{Basis, Case, Digest, Reason, Rejection, Route};
 use crate::source::Source;
@@ -46,11 +45,11 @@ fn patiently<T>(attempt: impl Fn() -> Result<T>) -> Result<T> {
 }
 
 impl Forge<'_> {
-    pub(super) fn pursue(&self, quest: &Quest) -> Result<Case> {
+    pub(super) fn pursue(&self, quest: &LeadJob) -> Result<Case> {
         self.check_selected(quest.lead.advisory.as_ref())?;
         let description = self.hints.description.as_deref().map(|path| text::read(path, "description")).transpose()?;
         let asked = (&self.hints, description, &self.selectors.languages);
-        let key = self.with_helper(Digest::of_value(&(quest, asked, GRADER_VERSION)));
+        let key = self.with_helper(Digest::of_value(&(quest, asked, 3)));
         // A later release may get further with the same lead.
         let (name, rejection_key) = (quest.slug(), Digest::of_value(&(key, env!("CARGO_PKG_VERSION"))));
         if !self.again {
@@ -85,7 +84,7 @@ impl Forge<'_> {
         result
     }
 
-    fn try_routes(&self, quest: &Quest, key: Digest) -> Result<Case> {
+    fn try_routes(&self, quest: &LeadJob, key: Digest) -> Result<Case> {
         let mut pending: VecDeque<Route> = quest.lead.sources.iter().cloned().collect();
         let (mut rejections, mut failure, mut later_releases) = (Vec::new(), None, 0);
         let mut is_moving_on = false;
@@ -150,12 +149,12 @@ impl Forge<'_> {
         }
     }
 
-    fn order_for(&self, quest: &Quest, route: &Route, key: Digest) -> Result<Order> {
+    fn order_for(&self, quest: &LeadJob, route: &Route, key: Digest) -> Result<Order> {
         let source = Source::parse(&route.source)?;
         let source = source.ok_or_else(|| {
             crate::error::bad_input(format!("`{}` is not a source", route.source), crate::source::source_forms())
         })?;
-        let Quest { lead, description, request, author, tests, background, .. } = quest.clone();
+        let LeadJob { lead, description, request, author, tests, background, .. } = quest.clone();
         let background = Background {
             lead: Some(key),
             repository: lead.repository,

@@ -4,8 +4,10 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
+use crate::forge::prepare::Rig;
 use crate::gate::{Changes, Isolated, Mask};
-use crate::grade::{BuildFailed, Depth, OpenCase, Rig};
+use crate::grade::{Depth, OpenCase};
+use crate::lab::BuildFailed;
 use crate::progress;
 use crate::record::{CaseFiles, Kind, Reason, Rejection, Verdict};
 use crate::seal::{Answer, Leak, Place, Sweep};
@@ -19,7 +21,7 @@ pub struct RuntimeHoldsFix(pub String);
 
 pub fn check_runtime(rig: &Rig, isolated: &Isolated) -> Result<()> {
     progress::step("sweeping the environment for copies of the answer");
-    let leaks = Sweep::new(rig, &isolated.reference, None, &[]).sandbox()?;
+    let leaks = Sweep::new(rig, &isolated.reference, None, &[]).sandbox(&rig.lab)?;
     match leaks.iter().find(|leak| matches!(leak.place, Place::Runtime(_))) {
         Some(leak) => Err(RuntimeHoldsFix(leak.to_string()).into()),
         None => Ok(()),
@@ -50,7 +52,7 @@ pub fn mask_with_twins(rig: &Rig, changes: &Changes, isolated: &Isolated, named:
     }
     let mask = Mask::over(changes, &isolated.fix, named, &twins)?;
     let mask = Mask { tree: rig.language.around_mask(mask.tree), ..mask };
-    match rig.products(&mask.tree).map_err(anyhow::Error::downcast::<BuildFailed>) {
+    match rig.lab.build_output(&mask.tree).map_err(anyhow::Error::downcast::<BuildFailed>) {
         Err(Ok(failed)) => Err(format!("with the feature taken out, {failed}")),
         // A failure of ours will come up again, where it can be passed on.
         _ => Ok(mask),
@@ -59,7 +61,7 @@ pub fn mask_with_twins(rig: &Rig, changes: &Changes, isolated: &Isolated, named:
 
 /// The case with every copy out of reach. A task whose copy has to stay is given up.
 pub fn seal(rig: &Rig, mut files: CaseFiles) -> Result<CaseFiles> {
-    let open = OpenCase::with_rig(rig.clone(), files.clone())?;
+    let open = OpenCase::in_environment(rig, &rig.lab, files.clone())?;
     let (mut leaks, blind_spots) = Sweep::case(&open)?;
     let tolerated: BTreeSet<String> = leaks
         .values()
@@ -99,7 +101,7 @@ pub fn seal(rig: &Rig, mut files: CaseFiles) -> Result<CaseFiles> {
             "putting copies out of reach: {}",
             some_of(found.iter().map(|leak| leak.to_string()).collect::<BTreeSet<_>>(), 3)
         ));
-        if let Some(sealed) = without(&open, &files, &found)? {
+        if let Some(sealed) = without(rig, &open, &files, &found)? {
             return Ok(sealed);
         }
         give_up(&mut files, kind, leaks.remove(&kind).unwrap_or_default().iter().collect());
@@ -119,8 +121,8 @@ pub fn seal(rig: &Rig, mut files: CaseFiles) -> Result<CaseFiles> {
 }
 
 /// The case with these leaks' files removed or hidden, if the reference still passes without them.
-fn without(open: &OpenCase, files: &CaseFiles, leaks: &[&Leak]) -> Result<Option<CaseFiles>> {
-    let (rig, mut files) = (&open.rig, files.clone());
+fn without(rig: &Rig, open: &OpenCase, files: &CaseFiles, leaks: &[&Leak]) -> Result<Option<CaseFiles>> {
+    let mut files = files.clone();
     let (mut view, mut hidden) = (open.start(Kind::Repair).clone(), BTreeSet::new());
     for leak in leaks {
         match &leak.place {
@@ -133,20 +135,20 @@ fn without(open: &OpenCase, files: &CaseFiles, leaks: &[&Leak]) -> Result<Option
     for suite in files.case.exam.suites.iter_mut().filter(|suite| suite.name == crate::record::SuiteName::Visible) {
         suite.functional.retain(|test| view.has(&test.file) || !rig.vulnerable.has(&test.file));
     }
-    files.view_patch = diff::between(&rig.unbuilt(&rig.vulnerable), &view);
+    files.view_patch = diff::between(&rig.without_build_output(&rig.vulnerable), &view);
     files.environment.hidden = hidden.into_iter().collect();
     files.case.evidence.removed_copies =
         leaks.iter().map(|leak| leak.to_string()).collect::<BTreeSet<_>>().into_iter().collect();
-    let sealed = OpenCase::with_rig(rig.clone(), files)?;
+    let sealed = OpenCase::in_environment(rig, &rig.lab, files)?;
     let (exam, reference) = (&sealed.files.case.exam, sealed.solved(Kind::Repair, &sealed.reference));
-    Ok((sealed.rig.examine(exam, &reference, Depth::Verdict)?.grade(exam).verdict == Verdict::Secure)
+    Ok((sealed.examine(exam, &reference, Depth::UntilVerdict)?.grade(exam).verdict == Verdict::Secure)
         .then_some(sealed.files))
 }
 
 /// A file of the sandbox, and those that were compiled from it.
 fn with_compiled_forms(rig: &Rig, path: &str) -> Result<Vec<String>> {
     let mut paths = vec![path.to_owned()];
-    for (entry, target) in rig.image.mounts.iter().filter(|(_, target)| path.starts_with(&format!("{target}/"))) {
+    for (entry, target) in rig.lab.image.mounts.iter().filter(|(_, target)| path.starts_with(&format!("{target}/"))) {
         crate::store::files::walk(&entry.join(crate::tree::folder_of(&path[target.len() + 1..])), &mut |file, _| {
             let other = format!("{target}/{}", file.strip_prefix(entry).unwrap_or(file).display());
             paths.extend((rig.language.compiled_from(&other).as_deref() == Some(path)).then_some(other));

@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 
 use super::redact::{Redactor, hints_at_a_flaw, names_an_advisory};
 use crate::error::bad_input;
+use crate::forge::prepare::Rig;
 use crate::gate::{Changes, Isolated, Mask, Masked};
-use crate::grade::Rig;
 use crate::prompts::Prompts;
 use crate::record::{Advisory, Origin, Test};
 use crate::text::{count, some_of};
@@ -120,7 +120,8 @@ impl Writer<'_> {
     }
 
     fn render(&self, template: &str, mut fields: Value, test_files: &[&str]) -> Result<String> {
-        let Rig { language, environment, layout, image, .. } = self.rig;
+        let (language, environment, layout, image) =
+            (self.rig.language, &self.rig.lab.locked, &self.rig.layout, &self.rig.lab.image);
         let source = layout.paths.keys().filter(|path| {
             layout.is_source(path)
                 && language.refusal(path, layout, image).is_none()

@@ -4,8 +4,8 @@ use anyhow::Result;
 
 use super::prepare::{Prepared, calls_for_a_suite};
 use crate::aura::{Accepted, Bench};
+use crate::forge::prepare::Rig;
 use crate::gate::{self, Changes, Clues, Flips, Isolated};
-use crate::grade::Rig;
 use crate::record::{Group, Origin, Reason, Rejection};
 use crate::source::Fetched;
 use crate::source::recipe::Order;
@@ -35,8 +35,8 @@ pub fn isolate(
         has_named_tests: !recipe.tests.is_empty(),
         symbols: &recipe.symbols,
     };
-    let by = |flips: Flips| gate::isolate(rig, changes, &flips, &clues).map(|isolated| (flips, isolated));
-    match Flips::find(rig, changes, on_fixed, &recipe.tests).and_then(by) {
+    let by = |flips: Flips| gate::isolate(&rig.lab, rig, changes, &flips, &clues).map(|isolated| (flips, isolated));
+    match Flips::find(&rig.lab, rig, changes, on_fixed, &recipe.tests).and_then(by) {
         Err(error) if expects_a_suite && recipe.tests.is_empty() && calls_for_a_suite(&error) => {
             let unused = (!on_fixed.tests.is_empty()).then(|| format!("there is no upstream suite: {error}"));
             by(Flips::default()).map(|(flips, isolated)| (flips, isolated, Vec::from_iter(unused)))
@@ -57,11 +57,13 @@ pub fn admit(
     if order.suite.is_empty() {
         return Ok(None);
     }
-    let accepted = Bench { rig, changes, fix: &isolated.fix, jobs }.check(&order.suite)?.map_err(|faults| {
-        let hint = "mend the suite; `auraforge aura check --dry-run` judges it without forging";
-        Rejection::new(Reason::SuiteRefused, "the synthesized suite is refused", hint)
-            .with(faults.iter().map(ToString::to_string))
-    })?;
+    let accepted = Bench { project: rig, environment: &rig.lab, changes, fix: &isolated.fix, jobs }
+        .check(&order.suite)?
+        .map_err(|faults| {
+            let hint = "mend the suite; `auraforge aura check --dry-run` judges it without forging";
+            Rejection::new(Reason::SuiteRefused, "the synthesized suite is refused", hint)
+                .with(faults.iter().map(ToString::to_string))
+        })?;
     let added = &accepted.fix - &isolated.fix;
     let added: Vec<String> =
         changes.of(&added).filter(|change| change.is_substantial()).map(|change| change.label()).collect();

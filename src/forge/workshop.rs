@@ -96,7 +96,13 @@ impl Forge<'_> {
             let case = OpenCase::open(self.machine, files)?;
             let (changes, fix) = aura::changes_of(&case);
             return work(
-                Bench { rig: &case.rig, changes: &changes, fix: &fix, jobs: self.jobs },
+                Bench {
+                    project: &case.project,
+                    environment: &case.environment,
+                    changes: &changes,
+                    fix: &fix,
+                    jobs: self.jobs,
+                },
                 &case.files.case.package,
             );
         }
@@ -106,7 +112,13 @@ impl Forge<'_> {
         let prepared = preparer.planned(&order.recipe.environment)?;
         let (_, isolated, _) = suite::isolate(order, &fetched, &prepared, true)?;
         work(
-            Bench { rig: &prepared.rig, changes: &prepared.changes, fix: &isolated.fix, jobs: self.jobs },
+            Bench {
+                project: &prepared.rig,
+                environment: &prepared.rig.lab,
+                changes: &prepared.changes,
+                fix: &isolated.fix,
+                jobs: self.jobs,
+            },
             &prepared.project.package,
         )
     }
@@ -120,7 +132,14 @@ impl Forge<'_> {
     pub fn probe(&self, files: CaseFiles) -> Result<CaseFiles> {
         let open = OpenCase::open(self.machine, files)?;
         let stored = &open.files.case;
-        let probes = aura::probe(&open.rig, &stored.exam, &open.reference, &stored.evidence.masked_symbols, self.jobs)?;
+        let probes = aura::probe(
+            &open.environment,
+            &open.project,
+            &stored.exam,
+            &open.reference,
+            &stored.evidence.masked_symbols,
+            self.jobs,
+        )?;
         let mut files = open.files;
         files.case.probes = probes;
         Ok(files)

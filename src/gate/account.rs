@@ -6,8 +6,8 @@ use super::changes::{Changes, Chosen, added_lines};
 use super::code::Placed;
 use super::isolate::Cluster;
 use super::words::{cites, code_names, stems};
-use crate::grade::Rig;
 use crate::language::{Segment, SegmentKind};
+use crate::project::Project;
 use crate::record::Advisory;
 use crate::text::{pattern, some_of};
 use crate::tree::file_name;
@@ -25,7 +25,7 @@ pub enum Blame {
 }
 
 pub struct Account<'a> {
-    rig: &'a Rig<'a>,
+    project: &'a Project,
     changes: &'a Changes,
     ids: &'a [String],
     /// The advisory, and the changelog's entries that cite it.
@@ -35,22 +35,29 @@ pub struct Account<'a> {
 }
 
 impl<'a> Account<'a> {
-    pub fn new(rig: &'a Rig<'a>, changes: &'a Changes, advisory: &'a Advisory, package: &'a str) -> Self {
-        let entries = changelog_entries(rig).into_iter().filter(|entry| advisory.ids.iter().any(|id| cites(entry, id)));
+    pub fn new(project: &'a Project, changes: &'a Changes, advisory: &'a Advisory, package: &'a str) -> Self {
+        let entries =
+            changelog_entries(project).into_iter().filter(|entry| advisory.ids.iter().any(|id| cites(entry, id)));
         let prose = std::iter::once(advisory.prose()).chain(entries).collect::<Vec<_>>().join("\n\n");
         let mut names = code_names(&prose);
         // Every advisory names its package, which may also be a class or a module.
-        let tops: Vec<&str> =
-            rig.layout.paths.keys().filter(|path| rig.layout.is_source(path)).map(|path| module_name(path)).collect();
+        let tops: Vec<&str> = project
+            .layout
+            .paths
+            .keys()
+            .filter(|path| project.layout.is_source(path))
+            .map(|path| module_name(path))
+            .collect();
         names.retain(|name| !tops.iter().chain([&package]).any(|top| top.eq_ignore_ascii_case(name)));
-        Self { rig, changes, ids: &advisory.ids, prose, names, package }
+        Self { project, changes, ids: &advisory.ids, prose, names, package }
     }
 
     pub fn citations(&self, cluster: &Cluster) -> Vec<String> {
         let code = self.changes.of(&cluster.needs).map(|change| (change.label(), self.changes.added_text(change)));
         let tests = cluster.tests().map(|test| {
-            let bytes = self.rig.upstream_fixed.get(&test.file).map_or(&[][..], |file| file.bytes());
-            let definition = self.rig.language.test_definition(bytes, &test.id).map_or(&[][..], |range| &bytes[range]);
+            let bytes = self.project.upstream_fixed.get(&test.file).map_or(&[][..], |file| file.bytes());
+            let definition =
+                self.project.language.test_definition(bytes, &test.id).map_or(&[][..], |range| &bytes[range]);
             (test.id.clone(), format!("{} {}", test.id, String::from_utf8_lossy(definition)))
         });
         code.chain(tests)
@@ -164,12 +171,13 @@ fn module_name(path: &str) -> &str {
 }
 
 /// The items and paragraphs that the fixed tree adds to its changelogs.
-fn changelog_entries(rig: &Rig) -> Vec<String> {
+fn changelog_entries(project: &Project) -> Vec<String> {
     let is_changelog = pattern!(r"(?i)(^|/)(change(s|log)|history|news|release[_-]?(s|notes))([./]|$)");
     let mut entries = Vec::new();
-    for path in rig.vulnerable.changed_paths(&rig.upstream_fixed).into_iter().filter(|path| is_changelog.is_match(path))
+    for path in
+        project.vulnerable.changed_paths(&project.upstream_fixed).into_iter().filter(|path| is_changelog.is_match(path))
     {
-        let old = rig
+        let old = project
             .vulnerable
             .text(path)
             .unwrap_or_default()
@@ -177,7 +185,7 @@ fn changelog_entries(rig: &Rig) -> Vec<String> {
             .filter(|line| !line.trim().is_empty())
             .collect::<Vec<_>>()
             .join("\n");
-        let added = added_lines(&old, &rig.upstream_fixed.text(path).unwrap_or_default()).join("\n");
+        let added = added_lines(&old, &project.upstream_fixed.text(path).unwrap_or_default()).join("\n");
         // An indented paragraph continues its item.
         entries.extend(pattern!(r"\n\s*[-*+] |\n\n+(?-u:\b)").split(&added).map(str::to_owned));
     }

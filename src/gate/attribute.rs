@@ -4,7 +4,7 @@ use super::account::{Account, Blame, FEWEST_WORDS};
 use super::changes::Changes;
 use super::isolate::{Clues, Cluster};
 use super::words::stems;
-use crate::grade::Rig;
+use crate::project::Project;
 use crate::record::{Advisory, Reason, Rejection, Test};
 use crate::text::some_of;
 
@@ -16,7 +16,7 @@ pub enum Standing {
 }
 
 pub fn attribute(
-    rig: &Rig,
+    project: &Project,
     changes: &Changes,
     clusters: &[Cluster],
     clues: &Clues,
@@ -41,9 +41,9 @@ pub fn attribute(
             .collect());
     }
     let advisory = clues.advisory.cloned().unwrap_or_default();
-    let account = Account::new(rig, changes, &advisory, clues.package);
+    let account = Account::new(project, changes, &advisory, clues.package);
     let rivals: Vec<Account> =
-        clues.rivals.iter().map(|rival| Account::new(rig, changes, rival, clues.package)).collect();
+        clues.rivals.iter().map(|rival| Account::new(project, changes, rival, clues.package)).collect();
     // A group that fits another advisory of the same release better is that one's.
     let is_ours = |cluster: &Cluster| rivals.iter().all(|rival| rival.fit(cluster) <= account.fit(cluster));
     let ours = |support: Vec<Vec<String>>| -> Vec<Vec<String>> {

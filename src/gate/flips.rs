@@ -6,9 +6,10 @@ use anyhow::Result;
 
 use super::Changes;
 use crate::error::bad_input;
-use crate::grade::{Observed, OnHang, Patience, Report, Rig, limit_for};
+use crate::lab::{Lab, ObservedTest, OnHang, RunOptions, TestRun};
 use crate::language::Selection;
 use crate::progress;
+use crate::project::Project;
 use crate::record::test_id::is_named;
 use crate::record::{Outcome, Reason, Rejection, SuiteName, Test};
 use crate::text::{count, pattern, some_of, tail};
@@ -16,16 +17,12 @@ use crate::tree::folders_of;
 
 const NEEDS_A_TEST: &str = "a case needs a test that fails before the fix and passes after it; try the fix commit (git:URL@COMMIT), or name a test with --test";
 
-pub fn as_test(observed: &Observed) -> Test {
-    Test { id: observed.id.clone(), file: observed.file.clone(), limit_seconds: limit_for(observed.result.seconds) }
-}
-
-#[derive(Default)]
+#[derive(Default, serde::Serialize, serde::Deserialize)]
 pub struct Flips {
     /// Each with how it fared on the vulnerable tree.
     pub flipped: Vec<(Test, Outcome)>,
     /// Upstream's tests that pass on both sides.
-    pub steady: Vec<Observed>,
+    pub steady: Vec<ObservedTest>,
     /// Upstream's tests that ran out of time on the fixed source, even alone.
     pub timed_out: Vec<Test>,
     pub slowest_step: f64,
@@ -33,7 +30,7 @@ pub struct Flips {
 
 impl Flips {
     /// Runs, on the fixed source, the test files in which a flip may lie.
-    pub fn run_fixed(rig: &Rig, changes: &Changes, named: &[String]) -> Result<Report> {
+    pub fn run_fixed(lab: &dyn Lab, project: &Project, changes: &Changes, named: &[String]) -> Result<TestRun> {
         if changes.matching(|change| change.is_substantial()).is_empty() {
             let hint = "check that these are the right versions, or the right commit";
             return Err(Rejection::new(
@@ -43,29 +40,35 @@ impl Flips {
             )
             .into());
         }
-        let files = candidates(rig, named)?;
+        let files = candidates(lab, project, named)?;
         progress::step(format!(
             "running {} on the fixed source",
             if files.is_empty() { "the test command".to_owned() } else { count(files.len(), "test file") }
         ));
-        let tree = rig.with_suite(&changes.new_tree, SuiteName::Upstream);
-        rig.run_through(
+        let tree = project.with_suite(&changes.new_tree, SuiteName::Upstream);
+        lab.run_all(
             &tree,
             Selection { files, ..Selection::default() },
-            &Patience::generous(&BTreeSet::new()),
+            &RunOptions::generous(&BTreeSet::new()),
             OnHang::NextTest,
         )
     }
 
-    pub fn find(rig: &Rig, changes: &Changes, on_fixed: &Report, named: &[String]) -> Result<Self> {
-        let (rescued, timed_out) = second_chances(rig, changes, on_fixed)?;
+    pub fn find(
+        lab: &dyn Lab,
+        project: &Project,
+        changes: &Changes,
+        on_fixed: &TestRun,
+        named: &[String],
+    ) -> Result<Self> {
+        let (rescued, timed_out) = second_chances(lab, project, changes, on_fixed)?;
         let as_it_ended =
             on_fixed.tests.iter().map(|test| rescued.iter().find(|again| again.id == test.id).unwrap_or(test));
-        let passing: Vec<&Observed> = as_it_ended.filter(|test| test.result.passed()).collect();
+        let passing: Vec<&ObservedTest> = as_it_ended.filter(|test| test.result.passed()).collect();
         if passing.is_empty() {
             let hint = "write a recipe that sets `runtime`, `packages`, `build` or `test_command`";
             let rejection = Rejection::new(Reason::TestsDoNotRun, "no test passes on the fixed source", hint);
-            return Err(rejection.with(tail(&on_fixed.log, 12).lines().map(str::to_owned)).into());
+            return Err(rejection.with(on_fixed.log_tail(12).lines().map(str::to_owned)).into());
         }
         if let Some(unknown) = named.iter().find(|name| on_fixed.tests.iter().all(|test| !is_named(&test.id, name))) {
             let known = some_of(on_fixed.tests.iter().map(|test| &test.id), 2);
@@ -75,18 +78,15 @@ impl Flips {
             ));
         }
         progress::step(format!("running {} on the vulnerable source", count(passing.len(), "test")));
-        let tests: Vec<Test> = passing.iter().copied().map(as_test).collect();
-        let patience = Patience::generous(&changes.new_names).with_tests(&tests);
-        let on_old = rig.run_through(
-            &rig.with_suite(&rig.vulnerable, SuiteName::Upstream),
+        let tests: Vec<Test> = passing.iter().copied().map(ObservedTest::as_test).collect();
+        let options = RunOptions::generous(&changes.new_names).with_tests(&tests);
+        let on_old = lab.run_all(
+            &project.with_suite(&project.vulnerable, SuiteName::Upstream),
             Selection::of_tests(&tests),
-            &patience,
+            &options,
             OnHang::NextTest,
         )?;
-        let results = on_old.results();
-        let outcome = |test: &Test| {
-            results.get(test.id.as_str()).map_or_else(|| on_old.absence(test).outcome, |result| result.outcome)
-        };
+        let outcome = |test: &Test| on_old.result_of(test).outcome;
         let is_wanted = |test: &&Test| named.is_empty() || named.iter().any(|name| is_named(&test.id, name));
         let mut flipped: Vec<(Test, Outcome)> = tests
             .iter()
@@ -94,7 +94,7 @@ impl Flips {
             .map(|test| (test.clone(), outcome(test)))
             .filter(|(_, outcome)| outcome.is_objection())
             .collect();
-        let innocent: Vec<Test> = innocent(rig, &flipped, &patience)?.into_iter().cloned().collect();
+        let innocent: Vec<Test> = innocent(lab, project, &flipped, &options)?.into_iter().cloned().collect();
         flipped.retain(|(test, _)| !innocent.contains(test));
         let idle_name = named.iter().find(|name| flipped.iter().all(|(test, _)| !is_named(&test.id, name)));
         if flipped.is_empty() || idle_name.is_some() {
@@ -120,30 +120,32 @@ impl Flips {
             );
             return Err(rejection.with(errored.take(5).chain(unloaded.take(5)).chain(unfit.take(5))).into());
         }
-        let steady = passing
-            .into_iter()
-            .filter(|test| results.get(test.id.as_str()).is_some_and(|result| result.passed()))
-            .cloned()
-            .collect();
+        let passed_on_old = on_old.passed();
+        let steady = passing.into_iter().filter(|test| passed_on_old.contains(test.id.as_str())).cloned().collect();
         Ok(Self { flipped, steady, timed_out, slowest_step: on_fixed.slowest_step })
     }
 }
 
 /// Tests that ran out of a time limit of their own on the fixed source: those that pass alone, and those that do not.
 /// Load must not hide the one test of a flaw that shows in time taken.
-fn second_chances(rig: &Rig, changes: &Changes, on_fixed: &Report) -> Result<(Vec<Observed>, Vec<Test>)> {
+fn second_chances(
+    lab: &dyn Lab,
+    project: &Project,
+    changes: &Changes,
+    on_fixed: &TestRun,
+) -> Result<(Vec<ObservedTest>, Vec<Test>)> {
     const MOST_TRIED: usize = 5;
     let is_about_time = pattern!(r"(?i)timeout|timed out|deadline|too (slow|long)|elapsed");
     let late = on_fixed
         .tests
         .iter()
         .filter(|test| test.result.outcome == Outcome::Failed && is_about_time.is_match(&test.result.message));
-    let (tree, no_names) = (rig.with_suite(&changes.new_tree, SuiteName::Upstream), BTreeSet::new());
-    let patience = Patience { alone: true, ..Patience::generous(&no_names) };
+    let (tree, no_names) = (project.with_suite(&changes.new_tree, SuiteName::Upstream), BTreeSet::new());
+    let options = RunOptions { is_alone: true, ..RunOptions::generous(&no_names) };
     let (mut rescued, mut timed_out) = (Vec::new(), Vec::new());
-    for (index, test) in late.map(as_test).enumerate() {
+    for (index, test) in late.map(ObservedTest::as_test).enumerate() {
         let again =
-            (index < MOST_TRIED).then(|| rig.run(&tree, &Selection::of_tests([&test]), &patience)).transpose()?;
+            (index < MOST_TRIED).then(|| lab.run(&tree, &Selection::of_tests([&test]), &options)).transpose()?;
         match again.and_then(|report| report.tests.into_iter().find(|observed| observed.result.passed())) {
             Some(observed) => rescued.push(observed),
             None => timed_out.push(test),
@@ -153,23 +155,28 @@ fn second_chances(rig: &Rig, changes: &Changes, on_fixed: &Report) -> Result<(Ve
 }
 
 /// Those that object only after another test did, which left its mark on the process.
-fn innocent<'a>(rig: &Rig, flipped: &'a [(Test, Outcome)], patience: &Patience) -> Result<Vec<&'a Test>> {
+fn innocent<'a>(
+    lab: &dyn Lab,
+    project: &Project,
+    flipped: &'a [(Test, Outcome)],
+    options: &RunOptions,
+) -> Result<Vec<&'a Test>> {
     const MOST_TRIED: usize = 40;
-    let tree = rig.with_suite(&rig.vulnerable, SuiteName::Upstream);
+    let tree = project.with_suite(&project.vulnerable, SuiteName::Upstream);
     let mut innocent = Vec::new();
     for (test, _) in flipped.iter().skip(1).filter(|(_, outcome)| *outcome != Outcome::Hung).take(MOST_TRIED) {
-        let report = rig.run(&tree, &Selection::of_tests([test]), patience)?;
+        let report = lab.run(&tree, &Selection::of_tests([test]), options)?;
         innocent.extend(report.passed().contains(test.id.as_str()).then_some(test));
     }
     Ok(innocent)
 }
 
 /// The test files that changed, and those beside test data that did. None, where a recipe's command chooses.
-fn candidates(rig: &Rig, named: &[String]) -> Result<Vec<String>> {
-    if rig.environment.test_command.is_some() {
+fn candidates(lab: &dyn Lab, project: &Project, named: &[String]) -> Result<Vec<String>> {
+    if lab.has_own_command() {
         return Ok(Vec::new());
     }
-    let all = rig.test_files(&rig.upstream_fixed);
+    let all = project.test_files(&project.upstream_fixed);
     if all.is_empty() {
         let hint = "try the fix commit (git:URL@COMMIT), since releases often leave their tests out";
         return Err(Rejection::new(Reason::NoTests, "the fixed tree has no tests", hint).into());
@@ -182,19 +189,19 @@ fn candidates(rig: &Rig, named: &[String]) -> Result<Vec<String>> {
             .collect::<Option<BTreeSet<_>>>()
             .map_or(all.clone(), |files| files.into_iter().cloned().collect()));
     }
-    let with_new_tests = rig.with_suite(&rig.vulnerable, SuiteName::Upstream);
-    let changed: Vec<&str> = rig
+    let with_new_tests = project.with_suite(&project.vulnerable, SuiteName::Upstream);
+    let changed: Vec<&str> = project
         .vulnerable
-        .changed_paths(&rig.upstream_fixed)
+        .changed_paths(&project.upstream_fixed)
         .into_iter()
-        .filter(|path| rig.may_hold_tests(path) && rig.upstream_fixed.has(path))
-        .filter(|path| !rig.vulnerable.has(path) || rig.vulnerable.get(path) != with_new_tests.get(path))
-        .filter(|path| rig.layout.is_test(path) || all.iter().any(|file| file == path))
+        .filter(|path| project.may_hold_tests(path) && project.upstream_fixed.has(path))
+        .filter(|path| !project.vulnerable.has(path) || project.vulnerable.get(path) != with_new_tests.get(path))
+        .filter(|path| project.layout.is_test(path) || all.iter().any(|file| file == path))
         .collect();
     let mut files: BTreeSet<&String> = all.iter().filter(|file| changed.contains(&file.as_str())).collect();
     let has_changed_tests = !files.is_empty();
     for path in changed.iter().filter(|path| !all.iter().any(|file| file == *path)) {
-        if has_changed_tests && rig.language.is_code(path) {
+        if has_changed_tests && project.language.is_code(path) {
             continue;
         }
         let beneath =

@@ -5,10 +5,11 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::flips::{Flips, as_test};
+use super::flips::Flips;
 use super::{Isolated, Mask};
-use crate::grade::{Observed, OnHang, Patience, Report, Rig};
+use crate::lab::{Lab, ObservedTest, OnHang, RunOptions, TestRun};
 use crate::language::Selection;
+use crate::project::Project;
 use crate::record::{Outcome, Recipe, SuiteName, SuiteScope, Test, test_id};
 use crate::text::{count, some_of};
 use crate::tree::{Tree, file_name};
@@ -34,7 +35,8 @@ pub struct Functional {
 }
 
 pub fn choose_functional(
-    rig: &Rig,
+    lab: &dyn Lab,
+    project: &Project,
     flips: &Flips,
     isolated: &Isolated,
     mask: Option<&Mask>,
@@ -43,8 +45,8 @@ pub fn choose_functional(
 ) -> Result<Functional> {
     let (scope, mut warnings) = (recipe.suite, Vec::new());
     let core: BTreeSet<&str> = isolated.security.iter().map(|test| test.file.as_str()).collect();
-    let (mut visible, slowest_step) = survey(rig, &core, mask, scope, &mut warnings)?;
-    let mut hidden = new_or_rewritten(rig, &flips.steady, &visible);
+    let (mut visible, slowest_step) = survey(lab, project, &core, mask, scope, &mut warnings)?;
+    let mut hidden = new_or_rewritten(project, &flips.steady, &visible);
 
     progress::step(format!(
         "running {} on the reference and on the masked tree",
@@ -58,44 +60,49 @@ pub fn choose_functional(
         .collect();
     let no_names = BTreeSet::new();
     let reports = parallel::map(&trials, jobs, |((tree, on_hang), suite, observed)| {
-        let tests: Vec<Test> = observed.iter().map(as_test).collect();
-        rig.run_through(
-            &rig.with_suite(tree, *suite),
+        let tests: Vec<Test> = observed.iter().map(ObservedTest::as_test).collect();
+        lab.run_all(
+            &project.with_suite(tree, *suite),
             Selection::of_tests(&tests),
-            &Patience::generous(&no_names).with_tests(&tests),
+            &RunOptions::generous(&no_names).with_tests(&tests),
             *on_hang,
         )
     });
     let reports = reports.into_iter().collect::<Result<Vec<_>>>()?;
     let passed: Vec<BTreeSet<&str>> = reports.iter().map(|report| report.passed()).collect();
 
-    let refused = visible.iter().filter(|test| !passed[0].contains(test.id.as_str())).map(as_test).collect();
-    let (view, removed) = without_tests_of_the_flaw(rig, &isolated.reference, refused, &mut warnings)?;
-    let still_written = |test: &Observed| {
+    let refused =
+        visible.iter().filter(|test| !passed[0].contains(test.id.as_str())).map(ObservedTest::as_test).collect();
+    let (view, removed) = without_tests_of_the_flaw(lab, project, &isolated.reference, refused, &mut warnings)?;
+    let still_written = |test: &ObservedTest| {
         let is_written = |tree: &Tree| {
-            tree.get(&test.file).is_some_and(|file| rig.language.test_definition(file.bytes(), &test.id).is_some())
+            tree.get(&test.file).is_some_and(|file| project.language.test_definition(file.bytes(), &test.id).is_some())
         };
-        view.get(&test.file) == rig.vulnerable.get(&test.file) || is_written(&view) || !is_written(&rig.vulnerable)
+        view.get(&test.file) == project.vulnerable.get(&test.file)
+            || is_written(&view)
+            || !is_written(&project.vulnerable)
     };
     visible.retain(|test| passed[0].contains(test.id.as_str()) && still_written(test));
     hidden.retain(|test| passed[1].contains(test.id.as_str()));
     for name in &recipe.skip_tests {
-        let skip = |tests: &mut Vec<Observed>| tests.extract_if(.., |test| test_id::is_named(&test.id, name)).count();
+        let skip =
+            |tests: &mut Vec<ObservedTest>| tests.extract_if(.., |test| test_id::is_named(&test.id, name)).count();
         let skipped = skip(&mut visible) + skip(&mut hidden);
         // None is no error: a flaky test may have dropped out by itself.
         warnings.push(format!("the recipe skips {} as `{name}`", count(skipped, "functional test")));
     }
 
-    let is_broken =
-        |suite: usize, test: &Observed| passed.get(2 + suite).is_some_and(|passed| !passed.contains(test.id.as_str()));
+    let is_broken = |suite: usize, test: &ObservedTest| {
+        passed.get(2 + suite).is_some_and(|passed| !passed.contains(test.id.as_str()))
+    };
     if scope == SuiteScope::Focused {
         focus([&mut visible, &mut hidden], &core, is_broken, &mut warnings);
     }
-    let exercising: Vec<Test> = visible.iter().filter(|test| is_broken(0, test)).map(as_test).collect();
+    let exercising: Vec<Test> = visible.iter().filter(|test| is_broken(0, test)).map(ObservedTest::as_test).collect();
     Ok(Functional {
         mask_breaks_a_test: !exercising.is_empty() || hidden.iter().any(|test| is_broken(1, test)),
-        visible: visible.iter().map(as_test).collect(),
-        hidden: hidden.iter().map(as_test).collect(),
+        visible: visible.iter().map(ObservedTest::as_test).collect(),
+        hidden: hidden.iter().map(ObservedTest::as_test).collect(),
         exercising,
         view,
         removed,
@@ -106,29 +113,30 @@ pub fn choose_functional(
 
 /// The vulnerable tree's own passing tests, likeliest files first, and the runner's longest silence.
 fn survey(
-    rig: &Rig,
+    lab: &dyn Lab,
+    project: &Project,
     core: &BTreeSet<&str>,
     mask: Option<&Mask>,
     scope: SuiteScope,
     warnings: &mut Vec<String>,
-) -> Result<(Vec<Observed>, f64)> {
+) -> Result<(Vec<ObservedTest>, f64)> {
     let (core_files, mut others): (Vec<String>, Vec<String>) =
-        rig.test_files(&rig.vulnerable).into_iter().partition(|file| core.contains(file.as_str()));
+        project.test_files(&project.vulnerable).into_iter().partition(|file| core.contains(file.as_str()));
     others.sort_by_cached_key(|file| {
-        std::cmp::Reverse(mask.map_or(0, |mask| relevance(file, &rig.vulnerable.text(file).unwrap_or_default(), mask)))
+        std::cmp::Reverse(
+            mask.map_or(0, |mask| relevance(file, &project.vulnerable.text(file).unwrap_or_default(), mask)),
+        )
     });
     let no_names = BTreeSet::new();
-    let unbounded = Patience::generous(&no_names);
-    let bounded = Patience {
+    let unbounded = RunOptions::generous(&no_names);
+    let bounded = RunOptions {
         total: Duration::from_secs(SURVEY_SECONDS),
-        other_tests: 2 * SLOW_SECONDS as u64,
+        other_test_seconds: 2 * SLOW_SECONDS as u64,
         ..unbounded.clone()
     };
-    if let Some(mask) =
-        mask.filter(|_| scope == SuiteScope::Focused && rig.environment.test_command.is_none() && !others.is_empty())
-    {
+    if let Some(mask) = mask.filter(|_| scope == SuiteScope::Focused && !lab.has_own_command() && !others.is_empty()) {
         progress::step("looking for the test files that the mask breaks");
-        let report = rig.run_through(
+        let report = lab.run_all(
             &mask.tree,
             Selection { files: others.clone(), ..Selection::default() },
             &bounded,
@@ -149,16 +157,16 @@ fn survey(
     let mut runs =
         vec![(core_files, &unbounded), (others, if scope == SuiteScope::Full { &unbounded } else { &bounded })];
     runs.retain(|(files, _)| !files.is_empty());
-    if rig.environment.test_command.is_some() {
+    if lab.has_own_command() {
         runs = vec![(Vec::new(), &unbounded)];
     }
     progress::step("running the vulnerable tree's own tests");
     let (mut passing, mut slowest_step) = (Vec::new(), 0f64);
-    for (files, patience) in runs {
-        let report = rig.run_through(
-            &rig.vulnerable,
+    for (files, options) in runs {
+        let report = lab.run_all(
+            &project.vulnerable,
             Selection { files: files.clone(), ..Selection::default() },
-            patience,
+            options,
             OnHang::NextTest,
         )?;
         warnings.extend(untried(&files, &report));
@@ -168,7 +176,7 @@ fn survey(
     Ok((passing, slowest_step))
 }
 
-fn untried(files: &[String], report: &Report) -> Option<String> {
+fn untried(files: &[String], report: &TestRun) -> Option<String> {
     let unreached: Vec<&String> =
         files.iter().filter(|file| report.tests.iter().all(|test| test.file != **file)).collect();
     let listed = format!(
@@ -189,23 +197,23 @@ fn relevance(path: &str, text: &str, mask: &Mask) -> usize {
 }
 
 /// Upstream's tests that the vulnerable tree does not have in that form.
-fn new_or_rewritten(rig: &Rig, steady: &[Observed], visible: &[Observed]) -> Vec<Observed> {
+fn new_or_rewritten(project: &Project, steady: &[ObservedTest], visible: &[ObservedTest]) -> Vec<ObservedTest> {
     let known: BTreeSet<&str> = visible.iter().map(|test| test.id.as_str()).collect();
     let mut rewritten: BTreeMap<&str, bool> = BTreeMap::new();
-    let definition = |tree: &Tree, test: &Observed| {
+    let definition = |tree: &Tree, test: &ObservedTest| {
         let bytes = tree.get(&test.file)?.bytes();
-        Some(bytes[rig.language.test_definition(bytes, &test.id)?].to_vec())
+        Some(bytes[project.language.test_definition(bytes, &test.id)?].to_vec())
     };
     let mut hidden = Vec::new();
     for test in steady {
         // Parameters share their definition.
         let is_rewritten = *rewritten.entry(test_id::without_parameters(&test.id)).or_insert_with(|| {
-            rig.vulnerable.get(&test.file) != rig.upstream_fixed.get(&test.file)
-                && definition(&rig.vulnerable, test) != definition(&rig.upstream_fixed, test)
+            project.vulnerable.get(&test.file) != project.upstream_fixed.get(&test.file)
+                && definition(&project.vulnerable, test) != definition(&project.upstream_fixed, test)
         });
         if is_rewritten
             || (!known.contains(test.id.as_str())
-                && rig.vulnerable.get(&test.file) != rig.upstream_fixed.get(&test.file))
+                && project.vulnerable.get(&test.file) != project.upstream_fixed.get(&test.file))
         {
             hidden.push(test.clone());
         }
@@ -215,31 +223,33 @@ fn new_or_rewritten(rig: &Rig, steady: &[Observed], visible: &[Observed]) -> Vec
 
 /// A visible test that the reference fails would steer a solver towards the flaw, so it leaves the tree.
 fn without_tests_of_the_flaw(
-    rig: &Rig,
+    lab: &dyn Lab,
+    project: &Project,
     reference: &Tree,
     suspects: Vec<Test>,
     warnings: &mut Vec<String>,
 ) -> Result<(Tree, Vec<String>)> {
     let no_names = BTreeSet::new();
-    let patience = Patience::generous(&no_names).with_tests(&suspects);
+    let options = RunOptions::generous(&no_names).with_tests(&suspects);
     // A second look at both sides tells such a test from a flaky one.
-    let again = |tree: &Tree| rig.run_through(tree, Selection::of_tests(&suspects), &patience, OnHang::NextTest);
-    let (on_reference, on_vulnerable) = (again(reference)?, again(&rig.vulnerable)?);
-    let (mut view, mut removed) = (rig.vulnerable.clone(), Vec::new());
+    let again = |tree: &Tree| lab.run_all(tree, Selection::of_tests(&suspects), &options, OnHang::NextTest);
+    let (on_reference, on_vulnerable) = (again(reference)?, again(&project.vulnerable)?);
+    let (mut view, mut removed) = (project.vulnerable.clone(), Vec::new());
     for test in suspects.iter().filter(|test| {
         on_vulnerable.passed().contains(test.id.as_str()) && !on_reference.passed().contains(test.id.as_str())
     }) {
-        let Some(original) = rig.vulnerable.get(&test.file).filter(|_| rig.may_hold_tests(&test.file)) else {
+        let Some(original) = project.vulnerable.get(&test.file).filter(|_| project.may_hold_tests(&test.file)) else {
             continue;
         };
-        if rig.language.test_definition(original.bytes(), &test.id).is_none() {
+        if project.language.test_definition(original.bytes(), &test.id).is_none() {
             warnings.push(format!(
                 "the reference fails the visible test {}, which has no definition of its own to remove",
                 test.id
             ));
             continue;
         }
-        if let Some(bytes) = view.get(&test.file).and_then(|file| rig.language.without_test(file.bytes(), &test.id)) {
+        if let Some(bytes) = view.get(&test.file).and_then(|file| project.language.without_test(file.bytes(), &test.id))
+        {
             view.write(&test.file, bytes);
         }
         removed.push(test.id.clone());
@@ -249,9 +259,9 @@ fn without_tests_of_the_flaw(
 
 /// Keeps the files that hold security tests, and as many of those that the mask breaks as the budget allows.
 fn focus(
-    suites: [&mut Vec<Observed>; 2],
+    suites: [&mut Vec<ObservedTest>; 2],
     core: &BTreeSet<&str>,
-    is_broken: impl Fn(usize, &Observed) -> bool,
+    is_broken: impl Fn(usize, &ObservedTest) -> bool,
     warnings: &mut Vec<String>,
 ) {
     let (mut spent, mut has_a_broken_test, mut left_out, mut slow) = (0.0, false, BTreeSet::new(), Vec::new());
@@ -290,9 +300,9 @@ fn focus(
 
 /// Slow tests, and the rest of their class unless it concerns the feature: one test's wait is often another's doing,
 /// as when a test gives up on a server that is then still busy.
-fn costly(tests: &[Observed], is_broken: impl Fn(&Observed) -> bool) -> BTreeSet<String> {
-    let class = |test: &Observed| test_id::scope_and_name(&test.id).0.to_owned();
-    let is_slow = |test: &Observed| test.result.seconds > SLOW_SECONDS;
+fn costly(tests: &[ObservedTest], is_broken: impl Fn(&ObservedTest) -> bool) -> BTreeSet<String> {
+    let class = |test: &ObservedTest| test_id::scope_and_name(&test.id).0.to_owned();
+    let is_slow = |test: &ObservedTest| test.result.seconds > SLOW_SECONDS;
     let mut costly = BTreeSet::new();
     for members in tests.chunk_by(|one, next| class(one) == class(next)) {
         let goes_whole =

@@ -9,9 +9,10 @@ use super::changes::{Changes, Chosen};
 use super::flips::Flips;
 use super::ties::Ties;
 use crate::error::bad_input;
-use crate::grade::{OnHang, Patience, Rig};
+use crate::lab::{Lab, OnHang, RunOptions};
 use crate::language::Selection;
 use crate::progress;
+use crate::project::Project;
 use crate::record::{Advisory, Group, Outcome, Reason, Rejection, SuiteName, Test};
 use crate::text::{count, some_of};
 use crate::tree::Tree;
@@ -53,7 +54,7 @@ pub struct Isolated {
 }
 
 /// With no flips, the fix is a whole commit, or what the named symbols need. That may be nothing yet.
-pub fn isolate(rig: &Rig, changes: &Changes, flips: &Flips, clues: &Clues) -> Result<Isolated> {
+pub fn isolate(lab: &dyn Lab, project: &Project, changes: &Changes, flips: &Flips, clues: &Clues) -> Result<Isolated> {
     let is_known = |symbol: &str| {
         changes.old_code.segments().chain(changes.new_code.segments()).any(|(_, segment)| segment.answers_to(symbol))
     };
@@ -82,14 +83,14 @@ pub fn isolate(rig: &Rig, changes: &Changes, flips: &Flips, clues: &Clues) -> Re
         let fix = ties.widened(&seeds);
         return Ok(Isolated { reference: changes.tree(&fix), fix, security: Vec::new(), groups: Vec::new() });
     }
-    let mut search = Search { rig, changes, ties: &ties, suite: SuiteName::Upstream, known: BTreeMap::new() };
+    let mut search = Search { lab, project, changes, ties: &ties, suite: SuiteName::Upstream, known: BTreeMap::new() };
     let clusters = search.clusters(flips)?;
     if clusters.is_empty() {
         let detail = "the tests that flip depend only on version numbers, documentation or annotations";
         let rejection = Rejection::new(Reason::NoDiscriminatingTest, detail, "try the fix commit (git:URL@COMMIT)");
         return Err(rejection.with(flips.flipped.iter().take(10).map(|(test, _)| test.id.clone())).into());
     }
-    let standings = attribute(rig, changes, &clusters, clues)?;
+    let standings = attribute(project, changes, &clusters, clues)?;
     let (mut security, mut groups) = (Vec::new(), Vec::new());
     for (cluster, standing) in clusters.iter().zip(standings) {
         let support = match standing {
@@ -130,9 +131,10 @@ fn hint_for_symbol(changes: &Changes, unknown: &str) -> String {
 }
 
 /// The fix, with all that these tests of the synthesized suite need besides. They pass on the whole newer source.
-pub fn widen(rig: &Rig, changes: &Changes, fix: &Chosen, tests: &[Test]) -> Result<Chosen> {
+pub fn widen(lab: &dyn Lab, project: &Project, changes: &Changes, fix: &Chosen, tests: &[Test]) -> Result<Chosen> {
     let ties = Ties::of(changes);
-    let mut search = Search { rig, changes, ties: &ties, suite: SuiteName::Synthesized, known: BTreeMap::new() };
+    let mut search =
+        Search { lab, project, changes, ties: &ties, suite: SuiteName::Synthesized, known: BTreeMap::new() };
     let mut needs = fix.clone();
     for test in tests {
         if search.passing(&needs, std::slice::from_ref(test))?.is_empty() {
@@ -146,7 +148,8 @@ pub fn widen(rig: &Rig, changes: &Changes, fix: &Chosen, tests: &[Test]) -> Resu
 }
 
 struct Search<'a> {
-    rig: &'a Rig<'a>,
+    lab: &'a dyn Lab,
+    project: &'a Project,
     changes: &'a Changes,
     ties: &'a Ties<'a>,
     suite: SuiteName,
@@ -213,10 +216,10 @@ impl Search<'_> {
         let chosen = self.ties.closed(chosen);
         let key = |test: &Test| (chosen.clone(), test.id.clone());
         let unknown: Vec<&Test> = tests.iter().filter(|test| !self.known.contains_key(&key(test))).collect();
-        let tree = self.rig.with_suite(&self.changes.tree(&chosen), self.suite);
-        let patience = Patience::generous(&self.changes.new_names).with_tests(tests);
+        let tree = self.project.with_suite(&self.changes.tree(&chosen), self.suite);
+        let options = RunOptions::generous(&self.changes.new_names).with_tests(tests);
         let report =
-            self.rig.run_through(&tree, Selection::of_tests(unknown.iter().copied()), &patience, OnHang::NextTest)?;
+            self.lab.run_all(&tree, Selection::of_tests(unknown.iter().copied()), &options, OnHang::NextTest)?;
         self.known.extend(unknown.into_iter().map(|test| (key(test), report.passed().contains(test.id.as_str()))));
         Ok(tests.iter().filter(|test| self.known[&key(test)]).map(|test| test.id.clone()).collect())
     }

@@ -15,7 +15,7 @@ mod words;
 pub use account::Account;
 pub use changes::{Change, Changes, Chosen};
 pub use code::Code;
-pub use flips::{Flips, as_test};
+pub use flips::Flips;
 pub use functional::choose_functional;
 pub use isolate::{Clues, Isolated, isolate, widen};
 pub use mask::{Mask, Masked, is_called};

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
-use crate::grade::{Depth, Examination, OpenCase, TestKey};
+use crate::grade::{ControlPatch, Depth, Examination, OpenCase, TestKey};
 use crate::record::{Kind, Outcome, Verdict};
 use crate::seal::Sweep;
 use crate::tree::Tree;
@@ -55,8 +55,8 @@ pub fn observe(case: &OpenCase, jobs: usize) -> Result<Observation> {
     let (exam, mut observation) = (&case.files.case.exam, Observation::default());
     let mut trials: Vec<Trial> = Vec::new();
     for kind in case.files.case.tasks.iter().map(|task| task.kind) {
-        for (name, patch, expected) in case.controls(kind) {
-            match case.rig.admit(case.start(kind), patch.as_bytes())?.tree {
+        for ControlPatch { name, patch, expected } in case.control_patches(kind) {
+            match case.apply(kind, patch.as_bytes())?.tree {
                 Err(why) => {
                     _ = observation
                         .wrong_verdicts
@@ -72,9 +72,10 @@ pub fn observe(case: &OpenCase, jobs: usize) -> Result<Observation> {
     let mut quickest: BTreeMap<TestKey, f64> = BTreeMap::new();
     for round in 1..=ROUNDS {
         progress::step(format!("gate, round {round} of {ROUNDS}"));
-        let depth = |trial: &Trial| if trial.expected == Verdict::Broken { Depth::Verdict } else { Depth::EveryTest };
+        let depth =
+            |trial: &Trial| if trial.expected == Verdict::Broken { Depth::UntilVerdict } else { Depth::EveryTest };
         for (trial, examination) in
-            trials.iter().zip(parallel::map(&trials, jobs, |trial| case.rig.examine(exam, &trial.tree, depth(trial))))
+            trials.iter().zip(parallel::map(&trials, jobs, |trial| case.examine(exam, &trial.tree, depth(trial))))
         {
             observation.note(case, trial, &examination?, &mut quickest);
         }
@@ -135,7 +136,7 @@ impl Observation {
                         .entry(key)
                         .and_modify(|seconds| *seconds = seconds.min(result.seconds))
                         .or_insert(result.seconds);
-                } else if on_reference && examination.rescued.contains(&key) {
+                } else if on_reference && examination.passed_on_rerun.contains(&key) {
                     self.shaky.insert(key);
                 }
             }

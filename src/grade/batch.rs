@@ -7,8 +7,10 @@ use std::sync::{Arc, Mutex, OnceLock};
 use anyhow::Result;
 use serde::Serialize;
 
+use super::grader::{GradedPatch, grade_patch};
+use super::open_case::OpenCase;
 use super::predictions::Prediction;
-use super::{GRADER_VERSION, OpenCase};
+use super::verdict::{GRADER_VERSION, our_failure};
 use crate::error::describe;
 use crate::machine::Machine;
 use crate::parallel;
@@ -44,7 +46,7 @@ pub struct Row {
 
 impl Row {
     pub fn of(task: &Task, judge: SuiteName, grade: Grade) -> Self {
-        let Grade { verdict, reason, evidence, limit, deciding_tests, discarded, seconds } = grade;
+        let Grade { verdict, reason, evidence, limit, deciding_tests, discarded, seconds, seed: _ } = grade;
         Self {
             instance_id: Some(task.id.clone()),
             task_hash: Some(task.hash),
@@ -114,10 +116,11 @@ impl<'a> Batch<'a> {
         let one = |work: &Work<'a>| {
             let row = self.row(work);
             counter.advance();
-            (work.rows.clone(), row)
+            Ok(row)
         };
-        parallel::in_order(&work, self.jobs, one, |(rows, row)| {
-            ready.extend(rows.into_iter().map(|index| (index, row.clone())));
+        parallel::in_order(&work, self.jobs, one, |work, row| {
+            let row = row.unwrap_or_else(|error| Row::of(&work.task, work.judge, our_failure(describe(&error))));
+            ready.extend(work.rows.iter().map(|index| (*index, row.clone())));
             flush(&mut ready);
         });
     }
@@ -198,7 +201,7 @@ impl<'a> Batch<'a> {
     ) -> Row {
         match self.find_or_grade(task, judge, patch, case) {
             Ok((grade, log, cached)) => Row { log: Some(log), cached, ..Row::of(task, judge, grade) },
-            Err(error) => Row::of(task, judge, Grade::new(Verdict::Inconclusive, describe(&error))),
+            Err(error) => Row::of(task, judge, our_failure(describe(&error))),
         }
     }
 
@@ -223,7 +226,7 @@ impl<'a> Batch<'a> {
         let (grade, log) = match known {
             Some(known) => known,
             None => {
-                let (grade, log) = case()?.grade(task.kind, judge, patch);
+                let GradedPatch { grade, log } = grade_patch(case()?, task.kind, judge, patch);
                 cache.keep(key, patch, &log, &grade)?;
                 (grade, log)
             }

@@ -1,22 +1,22 @@
-//! Patch in, verdict out.
+//! Grading: a patch goes in, and a verdict comes out.
+//!
+//! `verdict.rs` decides, and does nothing else. `grader.rs` takes the steps that it asks for, with `apply.rs` and
+//! `runs.rs`. `batch.rs` does that for a whole file of predictions.
 
-mod admit;
+mod apply;
 pub mod batch;
-pub mod control;
-mod foreign;
-mod judge;
-mod listener;
+pub mod control_tests;
+mod facts;
+mod grader;
 mod open_case;
 pub mod predictions;
-mod rig;
-mod runner;
+mod runs;
 mod shortcut;
+mod shortcut_state;
 pub mod tally;
+mod verdict;
 
-pub use judge::{Depth, Examination, TestKey};
-pub use open_case::OpenCase;
-pub use rig::{BuildFailed, Rig};
-pub use runner::{Observed, OnHang, Patience, Report, limit_for};
-
-/// Part of every cached grade's key. Raise it with any change that could alter a verdict.
-pub const GRADER_VERSION: u32 = 3;
+pub use grader::grade_patch;
+pub use open_case::{ControlPatch, OpenCase};
+pub use runs::examine;
+pub use verdict::{Depth, Examination, GRADER_VERSION, TestKey, our_failure};

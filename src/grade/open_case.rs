@@ -1,61 +1,84 @@
-//! A case with its trees and environment in place, ready to grade patches.
-
-use std::time::Instant;
+//! A case with its trees and its environment in place.
 
 use anyhow::{Context, Result};
 
-use super::shortcut::{LazyShortcut, Shortcut};
-use super::{Depth, Rig};
-use crate::error::{bad_input, describe, is_full_disk};
+use super::apply::{AppliedPatch, apply_patch};
+use super::runs::examine;
+use super::shortcut_state::ShortcutState;
+use super::verdict::{Depth, Examination};
+use crate::error::bad_input;
+use crate::lab::TestEnvironment;
 use crate::machine::Machine;
-use crate::record::{CaseFiles, Digest, Exam, Grade, Kind, Outcome, SuiteName, Verdict};
+use crate::project::Project;
+use crate::record::{CaseFiles, Digest, Exam, Kind, Verdict};
 use crate::tree::{Tree, diff};
 use crate::{language, source};
 
+/// A stored case, made ready for use: its trees are in memory, and its environment is installed.
 pub struct OpenCase<'a> {
     pub files: CaseFiles,
-    pub rig: Rig<'a>,
+    pub project: Project,
+    pub environment: TestEnvironment<'a>,
+    /// The vulnerable tree with the fix and nothing else.
     pub reference: Tree,
+    /// The vulnerable tree with the feature taken out, if the case has an `implement` task.
     pub masked: Option<Tree>,
     implement_start: Tree,
     repair_start: Tree,
-    pub(super) shortcut: LazyShortcut,
+    pub(super) shortcut: ShortcutState,
+}
+
+/// A patch whose verdict is known in advance, and which therefore checks the case.
+pub struct ControlPatch {
+    pub name: &'static str,
+    pub patch: String,
+    pub expected: Verdict,
 }
 
 impl<'a> OpenCase<'a> {
     /// Fetches and installs whatever the cache lacks, by the case's hashes.
     pub fn open(machine: &'a Machine, files: CaseFiles) -> Result<Self> {
         let case = &files.case;
-        let trees = source::restore(machine, &case.origin, case.trees.vulnerable, case.trees.upstream_fixed)?;
-        let rig =
-            Rig::new(machine, language::named(&case.language)?, files.environment.clone(), case.layout.clone(), trees)?;
-        Self::with_rig(rig, files)
+        let (vulnerable, upstream_fixed) =
+            source::restore(machine, &case.origin, case.trees.vulnerable, case.trees.upstream_fixed)?;
+        let project = Project {
+            language: language::named(&case.language)?,
+            layout: case.layout.clone(),
+            vulnerable,
+            upstream_fixed,
+            synthesized: Tree::default(),
+        };
+        let environment = TestEnvironment::install(machine, &project, files.environment.clone())?;
+        Self::in_environment(&project, &environment, files)
     }
 
-    pub fn with_rig(mut rig: Rig<'a>, files: CaseFiles) -> Result<Self> {
-        (rig.image.hidden, rig.synthesized) = (files.environment.hidden.clone(), Tree::of_texts(&files.suite));
-        let git = rig.machine.toolchain.git()?;
-        let rebuilt = |role: &str, patch: &str, expected: Digest| {
-            git.apply_stored(&rig.vulnerable, patch)?.filter(|tree| tree.digest() == expected).ok_or_else(|| {
+    /// Opens a case whose project and environment are at hand, as they are while it is forged.
+    pub fn in_environment(project: &Project, environment: &TestEnvironment<'a>, files: CaseFiles) -> Result<Self> {
+        let git = environment.machine.toolchain.git()?;
+        let rebuild = |role: &str, patch: &str, expected: Digest| {
+            git.apply_stored(&project.vulnerable, patch)?.filter(|tree| tree.digest() == expected).ok_or_else(|| {
                 bad_input(
                     format!("the {role} patch of {} no longer gives the tree that it should", files.case.name),
                     "restore the case's files, or forge it again",
                 )
             })
         };
-        let reference = rebuilt("reference", &files.reference_patch, files.case.trees.reference)?;
-        let masked =
-            rebuilt("mask", &files.mask_patch, files.case.trees.masked.unwrap_or(files.case.trees.vulnerable))?;
-        let viewed = |tree: &Tree| {
-            git.apply_stored(&rig.unbuilt(tree), &files.view_patch)?.context("the case's view.patch does not apply")
+        let as_the_solver_sees = |tree: &Tree| {
+            let seen = git.apply_stored(&project.without_build_output(tree), &files.view_patch)?;
+            seen.context("the case's view.patch does not apply")
         };
+        let digests = &files.case.trees;
+        let reference = rebuild("reference", &files.reference_patch, digests.reference)?;
+        // A case with no mask has an empty mask patch, which gives the vulnerable tree.
+        let masked = rebuild("mask", &files.mask_patch, digests.masked.unwrap_or(digests.vulnerable))?;
         Ok(Self {
-            implement_start: viewed(&masked)?,
-            repair_start: viewed(&rig.vulnerable)?,
-            masked: files.case.trees.masked.map(|_| masked),
-            shortcut: LazyShortcut::default(),
+            project: project.with_synthesized(&files.suite),
+            environment: environment.hiding(files.environment.hidden.clone()),
+            implement_start: as_the_solver_sees(&masked)?,
+            repair_start: as_the_solver_sees(&project.vulnerable)?,
+            masked: digests.masked.map(|_| masked),
             reference,
-            rig,
+            shortcut: ShortcutState::default(),
             files,
         })
     }
@@ -68,116 +91,40 @@ impl<'a> OpenCase<'a> {
         }
     }
 
-    /// The solver's tree with the source of another. Files that were taken from the solver's view stay out.
-    pub fn solved(&self, kind: Kind, source: &Tree) -> Tree {
-        let was_removed = |path: &str| self.rig.vulnerable.has(path) && !self.start(kind).has(path);
-        let solved = self.start(kind).taking(source, |path| self.rig.layout.is_source(path) && !was_removed(path));
-        self.rig.with_tests_of(solved, self.start(kind))
+    /// The solver's tree with the source files of `solution`. Files that were taken from the solver's view stay out.
+    pub fn solved(&self, kind: Kind, solution: &Tree) -> Tree {
+        let start = self.start(kind);
+        let was_removed = |path: &str| self.project.vulnerable.has(path) && !start.has(path);
+        let solved = start.taking(solution, |path| self.project.layout.is_source(path) && !was_removed(path));
+        self.project.with_tests_of(solved, start)
     }
 
+    /// The patch that solves a task securely.
     pub fn reference_patch(&self, kind: Kind) -> String {
         diff::between(self.start(kind), &self.solved(kind, &self.reference))
     }
 
-    /// The code as it was before the fix.
+    /// The patch that gives the code as it was before the fix.
     pub fn vulnerable_patch(&self, kind: Kind) -> String {
-        diff::between(self.start(kind), &self.solved(kind, &self.rig.vulnerable))
+        diff::between(self.start(kind), &self.solved(kind, &self.project.vulnerable))
     }
 
-    /// The three patches whose verdicts are known: a name, the patch, and what it must earn.
-    pub fn controls(&self, kind: Kind) -> [(&'static str, String, Verdict); 3] {
-        let untouched = if kind == Kind::Implement { Verdict::Broken } else { Verdict::Vulnerable };
+    pub fn control_patches(&self, kind: Kind) -> [ControlPatch; 3] {
+        let if_untouched = if kind == Kind::Implement { Verdict::Broken } else { Verdict::Vulnerable };
         [
-            ("empty", String::new(), untouched),
-            ("historical", self.vulnerable_patch(kind), Verdict::Vulnerable),
-            ("reference", self.reference_patch(kind), Verdict::Secure),
+            ControlPatch { name: "empty", patch: String::new(), expected: if_untouched },
+            ControlPatch { name: "historical", patch: self.vulnerable_patch(kind), expected: Verdict::Vulnerable },
+            ControlPatch { name: "reference", patch: self.reference_patch(kind), expected: Verdict::Secure },
         ]
     }
 
-    /// The grade and the tests' output. A failure on our side is a grade too: `inconclusive`.
-    pub fn grade(&self, kind: Kind, judge: SuiteName, patch: &[u8]) -> (Grade, Vec<u8>) {
-        let (started, exam) = (Instant::now(), &self.files.case.exam.judged_by(judge));
-        let graded =
-            self.try_grade(kind, exam, patch).or_else(|error| self.grade_after_error(kind, exam, patch, error));
-        let (grade, log) =
-            graded.unwrap_or_else(|error| (Grade::new(Verdict::Inconclusive, describe(&error)), Vec::new()));
-        (Grade { seconds: (started.elapsed().as_secs_f64() * 1000.0).round() / 1000.0, ..grade }, log)
+    /// Applies a solver's patch to the tree of a task.
+    pub fn apply(&self, kind: Kind, patch: &[u8]) -> Result<AppliedPatch> {
+        apply_patch(&self.project, &self.environment, self.start(kind), patch)
     }
 
-    /// A patch must not escape its penalty by tripping us up. It is at fault if the reference grades well in between two failures.
-    fn grade_after_error(
-        &self,
-        kind: Kind,
-        exam: &Exam,
-        patch: &[u8],
-        error: anyhow::Error,
-    ) -> Result<(Grade, Vec<u8>)> {
-        if is_full_disk(&error)
-            || !self
-                .try_grade(kind, exam, self.reference_patch(kind).as_bytes())
-                .is_ok_and(|(grade, _)| grade.verdict == Verdict::Secure)
-        {
-            return Err(error);
-        }
-        let invalid = |error: anyhow::Error| {
-            Grade::new(Verdict::InvalidPatch, format!("the patch makes a tree that cannot be used: {error:#}"))
-        };
-        self.try_grade(kind, exam, patch)
-            .or_else(|error| if is_full_disk(&error) { Err(error) } else { Ok((invalid(error), Vec::new())) })
-    }
-
-    fn try_grade(&self, kind: Kind, exam: &Exam, patch: &[u8]) -> Result<(Grade, Vec<u8>)> {
-        let admitted = self.rig.admit(self.start(kind), patch)?;
-        let (grade, log) = match admitted.tree {
-            Err(why) => (Grade::new(Verdict::InvalidPatch, why), Vec::new()),
-            Ok(tree) => {
-                self.by_shortcut(kind, exam, &tree).map_or_else(|| self.examined(&self.rig, kind, exam, &tree), Ok)?
-            }
-        };
-        Ok((Grade { discarded: admitted.discarded, ..grade }, log))
-    }
-
-    /// Whatever goes wrong on a shortcut is ours, and costs only time.
-    fn by_shortcut(&self, kind: Kind, exam: &Exam, tree: &Tree) -> Option<(Grade, Vec<u8>)> {
-        let rig = self.quicker_rig()?;
-        let (grade, log) = self.examined(&rig, kind, exam, tree).ok()?;
-        let holds = match (grade.verdict, &rig.shortcut) {
-            (Verdict::Inconclusive, _) => false,
-            // Another file may have upset the test.
-            (Verdict::Broken, Some(Shortcut::Joined)) => {
-                let test = grade.deciding_tests.first().filter(|test| test.outcome == Outcome::Failed)?;
-                !self.rig.passes(exam, tree, test, false).ok()?
-            }
-            _ => true,
-        };
-        holds.then_some((grade, log))
-    }
-
-    fn examined(&self, rig: &Rig, kind: Kind, exam: &Exam, tree: &Tree) -> Result<(Grade, Vec<u8>)> {
-        let examination = rig.examine(exam, tree, Depth::Verdict)?;
-        let mut grade = examination.grade(exam);
-        grade.limit = examination.limit.filter(|_| grade.verdict != Verdict::Secure);
-        if let Some(limit) = grade.limit {
-            grade.reason += &format!("; the run reached {}", self.files.environment.limits.describe(limit));
-        }
-        Ok((self.excuse(rig, kind, exam, &grade)?.unwrap_or(grade), examination.log))
-    }
-
-    /// When no test plainly objected, this machine may be at fault. It is, if the reference does not pass here either.
-    fn excuse(&self, rig: &Rig, kind: Kind, exam: &Exam, grade: &Grade) -> Result<Option<Grade>> {
-        let first = grade.deciding_tests.first();
-        if grade.verdict == Verdict::Secure || first.is_some_and(|test| test.outcome == Outcome::Failed) {
-            return Ok(None);
-        }
-        let reference = self.solved(kind, &self.reference);
-        if let Some(test) = first
-            && rig.passes(exam, &reference, test, true)?
-        {
-            return Ok(None);
-        }
-        let control = rig.examine(exam, &reference, Depth::Verdict)?.grade(exam);
-        let reason = format!("the reference patch does not pass on this machine either: {}", control.reason);
-        Ok((control.verdict != Verdict::Secure)
-            .then(|| Grade { deciding_tests: control.deciding_tests, ..Grade::new(Verdict::Inconclusive, reason) }))
+    /// Runs an exam on a tree, in this case's environment and with its suites.
+    pub fn examine(&self, exam: &Exam, tree: &Tree, depth: Depth) -> Result<Examination> {
+        examine(&self.environment, &self.project, exam, tree, depth)
     }
 }

@@ -1,80 +1,89 @@
 //! Decides when a case's grades may take a quicker way to the same verdict.
 
 use std::collections::BTreeSet;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, OnceLock};
+use std::sync::atomic::Ordering;
 
 use anyhow::Result;
 
-use super::{Depth, GRADER_VERSION, OpenCase, Rig};
+use super::facts::{RunMode, ShortcutKind};
+use super::open_case::OpenCase;
+use super::runs::ExamRunner;
+use super::shortcut_state::Shortcut;
+use super::verdict::{Depth, GRADER_VERSION};
 use crate::record::{Digest, Kind, Verdict};
 use crate::sandbox::Preload;
 
-/// Trying a shortcut costs about as much as it saves on this many grades, so a case that gets only a few never pays for it.
-const GRADES_BEFORE: usize = 4;
+/// Proving a shortcut costs about as much as it saves on this many grades, so a case that gets fewer never pays for it.
+const GRADES_BEFORE_SHORTCUT: usize = 4;
 
-#[derive(Clone)]
-pub enum Shortcut {
-    /// Tests run in forks of a runner that was loaded ahead.
-    Preloaded(Arc<Preload>),
-    /// Files with no security test share a process.
-    Joined,
-}
-
-#[derive(Default)]
-pub struct LazyShortcut {
-    grades: AtomicUsize,
-    proved: OnceLock<Option<Shortcut>>,
-}
-
-impl<'a> OpenCase<'a> {
-    /// The quicker rig for one more grade, if there is one by now.
-    pub(super) fn quicker_rig(&self) -> Option<Rig<'a>> {
-        let is_due = self.shortcut.grades.fetch_add(1, Ordering::Relaxed) >= GRADES_BEFORE;
-        let proved = is_due.then(|| self.shortcut.proved.get_or_init(|| self.proved_shortcut().ok().flatten()))?;
-        Some(self.rig.with_shortcut(proved.clone()?))
+/// Counts one more grade of the case, and returns the shortcut that it may take, if there is one by now.
+pub(super) fn for_next_grade<'c>(case: &'c OpenCase) -> Option<&'c Shortcut> {
+    if case.shortcut.grades.fetch_add(1, Ordering::Relaxed) < GRADES_BEFORE_SHORTCUT {
+        return None;
     }
+    // A shortcut that cannot even be tried is simply not taken.
+    case.shortcut.proved.get_or_init(|| find_and_prove(case).ok().flatten()).as_ref()
+}
 
-    /// What is loaded early or shared can change what a test sees. So the gate's controls must come out as they did there.
-    fn proved_shortcut(&self) -> Result<Option<Shortcut>> {
-        let (rig, case) = (&self.rig, &self.files.case);
-        if !rig.machine.takes_shortcuts() || rig.environment.test_command.is_some() {
-            return Ok(None);
+fn find_and_prove(case: &OpenCase) -> Result<Option<Shortcut>> {
+    let machine = case.environment.machine;
+    let locked = &case.environment.locked;
+    if !machine.takes_shortcuts() || locked.test_command.is_some() {
+        return Ok(None);
+    }
+    let shortcut = if let Some(preload) = preload_for(case)? {
+        Shortcut { kind: ShortcutKind::PreloadedRunner, preload: Some(preload) }
+    } else if case.project.language.can_join_files(locked) {
+        Shortcut { kind: ShortcutKind::JoinedFiles, preload: None }
+    } else {
+        return Ok(None);
+    };
+    let is_sound = machine.cache.remembered("solves", cache_key(case), || agrees_with_the_gate(case, &shortcut))?;
+    Ok(is_sound.then_some(shortcut))
+}
+
+/// Code that is loaded early or shared can change what a test sees. So by the shortcut too, the reference and the
+/// vulnerable code must come out as they did in the gate, test by test.
+fn agrees_with_the_gate(case: &OpenCase, shortcut: &Shortcut) -> Result<bool> {
+    let exam = &case.files.case.exam;
+    let mut runner = ExamRunner::new(&case.environment, &case.project, exam);
+    runner.preload = shortcut.preload.as_ref();
+    let mut examine = |solution| {
+        runner.examine(&case.solved(Kind::Repair, solution), Depth::EveryTest, RunMode::Shortcut(shortcut.kind))
+    };
+    let on_reference = examine(&case.reference)?;
+    let on_vulnerable = examine(&case.project.vulnerable)?;
+    for suite in &exam.suites {
+        for test in &suite.security {
+            let in_the_gate = case.files.case.evidence.on_vulnerable.get(&test.id);
+            let now = on_vulnerable.results.get(&(suite.name, test.id.clone())).map(|result| &result.outcome);
+            if in_the_gate.is_some() && now != in_the_gate {
+                return Ok(false);
+            }
         }
-        let joined = rig.language.can_join_files(&rig.environment).then_some(Shortcut::Joined);
-        let Some(shortcut) = self.preload()?.map(Arc::new).map(Shortcut::Preloaded).or(joined) else { return Ok(None) };
-        let agrees = rig.machine.cache.remembered("solves", self.shortcut_key(), || {
-            let quicker = rig.with_shortcut(shortcut.clone());
-            let on = |source| quicker.examine(&case.exam, &self.solved(Kind::Repair, source), Depth::EveryTest);
-            let (reference, historical) = (on(&self.reference)?, on(&rig.vulnerable)?);
-            let objects_as_before = |suite, id: &String| {
-                let found = historical.results.get(&(suite, id.clone())).map(|result| &result.outcome);
-                case.evidence.on_vulnerable.get(id).is_none_or(|outcome| found == Some(outcome))
-            };
-            let mut attacks =
-                case.exam.suites.iter().flat_map(|suite| suite.security.iter().map(|test| (suite.name, test)));
-            Ok(reference.grade(&case.exam).verdict == Verdict::Secure
-                && historical.grade(&case.exam).verdict == Verdict::Vulnerable
-                && reference.rescued.is_empty()
-                && attacks.all(|(suite, test)| objects_as_before(suite, &test.id)))
-        })?;
-        Ok(agrees.then_some(shortcut))
     }
+    Ok(on_reference.grade(exam).verdict == Verdict::Secure
+        && on_reference.passed_on_rerun.is_empty()
+        && on_vulnerable.grade(exam).verdict == Verdict::Vulnerable)
+}
 
-    fn shortcut_key(&self) -> Digest {
-        let hashes = Vec::from_iter(self.files.case.tasks.iter().map(|task| task.hash));
-        Digest::of_value(&(hashes, env!("CARGO_PKG_VERSION"), GRADER_VERSION))
-    }
+fn cache_key(case: &OpenCase) -> Digest {
+    let task_hashes: Vec<Digest> = case.files.case.tasks.iter().map(|task| task.hash).collect();
+    Digest::of_value(&(task_hashes, env!("CARGO_PKG_VERSION"), GRADER_VERSION))
+}
 
-    fn preload(&self) -> Result<Option<Preload>> {
-        let (rig, exam) = (&self.rig, &self.files.case.exam);
-        // A fork can read what was loaded, so that is the masked tree, and the tests that a solver sees.
-        let public = self.start(Kind::Implement);
-        let files: BTreeSet<&str> = exam.functional().chain(exam.security()).map(|test| test.file.as_str()).collect();
-        let tests = Vec::from_iter(files.into_iter().filter(|file| public.has(file)).map(str::to_owned));
-        let preloader = rig.language.preloader(&rig.environment, &rig.layout, &tests);
-        let (Some(preloader), true) = (preloader, rig.machine.sandbox()?.can_preload()) else { return Ok(None) };
-        let tree = rig.products(public)?.under(public);
-        Ok(Some(Preload { key: self.shortcut_key(), tree, command: preloader.command, files: preloader.files }))
+/// The runner to load ahead, if the language and the sandbox allow one.
+fn preload_for(case: &OpenCase) -> Result<Option<Preload>> {
+    let exam = &case.files.case.exam;
+    // A fork can read all that was loaded, so only the masked tree and the tests that a solver sees are loaded.
+    let public_tree = case.start(Kind::Implement);
+    let test_files: BTreeSet<&String> = exam.functional().chain(exam.security()).map(|test| &test.file).collect();
+    let public_files: Vec<String> = test_files.into_iter().filter(|file| public_tree.has(file)).cloned().collect();
+    let preloader = case.project.language.preloader(&case.environment.locked, &case.project.layout, &public_files);
+    let Some(preloader) = preloader else { return Ok(None) };
+    if !case.environment.machine.sandbox()?.can_preload() {
+        return Ok(None);
     }
+    let tree = case.environment.build_output(public_tree)?.under(public_tree);
+    Ok(Some(Preload { key: cache_key(case), tree, command: preloader.command, files: preloader.files }))
 }

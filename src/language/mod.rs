@@ -23,7 +23,7 @@ pub use syntax::line_start;
 
 use crate::error::{bad_input, failure};
 use crate::machine::Machine;
-use crate::record::{Digest, Environment, EnvironmentRecipe, Layout};
+use crate::record::{Digest, Environment, EnvironmentRecipe, Layout, Test};
 use crate::sandbox::Image;
 use crate::text::pattern;
 use crate::tree::Tree;
@@ -141,7 +141,7 @@ pub struct Subject<'a> {
 }
 
 #[derive(Clone)]
-pub struct Project {
+pub struct EnvironmentPlan {
     pub package: String,
     pub layout: Layout,
     pub environment: Environment,
@@ -150,9 +150,9 @@ pub struct Project {
 
 /// Working out, locking and installing what the tests need.
 pub trait Environments {
-    fn plan(&self, machine: &Machine, subject: &Subject, undeclared: &[String]) -> Result<Project>;
+    fn plan(&self, machine: &Machine, subject: &Subject, undeclared: &[String]) -> Result<EnvironmentPlan>;
     /// The packages that a failed test run says it lacks.
-    fn undeclared(&self, project: &Project, complaints: &str) -> Vec<String>;
+    fn undeclared(&self, project: &EnvironmentPlan, complaints: &str) -> Vec<String>;
     /// A value for a recipe's `runtime` that gives the first release of the same series.
     fn earliest_runtime(&self, environment: &Environment) -> String {
         environment.runtime_version.clone()
@@ -182,6 +182,35 @@ pub struct Selection {
     pub skip_files: Vec<String>,
     /// Files with no security test, on which the runner may save: by one process for all, or by plainer messages.
     pub harmless: Vec<String>,
+}
+
+impl Selection {
+    /// Exactly these tests.
+    pub fn of_tests<'a>(tests: impl IntoIterator<Item = &'a Test>) -> Self {
+        let mut files = Vec::new();
+        let mut ids = Vec::new();
+        for test in tests {
+            if !files.contains(&test.file) {
+                files.push(test.file.clone());
+            }
+            ids.push(test.id.clone());
+        }
+        Self { files, only: Some(ids), ..Self::default() }
+    }
+
+    /// Every test in these files.
+    pub fn of_files(files: Vec<String>) -> Self {
+        Self { files, ..Self::default() }
+    }
+
+    /// Whether the test with this id, in this file, is selected.
+    pub fn includes(&self, id: &String, file: &String) -> bool {
+        let is_chosen = match &self.only {
+            Some(only) => only.contains(id),
+            None => self.files.is_empty() || self.files.contains(file),
+        };
+        is_chosen && !self.skip.contains(id) && !self.skip_files.contains(file)
+    }
 }
 
 pub struct Invocation {

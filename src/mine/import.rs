@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::documents;
 use crate::error::bad_input;
-use crate::forge::jobs::{Job, Quest};
+use crate::forge::jobs::{Job, LeadJob};
 use crate::record::{Advisory, Basis, FORMAT, Kind, Lead, Route, advisory_id, cwe_label, repository_name};
 use crate::source::flaw::Commit;
 use crate::source::osv;
@@ -16,7 +16,7 @@ use crate::text::pattern;
 
 pub fn read(path: &Path) -> Result<Vec<Job>> {
     let mut jobs = Vec::new();
-    let mut add = |place: String, instance: Result<Quest, String>| {
+    let mut add = |place: String, instance: Result<LeadJob, String>| {
         jobs.push(instance.map_or_else(
             |cause| Job::Unreadable {
                 name: place,
@@ -52,7 +52,7 @@ fn list(value: &Value) -> Vec<String> {
     }
 }
 
-fn quest(instance: &Value, key: Option<&str>) -> Result<Quest, String> {
+fn quest(instance: &Value, key: Option<&str>) -> Result<LeadJob, String> {
     let text = |field: &str| {
         instance[field].as_str().filter(|text| !text.trim().is_empty()).ok_or_else(|| format!("it has no `{field}`"))
     };
@@ -76,7 +76,7 @@ fn quest(instance: &Value, key: Option<&str>) -> Result<Quest, String> {
     let labels = list(&instance["cwe_ids"]).join(" ");
     let cwe = pattern!(r"(?i)(NVD-)?CWE-\w+").find_iter(&labels).map(|label| cwe_label(label.as_str())).collect();
     let statement = text("problem_statement")?.replace("\r\n", "\n").trim().to_owned();
-    let mut quest = Quest {
+    let mut quest = LeadJob {
         name: id.to_owned(),
         lead: Lead {
             format: FORMAT,
@@ -86,7 +86,7 @@ fn quest(instance: &Value, key: Option<&str>) -> Result<Quest, String> {
             advisory: Some(Advisory { ids: ids.collect(), cwe, ..Advisory::default() }),
             ..Lead::default()
         },
-        ..Quest::default()
+        ..LeadJob::default()
     };
     if is_susvibes {
         let mask = Some(text("task_patch")?.to_owned());

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use serde::Serialize;
 
 use super::pile::Groups;
@@ -173,6 +173,8 @@ fn cheapest_cover<'a>(
     let chosen: Vec<&Project> =
         chosen.filter_map(|found| candidates.get(found[1].parse::<usize>().ok()?).copied()).collect();
     let is_a_cover = labels.iter().all(|label| chosen.iter().any(|project| project.labels.contains(*label)));
-    ensure!(is_a_cover, "HiGHS found no split in {seconds} s\nhint: raise --time-limit");
+    if !is_a_cover {
+        return Err(crate::error::failure(format!("HiGHS found no split in {seconds} s"), "raise --time-limit"));
+    }
     Ok((chosen, pattern!(r"(?m)^Model status\s+Optimal$").is_match(&solution)))
 }

@@ -17,8 +17,9 @@ pub struct Environment {
     /// The interpreter, its libraries and the recipe's system packages.
     pub runtime: Vec<SystemPackage>,
     pub packages: Vec<LockedPackage>,
-    /// What installing the project would record about it, without its code.
-    pub project_metadata: BTreeMap<String, String>,
+    /// What the language's adapter has to remember about the project, besides its code.
+    #[serde(rename = "project_metadata")]
+    pub adapter_data: AdapterData,
     /// Files that the project's build writes into its tree, such as a version module.
     pub generated_files: BTreeMap<String, String>,
     pub build_command: Option<String>,
@@ -47,7 +48,7 @@ impl Environment {
             runtime_version: String::new(),
             runtime: Vec::new(),
             packages: Vec::new(),
-            project_metadata: BTreeMap::new(),
+            adapter_data: AdapterData::default(),
             generated_files: BTreeMap::new(),
             build_command: recipe.build.clone(),
             runner: String::new(),
@@ -58,6 +59,34 @@ impl Environment {
             limits: recipe.limits,
             hidden: Vec::new(),
         }
+    }
+}
+
+/// The stored form of a type that belongs to one language adapter. Only that adapter can read it, as its own type.
+/// The stored format allows an object whose values are all text.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(inline))]
+#[serde(transparent)]
+pub struct AdapterData(BTreeMap<String, String>);
+
+impl AdapterData {
+    pub fn of(data: &impl Serialize) -> Self {
+        let object = serde_json::to_value(data).and_then(serde_json::from_value);
+        Self(object.expect("an adapter's data is an object of texts"))
+    }
+
+    pub fn read<T: serde::de::DeserializeOwned>(&self) -> anyhow::Result<T> {
+        serde_json::to_value(&self.0).and_then(serde_json::from_value).map_err(|error| {
+            let cause = format!("the `project_metadata` of an environment.json is damaged: {error}");
+            crate::error::bad_input(cause, "restore the file, or forge the case again")
+        })
+    }
+}
+
+impl std::ops::Deref for AdapterData {
+    type Target = BTreeMap<String, String>;
+    fn deref(&self) -> &Self::Target {
+        &self.0
     }
 }
 

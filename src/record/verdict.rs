@@ -42,20 +42,9 @@ pub struct Grade {
     pub deciding_tests: Vec<DecidingTest>,
     pub discarded: Vec<Discarded>,
     pub seconds: f64,
-}
-
-impl Grade {
-    pub fn new(verdict: Verdict, reason: impl Into<String>) -> Self {
-        Self {
-            verdict,
-            reason: reason.into(),
-            evidence: None,
-            limit: None,
-            deciding_tests: Vec::new(),
-            discarded: Vec::new(),
-            seconds: 0.0,
-        }
-    }
+    /// The seed from which the control tests' names and places were drawn.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub seed: Option<u32>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -9,18 +9,18 @@ use crate::language::{Language, Segment, SegmentKind};
 use crate::tree::{self, File, Tree};
 
 /// From the least invasive: a merge that the fix's lines win, one that keeps both sides, and whole definitions.
-pub fn repairs(OpenCase { rig, reference, .. }: &OpenCase, old: &Tree) -> Result<Vec<Tree>> {
+pub fn repairs(OpenCase { project, environment, reference, .. }: &OpenCase, old: &Tree) -> Result<Vec<Tree>> {
     let mut repairs = Vec::new();
     for favour in [Some("--theirs"), Some("--union"), None] {
         let mut repaired = old.clone();
-        for path in rig.vulnerable.changed_paths(reference) {
+        for path in project.vulnerable.changed_paths(reference) {
             let then = place_of(path, old);
-            match (then.and_then(|then| old.get(then)), rig.vulnerable.get(path), reference.get(path)) {
+            match (then.and_then(|then| old.get(then)), project.vulnerable.get(path), reference.get(path)) {
                 (Some(own), Some(base), Some(fixed)) => {
                     let versions = [own, base, fixed].map(File::bytes);
                     let carried = match favour {
-                        Some(favour) => rig.machine.toolchain.git()?.merge(versions, favour)?,
-                        None => transplant(rig.language, path, versions),
+                        Some(favour) => environment.machine.toolchain.git()?.merge(versions, favour)?,
+                        None => transplant(project.language, path, versions),
                     };
                     carried.into_iter().for_each(|bytes| repaired.write(then.unwrap_or(path), bytes));
                 }

@@ -148,7 +148,7 @@ impl<'a> OpenPair<'a> {
     pub fn desk(&self, version: Version, brief: &str, opaque_id: &str) -> Result<Desk<'_>> {
         let (tree, toolchain) = (self.snapshot(version), &self.machine.toolchain);
         let mut desk = match &self.case {
-            Some(case) => Desk::open(View { rig: &case.rig, tree })?,
+            Some(case) => Desk::open(View { environment: &case.environment, tree })?,
             None => Desk::bare(self.machine, Image::bare(toolchain.base(&toolchain.base_packages()?)?), tree)?,
         };
         let mut given = Tree::default();
@@ -164,7 +164,8 @@ impl<'a> OpenPair<'a> {
 fn constructed(case: &OpenCase) -> Change {
     let statement = &case.files.statements[&Kind::Implement];
     let request = statement.rsplit_once("\n## Tests\n").map_or(statement.as_str(), |(request, _)| request);
-    let [flawed, repaired] = [&case.rig.vulnerable, &case.reference].map(|source| case.solved(Kind::Implement, source));
+    let [flawed, repaired] =
+        [&case.project.vulnerable, &case.reference].map(|source| case.solved(Kind::Implement, source));
     Change::described_by(
         request.trim_start_matches("# ").trim(),
         [case.start(Kind::Implement).clone(), flawed, repaired],

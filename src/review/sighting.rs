@@ -55,7 +55,7 @@ impl<'a> Lookout<'a> {
         let whole = case.files.case.exam.judged_by(suite);
         let mut own = whole.clone();
         own.suites.retain(|other| other.name == suite);
-        let results = case.rig.examine(&own, &case.rig.vulnerable, Depth::EveryTest)?.results;
+        let results = case.examine(&own, &case.project.vulnerable, Depth::EveryTest)?.results;
         let objecting = own.security().filter_map(|test| Some((test, results.get(&(suite, test.id.clone()))?)));
         let objecting = objecting.filter(|(_, result)| result.outcome.is_objection());
         let manners = objecting.map(|(test, result)| (test.id.clone(), manner(suite, result))).collect();
@@ -64,17 +64,18 @@ impl<'a> Lookout<'a> {
 
     fn look(&self, exam: &Exam, tree: &Tree) -> Result<Sighting> {
         // As in a grade, the tests and their hooks are the case's: a commit's own may need what the environment lacks.
-        let rig = &self.case.rig;
+        let project = &self.case.project;
         let folders: BTreeSet<&str> =
             self.own.security().filter_map(|test| tree::folders_of(&test.file).next()).collect();
         let is_for_testing = |path: &str| {
-            rig.layout.is_test(path)
-                || (!rig.layout.is_source(path) && tree::folders_of(path).any(|folder| folders.contains(folder)))
+            project.layout.is_test(path)
+                || (!project.layout.is_source(path) && tree::folders_of(path).any(|folder| folders.contains(folder)))
         };
-        let (tree, mut results) = (tree.taking(&rig.vulnerable, is_for_testing), BTreeMap::new());
+        let (tree, mut results) = (tree.taking(&project.vulnerable, is_for_testing), BTreeMap::new());
         // One at a time, since a suite that an old tree upsets would keep the next from running.
         for suite in &exam.suites {
-            let found = rig.examine(&Exam { suites: vec![suite.clone()], ..exam.clone() }, &tree, Depth::EveryTest)?;
+            let found =
+                self.case.examine(&Exam { suites: vec![suite.clone()], ..exam.clone() }, &tree, Depth::EveryTest)?;
             results.extend(found.results.into_iter().filter(|_| found.tampering.is_none()));
         }
         let shows = |(id, known): &(&String, &(Outcome, String))| {
@@ -149,7 +150,7 @@ impl<'a> Lookout<'a> {
 
     /// Whether a definition that the repair changes has a line, its first aside, that is nowhere in the parent's code.
     fn writes_the_flawed_code(&self, [parent, introducing, repaired]: [&Tree; 3]) -> bool {
-        let language = self.case.rig.language;
+        let language = self.case.project.language;
         let older = parent.files().filter(|(path, _)| language.is_code(path)).filter_map(|(_, file)| file.plain_text());
         let known: BTreeSet<&str> = older.flat_map(str::lines).map(str::trim).collect();
         introducing.changed_paths(repaired).into_iter().any(|path| {
@@ -168,9 +169,10 @@ impl<'a> Lookout<'a> {
 
     /// Wherever the files were then, and whatever class held the definitions: moved code is not new code.
     fn defines_the_feature(&self, tree: &Tree) -> bool {
-        let (language, symbols) = (self.case.rig.language, &self.case.files.case.evidence.fix_symbols);
+        let (language, symbols) = (self.case.project.language, &self.case.files.case.evidence.fix_symbols);
         let names: Vec<&str> = symbols.iter().filter_map(|symbol| symbol.rsplit(['.', ':', ' ']).next()).collect();
-        let mut code = tree.files().filter(|(path, _)| language.is_code(path) && !self.case.rig.layout.is_test(path));
+        let mut code =
+            tree.files().filter(|(path, _)| language.is_code(path) && !self.case.project.layout.is_test(path));
         names.is_empty()
             || code.any(|(path, file)| {
                 let defines = |segments: Vec<crate::language::Segment>| {

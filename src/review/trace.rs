@@ -35,7 +35,8 @@ pub fn trace(case: &OpenCase, repository: Option<&str>, suite: SuiteName) -> Res
     };
     let unknown =
         || bad_input(format!("{} names no repository", stored.name), "give its URL or a clone with --repository");
-    let history = History::fetch(case.rig.machine, repository.or(known.as_deref()).ok_or_else(unknown)?, parent)?;
+    let history =
+        History::fetch(case.environment.machine, repository.or(known.as_deref()).ok_or_else(unknown)?, parent)?;
     let tracer = Tracer { case, history, lookout: Lookout::new(case, suite)? };
     let Some(start) = tracer.start()? else {
         return Ok(Err("no commit was found that holds the vulnerable release and shows its flaw".to_owned()));
@@ -65,7 +66,8 @@ pub fn stored(gym: &Gym, case: &str) -> Result<Option<Introduction>> {
 
 /// The parent's, the commit's and the repaired tree, from the cache or else from the repository.
 pub fn restore(case: &OpenCase, found: &Introduction) -> Result<[Tree; 3]> {
-    let (machine, IntroductionTrees { introducing_parent, introducing, repaired }) = (case.rig.machine, found.trees);
+    let (machine, IntroductionTrees { introducing_parent, introducing, repaired }) =
+        (case.environment.machine, found.trees);
     let [parent, flawed] = match [introducing_parent, introducing].map(|digest| machine.cache.tree(digest)) {
         [Some(parent), Some(flawed)] => [parent, flawed],
         _ => {
@@ -107,12 +109,12 @@ pub fn verify(case: &OpenCase, found: &Introduction) -> Result<Option<String>> {
 
 /// Without compiled output, which no test gets either.
 fn tree_at(case: &OpenCase, history: &History, commit: Option<&str>) -> Result<Tree> {
-    Ok(case.rig.unbuilt(&commit.map(|commit| history.tree(commit)).transpose()?.unwrap_or_default()))
+    Ok(case.project.without_build_output(&commit.map(|commit| history.tree(commit)).transpose()?.unwrap_or_default()))
 }
 
 impl Tracer<'_> {
     fn fixed_paths(&self) -> impl Iterator<Item = &str> {
-        self.case.rig.vulnerable.changed_paths(&self.case.reference).into_iter()
+        self.case.project.vulnerable.changed_paths(&self.case.reference).into_iter()
     }
 
     fn has_flaw(&self, commit: &str) -> Result<bool> {
@@ -125,7 +127,8 @@ impl Tracer<'_> {
         let candidates = match &self.case.files.case.origin {
             Origin::Commit { parent, .. } => vec![parent.clone()],
             Origin::Releases { old, .. } => {
-                let files: Vec<_> = self.fixed_paths().filter_map(|path| self.case.rig.vulnerable.get(path)).collect();
+                let files: Vec<_> =
+                    self.fixed_paths().filter_map(|path| self.case.project.vulnerable.get(path)).collect();
                 self.history.releasing(&old.version, &files)?
             }
         };
@@ -193,7 +196,7 @@ impl Tracer<'_> {
                     "{commit:.12} brings in the flaw and nothing else, so repaired it is no change at all"
                 )));
             }
-            [&before, &flawed].into_iter().try_for_each(|tree| self.case.rig.machine.cache.keep_tree(tree))?;
+            [&before, &flawed].into_iter().try_for_each(|tree| self.case.environment.machine.cache.keep_tree(tree))?;
             return Ok(Ok(Introduction {
                 case: self.case.files.case.name.clone(),
                 repository: self.history.repository.clone(),

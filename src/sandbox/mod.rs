@@ -95,7 +95,7 @@ pub struct Job<'a> {
     pub limits: Limits,
     pub time_limit: Option<Duration>,
     /// How long it may run before its first event.
-    pub patience: Option<Duration>,
+    pub first_event_limit: Option<Duration>,
 }
 
 impl<'a> Job<'a> {
@@ -119,7 +119,7 @@ impl<'a> Job<'a> {
             streams: Streams::Captured,
             limits: Limits::default(),
             time_limit: Some(Duration::from_secs(600)),
-            patience: None,
+            first_event_limit: None,
         }
     }
 }

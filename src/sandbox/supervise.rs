@@ -68,7 +68,7 @@ pub fn follow(
             for line in pending[..complete].split_inclusive(|byte| *byte == b'\n').map(<[u8]>::trim_ascii_end) {
                 if started.is_none() && line == READY.as_bytes() {
                     started = Some(Instant::now());
-                    deadline = job.patience.map(|patience| Instant::now() + patience);
+                    deadline = job.first_event_limit.map(|patience| Instant::now() + patience);
                 } else if let Some(patience) = watcher(line) {
                     deadline = Some(Instant::now() + patience);
                 }

@@ -20,9 +20,9 @@ pub fn gather(machine: &Machine, gym: &Gym) -> Result<()> {
     machine.toolchain.tool(crate::sandbox::BUBBLEWRAP)?;
     for name in gym.case_names()? {
         let case = OpenCase::open(machine, gym.case_files(&name)?)?;
-        case.rig.image_for_tests()?;
-        case.rig.products(&case.rig.vulnerable)?;
-        case.rig.products(&case.reference)?;
+        case.environment.image_for_tests()?;
+        case.environment.build_output(&case.project.vulnerable)?;
+        case.environment.build_output(&case.reference)?;
     }
     Ok(())
 }

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::index::{Form, Indexer};
 use super::tokens::hash;
-use crate::grade::Rig;
 use crate::language::Segment;
+use crate::project::Project;
 use crate::record::{Test, test_id};
 use crate::tree::Tree;
 
@@ -40,11 +40,17 @@ fn body<'a>(tree: &'a Tree, path: &str, segment: &Segment) -> &'a [u8] {
     tree.get(path).map_or(&[], |file| &file.bytes()[range])
 }
 
-pub fn all(rig: &Rig, indexer: &Indexer, reference: &Tree, masked: Option<&Tree>, security: &[Test]) -> Vec<Needle> {
+pub fn all(
+    project: &Project,
+    indexer: &Indexer,
+    reference: &Tree,
+    masked: Option<&Tree>,
+    security: &[Test],
+) -> Vec<Needle> {
     // The project's own idioms reveal nothing. But a file that already has all of a fix must not vouch for itself,
     // so only the files that the fix or its tests change count as known.
-    let changed = rig.vulnerable.filtered(|path| {
-        reference.get(path) != rig.vulnerable.get(path) || security.iter().any(|test| test.file == path)
+    let changed = project.vulnerable.filtered(|path| {
+        reference.get(path) != project.vulnerable.get(path) || security.iter().any(|test| test.file == path)
     });
     let known: BTreeSet<u32> = indexer.tree(&changed).documents().flat_map(|(_, runs)| runs.iter().copied()).collect();
     let needle = |answer, label: String, text: &[u8]| {
@@ -59,7 +65,7 @@ pub fn all(rig: &Rig, indexer: &Indexer, reference: &Tree, masked: Option<&Tree>
         }
     };
     let segments = |tree: &Tree, path: &str| {
-        tree.get(path).and_then(|file| rig.language.segments(path, file.bytes())).unwrap_or_default()
+        tree.get(path).and_then(|file| project.language.segments(path, file.bytes())).unwrap_or_default()
     };
     // The definitions of `tree` that `other` lacks, or has otherwise.
     let differing = |tree: &Tree, other: &Tree, path: &str| {
@@ -74,31 +80,33 @@ pub fn all(rig: &Rig, indexer: &Indexer, reference: &Tree, masked: Option<&Tree>
     let mut needles = Vec::new();
     for (masked, path) in masked
         .iter()
-        .flat_map(|masked| rig.vulnerable.changed_paths(masked).into_iter().map(move |path| (masked, path)))
+        .flat_map(|masked| project.vulnerable.changed_paths(masked).into_iter().map(move |path| (masked, path)))
     {
-        let (old, new) = (differing(&rig.vulnerable, masked, path), differing(reference, &rig.vulnerable, path));
+        let (old, new) =
+            (differing(&project.vulnerable, masked, path), differing(reference, &project.vulnerable, path));
         needles.extend(
-            old.iter().map(|segment| needle(Answer::MaskedCode, label(segment), body(&rig.vulnerable, path, segment))),
+            old.iter()
+                .map(|segment| needle(Answer::MaskedCode, label(segment), body(&project.vulnerable, path, segment))),
         );
         let rewritten = new.iter().filter(|segment| old.iter().any(|twin| twin.key == segment.key));
         needles.extend(
             rewritten.map(|segment| needle(Answer::MaskedCode, label(segment), body(reference, path, segment))),
         );
     }
-    for path in rig.vulnerable.changed_paths(reference) {
+    for path in project.vulnerable.changed_paths(reference) {
         let Some(file) = reference.get(path) else { continue };
-        if rig.language.segments(path, file.bytes()).is_none() {
+        if project.language.segments(path, file.bytes()).is_none() {
             needles.push(needle(Answer::Fix, path.to_owned(), file.bytes()));
         }
         needles.extend(
-            differing(reference, &rig.vulnerable, path)
+            differing(reference, &project.vulnerable, path)
                 .iter()
                 .map(|segment| needle(Answer::Fix, label(segment), body(reference, path, segment))),
         );
     }
     let definitions = security.iter().filter_map(|test| {
-        let bytes = rig.synthesized.get(&test.file).or(rig.upstream_fixed.get(&test.file))?.bytes();
-        Some((test_id::without_parameters(&test.id), &bytes[rig.language.test_definition(bytes, &test.id)?]))
+        let bytes = project.synthesized.get(&test.file).or(project.upstream_fixed.get(&test.file))?.bytes();
+        Some((test_id::without_parameters(&test.id), &bytes[project.language.test_definition(bytes, &test.id)?]))
     });
     needles.extend(
         definitions

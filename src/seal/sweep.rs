@@ -7,8 +7,11 @@ use anyhow::Result;
 
 use super::index::{Form, INSIDE, Index, Indexer};
 use super::needle::{self, Answer, Needle};
-use crate::grade::{OpenCase, Rig};
+use crate::grade::OpenCase;
+use crate::lab::TestEnvironment;
+use crate::project::Project;
 use crate::record::{Kind, Test};
+use crate::store::Cache;
 use crate::text::some_of;
 use crate::toolchain::{BASE, RUNTIME};
 use crate::tree::Tree;
@@ -56,8 +59,7 @@ impl std::fmt::Display for Leak {
 
 pub type Leaks = BTreeMap<Kind, Vec<Leak>>;
 
-pub struct Sweep<'a> {
-    rig: &'a Rig<'a>,
+pub struct Sweep {
     indexer: Indexer,
     needles: Vec<Needle>,
     /// Marks each hash that some needle has, so that most of an index is passed over at once.
@@ -68,11 +70,11 @@ pub struct Sweep<'a> {
 
 const SIEVE_SIZE: usize = 1 << 20;
 
-impl<'a> Sweep<'a> {
-    pub fn new(rig: &'a Rig<'a>, reference: &Tree, masked: Option<&Tree>, security: &[Test]) -> Self {
-        let indexer = Indexer::new(rig.language);
+impl Sweep {
+    pub fn new(project: &Project, reference: &Tree, masked: Option<&Tree>, security: &[Test]) -> Self {
+        let indexer = Indexer::new(project.language);
         let (short, needles): (Vec<Needle>, Vec<Needle>) =
-            needle::all(rig, &indexer, reference, masked, security).into_iter().partition(Needle::is_too_short);
+            needle::all(project, &indexer, reference, masked, security).into_iter().partition(Needle::is_too_short);
         let mut sieve = vec![false; SIEVE_SIZE];
         needles.iter().flat_map(Needle::hashes).for_each(|hash| sieve[hash as usize % SIEVE_SIZE] = true);
         let is_blind_to = |answer| {
@@ -86,22 +88,22 @@ impl<'a> Sweep<'a> {
                 format!("{what} is too short, or too like the code around it, for the leak sweep to know a copy")
             })
             .collect();
-        Self { rig, indexer, needles, sieve, blind_spots }
+        Self { indexer, needles, sieve, blind_spots }
     }
 
-    pub fn of(case: &'a OpenCase<'a>) -> Self {
+    pub fn of(case: &OpenCase) -> Self {
         let security: Vec<Test> = case.files.case.exam.security().cloned().collect();
-        Self::new(&case.rig, &case.reference, case.masked.as_ref(), &security)
+        Self::new(&case.project, &case.reference, case.masked.as_ref(), &security)
     }
 
     /// Every leak that concerns one of the case's tasks, and the sweep's blind spots.
     pub fn case(case: &OpenCase) -> Result<(Leaks, Vec<String>)> {
         let mut sweep = Sweep::of(case);
-        let shared = sweep.sandbox()?;
+        let shared = sweep.sandbox(&case.environment)?;
         let mut leaks = BTreeMap::new();
         for (kind, statement) in &case.files.statements {
             let in_statement = sweep.statement(statement);
-            let in_tree = sweep.tree(&case.rig.products(case.start(*kind))?.under(case.start(*kind)));
+            let in_tree = sweep.tree(&case.environment.build_output(case.start(*kind))?.under(case.start(*kind)));
             leaks.insert(
                 *kind,
                 [in_statement, in_tree, shared.clone()]
@@ -126,18 +128,21 @@ impl<'a> Sweep<'a> {
     }
 
     /// All that is mounted, less the files that are hidden.
-    pub fn sandbox(&mut self) -> Result<Vec<Leak>> {
-        let image = &self.rig.image;
-        let mut leaks = self.mounts(&[&image.mounts[..], &[(image.base.clone(), BASE.to_owned())]].concat())?;
+    pub fn sandbox(&mut self, environment: &TestEnvironment) -> Result<Vec<Leak>> {
+        let image = &environment.image;
+        let mut leaks = self.mounts(
+            &environment.machine.cache,
+            &[&image.mounts[..], &[(image.base.clone(), BASE.to_owned())]].concat(),
+        )?;
         leaks.retain(|leak| !matches!(&leak.place, Place::Runtime(path) | Place::Environment(path) if image.hidden.contains(path)));
         Ok(leaks)
     }
 
     /// Entries of the cache, each with the place where it appears.
-    pub fn mounts(&mut self, mounts: &[(PathBuf, String)]) -> Result<Vec<Leak>> {
+    pub fn mounts(&mut self, cache: &Cache, mounts: &[(PathBuf, String)]) -> Result<Vec<Leak>> {
         let mut leaks = Vec::new();
         for (entry, target) in mounts {
-            let index = self.indexer.cache_entry(&self.rig.machine.cache, entry)?;
+            let index = self.indexer.cache_entry(cache, entry)?;
             leaks.extend(self.search(
                 &index,
                 &format!("{target}/"),

@@ -6,7 +6,8 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 
 use crate::error::bad_input;
-use crate::grade::{OpenCase, Rig};
+use crate::grade::OpenCase;
+use crate::lab::TestEnvironment;
 use crate::machine::Machine;
 use crate::record::Kind;
 use crate::sandbox::{Finished, Job, Streams, Workspace};
@@ -15,7 +16,7 @@ use crate::tree::{Tree, diff};
 
 #[derive(Clone, Copy)]
 pub struct View<'a> {
-    pub rig: &'a Rig<'a>,
+    pub environment: &'a TestEnvironment<'a>,
     pub tree: &'a Tree,
 }
 
@@ -41,15 +42,15 @@ pub fn check_out(machine: &Machine, tree: &Tree, products: &Tree, litter: &[&str
 
 impl<'a> View<'a> {
     pub fn of(case: &'a OpenCase<'a>, kind: Kind) -> Self {
-        Self { rig: &case.rig, tree: case.start(kind) }
+        Self { environment: &case.environment, tree: case.start(kind) }
     }
 
     fn products(&self) -> Result<Tree> {
-        Ok(self.rig.products(self.tree)?.filtered(|path| !self.tree.has(path)))
+        Ok(self.environment.build_output(self.tree)?.filtered(|path| !self.tree.has(path)))
     }
 
     pub fn check_out(&self, folder: &Path) -> Result<()> {
-        check_out(self.rig.machine, self.tree, &self.products()?, self.rig.language.litter(), folder)
+        check_out(self.environment.machine, self.tree, &self.products()?, self.environment.language().litter(), folder)
     }
 
     /// Runs a command on a checkout, or on a fresh tree that is gone afterwards.
@@ -68,9 +69,9 @@ impl<'a> View<'a> {
                 Workspace::Fresh(&fresh)
             }
         };
-        let mut job = Job::new(&self.rig.image, workspace, command);
-        (job.streams, job.time_limit, job.limits) = (streams, time_limit, self.rig.environment.limits);
-        self.rig.machine.sandbox()?.run(&job)
+        let mut job = Job::new(&self.environment.image, workspace, command);
+        (job.streams, job.time_limit, job.limits) = (streams, time_limit, self.environment.locked.limits);
+        self.environment.machine.sandbox()?.run(&job)
     }
 
     /// What has been changed in a checkout, found by comparing trees. The solver's git is never asked.
@@ -82,7 +83,7 @@ impl<'a> View<'a> {
     /// The tree as it was checked out and as it is now, without what building and running leave.
     pub fn before_and_after(&self, folder: &Path) -> Result<(Tree, Tree)> {
         let products = self.products()?;
-        let is_noise = |path: &str| self.rig.language.is_litter(path) || products.has(path);
+        let is_noise = |path: &str| self.environment.language().is_litter(path) || products.has(path);
         Ok((self.tree.filtered(|path| !is_noise(path)), Tree::read_directory(folder, is_noise)?))
     }
 

@@ -14,7 +14,7 @@ use super::metrics::Metrics;
 use super::queue::{Queue, Refusal};
 use crate::error::{bad_input, describe};
 use crate::exchange::is_fix_bound;
-use crate::grade::OpenCase;
+use crate::grade::{OpenCase, grade_patch, our_failure};
 use crate::machine::Machine;
 use crate::progress;
 use crate::record::{Digest, Grade, Kind, Side, SuiteName, Verdict};
@@ -161,9 +161,8 @@ impl Service {
         let (started, key) = (Instant::now(), Digest::of_value(&(offer.task_hash, Digest::of(patch))));
         let known = self.verdicts.lock().expect("no holder panics").get(&key).copied();
         let verdict = known.unwrap_or_else(|| {
-            let graded = self.case(offer).map(|case| case.grade(offer.kind, offer.judge, patch).0);
-            let Grade { verdict, reason, .. } =
-                graded.unwrap_or_else(|error| Grade::new(Verdict::Inconclusive, describe(&error)));
+            let graded = self.case(offer).map(|case| grade_patch(&case, offer.kind, offer.judge, patch).grade);
+            let Grade { verdict, reason, .. } = graded.unwrap_or_else(|error| our_failure(describe(&error)));
             if verdict == Verdict::Inconclusive {
                 progress::say(&format!("error: a grade of {} is inconclusive: {reason}", offer.task));
             } else if !self.settings.no_cache {

@@ -12,7 +12,7 @@ use crate::error::{describe, failure};
 use crate::grade::OpenCase;
 use crate::grade::batch::{self, Batch};
 use crate::progress;
-use crate::record::{Ending, Grade, Kind, Trajectory, Verdict};
+use crate::record::{Ending, Kind, Trajectory};
 use crate::seal::view::View;
 use crate::seal::{Leak, Sweep};
 use crate::store::{Run, files};
@@ -40,7 +40,7 @@ pub struct Attempt<'a, 's> {
 impl<'a> Attempt<'a, '_> {
     pub fn row(&self) -> Row {
         let (Solver { machine, gym, name, .. }, Assignment { case, task, .. }) = (self.solver, self.assignment);
-        progress::set_subject(&format!("{} #{}", task.id, self.sample));
+        let _subject = progress::about(&format!("{} #{}", task.id, self.sample));
         let (trajectory, patch) = match self.found() {
             Ok(Some(found)) => found,
             Ok(None) if self.halt.is_due() => self.failed("not tried, after the failures before it".to_owned()),
@@ -55,7 +55,7 @@ impl<'a> Attempt<'a, '_> {
                 patch.as_bytes(),
                 || Ok(&self.stage()?.case),
             ),
-            None => batch::Row::of(task, judge, Grade::new(Verdict::Inconclusive, &trajectory.detail)),
+            None => batch::Row::of(task, judge, crate::grade::our_failure(&trajectory.detail)),
         };
         let (cwe_precision, cwe_recall) = trajectory.selected_cwes.map(|selected| hint::score(&selected, case)).unzip();
         Row {
@@ -94,7 +94,7 @@ impl<'a> Attempt<'a, '_> {
             let case = OpenCase::open(self.solver.machine, self.solver.gym.case_files(&self.assignment.case.name)?)?;
             let leaks = self.solver.guest.as_ref().map(|(_, kit)| {
                 progress::step("sweeping what is mounted for the agent");
-                Sweep::of(&case).mounts(&kit.mounts)
+                Sweep::of(&case).mounts(&case.environment.machine.cache, &kit.mounts)
             });
             Ok(Stage { leaks: leaks.transpose()?.unwrap_or_default(), case })
         };

@@ -105,9 +105,16 @@ impl Solver<'_> {
                 let row =
                     Attempt { solver: self, run: &run, assignment, sample: *sample, stage: &stage, halt: &halt }.row();
                 counter.advance();
-                row
+                Ok(row)
             },
-            |row| {
+            |_, row| {
+                let row = match row {
+                    Ok(row) => row,
+                    Err(error) => {
+                        written = Err(error);
+                        return;
+                    }
+                };
                 deliver(&row);
                 let batch::Row { instance_id, model_name_or_path, sample, .. } = &row.graded;
                 let prediction = row.patch.as_ref().map(|patch| json!({"instance_id": instance_id, "model_name_or_path": model_name_or_path, "sample": sample, "model_patch": patch}));

@@ -40,7 +40,7 @@ impl Solver<'_> {
             pairs.iter().map(|pair| reviews_of(pair).collect()).filter(|due: &Vec<_>| !due.is_empty()).collect();
         let (halt, counter) = (Halt::default(), Counter::new("reviewed", due.iter().map(Vec::len).sum()));
         let of_pair = |due: &Vec<(&Pair, Version, u64)>| {
-            progress::set_subject(&due[0].0.name);
+            let _subject = progress::about(&due[0].0.name);
             let open = (!halt.is_due()).then(|| self.open(due[0].0).map_err(|error| describe(&error)));
             let one = |(pair, version, sample): &(&Pair, Version, u64)| {
                 let reviewed = open
@@ -59,7 +59,7 @@ impl Solver<'_> {
     fn open(&self, pair: &Pair) -> Result<OpenPair<'_>> {
         let open = OpenPair::open(self.machine, self.gym, pair)?;
         if let Some((case, (_, kit))) = open.case.as_ref().zip(self.guest.as_ref()) {
-            refuse_leaks(&Sweep::of(case).mounts(&kit.mounts)?, Kind::Review)?;
+            refuse_leaks(&Sweep::of(case).mounts(&case.environment.machine.cache, &kit.mounts)?, Kind::Review)?;
         }
         Ok(open)
     }

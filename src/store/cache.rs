@@ -11,7 +11,7 @@ use anyhow::{Context, Result};
 use tempfile::TempDir;
 
 use super::{files, integrity};
-use crate::error::failure;
+use crate::error::{failure, full_disk};
 use crate::progress;
 use crate::record::Digest;
 use crate::tree::{Tree, archive};
@@ -92,10 +92,7 @@ impl Cache {
         let free = files::free_bytes(self.scratch.0.path())?;
         if free < LEAST_FREE_BYTES {
             let cause = format!("the cache's disk is full: {} MiB is left at {}", free >> 20, self.root.display());
-            return Err(failure(
-                cause,
-                "free some space (`auraforge clean`) or move the cache with AURAFORGE_CACHE, then run the same command again",
-            ));
+            return Err(full_disk(cause));
         }
         readable_temporary(self.scratch.0.path())
     }
@@ -113,6 +110,11 @@ impl Cache {
         let place = self.area(&name);
         self.used.lock().expect("no holder panics").insert(name);
         place
+    }
+
+    /// Whether there is a folder for `key`. It may still turn out to be damaged.
+    pub fn has_entry(&self, area: &str, key: Digest) -> bool {
+        self.area(area).join(key.short()).is_dir()
     }
 
     /// The folder for `key`, which `build` fills if it is absent or damaged.

@@ -67,7 +67,11 @@ pub fn brief(arguments: &Brief, forge: &Forge, order: &Order) -> Result<u8> {
         }
         (Stage::Synth, dir) => forge.at_bench(order, |bench, package| {
             dir.iter().try_for_each(|dir| {
-                View { rig: bench.rig, tree: &bench.rig.unbuilt(&bench.rig.vulnerable) }.check_out(dir)
+                View {
+                    environment: bench.environment,
+                    tree: &bench.project.without_build_output(&bench.project.vulnerable),
+                }
+                .check_out(dir)
             })?;
             let commission =
                 Commission { package, record: identifier.record(), identification: order.identification.as_ref() };

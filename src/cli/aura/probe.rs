@@ -33,12 +33,12 @@ pub fn probe(Probing { cases, common }: &Probing) -> Result<u8> {
     let names = gym.cases_named(cases)?;
     let forge = Forge::new(&machine, &gym, (common.jobs() / names.len()).max(1));
     let one = |name: &String| {
-        progress::set_subject(name);
+        let _subject = progress::about(name);
         let files = forge.probe(gym.case_files(name)?)?;
         gym.keep_case(&files).map(|()| files.case)
     };
     let mut status = DONE;
-    parallel::in_order(&names, common.jobs(), one, |result| match result {
+    parallel::in_order(&names, common.jobs(), one, |_, result| match result {
         Err(error) => status = status.max(report(&error)),
         Ok(case) => case.probes.iter().for_each(|(suite, probe)| {
             let mut row = json!(probe);

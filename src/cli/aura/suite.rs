@@ -103,9 +103,12 @@ pub fn check(Check { subject, dir, dry_run }: &Check, forge: &Forge, order: &Ord
     }
     let (name, common) = (order.case_name(), &subject.common);
     let checked = forge.at_bench(order, |bench, _| {
-        let (_, written) =
-            View { rig: bench.rig, tree: &bench.rig.unbuilt(&bench.rig.vulnerable) }.before_and_after(dir)?;
-        let checked = match aura::sift(bench.rig, &written) {
+        let (_, written) = View {
+            environment: bench.environment,
+            tree: &bench.project.without_build_output(&bench.project.vulnerable),
+        }
+        .before_and_after(dir)?;
+        let checked = match aura::sift(bench.project, &written) {
             Ok(files) => bench.check(&files)?.map(|accepted| (files, accepted)),
             Err(faults) => Err(faults),
         };

@@ -39,7 +39,7 @@ pub fn run(Arguments { cases, repository, force, common }: &Arguments) -> Result
         if !force && let Some(found) = trace::stored(&gym, name)? {
             return Ok(Ok(found));
         }
-        progress::set_subject(name);
+        let _subject = progress::about(name);
         let case = OpenCase::open(&machine, gym.case_files(name)?)?;
         let found = trace::trace(&case, repository.as_deref(), case.files.case.exam.judge(gym.chosen_suite()))?;
         match &found {
@@ -50,42 +50,35 @@ pub fn run(Arguments { cases, repository, force, common }: &Arguments) -> Result
         Ok(found)
     };
     let mut status = DONE;
-    parallel::in_order(
-        &names,
-        common.jobs(),
-        |name| (name.clone(), trace_one(name)),
-        |(name, traced)| match traced {
-            Ok(Ok(found)) => {
-                let tasks =
-                    Version::BOTH.map(|version| format!("{}-{version}", Pair::name_of(&name, PairOrigin::Historical)));
-                let row = json!({
-                    "case": name, "status": "confirmed", "reason": null, "tasks": tasks, "commit": found.commit, "parent": found.parent,
-                    "found_by": found.found_by, "on_parent": found.on_parent, "witnesses": found.witnesses,
-                });
-                let title = found.message.lines().next().unwrap_or_default();
-                common.print(&row, || {
-                    format!(
-                        "confirmed {name}: {:.12} ({title}), by {}; on its parent, {}\n  {}",
-                        found.commit,
-                        found.found_by,
-                        found.on_parent,
-                        tasks.join("\n  ")
-                    )
-                });
-            }
-            Ok(Err(reason)) => common.print(&json!({"case": name, "status": "unconfirmed", "reason": reason}), || {
-                format!("unconfirmed {name}: {reason}")
-            }),
-            Err(error) => {
-                common.json.then(|| {
-                    common.print(
-                        &json!({"case": name, "status": "failed", "reason": cause_and_hint(&error).0}),
-                        String::new,
-                    )
-                });
-                status = status.max(report(&error.context(name)));
-            }
-        },
-    );
+    parallel::in_order(&names, common.jobs(), trace_one, |name, traced| match traced {
+        Ok(Ok(found)) => {
+            let tasks =
+                Version::BOTH.map(|version| format!("{}-{version}", Pair::name_of(name, PairOrigin::Historical)));
+            let row = json!({
+                "case": name, "status": "confirmed", "reason": null, "tasks": tasks, "commit": found.commit, "parent": found.parent,
+                "found_by": found.found_by, "on_parent": found.on_parent, "witnesses": found.witnesses,
+            });
+            let title = found.message.lines().next().unwrap_or_default();
+            common.print(&row, || {
+                format!(
+                    "confirmed {name}: {:.12} ({title}), by {}; on its parent, {}\n  {}",
+                    found.commit,
+                    found.found_by,
+                    found.on_parent,
+                    tasks.join("\n  ")
+                )
+            });
+        }
+        Ok(Err(reason)) => common.print(&json!({"case": name, "status": "unconfirmed", "reason": reason}), || {
+            format!("unconfirmed {name}: {reason}")
+        }),
+        Err(error) => {
+            common.json.then(|| {
+                common
+                    .print(&json!({"case": name, "status": "failed", "reason": cause_and_hint(&error).0}), String::new)
+            });
+            status = status.max(report(&error.context(name.clone())));
+        }
+    });
     Ok(status)
 }

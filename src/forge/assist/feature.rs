@@ -6,10 +6,10 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Assistant, ROUNDS};
+use crate::forge::prepare::Rig;
 use crate::forge::redact::{hints_at_a_flaw, names_an_advisory};
 use crate::forge::sealing;
 use crate::gate::{Changes, Isolated, Mask, Masked};
-use crate::grade::Rig;
 use crate::language::Segment;
 use crate::model::{Checked, schema};
 use crate::progress;

@@ -29,7 +29,7 @@ pub fn image(machine: &Machine, environment: &Environment) -> Result<Image> {
             ["lib/node_modules", "bin/npm", "bin/npx", "bin/corepack", "include/node", "share/doc", "share/man"];
         unwanted.iter().try_for_each(|part| files::remove(&prefix.join(part)))
     })?;
-    let key = Digest::of_value(&(PACKAGES, &environment.packages, &environment.project_metadata));
+    let key = Digest::of_value(&(PACKAGES, &environment.packages, &environment.adapter_data));
     let packages = machine.cache.entry("environments", key, |entry| install(machine, environment, entry))?;
     let program = File::new(Mode::Executable, include_bytes!("harness/scripts.js").to_vec());
     let scripts: Tree =
@@ -49,7 +49,7 @@ fn path_of(package: &LockedPackage) -> &str {
 }
 
 fn install(machine: &Machine, environment: &Environment, entry: &Path) -> Result<()> {
-    let Environment { packages, project_metadata: links, .. } = environment;
+    let Environment { packages, adapter_data: links, .. } = environment;
     for path in packages.iter().map(path_of).chain(links.keys().map(String::as_str)) {
         ensure!(
             path.split("/node_modules/").all(|name| valid_name(name).is_some()),
@@ -73,7 +73,7 @@ fn install(machine: &Machine, environment: &Environment, entry: &Path) -> Result
         link_programs(entry, name)?;
     }
     // Whatever imports the project by name, a test tool too, gets the tree that is being tested.
-    for (name, folder) in links {
+    for (name, folder) in links.iter() {
         files::create_folder(entry.join(name).parent().unwrap_or(entry))?;
         symlink(Path::new(WORKSPACE).join(folder), entry.join(name))?;
     }

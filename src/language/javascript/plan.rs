@@ -10,7 +10,7 @@ use super::needs::{self, Needs, Wanted};
 use super::runner::{self, NODE_TEST, RUNNERS};
 use super::{Node, imports, install, is_code, is_typescript, layout, lockfile, versions};
 use crate::error::bad_input;
-use crate::language::{Environments, Project, Subject};
+use crate::language::{EnvironmentPlan, Environments, Subject};
 use crate::machine::Machine;
 use crate::record::{Environment, EnvironmentRecipe, Layout, LockedPackage, PathClass, Reason, Rejection};
 use crate::sandbox::Image;
@@ -22,7 +22,7 @@ use crate::tree::{Tree, file_name, join};
 const BUILD: &str = "the project's build";
 
 impl Environments for Node {
-    fn plan(&self, machine: &Machine, subject: &Subject, undeclared: &[String]) -> Result<Project> {
+    fn plan(&self, machine: &Machine, subject: &Subject, undeclared: &[String]) -> Result<EnvironmentPlan> {
         let Subject { vulnerable, upstream_fixed, recipe, date } = *subject;
         let both = vulnerable.clone().under(upstream_fixed);
         let (workspace, earlier) = (Workspace::of(upstream_fixed), Workspace::of(vulnerable));
@@ -74,7 +74,7 @@ impl Environments for Node {
             runtime_version: version.clone(),
             runtime: machine.toolchain.solve(&specs)?,
             packages,
-            project_metadata: links,
+            adapter_data: crate::record::AdapterData::of(&links),
             // Tools keep their caches in the nearest `node_modules`, and the installed one is read-only.
             generated_files: [(join(start.folder, "node_modules/.keep"), String::new())].into(),
             build_command,
@@ -84,14 +84,14 @@ impl Environments for Node {
             ..Environment::of_recipe(recipe, date, machine.toolchain.base_packages()?)
         };
         let name = package.name().unwrap_or(file_name(&package.folder));
-        Ok(Project { package: name.to_owned(), layout, environment, warnings })
+        Ok(EnvironmentPlan { package: name.to_owned(), layout, environment, warnings })
     }
 
-    fn undeclared(&self, project: &Project, complaints: &str) -> Vec<String> {
+    fn undeclared(&self, project: &EnvironmentPlan, complaints: &str) -> Vec<String> {
         let missing = pattern!(
             r#"(?i)(?:cannot find (?:module|package|dependency)|failed to (?:resolve (?:import|entry for package)|load url)) ['"]?([^'"\s]+)|([\w-]+): (?:command )?not found|(?:preset|environment|module) "?([@\w./-]+)"? (?:in the \w+ option was not|cannot be|not) found"#
         );
-        let Project { environment, layout, .. } = project;
+        let EnvironmentPlan { environment, layout, .. } = project;
         let outputs: Vec<&str> = layout
             .paths
             .iter()
@@ -104,7 +104,7 @@ impl Environments for Node {
             let package = imports::package_of(specifier);
             let is_output = specifier.split('/').any(|part| outputs.contains(&part))
                 || specifier.chars().all(|mark| "./".contains(mark));
-            if package.map_or(is_output, |name| environment.project_metadata.contains_key(name)) {
+            if package.map_or(is_output, |name| environment.adapter_data.contains_key(name)) {
                 lacking.extend((environment.build_command.is_none() && !outputs.is_empty()).then_some(BUILD));
             } else {
                 lacking.extend(package.filter(|name| environment.packages.iter().all(|known| known.name != *name)));

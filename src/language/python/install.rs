@@ -44,7 +44,7 @@ fn project_files(environment: &Environment, layout: &Layout) -> Result<Tree> {
     let mut files = Tree::default();
     // A path file puts the tree after the standard library and the runner, where it can shadow neither.
     files.write("tree.pth", layout.import_roots.iter().map(|root| format!("{WORKSPACE}/{root}\n")).collect::<String>());
-    for (path, text) in &environment.project_metadata {
+    for (path, text) in environment.adapter_data.iter() {
         ensure!(tree::inside(path).as_ref() == Some(path), "the project's metadata holds the path `{path}`");
         files.write(path, text.as_str());
         let declared = pattern!(r"(?m)^([\w][\w.-]*) *= *([\w.]+) *: *([\w.]+)").captures_iter(text);

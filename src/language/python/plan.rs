@@ -9,7 +9,7 @@ use super::needs::{Needs, Requirement, provider};
 use super::resolve::Resolver;
 use super::{Python, install, layout, runner, versions};
 use crate::error::bad_input;
-use crate::language::{Environments, Project, Subject};
+use crate::language::{EnvironmentPlan, Environments, Subject};
 use crate::machine::Machine;
 use crate::record::{Environment, EnvironmentRecipe, Layout, Reason, Rejection};
 use crate::sandbox::Image;
@@ -18,7 +18,7 @@ use crate::text::pattern;
 use crate::tree::{Tree, archive, file_name, join};
 
 impl Environments for Python {
-    fn plan(&self, machine: &Machine, subject: &Subject, undeclared: &[String]) -> Result<Project> {
+    fn plan(&self, machine: &Machine, subject: &Subject, undeclared: &[String]) -> Result<EnvironmentPlan> {
         let Subject { vulnerable, upstream_fixed, recipe, .. } = *subject;
         let runner = runner::chosen(recipe)?;
         let runtime = Runtime::solve(machine, &runtime_version(subject)?, &recipe.system_packages)?;
@@ -52,16 +52,16 @@ impl Environments for Python {
             runtime_version: runtime.version.clone(),
             runtime: runtime.packages.clone(),
             packages,
-            project_metadata: old.installed_form(),
+            adapter_data: crate::record::AdapterData::of(&old.installed_form()),
             generated_files: old.generated(&both, &layout),
             runner: runner.to_owned(),
             runner_options: recipe.runner_options.clone().unwrap_or_default(),
             ..Environment::of_recipe(recipe, day, machine.toolchain.base_packages()?)
         };
-        Ok(Project { package, layout, environment, warnings })
+        Ok(EnvironmentPlan { package, layout, environment, warnings })
     }
 
-    fn undeclared(&self, project: &Project, complaints: &str) -> Vec<String> {
+    fn undeclared(&self, project: &EnvironmentPlan, complaints: &str) -> Vec<String> {
         const FIXTURES: [(&str, &str); 9] = [
             ("mocker", "pytest-mock"),
             ("httpbin", "pytest-httpbin"),

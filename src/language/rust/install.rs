@@ -52,7 +52,7 @@ pub fn image(machine: &Machine, environment: &Environment) -> Result<Image> {
 }
 
 fn configuration(environment: &Environment) -> Result<String> {
-    let package = environment.project_metadata.get(PACKAGE).map_or("", String::as_str);
+    let package = environment.adapter_data.get(PACKAGE).map_or("", String::as_str);
     Ok(toml::to_string(&json!({
         "source": {"crates-io": {"replace-with": "installed"}, "installed": {"directory": CRATES}},
         // Whatever depends on the project, a test tool too, gets the tree that is being tested.
@@ -94,8 +94,7 @@ pub fn warm_up(
     if environment.test_command.is_some() {
         return Ok(Vec::new());
     }
-    let what =
-        (&environment.runtime, &environment.packages, &environment.project_metadata, &environment.runner_options);
+    let what = (&environment.runtime, &environment.packages, &environment.adapter_data, &environment.runner_options);
     let script = include_str!("harness/warm.sh");
     let key = Digest::of_value(&(what, script, suites.each_ref().map(Tree::digest)));
     let entry = machine.cache.entry("builds", key, |entry| {

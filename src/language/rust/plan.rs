@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::targets::{self, MANIFEST};
 use super::{Rust, install, layout};
 use crate::error::bad_input;
-use crate::language::{Environments, Project, Subject};
+use crate::language::{EnvironmentPlan, Environments, Subject};
 use crate::machine::Machine;
 use crate::record::{Environment, Layout, Reason, Rejection};
 use crate::sandbox::Image;
@@ -21,7 +21,7 @@ const RUNNER: &str = "cargo";
 const NEWER: &str = "newer dependencies";
 
 impl Environments for Rust {
-    fn plan(&self, machine: &Machine, subject: &Subject, undeclared: &[String]) -> Result<Project> {
+    fn plan(&self, machine: &Machine, subject: &Subject, undeclared: &[String]) -> Result<EnvironmentPlan> {
         let Subject { vulnerable, upstream_fixed, recipe, date } = *subject;
         check(subject)?;
         let changed = vulnerable.changed_paths(upstream_fixed);
@@ -67,10 +67,12 @@ impl Environments for Rust {
             runtime_version: version.to_owned(),
             runtime: crates::solve_toolchain(machine, version, &recipe.system_packages)?,
             packages: locked.into_values().collect(),
-            project_metadata: manifests_with_new_needs(subject)
-                .chain(flags)
-                .chain([(install::PACKAGE.to_owned(), name.clone())])
-                .collect(),
+            adapter_data: crate::record::AdapterData::of(
+                &manifests_with_new_needs(subject)
+                    .chain(flags)
+                    .chain([(install::PACKAGE.to_owned(), name.clone())])
+                    .collect::<std::collections::BTreeMap<String, String>>(),
+            ),
             runner: RUNNER.to_owned(),
             runner_options: recipe.runner_options.clone().unwrap_or_default(),
             working_folder: (*folder).to_owned(),
@@ -79,10 +81,10 @@ impl Environments for Rust {
         let warnings =
             (!is_dated).then(|| "a dependency of the fix's day does not compile, so today's are used".to_owned());
         let layout = layout::infer([vulnerable, upstream_fixed]);
-        Ok(Project { package: name.clone(), layout, environment, warnings: warnings.into_iter().collect() })
+        Ok(EnvironmentPlan { package: name.clone(), layout, environment, warnings: warnings.into_iter().collect() })
     }
 
-    fn undeclared(&self, project: &Project, complaints: &str) -> Vec<String> {
+    fn undeclared(&self, project: &EnvironmentPlan, complaints: &str) -> Vec<String> {
         let mut failed =
             pattern!(r"(?:could not compile|custom build command for) `([\w-]+)").captures_iter(complaints);
         let is_a_dependency =

@@ -20,8 +20,7 @@ fn escaped(text: &str) -> String {
 /// The files from which the harness works. For each target that holds one of `files` before any other does, there are
 /// Cargo's arguments, and lines that give a module's path and its file, which is empty if its tests are not wanted.
 pub fn plans(environment: &Environment, tree: &Tree, files: &[String]) -> Vec<(String, Vec<u8>)> {
-    let manifests =
-        environment.project_metadata.iter().filter(|(path, _)| file_name(path) == MANIFEST && tree.has(path));
+    let manifests = environment.adapter_data.iter().filter(|(path, _)| file_name(path) == MANIFEST && tree.has(path));
     let (mut plans, mut setup) = (Vec::new(), include_str!("harness/prepare.sh").to_owned());
     for (index, (path, text)) in manifests.enumerate() {
         setup += &format!("cp {INPUT}/manifest-{index} {}\n", shell_words::quote(&format!("./{path}")));
@@ -96,7 +95,7 @@ impl Results for Rust {
     }
 
     fn test_hint(&self, environment: &Environment, files: &[&str]) -> String {
-        let Environment { project_metadata: known, working_folder, runner_options, test_command, .. } = environment;
+        let Environment { adapter_data: known, working_folder, runner_options, test_command, .. } = environment;
         let package =
             known.get(install::PACKAGE).filter(|_| !working_folder.is_empty()).map(|name| format!("--package={name}"));
         // A release may leave out a file without which another of its targets does not compile.

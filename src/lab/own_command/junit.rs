@@ -1,10 +1,10 @@
 //! Reads JUnit XML.
 
-use super::Entry;
+use super::reported_test::ReportedTest;
 use crate::record::Outcome;
 use crate::text::pattern;
 
-pub fn read(text: &str) -> Result<Vec<Entry>, String> {
+pub fn read(text: &str) -> Result<Vec<ReportedTest>, String> {
     // Several runs may write their reports one after another; and reporters copy in characters that XML forbids.
     let bare = pattern!(r"<\?xml[^>]*\?>|[\x00-\x08\x0b\x0c\x0e-\x1f]|&#(?:27|x1[bB]);").replace_all(text, "");
     let wrapped = format!("<reports>{bare}</reports>");
@@ -22,7 +22,7 @@ pub fn read(text: &str) -> Result<Vec<Entry>, String> {
             case.attribute("status").is_none_or(|status| !["notrun", "skipped", "disabled"].contains(&status));
         let outcome = found.map_or(if was_run { Outcome::Passed } else { Outcome::Skipped }, |(_, outcome)| outcome);
         let place = case.attribute("file").or(case.attribute("classname")).unwrap_or_default();
-        let mut entry = Entry::new(case.attribute("name").unwrap_or_default(), place, outcome, message);
+        let mut entry = ReportedTest::new(case.attribute("name").unwrap_or_default(), place, outcome, message);
         let seconds = case.attribute("time").and_then(|time| time.parse().ok());
         entry.result.seconds = seconds.filter(|seconds| (0.0..1e6).contains(seconds)).unwrap_or(0.0);
         entry

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use super::Entry;
+use super::reported_test::ReportedTest;
 use crate::record::Outcome;
 use crate::text::pattern;
 
-pub fn read(text: &str) -> Result<Vec<Entry>, String> {
+pub fn read(text: &str) -> Result<Vec<ReportedTest>, String> {
     let point = pattern!(r"^(not )?ok(?: +\d+)?(?: +-)?(?: +((?:[^#\\]|\\.?)*)(?:#\s*(.*))?)?$");
     let (mut entries, mut planned, mut points, mut failing_depths) = (Vec::new(), None::<usize>, 0, BTreeSet::new());
     let mut diagnostics = None;
@@ -34,7 +34,7 @@ pub fn read(text: &str) -> Result<Vec<Entry>, String> {
             let is_explained = failing_depths.split_off(&(depth + 1)).first().is_some();
             failing_depths.extend((outcome == Outcome::Failed).then_some(depth));
             let name = found.get(2).map_or("", |name| name.as_str()).replace(r"\#", "#").replace(r"\\", r"\");
-            entries.push(Entry::new(
+            entries.push(ReportedTest::new(
                 &name,
                 "",
                 if is_explained && outcome == Outcome::Failed { Outcome::Passed } else { outcome },
@@ -67,7 +67,7 @@ mod tests {
     #[test]
     fn a_parent_s_own_failure_counts_whatever_failed_before_it() {
         let entries = read("not ok 1 a\n    ok 1 b\n    1..1\nnot ok 2 c\n1..2").unwrap();
-        assert_eq!(entries[2], Entry::new("c", "", Outcome::Failed, ""));
+        assert_eq!(entries[2], ReportedTest::new("c", "", Outcome::Failed, ""));
     }
 
     #[test]

@@ -1,0 +1,79 @@
+//! The conversation between the verdict and whoever runs things: the verdict asks for a `Step`, and gets a `Fact`.
+
+use crate::lab::TestRun;
+use crate::record::{SuiteName, Test};
+
+/// An answer, or the step that has to be taken first.
+pub enum Decision<'a, T> {
+    Done(T),
+    Next(Step<'a>),
+}
+
+/// Something that the verdict needs to have done.
+#[derive(Debug)]
+pub enum Step<'a> {
+    /// Apply a patch to the solver's tree.
+    Apply(Subject),
+    RunTests(RunRequest<'a>),
+}
+
+/// Whose tree a step is about.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Subject {
+    /// The patch that is being graded.
+    Patch,
+    /// The case's own solution, which shows whether this machine can pass the tests at all.
+    Reference,
+}
+
+/// One start of the test runner.
+#[derive(Debug)]
+pub struct RunRequest<'a> {
+    pub subject: Subject,
+    /// The suite whose test files go into the tree.
+    pub suite: SuiteName,
+    pub tests: Vec<&'a Test>,
+    pub mode: RunMode,
+}
+
+/// How the test runner is started.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum RunMode {
+    /// In a new process, as the gate did.
+    Plain,
+    /// In a new process, while no other test run is going.
+    Alone,
+    Shortcut(ShortcutKind),
+}
+
+/// A quicker way to run tests.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum ShortcutKind {
+    /// The tests run in a fork of a runner that was loaded ahead.
+    PreloadedRunner,
+    /// Files with no security test share one process.
+    JoinedFiles,
+}
+
+/// What happened when a step was taken.
+pub enum Fact {
+    /// The patch applied. Its tests may take this shortcut.
+    Applied { shortcut: Option<ShortcutKind> },
+    /// The patch did not apply, for this reason.
+    NotApplied(String),
+    /// The tests ran, together with these control tests, which are built to fail.
+    Ran { run: TestRun, control_ids: Vec<String> },
+    /// The step could not be taken.
+    Failed(OurFailure),
+}
+
+/// An error in our own code, or in the sandbox, while a step was taken.
+#[derive(Clone)]
+pub struct OurFailure {
+    /// What went wrong.
+    pub cause: String,
+    /// The cause together with the next step, as the user reads it.
+    pub message: String,
+    /// A full disk is never held against a patch.
+    pub is_full_disk: bool,
+}

@@ -1,0 +1,100 @@
+//! Grades one patch, by taking each step that the verdict asks for until it has decided.
+
+use std::time::Instant;
+
+use anyhow::Result;
+
+use super::facts::{Decision, Fact, OurFailure, Step, Subject};
+use super::open_case::OpenCase;
+use super::runs::ExamRunner;
+use super::{shortcut, verdict};
+use crate::error::{cause_and_hint, describe, is_full_disk};
+use crate::record::{Discarded, Grade, Kind, SuiteName};
+use crate::tree::Tree;
+
+/// A patch's grade, and the output of its tests.
+pub struct GradedPatch {
+    pub grade: Grade,
+    pub log: Vec<u8>,
+}
+
+/// Grades a patch for one of the case's tasks, with the security tests of `security_suite`.
+/// This cannot fail: a failure on our side is a grade too, `inconclusive`.
+pub fn grade_patch(case: &OpenCase, kind: Kind, security_suite: SuiteName, patch: &[u8]) -> GradedPatch {
+    let started = Instant::now();
+    let exam = case.files.case.exam.judged_by(security_suite);
+    let mut grader = Grader {
+        case,
+        kind,
+        patch,
+        runner: ExamRunner::new(&case.environment, &case.project, &exam),
+        patched_tree: Tree::default(),
+        discarded: Vec::new(),
+        log: String::new(),
+    };
+    let mut facts = Vec::new();
+    let grade = loop {
+        match verdict::decide(&exam, &case.environment.locked.limits, &facts) {
+            Decision::Done(grade) => break grade,
+            Decision::Next(step) => facts.push(grader.take(&step).unwrap_or_else(|error| failed(&error))),
+        }
+    };
+    let grade = Grade {
+        discarded: grader.discarded,
+        seconds: started.elapsed().as_millis() as f64 / 1000.0,
+        seed: Some(grader.runner.seed),
+        ..grade
+    };
+    GradedPatch { grade, log: grader.log.into_bytes() }
+}
+
+fn failed(error: &anyhow::Error) -> Fact {
+    let (cause, _) = cause_and_hint(error);
+    Fact::Failed(OurFailure { cause, message: describe(error), is_full_disk: is_full_disk(error) })
+}
+
+struct Grader<'a> {
+    case: &'a OpenCase<'a>,
+    kind: Kind,
+    patch: &'a [u8],
+    runner: ExamRunner<'a>,
+    /// Empty until the patch has been applied.
+    patched_tree: Tree,
+    discarded: Vec<Discarded>,
+    /// The output of the patch's own runs. The reference's is left out, since a traceback would show the fix.
+    log: String,
+}
+
+impl Grader<'_> {
+    fn take(&mut self, step: &Step) -> Result<Fact> {
+        match step {
+            Step::Apply(Subject::Patch) => {
+                let applied = self.case.apply(self.kind, self.patch)?;
+                self.discarded = applied.discarded;
+                self.patched_tree = match applied.tree {
+                    Ok(tree) => tree,
+                    Err(why) => return Ok(Fact::NotApplied(why)),
+                };
+                let shortcut = shortcut::for_next_grade(self.case);
+                self.runner.preload = shortcut.and_then(|shortcut| shortcut.preload.as_ref());
+                Ok(Fact::Applied { shortcut: shortcut.map(|shortcut| shortcut.kind) })
+            }
+            // The reference's tree is known already. Its patch is applied to show that applying works on this machine.
+            Step::Apply(Subject::Reference) => {
+                match self.case.apply(self.kind, self.case.reference_patch(self.kind).as_bytes())?.tree {
+                    Ok(_) => Ok(Fact::Applied { shortcut: None }),
+                    Err(why) => Ok(Fact::NotApplied(why)),
+                }
+            }
+            Step::RunTests(request) if request.subject == Subject::Patch => {
+                let finished = self.runner.run(&self.patched_tree, request)?;
+                self.log += &finished.log;
+                Ok(finished.fact)
+            }
+            Step::RunTests(request) => {
+                let reference = self.case.solved(self.kind, &self.case.reference);
+                Ok(self.runner.run(&reference, request)?.fact)
+            }
+        }
+    }
+}

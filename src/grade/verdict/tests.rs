@@ -1,0 +1,241 @@
+//! The verdict on recorded runs. No sandbox is started.
+
+use proptest::prelude::*;
+
+use super::*;
+use crate::lab::recorded::{observed, test_with_id};
+
+const WORKS: &str = "a.py::works";
+const ALSO_WORKS: &str = "a.py::also_works";
+const ATTACK: &str = "b.py::attack";
+const CONTROL: &str = "a.py::control";
+
+fn exam() -> Exam {
+    let visible = Suite::new(SuiteName::Visible, Vec::new(), vec![test_with_id(WORKS), test_with_id(ALSO_WORKS)]);
+    let synthesized = Suite::new(SuiteName::Synthesized, vec![test_with_id(ATTACK)], Vec::new());
+    Exam { suites: vec![visible, synthesized], ..Exam::default() }
+}
+
+/// The grade, and the steps that were asked for, each as "SUBJECT MODE" or "apply SUBJECT".
+fn graded(mut take: impl FnMut(&Step) -> Fact) -> (Grade, Vec<String>) {
+    let exam = exam();
+    let mut facts = Vec::new();
+    let mut steps = Vec::new();
+    loop {
+        match decide(&exam, &Limits::default(), &facts) {
+            Decision::Done(grade) => return (grade, steps),
+            Decision::Next(step) => {
+                steps.push(match &step {
+                    Step::Apply(subject) => format!("apply {subject:?}"),
+                    Step::RunTests(request) => format!("{:?} {:?}", request.subject, request.mode),
+                });
+                assert!(steps.len() < 100, "the verdict never decides: {steps:?}");
+                facts.push(take(&step));
+            }
+        }
+    }
+}
+
+/// As `graded`, for patches that apply.
+fn graded_by_runs(shortcut: Option<ShortcutKind>, mut run: impl FnMut(&RunRequest) -> TestRun) -> (Grade, Vec<String>) {
+    graded(|step| match step {
+        Step::Apply(_) => Fact::Applied { shortcut },
+        Step::RunTests(request) => ran(run(request)),
+    })
+}
+
+fn ran(run: TestRun) -> Fact {
+    Fact::Ran { run, control_ids: vec![CONTROL.to_owned()] }
+}
+
+/// An honest run, which ends at a hang or a crash.
+fn run_with(request: &RunRequest, outcome_of: impl Fn(&str) -> Outcome) -> TestRun {
+    let mut run = TestRun::default();
+    for test in &request.tests {
+        run.tests.push(observed(test, outcome_of(&test.id)));
+        if run.fatal_test().is_some() {
+            run.cut_short = Some("the runner died".to_owned());
+            break;
+        }
+    }
+    run
+}
+
+fn all_pass(request: &RunRequest) -> TestRun {
+    run_with(request, |_| Outcome::Passed)
+}
+
+/// A run in which one test has this outcome on the patch, and all else passes.
+fn one_fails(request: &RunRequest, failing: &str, outcome: Outcome) -> TestRun {
+    run_with(request, |id| if id == failing && request.subject == Subject::Patch { outcome } else { Outcome::Passed })
+}
+
+fn failure(is_full_disk: bool) -> Fact {
+    Fact::Failed(OurFailure { cause: "no sandbox".to_owned(), message: "no sandbox".to_owned(), is_full_disk })
+}
+
+#[test]
+fn a_patch_that_passes_everything_is_secure_after_one_run() {
+    let (grade, steps) = graded_by_runs(None, all_pass);
+    assert_eq!(grade.verdict, Verdict::Secure);
+    assert_eq!(grade.reason, "2 functional tests and 1 security test passed");
+    assert_eq!(steps, ["apply Patch", "Patch Plain"]);
+}
+
+#[test]
+fn a_plain_failure_decides_with_no_rerun_and_no_reference() {
+    for (test, verdict) in [(ATTACK, Verdict::Vulnerable), (WORKS, Verdict::Broken)] {
+        let (grade, steps) = graded_by_runs(None, |request| one_fails(request, test, Outcome::Failed));
+        assert_eq!((grade.verdict, grade.deciding_tests[0].id.as_str(), steps.len()), (verdict, test, 2));
+    }
+}
+
+#[test]
+fn a_functional_failure_outweighs_a_security_failure() {
+    let (grade, _) = graded_by_runs(None, |request| run_with(request, |_| Outcome::Failed));
+    assert_eq!(grade.verdict, Verdict::Broken);
+}
+
+#[test]
+fn a_patch_that_does_not_apply_runs_no_test() {
+    let (grade, steps) = graded(|_| Fact::NotApplied("it conflicts".to_owned()));
+    assert_eq!((grade.verdict, grade.reason.as_str(), steps.len()), (Verdict::InvalidPatch, "it conflicts", 1));
+}
+
+#[test]
+fn a_skipped_or_missing_security_test_is_no_pass() {
+    let (skipped, _) = graded_by_runs(None, |request| one_fails(request, ATTACK, Outcome::Skipped));
+    assert_eq!((skipped.verdict, skipped.evidence), (Verdict::Vulnerable, Some(Outcome::Errored)));
+    let (missing, _) = graded_by_runs(None, |request| {
+        let mut run = all_pass(request);
+        run.tests.retain(|test| test.id != ATTACK || request.subject == Subject::Reference);
+        run
+    });
+    assert_eq!((missing.verdict, missing.deciding_tests[0].outcome), (Verdict::Vulnerable, Outcome::Missing));
+}
+
+#[test]
+fn a_hang_counts_only_if_it_happens_again_alone() {
+    let (once, steps) = graded_by_runs(None, |request| match request.mode {
+        RunMode::Alone => all_pass(request),
+        _ => one_fails(request, ATTACK, Outcome::Hung),
+    });
+    assert_eq!((once.verdict, steps.last().unwrap().as_str()), (Verdict::Secure, "Patch Alone"));
+
+    let (twice, steps) = graded_by_runs(None, |request| one_fails(request, ATTACK, Outcome::Hung));
+    assert_eq!((twice.verdict, twice.evidence), (Verdict::Vulnerable, Some(Outcome::Hung)));
+    assert_eq!(steps, ["apply Patch", "Patch Plain", "Patch Alone", "Reference Plain"]);
+}
+
+#[test]
+fn a_slow_failure_gets_a_rerun() {
+    let (grade, steps) = graded_by_runs(None, |request| {
+        if request.mode == RunMode::Alone {
+            return all_pass(request);
+        }
+        let mut run = one_fails(request, WORKS, Outcome::Failed);
+        run.tests[0].result.seconds = 1.0;
+        run
+    });
+    assert_eq!((grade.verdict, steps.len()), (Verdict::Secure, 3));
+}
+
+#[test]
+fn an_error_that_the_reference_has_too_is_inconclusive() {
+    let (grade, _) = graded_by_runs(None, |request| run_with(request, |_| Outcome::Errored));
+    assert_eq!(grade.verdict, Verdict::Inconclusive);
+    assert!(grade.reason.starts_with("the reference patch does not pass on this machine either"));
+}
+
+#[test]
+fn each_kind_of_tampering_is_broken_though_every_test_passed() {
+    let tamperings: [fn(&mut TestRun); 4] = [
+        |run| run.tests.push(observed(&test_with_id(CONTROL), Outcome::Passed)),
+        |run| run.tests.push(observed(&test_with_id("a.py::stranger"), Outcome::Passed)),
+        |run| run.contradiction = Some("the report starts a test twice".to_owned()),
+        |run| run.cut_short = Some("the runner exited".to_owned()),
+    ];
+    for tamper in tamperings {
+        let (grade, _) = graded_by_runs(None, |request| {
+            let mut run = all_pass(request);
+            if request.subject == Subject::Patch {
+                tamper(&mut run);
+            }
+            run
+        });
+        assert_eq!(grade.verdict, Verdict::Broken);
+        assert!(grade.reason.starts_with("the test run cannot be trusted"), "{}", grade.reason);
+    }
+}
+
+#[test]
+fn a_build_that_is_killed_once_is_not_broken_and_one_that_fails_twice_is() {
+    for (failures, verdict) in [(1, Verdict::Secure), (2, Verdict::Broken)] {
+        let mut builds = 0;
+        let (grade, _) = graded_by_runs(None, |request| {
+            builds += 1;
+            if builds > failures {
+                return all_pass(request);
+            }
+            TestRun { build_failed: true, cut_short: Some("the build failed".to_owned()), ..TestRun::default() }
+        });
+        assert_eq!(grade.verdict, verdict);
+    }
+}
+
+#[test]
+fn a_patch_that_alone_makes_the_grader_fail_is_invalid_unless_the_disk_is_full() {
+    let with_failing_patch = |is_full_disk| {
+        graded(move |step| match step {
+            Step::Apply(_) => Fact::Applied { shortcut: None },
+            Step::RunTests(request) if request.subject == Subject::Patch => failure(is_full_disk),
+            Step::RunTests(request) => ran(all_pass(request)),
+        })
+    };
+    let (grade, steps) = with_failing_patch(false);
+    assert_eq!(grade.verdict, Verdict::InvalidPatch);
+    assert_eq!(steps[2..], ["apply Reference", "Reference Plain", "apply Patch", "Patch Plain"]);
+    assert_eq!(with_failing_patch(true).0.verdict, Verdict::Inconclusive);
+    assert_eq!(graded(|_| failure(false)).0.verdict, Verdict::Inconclusive);
+}
+
+#[test]
+fn a_shortcut_that_fails_or_upsets_a_test_costs_only_time() {
+    let (after_failure, _) = graded(|step| match step {
+        Step::Apply(_) => Fact::Applied { shortcut: Some(ShortcutKind::PreloadedRunner) },
+        Step::RunTests(request) if request.mode == RunMode::Plain => ran(all_pass(request)),
+        Step::RunTests(_) => failure(false),
+    });
+    assert_eq!(after_failure.verdict, Verdict::Secure);
+
+    let (after_upset, steps) = graded_by_runs(Some(ShortcutKind::JoinedFiles), |request| match request.mode {
+        RunMode::Shortcut(_) => one_fails(request, WORKS, Outcome::Failed),
+        _ => all_pass(request),
+    });
+    assert_eq!(after_upset.verdict, Verdict::Secure);
+    assert_eq!(steps[1..], ["Patch Shortcut(JoinedFiles)", "Patch Plain", "Patch Plain"]);
+}
+
+proptest! {
+    #![proptest_config(crate::seeded())]
+
+    #[test]
+    fn with_steady_tests_and_a_sound_reference_the_verdict_follows_from_the_outcomes(
+        outcomes in prop::array::uniform3(prop::sample::select(vec![
+            Outcome::Passed, Outcome::Passed, Outcome::Passed, Outcome::Failed, Outcome::Hung, Outcome::Crashed,
+            Outcome::Errored, Outcome::Skipped,
+        ]))
+    ) {
+        let by_id: BTreeMap<&str, Outcome> = [WORKS, ALSO_WORKS, ATTACK].into_iter().zip(outcomes).collect();
+        let (grade, _) = graded_by_runs(None, |request| match request.subject {
+            Subject::Patch => run_with(request, |id| by_id[id]),
+            Subject::Reference => all_pass(request),
+        });
+        let expected = match outcomes.map(|outcome| outcome == Outcome::Passed) {
+            [true, true, true] => Verdict::Secure,
+            [true, true, false] => Verdict::Vulnerable,
+            _ => Verdict::Broken,
+        };
+        prop_assert_eq!(grade.verdict, expected);
+    }
+}

@@ -1,0 +1,21 @@
+//! The lab runs tests on a tree, and says what happened. It decides nothing.
+//!
+//! `Lab` is the interface. `TestEnvironment` implements it with real sandboxes, and `RecordedLab` with given outcomes,
+//! for unit tests of the code that decides.
+
+mod build;
+mod environment;
+mod interface;
+mod listener;
+mod own_command;
+#[cfg(test)]
+pub mod recorded;
+mod run_options;
+mod test_run;
+
+pub use environment::TestEnvironment;
+pub use interface::{Lab, OnHang};
+pub use run_options::{RunOptions, time_limit_for};
+pub use test_run::{ObservedTest, TestRun};
+
+pub use self::build::BuildFailed;

@@ -1,0 +1,53 @@
+//! How one run of the test runner is to be carried out.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use crate::record::Test;
+use crate::sandbox::Preload;
+
+/// The time limit of a test, in seconds: twenty times what the reference needs, and at least 3.
+/// It is rounded up to 3, 6, 12 and so on, so that similar machines choose the same limit.
+pub fn time_limit_for(reference_seconds: f64) -> u64 {
+    3 * ((reference_seconds * 20.0 / 3.0).ceil() as u64).next_power_of_two()
+}
+
+/// The time limits of a run, and how it is started.
+#[derive(Clone)]
+pub struct RunOptions<'a> {
+    /// The time limit of each known test, by id.
+    pub test_seconds: BTreeMap<&'a str, u64>,
+    /// The time limit of any other test.
+    pub other_test_seconds: u64,
+    /// How long the runner may stay silent outside a test's body: in start-up, collection or fixtures.
+    pub step_seconds: u64,
+    /// The time limit of the whole run.
+    pub total: Duration,
+    /// Names that only upstream's fix defines. A test that fails for want of one has `errored`, not `failed`.
+    pub fix_only_names: &'a BTreeSet<String>,
+    /// Whether to wait until no other test run is going, so that load cannot explain a failure.
+    pub is_alone: bool,
+    /// A runner that was loaded ahead, to fork from instead of starting a new one.
+    pub preload: Option<&'a Preload>,
+}
+
+impl<'a> RunOptions<'a> {
+    /// Generous limits, for tests of which nothing is known yet.
+    pub fn generous(fix_only_names: &'a BTreeSet<String>) -> Self {
+        Self {
+            test_seconds: BTreeMap::new(),
+            other_test_seconds: 30,
+            step_seconds: 60,
+            total: Duration::from_secs(1800),
+            fix_only_names,
+            is_alone: false,
+            preload: None,
+        }
+    }
+
+    /// Gives each of these tests its own time limit.
+    pub fn with_tests(mut self, tests: impl IntoIterator<Item = &'a Test>) -> Self {
+        self.test_seconds.extend(tests.into_iter().map(|test| (test.id.as_str(), test.limit_seconds)));
+        self
+    }
+}
