@@ -1,9 +1,10 @@
-//! What a test run tells us while it goes: one JSON object a line. Console text decides nothing.
+//! What a test run tells us while it goes: one JSON object a line. What it prints to the console decides nothing.
 
 use serde::Deserialize;
 
 use crate::record::Outcome;
 
+/// One line of a runner's report. An ordinary test sends `Start`, `Call` and `Result`, in that order.
 #[derive(Debug, Deserialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
 pub enum Event {
@@ -11,21 +12,22 @@ pub enum Event {
     Progress,
     /// A test's fixtures are being set up.
     Start { id: String, file: String },
-    /// Its body begins.
+    /// The body of the started test begins.
     Call,
-    /// It makes way for a test within it or beside it, and will start again.
+    /// The started test makes way for a nested or concurrent test, and will start again later.
     Pause,
+    /// The started test has ended.
     Result {
         id: String,
         outcome: Outcome,
         seconds: f64,
         #[serde(default)]
         message: String,
-        /// The name that it could not find, if that is why it failed.
+        /// The name that the test could not find, if that is why it failed.
         #[serde(default)]
         unknown_name: Option<String>,
     },
-    /// A file whose tests could not be loaded.
+    /// A file's tests could not be loaded.
     Uncollected { file: String, message: String },
     /// The runner is about to exit, with this status if it knows.
     Finish { status: Option<i32> },

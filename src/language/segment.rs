@@ -1,78 +1,96 @@
-//! A piece of a source file, in terms that fit any language.
+//! The pieces that a source file is cut into, in terms that fit any language.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
 
 use crate::record::Digest;
 
+/// The key of a `Test` segment is this prefix, followed by the key that the segment would have as source.
+pub const TEST_KEY_PREFIX: &str = "test ";
+
+/// What sort of code a segment holds.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum SegmentKind {
     Function,
     Constant,
     /// The line that opens a class, or a branch that holds definitions. Its members follow as segments of their own.
     Header,
+    /// An import, or another declaration that does nothing by itself and comes along with the code that needs it.
     Import,
-    /// Version numbers and lists of exports.
+    /// Version numbers, lists of exports, and the lines that close what a `Header` opened.
     Bookkeeping,
     /// Tests, and what only they use, in a source file.
     Test,
     Other,
 }
 
+/// One definition or statement of a source file. It is the smallest part of a fix that the gate applies or leaves out.
 #[derive(Clone, Debug)]
 pub struct Segment {
-    /// Unique in its file, and the same in another version of the file.
+    /// Identifies the segment: unique in its file, and the same in another version of the file.
     pub key: String,
     pub kind: SegmentKind,
-    /// With its class, such as `Session.send`.
+    /// The name of the definition, after that of its class, such as `Session.send`.
     pub symbol: Option<String>,
-    /// The key of the header that it stands under.
+    /// The key of the `Header` segment that this one is a member of.
     pub parent: Option<String>,
-    /// Whole lines, with the comments and blank lines before them.
+    /// The segment's bytes in its file: whole lines, with the comments and blank lines before them.
     pub range: Range<usize>,
+    /// Whether the definition is hidden from other modules, by the language's rules or conventions.
     pub is_private: bool,
+    /// The names that the segment gives a meaning to.
     pub defines: BTreeSet<String>,
-    /// Names looked up in this file.
+    /// The names that the segment looks up in its own file.
     pub uses: BTreeSet<String>,
-    /// Names that may be defined in any file: attributes, and what an import brings.
+    /// The names that it uses and that may be defined in any file: attributes, and what an import brings.
     pub reaches: BTreeSet<String>,
-    /// The same for two versions that differ only in layout, comments, documentation and type annotations.
+    /// A hash that is the same for two versions that differ only in layout, comments, documentation and type annotations.
     pub behaviour: Digest,
+    /// How to mask the definition, if it can be masked.
     pub stub: Option<Stub>,
 }
 
 /// How to take out a definition's implementation and keep its interface.
 #[derive(Clone, Debug)]
 pub struct Stub {
+    /// The bytes of the file to replace.
     pub range: Range<usize>,
     /// The part of `range` that is code, after the documentation.
     pub implementation: Range<usize>,
+    /// What takes the place of `range`.
     pub replacement: Vec<u8>,
+    /// The definition's signature, as a solver is shown it.
     pub interface: String,
     pub documentation: String,
 }
 
 impl Segment {
+    /// The symbol without its class, such as `send`.
     pub fn name(&self) -> Option<&str> {
-        self.symbol.as_deref().and_then(|symbol| symbol.rsplit('.').next())
+        self.symbol.as_deref()?.rsplit('.').next()
     }
 
-    /// Whether it belongs to a class.
+    /// Whether the definition belongs to a class.
     pub fn is_member(&self) -> bool {
         self.symbol.as_ref().is_some_and(|symbol| symbol.contains('.'))
     }
 
+    /// Whether the segment uses a name, wherever that is defined.
     pub fn mentions(&self, name: &str) -> bool {
         self.uses.contains(name) || self.reaches.contains(name)
     }
 
+    /// Every name that the segment uses, wherever it is defined.
     pub fn mentioned(&self) -> impl Iterator<Item = &String> {
         self.uses.union(&self.reaches)
     }
 
-    /// Whether a user who writes `wanted` means this, or the class that holds it.
+    /// Whether a user who writes `wanted` means this definition, or the class that holds it.
+    /// `Session.send` matches `send`, `Session`, `Session.send` and `Session::send`.
     pub fn answers_to(&self, wanted: &str) -> bool {
+        let Some(symbol) = &self.symbol else { return false };
+        // With a dot on either side, only whole names can match.
         let wanted = format!(".{}.", wanted.replace("::", "."));
-        self.symbol.as_ref().is_some_and(|symbol| format!(".{symbol}.").contains(&wanted))
+        format!(".{symbol}.").contains(&wanted)
     }
 }

@@ -1,130 +1,164 @@
-//! Places at which code can be varied, in terms that fit any language.
+//! Finds the places at which the probe can vary code.
+//!
+//! One walk serves every language, because tree-sitter's grammars give their nodes and fields similar names.
 
 use std::ops::Range;
 
 use tree_sitter::Node;
 
-use super::Segment;
+use super::segment::Segment;
 use super::syntax::{descendants, indentation, line_start, newline, statements, text};
 use crate::text::pattern;
 
-/// A language's spelling of what the variations need.
+/// A language's parser, and its spelling of the snippets that the probe puts into code.
 pub struct Dialect {
+    /// Parses a file, given its path and its bytes.
     pub parse: fn(&str, &[u8]) -> Option<tree_sitter::Tree>,
-    /// Conditions whose value no compiler can foresee, so that it finds no dead code to object to.
+    /// A condition that is false. No compiler may be able to foresee that, or it could object to dead code.
     pub never: &'static str,
+    /// A condition that is true, and likewise cannot be foreseen.
     pub always: &'static str,
-    /// Statements: one that ends the process and cannot be caught, one that raises, and one that returns nothing.
+    /// A statement that ends the process and cannot be caught.
     pub trap: &'static str,
+    /// A statement that raises an error.
     pub refusal: &'static str,
+    /// A statement that returns nothing, if the language allows that in any function.
     pub idleness: Option<&'static str>,
-    /// The standard kinds of error. The first two stand in for the others, and for each other.
+    /// The standard kinds of error. The probe replaces one by the first in this list that differs from it.
     pub plain_errors: &'static [&'static str],
 }
 
+/// What sort of code stands at a site.
 #[derive(Clone, Copy, PartialEq)]
 pub enum SiteKind {
     /// Literal text in an error.
     Message,
     /// A standard kind of error, where one is raised.
     ErrorKind,
-    /// The condition of a branch.
-    Guard {
-        raises: bool,
-    },
-    Name {
-        is_defined_here: bool,
-    },
+    /// The condition of a branch. `raises` says whether the branch raises an error.
+    Guard { raises: bool },
+    /// Any other identifier.
+    Name { is_defined_here: bool },
 }
 
+/// A range of bytes in a file that the probe could replace.
 pub struct Site {
     pub kind: SiteKind,
     pub range: Range<usize>,
 }
 
-fn is_raising(bytes: &[u8], node: Node) -> bool {
-    let callee = ["function", "constructor", "macro"].into_iter().find_map(|field| node.child_by_field_name(field));
-    let makes_an_error = |callee| {
-        pattern!(r"^[\w.:]*(Err(or)?|Exception|Warning|Invalid\w*|Bad\w*|panic|assert\w*)(::\w+)?$")
-            .is_match(&text(bytes, callee))
-    };
-    matches!(node.kind(), "raise_statement" | "throw_statement") || callee.is_some_and(makes_an_error)
-}
-
-fn is_defining(node: Node) -> bool {
-    let is_field_of =
-        |node: Node, field: &str| node.parent().is_some_and(|parent| parent.child_by_field_name(field) == Some(node));
-    let Some(parent) = node.parent() else { return false };
-    let is_assigned = |node: Node| {
-        is_field_of(node, "left") && node.parent().is_some_and(|parent| parent.kind().starts_with("assignment"))
-    };
-    let is_declared = pattern!("definition|declarat|_item$|parameter").is_match(parent.kind())
-        && (is_field_of(node, "name") || is_field_of(node, "pattern"));
-    is_declared
-        || parent.kind().ends_with("parameters")
-        || is_assigned(node)
-        || (node.next_sibling().is_none() && is_assigned(parent))
-}
-
 impl Dialect {
+    /// All the sites of a file. There are none if it cannot be parsed.
     pub fn sites(&self, path: &str, bytes: &[u8]) -> Vec<Site> {
         let Some(tree) = (self.parse)(path, bytes) else { return Vec::new() };
-        let (mut sites, mut raising_until) = (Vec::new(), 0);
+        let mut sites = Vec::new();
+        // Nodes come in the order in which they are written, so one that starts before this offset is inside an error.
+        let mut error_end = 0;
         for node in descendants(tree.root_node()) {
-            if is_raising(bytes, node) {
-                raising_until = raising_until.max(node.end_byte());
+            if raises_error(bytes, node) {
+                error_end = error_end.max(node.end_byte());
             }
-            let (is_in_error, mut add) = (node.start_byte() < raising_until, |kind, node: Node| {
-                sites.push(Site { kind, range: node.byte_range() })
-            });
-            match node.kind() {
-                // A single word may be a key or a code.
-                "string_content" | "string_fragment" if is_in_error && text(bytes, node).contains(' ') => {
-                    add(SiteKind::Message, node)
-                }
-                "identifier" if is_in_error && self.plain_errors.contains(&text(bytes, node).as_str()) => {
-                    add(SiteKind::ErrorKind, node)
-                }
-                kind if kind.ends_with("identifier") && node.child_count() == 0 => {
-                    add(SiteKind::Name { is_defined_here: is_defining(node) }, node)
-                }
-                "if_statement" | "elif_clause" | "if_expression" => {
-                    let body = node.child_by_field_name("consequence");
-                    let raises = body.is_some_and(|body| descendants(body).any(|inner| is_raising(bytes, inner)));
-                    let condition =
-                        node.child_by_field_name("condition").filter(|condition| !condition.kind().starts_with("let_"));
-                    condition.into_iter().for_each(|condition| add(SiteKind::Guard { raises }, condition));
-                }
-                _ => {}
+            if let Some(site) = self.site_at(bytes, node, node.start_byte() < error_end) {
+                sites.push(site);
             }
         }
         sites
     }
 
-    /// Where to put what, for a function to begin with `statement`.
+    fn site_at(&self, bytes: &[u8], node: Node, is_in_error: bool) -> Option<Site> {
+        let kind = match node.kind() {
+            // A single word may be a key or a code, and so does not count as a message.
+            "string_content" | "string_fragment" if is_in_error && text(bytes, node).contains(' ') => SiteKind::Message,
+            "identifier" if is_in_error && self.plain_errors.contains(&text(bytes, node).as_str()) => {
+                SiteKind::ErrorKind
+            }
+            kind if kind.ends_with("identifier") && node.child_count() == 0 => {
+                SiteKind::Name { is_defined_here: is_being_defined(node) }
+            }
+            "if_statement" | "elif_clause" | "if_expression" => return guard_site(bytes, node),
+            _ => return None,
+        };
+        Some(Site { kind, range: node.byte_range() })
+    }
+
+    /// The offset at which to insert, and the text to insert there, so that a function begins with `statement`.
     pub fn at_entry(&self, path: &str, bytes: &[u8], function: &Segment, statement: &str) -> Option<(usize, String)> {
         let tree = (self.parse)(path, bytes)?;
-        let within =
-            tree.root_node().descendant_for_byte_range(function.range.start, function.range.end.saturating_sub(1))?;
-        let functions = descendants(within).filter(|node| {
-            function.range.contains(&node.start_byte()) && pattern!("function|method").is_match(node.kind())
-        });
-        let body = functions
-            .filter_map(|node| node.child_by_field_name("body"))
-            .find(|body| body.kind().ends_with("block"))?;
-        if bytes[body.start_byte()] == b'{' && body.child(0).is_some_and(|brace| brace.kind() == "{") {
+        let body = function_body(tree.root_node(), &function.range)?;
+        let has_braces = bytes[body.start_byte()] == b'{' && body.child(0).is_some_and(|brace| brace.kind() == "{");
+        if has_braces {
             return Some((body.start_byte() + 1, format!(" {statement}")));
         }
-        let (first, end) = (*statements(body).first()?, String::from_utf8_lossy(newline(bytes)));
-        let indent = indentation(bytes, first);
-        let is_on_own_line = line_start(bytes, first.start_byte()) + indent.len() == first.start_byte();
-        Some((
-            first.start_byte(),
-            if is_on_own_line {
-                format!("{statement}{end}{}", String::from_utf8_lossy(indent))
-            } else {
-                format!("{statement}; ")
-            },
-        ))
+
+        let first_statement = *statements(body).first()?;
+        let offset = first_statement.start_byte();
+        let indent = indentation(bytes, first_statement);
+        let is_on_own_line = line_start(bytes, offset) + indent.len() == offset;
+        if !is_on_own_line {
+            return Some((offset, format!("{statement}; ")));
+        }
+        let line_ending = String::from_utf8_lossy(newline(bytes));
+        Some((offset, format!("{statement}{line_ending}{}", String::from_utf8_lossy(indent))))
     }
+}
+
+/// The block of the first function that starts within a range.
+fn function_body<'tree>(root: Node<'tree>, range: &Range<usize>) -> Option<Node<'tree>> {
+    let enclosing = root.descendant_for_byte_range(range.start, range.end.saturating_sub(1))?;
+    for node in descendants(enclosing) {
+        if range.contains(&node.start_byte())
+            && pattern!("function|method").is_match(node.kind())
+            && let Some(body) = node.child_by_field_name("body")
+            && body.kind().ends_with("block")
+        {
+            return Some(body);
+        }
+    }
+    None
+}
+
+fn guard_site(bytes: &[u8], branch: Node) -> Option<Site> {
+    let condition = branch.child_by_field_name("condition")?;
+    // The condition of an `if let` binds names that the branch needs, so it cannot be replaced.
+    if condition.kind().starts_with("let_") {
+        return None;
+    }
+    let raises = match branch.child_by_field_name("consequence") {
+        Some(body) => descendants(body).any(|node| raises_error(bytes, node)),
+        None => false,
+    };
+    Some(Site { kind: SiteKind::Guard { raises }, range: condition.byte_range() })
+}
+
+/// Whether a node raises an error, or calls something that is named like one.
+fn raises_error(bytes: &[u8], node: Node) -> bool {
+    if matches!(node.kind(), "raise_statement" | "throw_statement") {
+        return true;
+    }
+    // Such as `ValueError`, `errors.BadRequest`, `Err`, `io::Error::new`, `panic` or `assert_eq`.
+    let error_name = pattern!(r"^[\w.:]*(Err(or)?|Exception|Warning|Invalid\w*|Bad\w*|panic|assert\w*)(::\w+)?$");
+    let callee = ["function", "constructor", "macro"].into_iter().find_map(|field| node.child_by_field_name(field));
+    callee.is_some_and(|callee| error_name.is_match(&text(bytes, callee)))
+}
+
+/// Whether an identifier is being declared or assigned to, as opposed to being used.
+fn is_being_defined(identifier: Node) -> bool {
+    let Some(parent) = identifier.parent() else { return false };
+    // Such as `function_definition`, `variable_declarator`, `struct_item` or `default_parameter`.
+    let declaration_kind = pattern!("definition|declarat|_item$|parameter");
+    let is_declared =
+        declaration_kind.is_match(parent.kind()) && (is_field(identifier, "name") || is_field(identifier, "pattern"));
+    let is_parameter = parent.kind().ends_with("parameters");
+    // Such as `limit` in `self.limit = 1`.
+    let is_assigned_attribute = identifier.next_sibling().is_none() && is_assigned_to(parent);
+    is_declared || is_parameter || is_assigned_to(identifier) || is_assigned_attribute
+}
+
+fn is_assigned_to(node: Node) -> bool {
+    is_field(node, "left") && node.parent().is_some_and(|parent| parent.kind().starts_with("assignment"))
+}
+
+/// Whether a node is the given field of its parent.
+fn is_field(node: Node, field: &str) -> bool {
+    node.parent().is_some_and(|parent| parent.child_by_field_name(field) == Some(node))
 }

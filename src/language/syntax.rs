@@ -6,38 +6,52 @@ use std::ops::Range;
 
 use tree_sitter::{Node, Parser};
 
-use super::{Segment, SegmentKind};
+use super::segment::{Segment, SegmentKind};
 use crate::record::Digest;
 
-/// Remembers the last few, since callers ask about hundreds of tests in a row, in one file or in its two versions.
+/// How many syntax trees each thread remembers.
+const MAX_CACHED_TREES: usize = 4;
+
+struct ParsedFile {
+    bytes: Vec<u8>,
+    tree: tree_sitter::Tree,
+}
+
+thread_local! {
+    /// The files that this thread parsed last, with the most recently used one first.
+    static RECENTLY_PARSED: RefCell<Vec<ParsedFile>> = const { RefCell::new(Vec::new()) };
+}
+
+/// Parses a file. The last few results are cached, since callers ask about hundreds of tests in a row, in one file or
+/// in its two versions.
 pub fn parse(grammar: tree_sitter::Language, bytes: &[u8]) -> Option<tree_sitter::Tree> {
-    thread_local! {
-        static RECENT: RefCell<Vec<(Vec<u8>, tree_sitter::Tree)>> = const { RefCell::new(Vec::new()) };
-    }
-    RECENT.with_borrow_mut(|recent| {
-        let parsed = match recent.iter().position(|(known, tree)| known == bytes && *tree.language() == grammar) {
+    RECENTLY_PARSED.with_borrow_mut(|recent| {
+        let parsed = match recent.iter().position(|file| file.bytes == bytes && *file.tree.language() == grammar) {
             Some(index) => recent.remove(index),
             None => {
                 let mut parser = Parser::new();
                 parser.set_language(&grammar).ok()?;
-                (bytes.to_vec(), parser.parse(bytes, None)?)
+                ParsedFile { bytes: bytes.to_vec(), tree: parser.parse(bytes, None)? }
             }
         };
+        let tree = parsed.tree.clone();
         recent.insert(0, parsed);
-        recent.truncate(4);
-        Some(recent[0].1.clone())
+        recent.truncate(MAX_CACHED_TREES);
+        Some(tree)
     })
 }
 
+/// A node's code, given the bytes of its file.
 pub fn text(bytes: &[u8], node: Node) -> String {
     String::from_utf8_lossy(&bytes[node.byte_range()]).into_owned()
 }
 
+/// All of a node's children, punctuation and comments included.
 pub fn children(node: Node) -> Vec<Node> {
     node.children(&mut node.walk()).collect()
 }
 
-/// A node's named children, less comments.
+/// A node's children without punctuation, keywords and comments.
 pub fn statements(block: Node) -> Vec<Node> {
     block.named_children(&mut block.walk()).filter(|node| !node.kind().ends_with("comment")).collect()
 }
@@ -45,65 +59,86 @@ pub fn statements(block: Node) -> Vec<Node> {
 /// A node and all beneath it, in the order in which they are written.
 pub fn descendants(node: Node) -> impl Iterator<Item = Node> {
     let mut pending = vec![node];
-    std::iter::from_fn(move || pending.pop().inspect(|node| pending.extend(children(*node).into_iter().rev())))
+    std::iter::from_fn(move || {
+        let next = pending.pop()?;
+        pending.extend(children(next).into_iter().rev());
+        Some(next)
+    })
 }
 
+/// The offset at which the line that holds `position` starts.
 pub fn line_start(bytes: &[u8], position: usize) -> usize {
-    bytes[..position].iter().rposition(|byte| *byte == b'\n').map_or(0, |end| end + 1)
+    match bytes[..position].iter().rposition(|byte| *byte == b'\n') {
+        Some(line_feed) => line_feed + 1,
+        None => 0,
+    }
 }
 
-/// Just past the line feed of the line on which something ends.
-pub fn line_end(bytes: &[u8], end: usize) -> usize {
-    bytes[end..].iter().position(|byte| *byte == b'\n').map_or(bytes.len(), |offset| end + offset + 1)
+/// The offset just past the first line feed at or after `position`, or else the end of the file.
+pub fn line_end(bytes: &[u8], position: usize) -> usize {
+    match bytes[position..].iter().position(|byte| *byte == b'\n') {
+        Some(distance) => position + distance + 1,
+        None => bytes.len(),
+    }
 }
 
+/// The spaces and tabs that begin the line on which a node starts.
 pub fn indentation<'a>(bytes: &'a [u8], node: Node) -> &'a [u8] {
     let line = &bytes[line_start(bytes, node.start_byte())..];
-    &line[..line.iter().take_while(|byte| matches!(byte, b' ' | b'\t')).count()]
+    let width = line.iter().take_while(|byte| matches!(byte, b' ' | b'\t')).count();
+    &line[..width]
 }
 
+/// The line ending that a file uses, going by its first line.
 pub fn newline(bytes: &[u8]) -> &'static [u8] {
-    if bytes[..line_end(bytes, 0)].ends_with(b"\r\n") { b"\r\n" } else { b"\n" }
+    let first_line = &bytes[..line_end(bytes, 0)];
+    if first_line.ends_with(b"\r\n") { b"\r\n" } else { b"\n" }
 }
 
+/// The text in a range, with `indent` taken off each line, and no white space at the end of a line or around the whole.
 pub fn dedented(bytes: &[u8], range: Range<usize>, indent: &[u8]) -> String {
-    let (text, indent) = (String::from_utf8_lossy(&bytes[range]), String::from_utf8_lossy(indent));
+    let text = String::from_utf8_lossy(&bytes[range]);
+    let indent = String::from_utf8_lossy(indent);
     let lines: Vec<&str> = text.lines().map(|line| line.strip_prefix(&*indent).unwrap_or(line).trim_end()).collect();
     lines.join("\n").trim().to_owned()
 }
 
-/// The bytes without some whole lines. The blank lines before them go too, or the gap would show where they stood.
+/// A file with `filler` in place of some whole lines.
+/// The blank lines before them go too, or the gap would show where they stood.
 pub fn without_lines(bytes: &[u8], lines: Range<usize>, filler: &[u8]) -> Vec<u8> {
-    let kept = bytes[..lines.start].trim_ascii_end().len();
-    let start = if kept == 0 { 0 } else { line_end(bytes, kept) };
-    [&bytes[..start], filler, &bytes[lines.end..]].concat()
+    let previous_code_end = bytes[..lines.start].trim_ascii_end().len();
+    let cut_start = if previous_code_end == 0 { 0 } else { line_end(bytes, previous_code_end) };
+    [&bytes[..cut_start], filler, &bytes[lines.end..]].concat()
 }
 
-/// The names in some code, and its tokens less all that cannot change what it does.
+/// What an adapter has found in one segment's code. The sets of names become the `Segment` fields of the same names.
 #[derive(Default)]
 pub struct Facts {
     pub defines: BTreeSet<String>,
     pub uses: BTreeSet<String>,
     pub reaches: BTreeSet<String>,
+    /// The code's tokens, without all that cannot change what it does. They are hashed into `Segment::behaviour_hash`.
     pub tokens: Vec<u8>,
 }
 
-/// Collects segments, each starting where the last one ended.
+/// Collects a file's segments. Each starts where the last one ended, so that together they cover every byte.
 pub struct Cutter<'a> {
     pub bytes: &'a [u8],
     segments: Vec<Segment>,
-    seen: BTreeMap<String, usize>,
+    key_counts: BTreeMap<String, usize>,
 }
 
 impl<'a> Cutter<'a> {
     pub fn new(bytes: &'a [u8]) -> Self {
-        Self { bytes, segments: Vec::new(), seen: BTreeMap::new() }
+        Self { bytes, segments: Vec::new(), key_counts: BTreeMap::new() }
     }
 
+    /// The offset at which the next segment starts.
     pub fn position(&self) -> usize {
         self.segments.last().map_or(0, |segment| segment.range.end)
     }
 
+    /// Adds a segment that reaches up to `end`, and returns it so that the caller can set its remaining fields.
     pub fn push(
         &mut self,
         key: String,
@@ -112,28 +147,32 @@ impl<'a> Cutter<'a> {
         parent: Option<&str>,
         facts: Facts,
     ) -> &mut Segment {
-        // Overloads and property setters repeat a name.
-        let repeats = self.seen.entry(key.clone()).and_modify(|count| *count += 1).or_insert(1);
-        let key = if *repeats == 1 { key } else { format!("{key} #{repeats}") };
-        let Facts { defines, uses, reaches, tokens } = facts;
-        let (range, behaviour) = (self.position()..end.max(self.position()), Digest::of(&tokens));
-        let parent = parent.map(str::to_owned);
+        let key = self.unique_key(key);
+        let start = self.position();
         self.segments.push(Segment {
             key,
             kind,
             symbol: None,
-            parent,
-            range,
+            parent: parent.map(str::to_owned),
+            range: start..end.max(start),
             is_private: false,
-            defines,
-            uses,
-            reaches,
-            behaviour,
+            defines: facts.defines,
+            uses: facts.uses,
+            reaches: facts.reaches,
+            behaviour: Digest::of(&facts.tokens),
             stub: None,
         });
         self.segments.last_mut().expect("one was just pushed")
     }
 
+    /// Numbers a key from its second use on, as in `size #2`. Overloads and property setters repeat a name.
+    fn unique_key(&mut self, key: String) -> String {
+        let count = self.key_counts.entry(key.clone()).or_default();
+        *count += 1;
+        if *count == 1 { key } else { format!("{key} #{count}") }
+    }
+
+    /// The segments, with a last one for any bytes that are left over.
     pub fn finish(mut self) -> Vec<Segment> {
         if self.position() < self.bytes.len() {
             self.push("end".to_owned(), SegmentKind::Other, self.bytes.len(), None, Facts::default());

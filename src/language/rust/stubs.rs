@@ -2,71 +2,92 @@
 
 use tree_sitter::Node;
 
-use crate::language::Stub;
+use crate::language::segment::Stub;
 use crate::language::syntax::{dedented, indentation, newline, text};
 use crate::text::pattern;
 
-pub fn function(bytes: &[u8], item: &[Node]) -> Option<Stub> {
-    let function = *item.last()?;
-    let (body, indent) = (function.child_by_field_name("body")?, indentation(bytes, function));
-    // The compiler learns the type behind `impl Trait` from the body.
-    let returned = function.child_by_field_name("return_type").map(|kind| text(bytes, kind)).unwrap_or_default();
-    let code = match returned.strip_prefix("impl ") {
-        None => "todo!()".to_owned(),
-        Some(bounds) if pattern!(r"^[\w:]*Iterator\b").is_match(bounds) => "todo!(); None.into_iter()".to_owned(),
-        Some(bounds) if pattern!(r"^[\w:]*Future\b").is_match(bounds) => "async { todo!() }".to_owned(),
-        Some(bounds) if pattern!(r"^[\w:]*(Display|Debug|ToString)\b").is_match(bounds) => "todo!() as &str".to_owned(),
-        Some(bounds) => format!("todo!() as Box<dyn {bounds}>"),
-    };
+pub fn of_function(bytes: &[u8], function: Node) -> Option<Stub> {
+    let body = function.child_by_field_name("body")?;
+    let return_type = function.child_by_field_name("return_type").map(|node| text(bytes, node)).unwrap_or_default();
+    let placeholder = placeholder_body(&return_type);
+    let indent = indentation(bytes, function);
+    let line_ending = newline(bytes);
     Some(Stub {
         range: body.byte_range(),
         implementation: body.byte_range(),
-        replacement: [b"{", newline(bytes), indent, b"    ", code.as_bytes(), newline(bytes), indent, b"}"].concat(),
+        replacement: [b"{", line_ending, indent, b"    ", placeholder.as_bytes(), line_ending, indent, b"}"].concat(),
         interface: dedented(bytes, function.start_byte()..body.start_byte(), indent),
-        documentation: documentation(bytes, item),
+        documentation: documentation(bytes, function),
     })
 }
 
-/// A constant is worked out while compiling, so it needs a value; only plain types have an empty one.
-pub fn constant(bytes: &[u8], item: &[Node]) -> Option<Stub> {
-    let constant = *item.last()?;
-    let (kind, value) = (text(bytes, constant.child_by_field_name("type")?), constant.child_by_field_name("value")?);
-    let replacement = empty_value(&kind)?;
-    (replacement != text(bytes, value)).then(|| Stub {
+/// Code that panics, and that compiles as the body of a function with this return type.
+fn placeholder_body(return_type: &str) -> String {
+    let Some(bounds) = return_type.strip_prefix("impl ") else { return "todo!()".to_owned() };
+    // The compiler learns the type behind `impl Trait` from the body, so the body has to name one that fits.
+    // Each pattern allows a path before the trait's name, as in `fmt::Display`.
+    if pattern!(r"^[\w:]*Iterator\b").is_match(bounds) {
+        "todo!(); None.into_iter()".to_owned()
+    } else if pattern!(r"^[\w:]*Future\b").is_match(bounds) {
+        "async { todo!() }".to_owned()
+    } else if pattern!(r"^[\w:]*(Display|Debug|ToString)\b").is_match(bounds) {
+        "todo!() as &str".to_owned()
+    } else {
+        format!("todo!() as Box<dyn {bounds}>")
+    }
+}
+
+/// A constant is evaluated while compiling, so its stub needs a real value.
+/// `None` if its type has no empty value that we know, or if its value is already that.
+pub fn of_constant(bytes: &[u8], constant: Node) -> Option<Stub> {
+    let type_name = text(bytes, constant.child_by_field_name("type")?);
+    let value = constant.child_by_field_name("value")?;
+    let replacement = empty_value(&type_name)?;
+    if replacement == text(bytes, value) {
+        return None;
+    }
+    Some(Stub {
         range: value.byte_range(),
         implementation: value.byte_range(),
         replacement: replacement.into_bytes(),
         interface: dedented(bytes, constant.start_byte()..value.start_byte(), b"") + " ...;",
-        documentation: documentation(bytes, item),
+        documentation: documentation(bytes, constant),
     })
 }
 
-fn empty_value(kind: &str) -> Option<String> {
-    if let Some(array) = pattern!(r"^\[(\w+); *(.+)\]$").captures(kind) {
-        return Some(format!("[{}; {}]", empty_value(&array[1])?, &array[2]));
+fn empty_value(type_name: &str) -> Option<String> {
+    // Such as `[u8; 16]`.
+    let array_type = pattern!(r"^\[(\w+); *(.+)\]$");
+    if let Some(array) = array_type.captures(type_name) {
+        let element = empty_value(&array[1])?;
+        let length = &array[2];
+        return Some(format!("[{element}; {length}]"));
     }
-    let values = [
+    let empty_values = [
         (pattern!(r"^[iu](\d+|size)$"), "0"),
         (pattern!(r"^f(32|64)$"), "0.0"),
         (pattern!(r"^bool$"), "false"),
         (pattern!(r"^char$"), r"'\0'"),
         (pattern!(r"^&('static )?str$"), "\"\""),
+        // A slice, but not a reference to an array.
         (pattern!(r"^&('static )?\[[^;]*\]$"), "&[]"),
         (pattern!(r"^Option<"), "None"),
     ];
-    values.iter().find(|(form, _)| form.is_match(kind)).map(|(_, value)| (*value).to_owned())
+    let (_, value) = empty_values.into_iter().find(|(type_pattern, _)| type_pattern.is_match(type_name))?;
+    Some(value.to_owned())
 }
 
-fn documentation(bytes: &[u8], item: &[Node]) -> String {
-    let before = std::iter::successors(item[item.len() - 1].prev_sibling(), Node::prev_sibling);
-    let remarks = before.take_while(|node| matches!(node.kind(), "line_comment" | "attribute_item"));
-    let mut lines: Vec<String> = remarks
-        .filter_map(|node| {
-            text(bytes, node)
-                .strip_prefix("///")
-                .map(|line| line.strip_prefix(' ').unwrap_or(line).trim_end().to_owned())
-        })
-        .collect();
+/// The text of the `///` comments before an item.
+fn documentation(bytes: &[u8], item: Node) -> String {
+    let mut lines = Vec::new();
+    for node in std::iter::successors(item.prev_sibling(), Node::prev_sibling) {
+        if !matches!(node.kind(), "line_comment" | "attribute_item") {
+            break;
+        }
+        if let Some(line) = text(bytes, node).strip_prefix("///") {
+            lines.push(line.strip_prefix(' ').unwrap_or(line).trim_end().to_owned());
+        }
+    }
     lines.reverse();
     lines.join("\n")
 }

@@ -1,116 +1,106 @@
-//! A tree's packages, what Cargo would build of them, and the files that make up each such target.
+//! Works out which targets Cargo would build for a package, without running Cargo.
 
 use std::collections::BTreeSet;
 
 use toml::{Table, Value};
 
-use super::syntax::marks_test_only;
-use crate::text::pattern;
-use crate::tree::{Tree, file_name, folder_of, join, joined};
+use super::manifest::{self, Package};
+use crate::tree::{Tree, join, joined};
 
-pub const MANIFEST: &str = "Cargo.toml";
-
-pub fn manifest(tree: &Tree, folder: &str) -> Table {
-    tree.text(&join(folder, MANIFEST))
-        .and_then(|text| text.trim_start_matches('\u{feff}').parse().ok())
-        .unwrap_or_default()
-}
-
-/// The folder and name of each package. One among another's tests or examples is their data.
-pub fn packages(tree: &Tree) -> Vec<(&str, String)> {
-    let is_data = pattern!(r"(^|/)(tests?|examples|benches|fuzz|vendor|target)/");
-    let folders = tree.paths().filter(|path| file_name(path) == MANIFEST && !is_data.is_match(path)).map(folder_of);
-    folders
-        .filter_map(|folder| Some((folder, manifest(tree, folder).get("package")?.get("name")?.as_str()?.to_owned())))
-        .collect()
-}
-
+/// A library, a binary or an integration test.
 pub struct Target {
+    /// The folder of its package.
     pub folder: String,
     /// What tells Cargo to build it, such as `--test=api`.
     pub flags: Vec<String>,
+    /// The path of its root file, such as `src/lib.rs`.
     pub root: String,
+    /// Whether it is an integration test.
     pub is_test: bool,
 }
 
-pub struct Module {
-    pub file: String,
-    /// Within its target, such as `parser::tests`.
-    pub path: String,
-    pub is_test_only: bool,
-}
-
-/// Those that use the standard harness: the library first, then as the manifest orders them.
-pub fn of_package(tree: &Tree, folder: &str, package: &str) -> Vec<Target> {
-    let (manifest, mut targets) = (manifest(tree, folder), Vec::<Target>::new());
-    let mut declared = BTreeSet::new();
-    let mut add = |flag: String, guesses: &[String], settings: Option<&Value>| {
-        let setting = |name: &str| settings.and_then(|settings| settings.get(name));
-        let stated = setting("path").and_then(Value::as_str).map(str::to_owned);
-        let root = stated.iter().chain(guesses).filter_map(|path| joined(folder, path)).find(|path| tree.has(path));
-        let features =
-            setting("required-features").and_then(Value::as_array).into_iter().flatten().filter_map(Value::as_str);
-        if let Some(root) =
-            root.filter(|root| declared.insert(root.clone()) && setting("harness") != Some(&Value::Boolean(false)))
-        {
-            let is_test = flag.starts_with("--test");
-            let flags = [flag].into_iter().chain(features.map(|feature| format!("--features={feature}"))).collect();
-            targets.push(Target { folder: folder.to_owned(), flags, root, is_test });
-        }
-    };
-    add("--lib".to_owned(), &["src/lib.rs".to_owned()], manifest.get("lib"));
-    for (kind, home) in [("test", "tests"), ("bin", "src/bin")] {
-        let guesses = |name: &str| {
-            let main = (kind == "bin" && name == package).then(|| "src/main.rs".to_owned());
-            [format!("{home}/{name}.rs"), format!("{home}/{name}/main.rs")].into_iter().chain(main).collect::<Vec<_>>()
-        };
-        for settings in manifest.get(kind).and_then(Value::as_array).into_iter().flatten() {
-            let name = settings.get("name").and_then(Value::as_str).unwrap_or_default();
-            add(format!("--{kind}={name}"), &guesses(name), Some(settings));
-        }
-        let automatic = manifest.get("package").and_then(|package| package.get(format!("auto{kind}s")));
-        if automatic != Some(&Value::Boolean(false)) {
-            let within = format!("{}/", join(folder, home));
-            let names = tree.paths().filter_map(|path| path.strip_prefix(&within)?.split(['/', '.']).next());
-            names.chain([package]).for_each(|name| add(format!("--{kind}={name}"), &guesses(name), None));
-        }
-    }
-    targets
-}
-
+/// The targets of all the packages in a tree.
 pub fn all(tree: &Tree) -> Vec<Target> {
-    packages(tree).iter().flat_map(|(folder, name)| of_package(tree, folder, name)).collect()
+    manifest::packages(tree).iter().flat_map(|package| of_package(tree, package)).collect()
 }
 
-impl Target {
-    /// Declarations are found as text, since macros such as `cfg_if!` hold them too.
-    pub fn modules(&self, tree: &Tree) -> Vec<Module> {
-        let declaration =
-            pattern!(r"(?m)^\s*((?:#\[[^\n]*?\]\s*(?://.*\s*)*)*)(?:pub(?:\([\w: ]+\))? +)?mod +(?:r#)?(\w+) *;");
-        let root = Module { file: self.root.clone(), path: String::new(), is_test_only: self.is_test };
-        let (mut modules, mut pending) = (Vec::<Module>::new(), vec![(root, true)]);
-        while let Some((module, owns_its_folder)) = pending.pop() {
-            let Some(code) = tree.text(&module.file).filter(|_| modules.iter().all(|known| known.file != module.file))
-            else {
-                continue;
-            };
-            let beside = folder_of(&module.file);
-            let home = if owns_its_folder { beside } else { module.file.trim_end_matches(".rs") };
-            for found in declaration.captures_iter(&code) {
-                let (attributes, name) = (&found[1], &found[2]);
-                let stated =
-                    pattern!(r#"#\[path *= *"([^"]+)""#).captures(attributes).and_then(|path| joined(beside, &path[1]));
-                let plain = Some(join(home, &format!("{name}.rs"))).filter(|file| stated.is_none() && tree.has(file));
-                let file = plain.clone().or(stated).unwrap_or_else(|| join(home, &format!("{name}/mod.rs")));
-                let is_test_only = module.is_test_only || marks_test_only(attributes);
-                pending.push((Module { file, path: within(&module.path, name), is_test_only }, plain.is_none()));
+/// A package's targets that use the standard test harness: the library, then tests, then binaries.
+/// Of each kind, those that the manifest lists come first, in its order.
+pub fn of_package(tree: &Tree, package: &Package) -> Vec<Target> {
+    let manifest = manifest::read(tree, &package.folder);
+    let mut finder = TargetFinder { tree, package, seen_roots: BTreeSet::new(), targets: Vec::new() };
+    finder.add("--lib".to_owned(), &["src/lib.rs".to_owned()], manifest.get("lib"));
+    finder.add_all_of_kind(&manifest, "test", "tests");
+    finder.add_all_of_kind(&manifest, "bin", "src/bin");
+    finder.targets
+}
+
+struct TargetFinder<'a> {
+    tree: &'a Tree,
+    package: &'a Package,
+    /// Includes the roots of targets with a harness of their own, so that those are not discovered as ordinary ones.
+    seen_roots: BTreeSet<String>,
+    targets: Vec<Target>,
+}
+
+impl TargetFinder<'_> {
+    /// Adds the targets that the manifest lists under `[[KIND]]`, then those that Cargo discovers in `default_folder`.
+    fn add_all_of_kind(&mut self, manifest: &Table, kind: &str, default_folder: &str) {
+        if let Some(Value::Array(listed)) = manifest.get(kind) {
+            for settings in listed {
+                let name = settings.get("name").and_then(Value::as_str).unwrap_or_default();
+                self.add_named(kind, default_folder, name, Some(settings));
             }
-            modules.push(module);
         }
-        modules
-    }
-}
 
-pub fn within(module: &str, name: &str) -> String {
-    if module.is_empty() { name.to_owned() } else { format!("{module}::{name}") }
+        let discovery = manifest.get("package").and_then(|package| package.get(format!("auto{kind}s")));
+        if discovery == Some(&Value::Boolean(false)) {
+            return;
+        }
+        let prefix = format!("{}/", join(&self.package.folder, default_folder));
+        for path in self.tree.paths() {
+            // Both `api.rs` and `api/main.rs` give a target called `api`.
+            if let Some(relative) = path.strip_prefix(&prefix)
+                && let Some(name) = relative.split(['/', '.']).next()
+            {
+                self.add_named(kind, default_folder, name, None);
+            }
+        }
+        // `src/main.rs` gives a binary that is named after the package.
+        self.add_named(kind, default_folder, &self.package.name, None);
+    }
+
+    fn add_named(&mut self, kind: &str, default_folder: &str, name: &str, settings: Option<&Value>) {
+        let mut default_roots = vec![format!("{default_folder}/{name}.rs"), format!("{default_folder}/{name}/main.rs")];
+        if kind == "bin" && name == self.package.name {
+            default_roots.push("src/main.rs".to_owned());
+        }
+        self.add(format!("--{kind}={name}"), &default_roots, settings);
+    }
+
+    /// Adds a target if its root exists and is new. `settings` is its table in the manifest, if it has one.
+    fn add(&mut self, flag: String, default_roots: &[String], settings: Option<&Value>) {
+        let setting = |name: &str| settings?.get(name);
+        let stated_root = setting("path").and_then(Value::as_str);
+        let Some(root) = self.find_root(stated_root, default_roots) else { return };
+        let is_new = self.seen_roots.insert(root.clone());
+        if !is_new || setting("harness") == Some(&Value::Boolean(false)) {
+            return;
+        }
+
+        let is_test = flag.starts_with("--test");
+        let mut flags = vec![flag];
+        if let Some(Value::Array(features)) = setting("required-features") {
+            for feature in features.iter().filter_map(Value::as_str) {
+                flags.push(format!("--features={feature}"));
+            }
+        }
+        self.targets.push(Target { folder: self.package.folder.clone(), flags, root, is_test });
+    }
+
+    /// The path in the tree of the first candidate that exists.
+    fn find_root(&self, stated_root: Option<&str>, default_roots: &[String]) -> Option<String> {
+        let candidates = stated_root.into_iter().chain(default_roots.iter().map(String::as_str));
+        candidates.filter_map(|relative| joined(&self.package.folder, relative)).find(|path| self.tree.has(path))
+    }
 }

@@ -1,67 +1,82 @@
-//! Finds a test's definition, given its id, and plants controls beside it.
+//! Finds a test's definition, given its id, and adds control tests beside it.
 
 use std::ops::Range;
 
-use super::syntax::{attributes, items, parse};
-use crate::language::syntax::{line_end, line_start, text};
+use super::items::{items_in, parse};
+use crate::language::syntax::{line_end, line_start};
 use crate::record::test_id::scope_and_name;
 use crate::text::pattern;
 
-struct Definition {
+struct TestFunction {
     /// Its name, after those of the file's inline modules that hold it.
     path: Vec<String>,
+    /// From its first attribute to its closing brace.
     range: Range<usize>,
 }
 
-fn definitions(bytes: &[u8]) -> Vec<Definition> {
+fn test_functions(bytes: &[u8]) -> Vec<TestFunction> {
     let Some(tree) = parse(bytes) else { return Vec::new() };
-    let (mut found, mut pending) = (Vec::new(), vec![(tree.root_node(), Vec::new())]);
-    while let Some((block, modules)) = pending.pop() {
-        for item in items(block) {
-            let node = item[item.len() - 1];
-            let Some(name) = node.child_by_field_name("name") else { continue };
-            let path = [modules.clone(), vec![text(bytes, name)]].concat();
-            if node.kind() == "mod_item" {
-                pending.extend(node.child_by_field_name("body").map(|body| (body, path)));
-            } else if node.kind() == "function_item"
-                && pattern!(r"#\[(\w+::)*test\b").is_match(&attributes(bytes, &item))
+    // Such as `#[test]` or `#[tokio::test]`.
+    let test_attribute = pattern!(r"#\[(\w+::)*test\b");
+    let mut tests = Vec::new();
+    let mut pending_modules = vec![(tree.root_node(), Vec::new())];
+    while let Some((block, module_path)) = pending_modules.pop() {
+        for item in items_in(block) {
+            let Some(name) = item.name(bytes) else { continue };
+            let mut path = module_path.clone();
+            path.push(name);
+            if item.node.kind() == "mod_item"
+                && let Some(body) = item.node.child_by_field_name("body")
             {
-                found.push(Definition { path, range: item[0].start_byte()..node.end_byte() });
+                pending_modules.push((body, path));
+            } else if item.node.kind() == "function_item" && test_attribute.is_match(&item.attribute_text(bytes)) {
+                tests.push(TestFunction { path, range: item.start_byte()..item.node.end_byte() });
             }
         }
     }
-    found
+    tests
 }
 
-pub fn names(bytes: &[u8]) -> Vec<String> {
-    definitions(bytes).into_iter().filter_map(|mut definition| definition.path.pop()).collect()
+/// The names of a file's tests, without their modules.
+pub fn test_names(bytes: &[u8]) -> Vec<String> {
+    test_functions(bytes).into_iter().filter_map(|mut test| test.path.pop()).collect()
 }
 
-/// `None` unless one alone fits: two of a name stand under different conditions, and either may be left out.
-fn definition(bytes: &[u8], id: &str) -> Option<Range<usize>> {
-    let path: Vec<String> = id.split("::").skip(1).map(str::to_owned).collect();
-    let mut fitting = definitions(bytes);
-    // A foreign report gives a name without its modules.
-    let is_bare = path.len() == 1 && fitting.iter().all(|definition| definition.path != path);
-    fitting.retain(|definition| path.ends_with(&definition.path) || (is_bare && definition.path.ends_with(&path)));
-    let longest = fitting.iter().map(|definition| definition.path.len()).max()?;
-    fitting.retain(|definition| definition.path.len() == longest);
-    fitting.pop().filter(|_| fitting.is_empty()).map(|definition| definition.range)
+/// The function whose path matches most of an id such as `src/parser.rs::parser::tests::reads_a_name`.
+/// `None` unless one alone does: two of the same name stand under different conditions, and either may be left out.
+fn find_test(bytes: &[u8], id: &str) -> Option<TestFunction> {
+    let id_path: Vec<String> = id.split("::").skip(1).map(str::to_owned).collect();
+    let mut tests = test_functions(bytes);
+    // The report of a recipe's own command gives a name without its modules.
+    let is_bare_name = id_path.len() == 1 && tests.iter().all(|test| test.path != id_path);
+    tests.retain(|test| id_path.ends_with(&test.path) || (is_bare_name && test.path.ends_with(&id_path)));
+    let longest_path = tests.iter().map(|test| test.path.len()).max()?;
+    tests.retain(|test| test.path.len() == longest_path);
+    if tests.len() > 1 {
+        return None;
+    }
+    tests.pop()
 }
 
-/// The whole lines of a test's definition.
-pub fn find(bytes: &[u8], id: &str) -> Option<Range<usize>> {
-    let Range { start, end } = definition(bytes, id)?;
-    let lines = line_start(bytes, start)..line_end(bytes, end);
-    (bytes[lines.start..start].trim_ascii().is_empty() && bytes[end..lines.end].trim_ascii().is_empty())
-        .then_some(lines)
+/// The whole lines of a test's definition. `None` if it shares one of them with anything else.
+pub fn lines_of_test(bytes: &[u8], id: &str) -> Option<Range<usize>> {
+    let test = find_test(bytes, id)?.range;
+    let lines = line_start(bytes, test.start)..line_end(bytes, test.end);
+    let before = bytes[lines.start..test.start].trim_ascii();
+    let after = bytes[test.end..lines.end].trim_ascii();
+    if !before.is_empty() || !after.is_empty() {
+        return None;
+    }
+    Some(lines)
 }
 
+/// Adds a control test after the test `id`, and returns the new file and the control test's id.
 pub fn add_control(bytes: &[u8], id: &str, name: &str) -> Option<(Vec<u8>, String)> {
-    let end = definition(bytes, id)?.end;
-    // Tests run in the order of their names, and this one has to follow its neighbour.
+    let neighbour_end = find_test(bytes, id)?.range.end;
+    // Tests run in the order of their names, and the control test has to follow its neighbour.
     let (scope, neighbour) = scope_and_name(id);
     let name = format!("{}_{name}", neighbour.trim_start_matches("r#"));
     let control = format!("\n#[test]\nfn {name}() {{\n{}}}\n", include_str!("harness/control.txt"));
-    Some(([&bytes[..end], control.as_bytes(), &bytes[end..]].concat(), format!("{scope}{name}")))
+    let file = [&bytes[..neighbour_end], control.as_bytes(), &bytes[neighbour_end..]].concat();
+    Some((file, format!("{scope}{name}")))
 }

@@ -1,0 +1,15 @@
+//! The trait through which the rest of the program uses a language.
+
+use super::environment_rules::Environments;
+use super::runner_rules::Results;
+use super::source_rules::SourceRules;
+use crate::tree::Tree;
+
+/// A language adapter. It reads and edits code, builds environments, and runs tests.
+pub trait Language: SourceRules + Environments + Results + Sync {
+    /// The name that cases store and users type, such as `python`.
+    fn name(&self) -> &'static str;
+
+    /// Whether a tree holds a project in this language. Several adapters may recognise the same tree.
+    fn recognises(&self, tree: &Tree) -> bool;
+}

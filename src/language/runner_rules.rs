@@ -1,0 +1,40 @@
+//! The part of an adapter that starts a test runner.
+
+use super::selection::Selection;
+use crate::record::{Environment, Layout};
+use crate::tree::Tree;
+
+/// A command to run in a sandbox, with all that it needs besides the tree and the environment.
+pub struct Invocation {
+    pub command: Vec<String>,
+    /// Environment variables, by name.
+    pub variables: Vec<(String, String)>,
+    /// The name and content of each file to put in `sandbox::INPUT`.
+    pub files: Vec<(String, Vec<u8>)>,
+}
+
+/// How to run a language's tests so that they report as `report::Event`.
+pub trait Results {
+    /// The command that runs exactly the selected tests of a tree.
+    fn invocation(&self, environment: &Environment, tree: &Tree, selection: &Selection) -> Invocation;
+
+    /// What a developer would type to run these test files.
+    fn test_hint(&self, environment: &Environment, files: &[&str]) -> String;
+
+    /// Whether our reporter also loads itself into a recipe's own test command.
+    /// If it does not, that command has to write a report.
+    fn hooks_into_commands(&self) -> bool {
+        false
+    }
+
+    /// The command for a long-lived runner, which loads what `tests` need once and then serves every invocation.
+    /// `sandbox::preload` describes the protocol. `None` if the language has no such runner.
+    fn preloader(&self, _environment: &Environment, _layout: &Layout, _tests: &[String]) -> Option<Invocation> {
+        None
+    }
+
+    /// Whether the files in `Selection::harmless` share a process, where each would otherwise have its own.
+    fn can_join_files(&self, _environment: &Environment) -> bool {
+        false
+    }
+}

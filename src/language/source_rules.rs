@@ -1,0 +1,86 @@
+//! The part of an adapter that reads and edits code.
+
+use std::ops::Range;
+
+use super::segment::Segment;
+use super::sites::Dialect;
+use crate::record::Layout;
+use crate::sandbox::Image;
+use crate::tree::Tree;
+
+/// How to read and edit a language's code. No method here runs anything.
+pub trait SourceRules {
+    /// Whether a file is written in this language, going by its path.
+    fn is_code(&self, path: &str) -> bool;
+
+    /// A file's definitions and statements, in order, covering all its bytes. `None` if it is not code that we can read.
+    fn segments(&self, path: &str, bytes: &[u8]) -> Option<Vec<Segment>>;
+
+    /// Whether tests can share a file with the source, as segments of the kind `Test`.
+    fn embeds_tests(&self) -> bool {
+        false
+    }
+
+    /// Whether a file holds tests that the runner would find.
+    fn is_test_file(&self, path: &str, bytes: &[u8]) -> bool;
+
+    /// Where in its file the test `id` is written.
+    fn test_definition(&self, bytes: &[u8], id: &str) -> Option<Range<usize>>;
+
+    /// What the file's tests are called. Control tests are named after them.
+    fn test_names(&self, path: &str, bytes: &[u8]) -> Vec<String>;
+
+    /// The file without the test `id`. `None` if that test cannot be removed by itself.
+    fn without_test(&self, bytes: &[u8], id: &str) -> Option<Vec<u8>>;
+
+    /// Adds a control test called `name` beside the test `id`, and returns the new file and the control test's id.
+    /// A control test fails as long as the runner and its assertions are intact.
+    fn with_control(&self, bytes: &[u8], id: &str, name: &str) -> Option<(Vec<u8>, String)>;
+
+    /// The files and folders that running or building leaves behind. Each is a whole name, or `*` and an ending.
+    fn litter(&self) -> &'static [&'static str];
+
+    /// Whether any part of a path matches one of `ignore_patterns`.
+    fn is_litter(&self, path: &str) -> bool {
+        path.split('/').any(|name| self.litter().iter().any(|pattern| matches_ignore_pattern(name, pattern)))
+    }
+
+    /// Why a patch may not change this path. `None` if it may.
+    fn refusal(&self, path: &str, layout: &Layout, image: &Image) -> Option<&'static str>;
+
+    /// Whether a change to this source file means that the environment's build has to run again.
+    fn enters_build(&self, _path: &str) -> bool {
+        true
+    }
+
+    /// Makes any further changes that a masked tree needs in order to compile.
+    fn around_mask(&self, masked: Tree) -> Tree {
+        masked
+    }
+
+    /// The snippets with which the probe varies code in this language.
+    fn dialect(&self) -> &'static Dialect;
+
+    /// Keywords and built-in names, separated by spaces. The leak sweep knows that a copy cannot rename these.
+    fn reserved_words(&self) -> &'static str;
+
+    /// What starts a comment that runs to the end of its line.
+    fn comment_mark(&self) -> &'static str;
+
+    /// The names and texts in a compiled file, for the leak sweep. `None` if the file is not a compiled one.
+    fn compiled_words<'a>(&self, _bytes: &'a [u8]) -> Option<Vec<&'a [u8]>> {
+        None
+    }
+
+    /// The path of the source file that was compiled to this path during installation.
+    fn compiled_from(&self, _path: &str) -> Option<String> {
+        None
+    }
+}
+
+fn matches_ignore_pattern(name: &str, pattern: &str) -> bool {
+    match pattern.strip_prefix('*') {
+        Some(ending) => name.ends_with(ending),
+        None => name == pattern,
+    }
+}
