@@ -1,11 +1,15 @@
-//! Follows imports through a tree, by reading alone.
+//! Follows imports through a tree, without running any code.
 
 use std::collections::BTreeSet;
 
-use super::is_code;
+use super::paths::is_code;
 use crate::text::pattern;
 use crate::tree::{Tree, folder_of, join, joined};
 
+/// The endings that an import may leave out, in the order in which we try them.
+const ENDINGS: [&str; 9] = ["js", "ts", "cjs", "mjs", "cts", "mts", "jsx", "tsx", "json"];
+
+/// What some code imports: the `x` of `require('x')`, `import('x')`, `import 'x'`, `from 'x'` and the like.
 pub fn specifiers(code: &str) -> impl Iterator<Item = &str> {
     let import = pattern!(
         r#"\b(?:(?:require|require\.resolve|import|requireActual|importActual)\s*\(|from|import)\s*['"]([^'"\s]+)['"]"#
@@ -13,36 +17,62 @@ pub fn specifiers(code: &str) -> impl Iterator<Item = &str> {
     import.captures_iter(code).filter_map(|found| found.get(1)).map(|specifier| specifier.as_str())
 }
 
-/// The package that a specifier such as `@scope/name/file` names.
+/// The package that a specifier names: `@scope/name` for `@scope/name/file`. `None` for a path.
 pub fn package_of(specifier: &str) -> Option<&str> {
-    pattern!(r"^(@[\w.-]+/)?\w[\w.-]*(/|$)").find(specifier).map(|name| name.as_str().trim_end_matches('/'))
+    let name = pattern!(r"^(@[\w.-]+/)?\w[\w.-]*(/|$)").find(specifier)?;
+    Some(name.as_str().trim_end_matches('/'))
 }
 
-/// The file that a path means, with or without its ending.
+/// The file that a path means when it is imported from `folder`, with or without its ending.
 pub fn resolve(tree: &Tree, folder: &str, relative: &str) -> Option<String> {
-    const ENDINGS: [&str; 9] = ["js", "ts", "cjs", "mjs", "cts", "mts", "jsx", "tsx", "json"];
     let path = joined(folder, relative)?;
+    if tree.has(&path) {
+        return Some(path);
+    }
     // TypeScript imports `a.ts` as `a.js`.
-    let stem = pattern!(r"\.[cm]?jsx?$").replace(&path, "").into_owned();
-    let index = join(&path, "index");
-    let guesses = [stem, index].into_iter().flat_map(|stem| ENDINGS.map(|ending| format!("{stem}.{ending}")));
-    std::iter::once(path).chain(guesses).find(|guess| tree.has(guess))
+    let without_ending = pattern!(r"\.[cm]?jsx?$").replace(&path, "").into_owned();
+    for base in [without_ending, join(&path, "index")] {
+        for ending in ENDINGS {
+            let candidate = format!("{base}.{ending}");
+            if tree.has(&candidate) {
+                return Some(candidate);
+            }
+        }
+    }
+    None
 }
 
-/// These files, and those that they import by path, directly or not.
-pub fn reach(tree: &Tree, starts: impl IntoIterator<Item = String>) -> BTreeSet<String> {
-    let (mut reached, mut pending) = (BTreeSet::new(), Vec::from_iter(starts));
+/// Those of `starts` that exist, and the files that they import by path, directly or not.
+pub fn reachable_files(tree: &Tree, starts: impl IntoIterator<Item = String>) -> BTreeSet<String> {
+    let mut reached = BTreeSet::new();
+    let mut pending = Vec::from_iter(starts);
     while let Some(path) = pending.pop() {
-        if let Some(code) = tree.text(&path).filter(|_| reached.insert(path.clone()) && is_code(&path)) {
-            let relative = specifiers(&code).filter(|specifier| specifier.starts_with('.'));
-            pending.extend(relative.filter_map(|specifier| resolve(tree, folder_of(&path), specifier)));
+        let Some(code) = tree.text(&path) else { continue };
+        let is_new = reached.insert(path.clone());
+        if !is_new || !is_code(&path) {
+            continue;
+        }
+        for specifier in specifiers(&code) {
+            if specifier.starts_with('.')
+                && let Some(imported) = resolve(tree, folder_of(&path), specifier)
+            {
+                pending.push(imported);
+            }
         }
     }
     reached
 }
 
-/// The packages that these files import.
-pub fn packages<'a>(tree: &Tree, paths: impl IntoIterator<Item = &'a String>) -> BTreeSet<String> {
-    let codes = paths.into_iter().filter_map(|path| tree.text(path));
-    codes.flat_map(|code| specifiers(&code).filter_map(package_of).map(str::to_owned).collect::<Vec<_>>()).collect()
+/// The packages that these files import themselves.
+pub fn imported_packages(tree: &Tree, paths: &BTreeSet<String>) -> BTreeSet<String> {
+    let mut packages = BTreeSet::new();
+    for code in paths.iter().filter_map(|path| tree.text(path)) {
+        packages.extend(specifiers(&code).filter_map(package_of).map(str::to_owned));
+    }
+    packages
+}
+
+/// The packages that these files import, themselves or through other files.
+pub fn reachable_packages(tree: &Tree, starts: impl IntoIterator<Item = String>) -> BTreeSet<String> {
+    imported_packages(tree, &reachable_files(tree, starts))
 }

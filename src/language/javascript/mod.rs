@@ -1,67 +1,77 @@
-//! The adapter for JavaScript and TypeScript, which differ only in name.
+//! The adapter for JavaScript and TypeScript, which differ only in name. This file connects the `Language` traits to
+//! the modules that do the work.
 
+mod adapter_data;
+mod build_output;
+mod definition;
+mod dependencies;
 mod facts;
+mod grammar;
 mod graph;
 mod imports;
 mod install;
+mod invocation;
 mod layout;
+mod lock;
 mod lockfile;
 mod manifest;
-mod needs;
+mod missing;
+mod monorepo;
+mod paths;
 mod plan;
 mod processes;
 mod runner;
+mod runner_settings;
+mod segments;
 mod stubs;
-mod syntax;
 mod test_syntax;
 mod versions;
 
 use std::ops::Range;
 
-use super::{Dialect, Language, Segment, SourceRules};
-use crate::record::Layout;
+use anyhow::Result;
+
+use super::syntax::without_lines;
+use super::{
+    Dialect, EnvironmentPlan, Environments, Invocation, Language, Results, Segment, Selection, SourceRules, Subject,
+};
+use crate::machine::Machine;
+use crate::record::{Environment, Layout};
 use crate::sandbox::Image;
 use crate::text::pattern;
 use crate::tree::{Tree, file_name};
 
-pub struct Node {
-    is_typed: bool,
+/// The adapter for projects that run on Node.
+pub struct NodeAdapter {
+    is_typescript: bool,
 }
 
-pub const JAVASCRIPT: Node = Node { is_typed: false };
-pub const TYPESCRIPT: Node = Node { is_typed: true };
+pub const JAVASCRIPT: NodeAdapter = NodeAdapter { is_typescript: false };
+pub const TYPESCRIPT: NodeAdapter = NodeAdapter { is_typescript: true };
 
-fn is_code(path: &str) -> bool {
-    pattern!(r"\.([cm]?[jt]s|[jt]sx)$").is_match(path)
-}
-
-fn is_typescript(path: &str) -> bool {
-    pattern!(r"\.([cm]?ts|tsx)$").is_match(path)
-}
-
-fn is_declaration(path: &str) -> bool {
-    pattern!(r"[.-]d\.[cm]?ts$").is_match(path)
-}
-
-impl Language for Node {
+impl Language for NodeAdapter {
     fn name(&self) -> &'static str {
-        if self.is_typed { "typescript" } else { "javascript" }
+        if self.is_typescript { "typescript" } else { "javascript" }
     }
 
     fn recognises(&self, tree: &Tree) -> bool {
-        let is_typed_source = |path: &str| {
-            is_typescript(path) && !is_declaration(path) && !layout::is_for_tests(path) && !layout::is_accessory(path)
-        };
-        let has_manifest = tree.has(manifest::MANIFEST) || tree.has(manifest::PNPM_WORKSPACE);
-        has_manifest && tree.paths().any(is_typed_source) == self.is_typed
+        let has_manifest = tree.has(manifest::MANIFEST) || tree.has(monorepo::PNPM_WORKSPACE);
+        if !has_manifest {
+            return false;
+        }
+        let has_typescript_source = tree.paths().any(|path| paths::is_typescript(path) && paths::may_be_source(path));
+        has_typescript_source == self.is_typescript
     }
 }
 
-impl SourceRules for Node {
+impl SourceRules for NodeAdapter {
     fn segments(&self, path: &str, bytes: &[u8]) -> Option<Vec<Segment>> {
-        match file_name(path) {
-            manifest::MANIFEST => Some(manifest::segments(bytes)),
-            _ => is_code(path).then(|| syntax::segments(path, bytes))?,
+        if file_name(path) == manifest::MANIFEST {
+            Some(manifest::segments(bytes))
+        } else if paths::is_code(path) {
+            segments::segments(path, bytes)
+        } else {
+            None
         }
     }
 
@@ -78,7 +88,8 @@ impl SourceRules for Node {
     }
 
     fn without_test(&self, bytes: &[u8], id: &str) -> Option<Vec<u8>> {
-        test_syntax::find(bytes, id).map(|lines| super::syntax::without_lines(bytes, lines, b""))
+        let lines = test_syntax::find(bytes, id)?;
+        Some(without_lines(bytes, lines, b""))
     }
 
     fn with_control(&self, bytes: &[u8], id: &str, name: &str) -> Option<(Vec<u8>, String)> {
@@ -94,16 +105,17 @@ impl SourceRules for Node {
     }
 
     fn is_code(&self, path: &str) -> bool {
-        is_code(path)
+        paths::is_code(path)
     }
 
-    /// A stub leaves names unused, and so may a good solution.
+    /// Turns off TypeScript's checks for unused names, since a stub leaves names unused, and so may a good solution.
     fn around_mask(&self, mut masked: Tree) -> Tree {
-        let settings = masked.filtered(|path| file_name(path).starts_with("tsconfig") && path.ends_with(".json"));
-        for (path, file) in settings.files() {
-            let strict = pattern!(r#"("noUnused(?:Locals|Parameters)"\s*:\s*)true"#);
-            if strict.is_match(&file.text()) {
-                masked.write(path, strict.replace_all(&file.text(), "${1}false").into_owned());
+        let unused_check = pattern!(r#"("noUnused(?:Locals|Parameters)"\s*:\s*)true"#);
+        let tsconfigs = masked.filtered(|path| file_name(path).starts_with("tsconfig") && path.ends_with(".json"));
+        for (path, file) in tsconfigs.files() {
+            let text = file.text();
+            if unused_check.is_match(&text) {
+                masked.write(path, unused_check.replace_all(&text, "${1}false").into_owned());
             }
         }
         masked
@@ -111,7 +123,7 @@ impl SourceRules for Node {
 
     fn dialect(&self) -> &'static Dialect {
         &Dialect {
-            parse: |path, bytes| syntax::parse(path, bytes).filter(|_| is_code(path)),
+            parse: |path, bytes| if paths::is_code(path) { grammar::parse(path, bytes) } else { None },
             never: "(Date.now() < 0)",
             always: "(Date.now() >= 0)",
             trap: "eval('process').kill(eval('process').pid, 'SIGKILL');",
@@ -121,7 +133,7 @@ impl SourceRules for Node {
         }
     }
 
-    // Compilers swap `const`, `let` and `var`, so they count as any name.
+    /// `const`, `let` and `var` are left out, and so count as any name, because compilers swap one for another.
     fn reserved_words(&self) -> &'static str {
         "async await break case catch class continue default delete do else extends false finally for function if in instanceof \
          new null of return super switch this throw true try typeof undefined void while yield Array Boolean Buffer Date Error \
@@ -130,5 +142,33 @@ impl SourceRules for Node {
 
     fn comment_mark(&self) -> &'static str {
         "//"
+    }
+}
+
+impl Environments for NodeAdapter {
+    fn plan(&self, machine: &Machine, subject: &Subject, undeclared: &[String]) -> Result<EnvironmentPlan> {
+        plan::plan(machine, subject, undeclared)
+    }
+
+    fn undeclared(&self, project: &EnvironmentPlan, test_output: &str) -> Vec<String> {
+        missing::named_in_output(project, test_output)
+    }
+
+    fn install(&self, machine: &Machine, environment: &Environment, _layout: &Layout) -> Result<Image> {
+        install::image(machine, environment)
+    }
+}
+
+impl Results for NodeAdapter {
+    fn invocation(&self, environment: &Environment, tree: &Tree, selection: &Selection) -> Invocation {
+        invocation::invocation(environment, tree, selection)
+    }
+
+    fn can_join_files(&self, environment: &Environment) -> bool {
+        processes::can_share_process(&environment.runner)
+    }
+
+    fn test_hint(&self, environment: &Environment, files: &[&str]) -> String {
+        invocation::developer_command(environment, files)
     }
 }

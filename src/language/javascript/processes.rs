@@ -1,72 +1,107 @@
-//! Plans a test run's processes: one for each file, so that nothing leaks between files, unless the runner sees to that
-//! itself or the selection lets them share.
+//! Plans the processes of a test run. Each file gets its own, so that nothing leaks between files, unless the runner
+//! isolates files itself or the selection lets them share.
 
-use super::runner::{imported_by, is_library};
+use super::install::install_path;
+use super::runner::{imported_runner, is_library};
 use crate::language::Selection;
 use crate::record::Environment;
 use crate::sandbox::{INPUT, WORKSPACE};
 use crate::text::pattern;
 use crate::tree::Tree;
 
-/// Harmless files can share a process of these.
-pub const JOINING: [&str; 2] = ["tape", "mocha"];
-const ISOLATING: [&str; 2] = ["jest", "vitest"];
-
+/// One start of Node.
 struct Process<'a> {
     runner: &'a str,
+    /// Whether more files may join it.
     is_shared: bool,
     paths: Vec<String>,
 }
 
-/// Node's arguments for each.
+/// Whether files without a security test can share one process of this runner.
+pub fn can_share_process(runner: &str) -> bool {
+    matches!(runner, "tape" | "mocha")
+}
+
+fn isolates_files_itself(runner: &str) -> bool {
+    matches!(runner, "jest" | "vitest")
+}
+
+/// The selection's files, less those that it skips.
+pub fn selected_files(selection: &Selection) -> impl Iterator<Item = &String> {
+    selection.files.iter().filter(|file| !selection.skip_files.contains(file))
+}
+
+/// Node's arguments for each process.
 pub fn plan(environment: &Environment, tree: &Tree, selection: &Selection) -> Vec<Vec<String>> {
     let mut processes: Vec<Process> = Vec::new();
-    for file in selection.files.iter().filter(|file| !selection.skip_files.contains(file)) {
+    for file in selected_files(selection) {
         let Some(code) = tree.text(file) else { continue };
-        // A project on its way from one library to another uses both.
-        let runner = imported_by(&code).filter(|runner| is_library(runner)).unwrap_or(&environment.runner);
-        let is_shared = ISOLATING.contains(&runner) || (JOINING.contains(&runner) && selection.harmless.contains(file));
+        // A project on its way from one library to another uses both, so each file says which it needs.
+        let runner = imported_runner(&code).filter(|runner| is_library(runner)).unwrap_or(&environment.runner);
+        let may_share =
+            isolates_files_itself(runner) || (can_share_process(runner) && selection.harmless.contains(file));
         let path = format!("{WORKSPACE}/{file}");
-        match processes.iter_mut().find(|process| is_shared && process.is_shared && process.runner == runner) {
-            Some(process) => process.paths.push(path),
-            None => processes.push(Process { runner, is_shared, paths: vec![path] }),
+        if may_share
+            && let Some(shared) = processes.iter_mut().find(|process| process.is_shared && process.runner == runner)
+        {
+            shared.paths.push(path);
+        } else {
+            processes.push(Process { runner, is_shared: may_share, paths: vec![path] });
         }
     }
-    processes.into_iter().map(|process| [arguments(environment, process.runner), process.paths].concat()).collect()
+    processes.into_iter().map(|process| [node_arguments(environment, process.runner), process.paths].concat()).collect()
 }
 
-fn arguments(environment: &Environment, runner: &str) -> Vec<String> {
+/// The arguments that come before the test files.
+fn node_arguments(environment: &Environment, runner: &str) -> Vec<String> {
     let options = &environment.runner_options;
+    let node_option = pattern!("^--(experimental-|expose-gc)");
     let (for_node, for_runner): (Vec<String>, Vec<String>) =
-        options.iter().cloned().partition(|option| pattern!("^--(experimental-|expose-gc)").is_match(option));
-    let words = |line: &str| Vec::from_iter(line.split_whitespace().map(str::to_owned));
+        options.iter().cloned().partition(|option| node_option.is_match(option));
+
+    let mut arguments = for_node;
     match runner {
         "mocha" => {
-            // Only mocha's outer program would hand these on to Node.
-            let joined = options.join(" ");
-            let loaders = pattern!(r"--(import|loader)[ =]\S+").find_iter(&joined);
-            let loaders = loaders.map(|option| option.as_str().replace(' ', "=")).collect();
-            let serial = if can_run_in_parallel(environment) { "--no-parallel" } else { "" };
-            let ours = words(&format!("{serial} --reporter {INPUT}/mocha.js"));
-            [for_node, loaders, words("/node_modules/mocha/bin/_mocha"), for_runner, ours].concat()
+            arguments.extend(loader_options(options));
+            arguments.push("/node_modules/mocha/bin/_mocha".to_owned());
+            arguments.extend(for_runner);
+            if mocha_has_parallel_mode(environment) {
+                arguments.push("--no-parallel".to_owned());
+            }
+            arguments.push("--reporter".to_owned());
+            arguments.push(format!("{INPUT}/mocha.js"));
         }
         "jest" => {
-            let ours = words(&format!(
+            let our_options = format!(
                 "--runInBand --ci --coverage=false --bail=0 --watchman=false --forceExit --reporters=default \
                  --testRunner={INPUT}/jest.js --testSequencer={INPUT}/jest-order.js --runTestsByPath"
-            ));
-            [for_node, words("/node_modules/jest/bin/jest.js"), for_runner, ours].concat()
+            );
+            arguments.push("/node_modules/jest/bin/jest.js".to_owned());
+            arguments.extend(for_runner);
+            arguments.extend(our_options.split_whitespace().map(str::to_owned));
         }
-        "vitest" => [for_node, words(&format!("{INPUT}/vitest.mjs"))].concat(),
-        _ => {
-            let options = if is_library(&environment.runner) { options.clone() } else { for_node };
-            [options, vec![format!("{INPUT}/launch.js"), runner.to_owned()]].concat()
+        "vitest" => arguments.push(format!("{INPUT}/vitest.mjs")),
+        library => {
+            // If the project's main runner is a library too, all its options are meant for Node.
+            if is_library(&environment.runner) {
+                arguments = options.clone();
+            }
+            arguments.push(format!("{INPUT}/launch.js"));
+            arguments.push(library.to_owned());
         }
     }
+    arguments
 }
 
-fn can_run_in_parallel(environment: &Environment) -> bool {
-    let mut packages = environment.packages.iter();
-    let mocha = packages.find(|package| package.path.as_ref().unwrap_or(&package.name) == "mocha");
+/// Mocha's `--import` and `--loader` options, each as one word. Its outer program would hand them on to Node, but we
+/// start the inner one, `_mocha`.
+fn loader_options(options: &[String]) -> Vec<String> {
+    let line = options.join(" ");
+    pattern!(r"--(import|loader)[ =]\S+").find_iter(&line).map(|option| option.as_str().replace(' ', "=")).collect()
+}
+
+/// Parallel mode came with mocha 8.
+fn mocha_has_parallel_mode(environment: &Environment) -> bool {
+    let mocha = environment.packages.iter().find(|package| install_path(package) == "mocha");
     mocha.is_none_or(|mocha| !pattern!(r"^[0-7]\.").is_match(&mocha.version))
 }

@@ -1,85 +1,105 @@
-//! Finds a test's definition by its title, and plants controls beside it.
+//! Finds a test's definition by its title, and adds control tests beside it.
+//!
+//! A test's id is `FILE::SUITE > SUBSUITE > TITLE`. The second test with the same titles ends in ` #2`.
 
 use std::ops::Range;
 
 use regex::Regex;
 use tree_sitter::Node;
 
-use super::syntax::{is_function, parse};
+use super::grammar::{is_function, parse};
 use crate::language::syntax::{descendants, line_end, line_start, statements, text};
 use crate::record::test_id::WITHIN;
 use crate::text::pattern;
 
-/// A call such as `it('title', () => {})` or `describe('title', () => {})`.
-struct Call<'t> {
+/// How much of a file we search for its import of uvu.
+const MAX_IMPORT_SEARCH_BYTES: usize = 4096;
+
+/// A call that defines a test or a suite, such as `it('title', () => {})` or `describe('title', () => {})`.
+struct TestCall<'t> {
     node: Node<'t>,
-    /// Without `.only`, `.each(...)` and the like.
+    /// The function that is called, without `.only`, `.each(...)` and the like.
     callee: String,
-    /// Its fixed parts, between which anything may stand.
-    title: Vec<String>,
+    /// The parts of the title that are written out. Between two parts, anything may stand when the test runs.
+    title_parts: Vec<String>,
 }
 
-impl<'t> Call<'t> {
+impl<'t> TestCall<'t> {
     fn at(bytes: &[u8], node: Node<'t>) -> Option<Self> {
-        let arguments = statements(node.child_by_field_name("arguments").filter(|_| node.kind() == "call_expression")?);
-        arguments.iter().find(|argument| is_function(**argument))?;
-        let written = text(bytes, node.child_by_field_name("function")?);
-        let modifiers = pattern!(r"(?s)\s*\.(only|skip|todo|concurrent|sequential|serial|each|for|skipIf|runIf)\b.*");
-        let callee = modifiers.replace(&written, "").into_owned();
-        let is_quoted = matches!(arguments[0].kind(), "string" | "template_string");
-        let is_known = pattern!(r"^([\w$]+\.)?(test|it|specify|describe|suite|context|tape?)$").is_match(&callee);
-        // uvu's suites go by any name.
-        let is_statement = node.parent().is_some_and(|parent| parent.kind() == "expression_statement");
-        let may_be_suite = is_quoted
-            && is_statement
-            && pattern!(r"^[\w$]+$").is_match(&callee)
-            && !pattern!(r"^(before|after)").is_match(&callee)
-            && pattern!(r#"['"]uvu['"]"#).is_match(&String::from_utf8_lossy(&bytes[..bytes.len().min(4096)]));
-        if !is_known && !may_be_suite {
+        if node.kind() != "call_expression" {
             return None;
         }
-        let mut title = vec![String::new(); if is_quoted { 1 } else { 2 }];
-        for part in statements(arguments[0]).into_iter().filter(|_| is_quoted) {
-            let last = title.last_mut()?;
-            match (part.kind(), text(bytes, part)) {
-                ("string_fragment", fragment) => *last += &fragment,
-                ("escape_sequence", escape) if escape.ends_with(['\'', '"', '`', '\\', '/']) => *last += &escape[1..],
-                _ => title.push(String::new()),
-            }
+        let arguments = statements(node.child_by_field_name("arguments")?);
+        if !arguments.iter().any(|argument| is_function(*argument)) {
+            return None;
         }
-        if written.contains(".each") || written.contains(".for") {
-            let parts = title.iter().flat_map(|part| pattern!(r"%[a-z#$]|\$[\w.]+").split(part));
-            title = parts.map(str::to_owned).collect();
+        let title = arguments[0];
+        let full_callee = text(bytes, node.child_by_field_name("function")?);
+        let modifiers = pattern!(r"(?s)\s*\.(only|skip|todo|concurrent|sequential|serial|each|for|skipIf|runIf)\b.*");
+        let callee = modifiers.replace(&full_callee, "").into_owned();
+        // Such as `it`, `describe` or `t.test`.
+        let usual_callee = pattern!(r"^([\w$]+\.)?(test|it|specify|describe|suite|context|tape?)$");
+        let is_test_call =
+            usual_callee.is_match(&callee) || (is_string(title) && may_be_uvu_test(bytes, node, &callee));
+        if !is_test_call {
+            return None;
         }
-        Some(Self { node, callee, title })
+
+        let mut title_parts = written_parts(bytes, title);
+        if full_callee.contains(".each") || full_callee.contains(".for") {
+            // The runner fills in `%s` or `$name` from each row of a table.
+            let placeholder = pattern!(r"%[a-z#$]|\$[\w.]+");
+            title_parts = title_parts.iter().flat_map(|part| placeholder.split(part)).map(str::to_owned).collect();
+        }
+        Some(Self { node, callee, title_parts })
     }
 
     fn is_suite(&self) -> bool {
         pattern!(r"(^|\.)(describe|suite|context)$").is_match(&self.callee)
     }
 
-    fn is_titled(&self, name: &str) -> bool {
-        let bare = pattern!(r" #\d+$").replace(name, "");
-        match &self.title[..] {
-            [only] => only.trim() == name || only.trim() == bare,
-            parts if parts.iter().all(|part| name.contains(part.trim())) => {
-                let parts: Vec<String> = parts.iter().map(|part| regex::escape(part.trim())).collect();
-                Regex::new(&format!("(?s)^{}$", parts.join(".*"))).is_ok_and(|title| title.is_match(&bare))
-            }
-            _ => false,
+    fn written_title(&self) -> String {
+        self.title_parts.concat()
+    }
+
+    /// Whether the runner could have reported this call under `name`.
+    fn matches_name(&self, name: &str) -> bool {
+        let without_number = pattern!(r" #\d+$").replace(name, "");
+        if let [title] = &self.title_parts[..] {
+            return title.trim() == name || title.trim() == without_number;
         }
+        // This rules out most calls before a regular expression is compiled.
+        if !self.title_parts.iter().all(|part| name.contains(part.trim())) {
+            return false;
+        }
+        let parts: Vec<String> = self.title_parts.iter().map(|part| regex::escape(part.trim())).collect();
+        Regex::new(&format!("(?s)^{}$", parts.join(".*"))).is_ok_and(|title| title.is_match(&without_number))
     }
 
-    /// The calls around it, innermost first.
-    fn outer(&self, bytes: &[u8]) -> Vec<Call<'t>> {
-        ancestors(self.node).filter_map(|node| Call::at(bytes, node)).collect()
+    /// The suites and tests around this call, innermost first.
+    fn enclosing_calls(&self, bytes: &[u8]) -> Vec<TestCall<'t>> {
+        ancestors(self.node).filter_map(|node| TestCall::at(bytes, node)).collect()
     }
 
-    /// The statement that it is, if another can stand beside that.
+    /// The statement that consists of this call, if it is in a block, where another statement can stand beside it.
     fn statement(&self) -> Option<Node<'t>> {
         let statement = ancestors(self.node).find(|node| node.kind() != "await_expression")?;
         let is_in_block = statement.parent().is_some_and(|block| matches!(block.kind(), "program" | "statement_block"));
         (statement.kind() == "expression_statement" && is_in_block).then_some(statement)
+    }
+
+    /// Whether the callee comes from a parameter of a function around the call, as in `(t) => { t.test(...) }`.
+    fn is_callee_a_parameter(&self, bytes: &[u8]) -> bool {
+        let variable = self.callee.split('.').next().unwrap_or_default();
+        for function in ancestors(self.node).filter(|node| is_function(*node)) {
+            let parameters = function.child_by_field_name("parameters").or(function.child_by_field_name("parameter"));
+            if let Some(parameters) = parameters
+                && descendants(parameters).any(|parameter| text(bytes, parameter) == variable)
+            {
+                return true;
+            }
+        }
+        false
     }
 }
 
@@ -87,68 +107,157 @@ fn ancestors(node: Node) -> impl Iterator<Item = Node> {
     std::iter::successors(node.parent(), Node::parent)
 }
 
-fn tests<'t>(bytes: &[u8], tree: &'t tree_sitter::Tree) -> Vec<Call<'t>> {
-    let calls = descendants(tree.root_node()).filter(|node| node.kind() == "call_expression");
-    calls.filter_map(|node| Call::at(bytes, node)).filter(|call| !call.is_suite()).collect()
+fn is_string(node: Node) -> bool {
+    matches!(node.kind(), "string" | "template_string")
 }
 
+/// In uvu, a test is defined by calling its suite, which is a variable with any name.
+fn may_be_uvu_test(bytes: &[u8], call: Node, callee: &str) -> bool {
+    let is_statement = call.parent().is_some_and(|parent| parent.kind() == "expression_statement");
+    let is_variable = pattern!(r"^[\w$]+$").is_match(callee);
+    let is_hook = callee.starts_with("before") || callee.starts_with("after");
+    if !is_statement || !is_variable || is_hook {
+        return false;
+    }
+    let start_of_file = String::from_utf8_lossy(&bytes[..bytes.len().min(MAX_IMPORT_SEARCH_BYTES)]);
+    pattern!(r#"['"]uvu['"]"#).is_match(&start_of_file)
+}
+
+/// Splits a title at each `${...}` and each escape that we do not decode. A title that is no string could be anything.
+fn written_parts(bytes: &[u8], title: Node) -> Vec<String> {
+    if !is_string(title) {
+        return vec![String::new(), String::new()];
+    }
+    let mut parts = Vec::new();
+    let mut current = String::new();
+    for piece in statements(title) {
+        let code = text(bytes, piece);
+        match piece.kind() {
+            "string_fragment" => current.push_str(&code),
+            "escape_sequence" if code.ends_with(['\'', '"', '`', '\\', '/']) => current.push_str(&code[1..]),
+            _ => parts.push(std::mem::take(&mut current)),
+        }
+    }
+    parts.push(current);
+    parts
+}
+
+/// The tests of a file, without its suites, in the order in which they are written.
+fn all_tests<'t>(bytes: &[u8], tree: &'t tree_sitter::Tree) -> Vec<TestCall<'t>> {
+    let calls = descendants(tree.root_node()).filter_map(|node| TestCall::at(bytes, node));
+    calls.filter(|call| !call.is_suite()).collect()
+}
+
+/// The titles of a file's tests, as far as they are written out.
 pub fn titles(path: &str, bytes: &[u8]) -> Vec<String> {
     let Some(tree) = parse(path, bytes) else { return Vec::new() };
-    tests(bytes, &tree).iter().map(|test| test.title.concat()).filter(|title| !title.trim().is_empty()).collect()
+    all_tests(bytes, &tree).iter().map(TestCall::written_title).filter(|title| !title.trim().is_empty()).collect()
 }
 
-/// The test that fits the id best: by the titles around it, then by how much of its own is written out.
-fn best_fit<'t>(bytes: &[u8], tree: &'t tree_sitter::Tree, id: &str) -> Option<Call<'t>> {
-    let names: Vec<&str> = id.split_once("::")?.1.split(WITHIN).collect();
-    let (own, outer) = names.split_last()?;
-    let fit = |test: &Call| {
-        let around = test.outer(bytes);
-        let shared = around.iter().zip(outer.iter().rev()).take_while(|(call, name)| call.is_titled(name)).count();
-        (shared == around.len(), test.title.len() == 1, shared, test.title.concat().len())
-    };
-    let mut fitting: Vec<_> =
-        tests(bytes, tree).into_iter().filter(|test| test.is_titled(own)).map(|test| (fit(&test), test)).collect();
-    let best = fitting.iter().map(|(fit, _)| *fit).max()?;
-    fitting.retain(|(fit, _)| *fit == best);
-    let repeat = pattern!(r" #(\d+)$").captures(own).and_then(|found| found[1].parse::<usize>().ok()).unwrap_or(1);
-    let index = repeat.clamp(1, fitting.len()) - 1;
+/// How well a test with a matching title fits an id. Greater is better, and the fields are compared in this order.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Fit {
+    all_enclosing_calls_match: bool,
+    is_title_literal: bool,
+    matching_enclosing_calls: usize,
+    written_title_length: usize,
+}
+
+impl Fit {
+    /// `enclosing_names` are those of the id, outermost first.
+    fn of(bytes: &[u8], test: &TestCall, enclosing_names: &[&str]) -> Self {
+        let enclosing = test.enclosing_calls(bytes);
+        let pairs = enclosing.iter().zip(enclosing_names.iter().rev());
+        let matching = pairs.take_while(|(call, name)| call.matches_name(name)).count();
+        Self {
+            all_enclosing_calls_match: matching == enclosing.len(),
+            is_title_literal: test.title_parts.len() == 1,
+            matching_enclosing_calls: matching,
+            written_title_length: test.written_title().len(),
+        }
+    }
+}
+
+/// The test that fits the id best: by the titles around it, then by how much of its own title is written out.
+fn best_match<'t>(bytes: &[u8], tree: &'t tree_sitter::Tree, id: &str) -> Option<TestCall<'t>> {
+    let (_, names) = id.split_once("::")?;
+    let names: Vec<&str> = names.split(WITHIN).collect();
+    let (name, enclosing_names) = names.split_last()?;
+
+    let mut candidates = Vec::new();
+    for test in all_tests(bytes, tree) {
+        if test.matches_name(name) {
+            candidates.push((Fit::of(bytes, &test, enclosing_names), test));
+        }
+    }
+    let best = candidates.iter().map(|(fit, _)| *fit).max()?;
     // With the wrong titles around it, it is another test of the same name; unless the id gives none.
-    (best.0 || outer.is_empty()).then(|| fitting.swap_remove(index).1)
+    if !best.all_enclosing_calls_match && !enclosing_names.is_empty() {
+        return None;
+    }
+    candidates.retain(|(fit, _)| *fit == best);
+    let index = repeat_number(name).unwrap_or(1).clamp(1, candidates.len()) - 1;
+    let (_, test) = candidates.swap_remove(index);
+    Some(test)
 }
 
-/// The whole lines of a test's definition.
+/// The 2 of `title #2`.
+fn repeat_number(name: &str) -> Option<usize> {
+    pattern!(r" #(\d+)$").captures(name)?[1].parse().ok()
+}
+
+/// The whole lines of a test's definition. `None` if it shares a line with other code.
 pub fn find(bytes: &[u8], id: &str) -> Option<Range<usize>> {
-    let tree = parse(id.split_once("::")?.0, bytes)?;
-    let statement = best_fit(bytes, &tree, id).filter(|test| !test.title.concat().trim().is_empty())?.statement()?;
+    let (file, _) = id.split_once("::")?;
+    let tree = parse(file, bytes)?;
+    let test = best_match(bytes, &tree, id)?;
+    if test.written_title().trim().is_empty() {
+        return None;
+    }
+    let statement = test.statement()?;
     let lines = line_start(bytes, statement.start_byte())..line_end(bytes, statement.end_byte());
-    let (before, after) = (&bytes[lines.start..statement.start_byte()], &bytes[statement.end_byte()..lines.end]);
-    let stands_alone =
-        before.trim_ascii().is_empty() && (after.trim_ascii().is_empty() || after.trim_ascii().starts_with(b"//"));
+    let before = bytes[lines.start..statement.start_byte()].trim_ascii();
+    let after = bytes[statement.end_byte()..lines.end].trim_ascii();
+    let stands_alone = before.is_empty() && (after.is_empty() || after.starts_with(b"//"));
     stands_alone.then_some(lines)
 }
 
+/// Adds a control test called `name` beside the test `id`. Returns the new file and the control's id.
 pub fn add_control(bytes: &[u8], id: &str, name: &str) -> Option<(Vec<u8>, String)> {
     let (file, names) = id.split_once("::")?;
     let tree = parse(file, bytes)?;
-    let test = best_fit(bytes, &tree, id)?;
+    let test = best_match(bytes, &tree, id)?;
+
     // One more subtest would upset its parent's plan, so the control goes beside the outermost test.
-    let mut around = test.outer(bytes);
-    let depth = around.iter().rposition(|call| !call.is_suite()).map_or(0, |index| index + 1);
-    let neighbour = if depth == 0 { test } else { around.swap_remove(depth - 1) };
-    let owner = neighbour.callee.split('.').next()?;
-    let is_handed_in = ancestors(neighbour.node).filter(|node| is_function(*node)).any(|function| {
-        let parameters = function.child_by_field_name("parameters").or(function.child_by_field_name("parameter"));
-        parameters.into_iter().flat_map(descendants).any(|parameter| text(bytes, parameter) == owner)
-    });
-    let is_planned = pattern!(r"(?m)^[\w$]+\.plan\(").is_match(&String::from_utf8_lossy(bytes));
-    let end = neighbour.statement().filter(|_| !is_handed_in && !is_planned)?.end_byte();
-    let code = include_str!("harness/control.txt").lines().map(str::trim).filter(|line| !line.starts_with("//"));
-    let body = code.collect::<Vec<_>>().join(" ");
-    let control = format!("\n// @ts-ignore\n;{}('{name}', function () {{ {body} }});\n", neighbour.callee);
+    let mut neighbour = test;
+    let mut levels_up = 0;
+    for (index, call) in neighbour.enclosing_calls(bytes).into_iter().enumerate() {
+        if !call.is_suite() {
+            neighbour = call;
+            levels_up = index + 1;
+        }
+    }
+    // Nor can it be added to a test whose call we cannot see, or to a file that announces its number of tests.
+    let file_has_plan = pattern!(r"(?m)^[\w$]+\.plan\(").is_match(&String::from_utf8_lossy(bytes));
+    if neighbour.is_callee_a_parameter(bytes) || file_has_plan {
+        return None;
+    }
+
+    let end = neighbour.statement()?.end_byte();
+    let control = format!("\n// @ts-ignore\n;{}('{name}', function () {{ {} }});\n", neighbour.callee, control_body());
+    let new_file = [&bytes[..end], control.as_bytes(), &bytes[end..]].concat();
+
     let mut names: Vec<&str> = names.split(WITHIN).collect();
-    names.truncate(names.len().saturating_sub(depth + 1));
+    names.truncate(names.len().saturating_sub(levels_up + 1));
     names.push(name);
-    Some(([&bytes[..end], control.as_bytes(), &bytes[end..]].concat(), format!("{file}::{}", names.join(WITHIN))))
+    Some((new_file, format!("{file}::{}", names.join(WITHIN))))
+}
+
+/// The control's code as a single line, which one `@ts-ignore` covers.
+fn control_body() -> String {
+    let lines = include_str!("harness/control.txt").lines().map(str::trim);
+    let code: Vec<&str> = lines.filter(|line| !line.starts_with("//")).collect();
+    code.join(" ")
 }
 
 #[cfg(test)]

@@ -1,0 +1,93 @@
+//! The commands that run tests: ours, with our reporter inside the runner, and the one that a developer would type.
+
+use serde_json::json;
+
+use super::paths::is_code;
+use super::processes;
+use super::runner::is_library;
+use crate::language::{Invocation, Selection};
+use crate::record::Environment;
+use crate::sandbox::{EVENTS, INPUT, WORKSPACE};
+use crate::tree::{Tree, join};
+
+macro_rules! harness_files {
+    ($($name:literal),+) => { &[$(($name, include_str!(concat!("harness/", $name)))),+] };
+}
+
+/// The name and text of each script that goes into the sandbox.
+const HARNESS_FILES: &[(&str, &str)] = harness_files!(
+    "drive.sh",
+    "launch.js",
+    "report.js",
+    "tape.js",
+    "tap.js",
+    "node-test.js",
+    "uvu.js",
+    "mocha.js",
+    "jest.js",
+    "jest-order.js",
+    "vitest.mjs",
+    "vitest-runner.mjs"
+);
+
+/// Runs `drive.sh`, which starts Node once for each entry of the file `runs`. The reporters read `job.json`.
+pub fn invocation(environment: &Environment, tree: &Tree, selection: &Selection) -> Invocation {
+    let test_files: Vec<&String> = processes::selected_files(selection).collect();
+    let job = json!({
+        "events": EVENTS,
+        "root": WORKSPACE,
+        "options": environment.runner_options,
+        "files": test_files,
+        "selection": selection,
+    });
+    let mut runs = String::new();
+    for arguments in processes::plan(environment, tree, selection) {
+        runs.push_str(&shell_words::join(arguments));
+        runs.push('\0');
+    }
+
+    let mut files = Vec::new();
+    for (name, text) in HARNESS_FILES {
+        files.push((name.to_string(), text.as_bytes().to_vec()));
+    }
+    files.push(("job.json".to_owned(), job.to_string().into_bytes()));
+    files.push(("runs".to_owned(), runs.into_bytes()));
+
+    let folder = format!("{WORKSPACE}/{}", environment.working_folder);
+    Invocation {
+        command: vec!["bash".to_owned(), format!("{INPUT}/drive.sh"), folder, EVENTS.to_owned()],
+        variables: Vec::new(),
+        files,
+    }
+}
+
+/// What a developer would type to run these test files.
+pub fn developer_command(environment: &Environment, files: &[&str]) -> String {
+    if let Some(command) = &environment.test_command {
+        return command.clone();
+    }
+    let prefix = join(&environment.working_folder, "");
+    let mut files: Vec<&str> =
+        files.iter().filter(|file| is_code(file)).filter_map(|file| file.strip_prefix(&prefix)).collect();
+    if is_library(&environment.runner) {
+        // Plain `node` runs one file at a time.
+        files.truncate(1);
+    }
+    let program = match environment.runner.as_str() {
+        "jest" => "npx jest --coverage=false",
+        "vitest" => "npx vitest run --coverage.enabled=false",
+        "mocha" => "npx mocha",
+        _ => "node",
+    };
+
+    let mut parts = Vec::new();
+    if !prefix.is_empty() {
+        parts.push(format!("cd {} &&", shell_words::quote(&environment.working_folder)));
+    }
+    parts.push(program.to_owned());
+    if !environment.runner_options.is_empty() {
+        parts.push(shell_words::join(&environment.runner_options));
+    }
+    parts.push(if files.is_empty() { "TEST_FILE".to_owned() } else { shell_words::join(files) });
+    parts.join(" ")
+}

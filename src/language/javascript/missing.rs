@@ -1,0 +1,65 @@
+//! Reads the output of a failed test run for what the environment lacks, so that the next plan can add it.
+
+use std::collections::BTreeSet;
+
+use super::adapter_data::LinkedPackages;
+use super::imports;
+use crate::language::EnvironmentPlan;
+use crate::record::{Layout, PathClass};
+use crate::text::pattern;
+use crate::tree::file_name;
+
+/// In a list of missing packages, this stands for the project's own build output.
+pub const PROJECT_BUILD: &str = "the project's build";
+
+/// The packages that the tests could not find, and `PROJECT_BUILD` if the project has to be built first.
+pub fn named_in_output(plan: &EnvironmentPlan, test_output: &str) -> Vec<String> {
+    let environment = &plan.environment;
+    // Reading cannot fail, since every object of texts is a valid set of links.
+    let linked: LinkedPackages = environment.adapter_data.read().unwrap_or_default();
+    let output_names = build_output_names(&plan.layout);
+    let may_need_build = environment.build_command.is_none() && !output_names.is_empty();
+
+    let mut missing = BTreeSet::new();
+    for specifier in unresolved_specifiers(test_output) {
+        let package = imports::package_of(specifier);
+        let is_own_code = match package {
+            Some(name) => linked.contains(name),
+            None => leads_to_build_output(specifier, &output_names),
+        };
+        if is_own_code {
+            if may_need_build {
+                missing.insert(PROJECT_BUILD);
+            }
+        } else if let Some(name) = package
+            && !environment.packages.iter().any(|installed| installed.name == name)
+        {
+            missing.insert(name);
+        }
+    }
+    missing.into_iter().map(str::to_owned).collect()
+}
+
+/// The `x` in each of these messages:
+/// - from Node or Vite: `Cannot find module 'x'`, `Failed to resolve import "x"`
+/// - from the shell: `x: command not found`
+/// - from jest: `Preset x not found`, `Module x in the transform option was not found`
+fn unresolved_specifiers(test_output: &str) -> impl Iterator<Item = &str> {
+    let not_found = pattern!(
+        r#"(?i)(?:cannot find (?:module|package|dependency)|failed to (?:resolve (?:import|entry for package)|load url)) ['"]?([^'"\s]+)|([\w-]+): (?:command )?not found|(?:preset|environment|module) "?([@\w./-]+)"? (?:in the \w+ option was not|cannot be|not) found"#
+    );
+    not_found.captures_iter(test_output).map(|found| {
+        let specifier = found.get(1).or(found.get(2)).or(found.get(3));
+        specifier.map_or("", |specifier| specifier.as_str())
+    })
+}
+
+fn build_output_names(layout: &Layout) -> Vec<&str> {
+    let outputs = layout.paths.iter().filter(|(_, class)| **class == PathClass::Built);
+    outputs.map(|(path, _)| file_name(path)).collect()
+}
+
+/// Either the path names the output, as `../dist/a` does, or it is like `..`, which loads the package's entry point.
+fn leads_to_build_output(path: &str, output_names: &[&str]) -> bool {
+    path.split('/').any(|part| output_names.contains(&part)) || path.chars().all(|mark| matches!(mark, '.' | '/'))
+}
