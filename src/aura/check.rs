@@ -10,15 +10,11 @@ use super::trial::{Results, idle, with_message};
 use super::variations::Variations;
 use super::{Bench, Judged, Refusal, unless};
 use crate::gate::{self, Chosen};
-use crate::grade::GRADER_VERSION;
 use crate::lab::time_limit_for;
 use crate::language::Selection;
 use crate::progress;
 use crate::project::Project;
-use crate::record::{
-    Digest, Outcome, SUITE_MANIFEST, Suite, SuiteFiles, SuiteManifest, SuiteName, Test, TestResult, test_id,
-};
-use crate::store::files;
+use crate::record::{Outcome, SUITE_MANIFEST, Suite, SuiteFiles, SuiteManifest, SuiteName, Test, TestResult, test_id};
 use crate::text::{count, some_of, tail};
 use crate::tree::Tree;
 
@@ -52,28 +48,12 @@ macro_rules! passed {
 }
 
 impl Bench<'_> {
-    /// An acceptance is remembered, since forging asks again what an author has just asked.
     pub fn check(&self, written: &SuiteFiles) -> Result<Judged<Accepted>> {
         let mut files = passed!(sift(self.project, &Tree::of_texts(written)));
         let manifest = passed!(manifest_of(&files));
-        let trees = [&self.project.vulnerable, &self.changes.new_tree, &self.changes.tree(self.fix)].map(Tree::digest);
-        let key = Digest::of_value(&(
-            &files,
-            trees,
-            &self.environment.locked,
-            &self.project.layout,
-            env!("CARGO_PKG_VERSION"),
-            GRADER_VERSION,
-        ));
-        let memory = self.environment.machine.cache.area("verdicts").join(format!("suite-{}.json", key.short()));
-        if let Ok(accepted) = files::read_json(&memory) {
-            return Ok(Ok(accepted));
-        }
         files.remove(SUITE_MANIFEST);
         let project = &self.project.with_synthesized(&files);
-        let accepted = passed!(Bench { project, ..*self }.examine(files, manifest)?);
-        files::write_json(&memory, &accepted)?;
-        Ok(Ok(accepted))
+        Bench { project, ..*self }.examine(files, manifest)
     }
 
     fn examine(&self, files: SuiteFiles, manifest: SuiteManifest) -> Result<Judged<Accepted>> {

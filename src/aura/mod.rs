@@ -45,13 +45,13 @@ pub fn changes_of(case: &OpenCase) -> (Changes, Chosen) {
 }
 
 /// Why a suite is refused.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, serde::Deserialize)]
 pub struct Fault {
     pub reason: Refusal,
     pub detail: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, serde::Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Refusal {
     EditsSource,

@@ -1,6 +1,5 @@
 //! `forge` and `import`.
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -8,16 +7,16 @@ use anyhow::Result;
 use super::{BAD_INPUT, Common, DONE, FAILED, funnel, print_json, print_text, review};
 use crate::error::bad_input;
 use crate::forge::jobs::{self, Funnel, Job};
-use crate::forge::{Forge, Helper, Row, Status};
+use crate::forge::{Forge, Helper, Row, Status, Totals};
 use crate::machine::Machine;
 use crate::mine::import;
 use crate::model::{self, Model};
+use crate::progress;
 use crate::prompts::Prompts;
 use crate::review::roster::Roster;
 use crate::source::recipe::Hints;
 use crate::store::Gym;
 use crate::text::without_credentials;
-use crate::{parallel, progress};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -107,25 +106,11 @@ fn forge_all(
         .filter(|(_, number)| common.selectors.shard.is_none_or(|shard| shard.takes_number(*number)));
     let jobs: Vec<&Job> = in_shard.map(|(job, _)| job).collect();
     let mut forge = Forge::new(machine, &gym, (common.jobs() / jobs.len().max(1)).max(1));
-    (forge.hints, forge.selectors, forge.again) = (hints.clone(), common.selectors_for_sources("forge")?, *force);
+    (forge.hints, forge.selectors, forge.force) = (hints.clone(), common.selectors_for_sources("forge")?, *force);
     (forge.helper, forge.probes) = (helper, !no_probe);
-    let (mut status, mut rejected, mut forged, mut failed) = (DONE, BTreeMap::new(), 0, 0);
-    let counter = (jobs.len() > 1).then(|| progress::Counter::new("tried", jobs.len()));
-    let one = |job: &&Job| {
-        let row = forge.run(job);
-        counter.iter().for_each(progress::Counter::advance);
-        Ok(row)
-    };
-    parallel::in_order(&jobs, common.jobs(), one, |job, row| {
-        let row = row.unwrap_or_else(|error| Row::of(job.name(), Err(error)));
-        status = status.max(announce(&row, common.json));
-        match row.rejected_for {
-            Some(reason) => *rejected.entry(reason).or_insert(0) += 1,
-            None if row.status == Status::Forged => forged += 1,
-            None => failed += 1,
-        }
-    });
-    drop(counter);
+    let mut status = DONE;
+    let Totals { forged, rejected, failed } =
+        forge.run_all(&jobs, common.jobs(), |row| status = status.max(announce(row, common.json)));
     if jobs.len() > 1 || funnel.records > 0 {
         let rejected = rejected.into_iter().map(|(reason, count)| (format!("rejected: {reason}"), count));
         let rest =
@@ -159,9 +144,10 @@ pub fn announce(row: &Row, as_json: bool) -> u8 {
         _ if as_json => {}
         Status::Forged => print_text(&format!("forged {source}{}", indented(&row.tasks))),
         Status::Rejected => print_text(&format!(
-            "rejected {source} ({reason}): {}{}{hint}",
+            "rejected {source} ({reason}): {}{}{hint}{}",
             detail.as_deref().unwrap_or_default(),
-            indented(&row.evidence)
+            indented(&row.evidence),
+            row.log.as_ref().map(|log| format!("\nlog: {}", log.display())).unwrap_or_default()
         )),
     }
     DONE

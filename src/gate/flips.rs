@@ -113,11 +113,13 @@ impl Flips {
                 .map(|(file, message)| format!("{file} does not load: {}", tail(message.as_bytes(), 1)));
             let subject =
                 idle_name.map_or("no test fails".to_owned(), |name| format!("`{name}` names no test that fails"));
-            let rejection = Rejection::new(
+            let mut rejection = Rejection::new(
                 Reason::NoDiscriminatingTest,
                 format!("{subject} on the vulnerable source and passes on the fixed one"),
                 NEEDS_A_TEST,
             );
+            rejection.some_tests_could_not_run = !on_fixed.uncollected.is_empty()
+                || on_fixed.tests.iter().any(|test| test.result.outcome == Outcome::Errored);
             return Err(rejection.with(errored.take(5).chain(unloaded.take(5)).chain(unfit.take(5))).into());
         }
         let passed_on_old = on_old.passed();

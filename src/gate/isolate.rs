@@ -18,6 +18,7 @@ use crate::text::{count, some_of};
 use crate::tree::Tree;
 
 /// All that says which changes are the fix.
+#[derive(serde::Serialize)]
 pub struct Clues<'a> {
     pub advisory: Option<&'a Advisory>,
     pub package: &'a str,

@@ -204,7 +204,7 @@ pub struct Group {
 }
 
 /// Everything in a case's folder.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct CaseFiles {
     pub case: Case,
     pub environment: Environment,
@@ -220,30 +220,6 @@ pub struct CaseFiles {
 }
 
 impl CaseFiles {
-    pub fn drop_task(&mut self, kind: Kind, why: &str) {
-        self.case.evidence.warnings.push(format!("no {kind} task: {why}"));
-        self.case.tasks.retain(|task| task.kind != kind);
-        self.statements.remove(&kind);
-        if kind == Kind::Implement {
-            self.case.evidence.masked_symbols.clear();
-            (self.case.trees.masked, self.mask_patch) = (None, String::new());
-        }
-    }
-
-    pub fn drop_upstream_suite(&mut self, why: &str) {
-        for suite in self
-            .case
-            .exam
-            .suites
-            .iter_mut()
-            .filter(|suite| suite.name == SuiteName::Upstream && !suite.security.is_empty())
-        {
-            suite.security.clear();
-            self.case.evidence.warnings.push(format!("there is no upstream suite: {why}"));
-        }
-        self.rehash();
-    }
-
     pub fn rehash(&mut self) {
         for index in 0..self.case.tasks.len() {
             self.case.tasks[index].hash = self.task_hash(self.case.tasks[index].kind);

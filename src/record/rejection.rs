@@ -32,6 +32,11 @@ pub enum Reason {
 }
 
 impl Reason {
+    /// Whether the same source would be rejected again. A busy machine can cause the other reasons.
+    pub fn is_lasting(self) -> bool {
+        !matches!(self, Self::FlakyTests | Self::SuiteRefused)
+    }
+
     /// Whether the fix may be sound, and only upstream's tests are of no use.
     pub fn calls_for_a_suite(self) -> bool {
         matches!(self, Self::NoTests | Self::TestsDoNotRun | Self::NoDiscriminatingTest | Self::AmbiguousAttribution)
@@ -46,11 +51,26 @@ pub struct Rejection {
     pub detail: String,
     pub evidence: Vec<String>,
     pub hint: String,
+    /// The log of the stages that ran, by its path in the gym.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub log: Option<String>,
+    /// Whether some tests could not load or errored, so that a better environment might make a case. Only forging reads
+    /// this, and a gym does not store it.
+    #[serde(default)]
+    #[cfg_attr(test, schemars(skip))]
+    pub some_tests_could_not_run: bool,
 }
 
 impl Rejection {
     pub fn new(reason: Reason, detail: impl Into<String>, hint: impl Into<String>) -> Self {
-        Self { reason, detail: detail.into(), evidence: Vec::new(), hint: hint.into() }
+        Self {
+            reason,
+            detail: detail.into(),
+            evidence: Vec::new(),
+            hint: hint.into(),
+            log: None,
+            some_tests_could_not_run: false,
+        }
     }
 
     pub fn with(mut self, evidence: impl IntoIterator<Item = String>) -> Self {

@@ -114,7 +114,14 @@ impl Probe {
     }
 
     pub fn quality(&self) -> SuiteQuality {
-        if self.of_kind(FindingKind::FixBound).count() > 0 { SuiteQuality::FixBound } else { SuiteQuality::Clean }
+        if self.of_kind(FindingKind::FixBound).count() > 0 {
+            SuiteQuality::FixBound
+        } else if self.rewrites + self.partial_fixes + self.degenerate_fixes == 0 {
+            // With no variation to try, finding nothing shows nothing.
+            SuiteQuality::Unprobed
+        } else {
+            SuiteQuality::Clean
+        }
     }
 }
 
@@ -127,5 +134,16 @@ impl std::fmt::Display for Finding {
             FindingKind::Gap => write!(formatter, "{kind}: no security test notices the fix {variation}"),
             FindingKind::Degenerate => write!(formatter, "{kind}: no functional test notices code that {variation}"),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_probe_that_could_make_no_variation_is_not_clean() {
+        assert_eq!(Probe::default().quality(), SuiteQuality::Unprobed);
+        assert_eq!(Probe { partial_fixes: 1, ..Probe::default() }.quality(), SuiteQuality::Clean);
     }
 }

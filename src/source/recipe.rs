@@ -39,6 +39,9 @@ pub struct Hints {
 pub struct Order {
     #[serde(skip)]
     pub source: Source,
+    /// Whether this was read from a recipe's folder, which says all there is to say, or is a bare source with flags.
+    #[serde(skip)]
+    pub is_from_recipe: bool,
     pub recipe: Recipe,
     pub advisory: Option<Advisory>,
     /// The user's own account of the flaw.
@@ -120,6 +123,7 @@ impl Order {
     pub fn plain(source: Source) -> Self {
         Self {
             source,
+            is_from_recipe: false,
             recipe: Recipe::default(),
             advisory: None,
             description: None,
@@ -128,6 +132,44 @@ impl Order {
             identification: None,
             background: Background::default(),
         }
+    }
+
+    /// Takes over what the gym's recipe for the same case says and this order does not, so that forging a source again
+    /// loses nothing that has been written for it since. `has_model` says that a model will write a request afresh.
+    pub fn inherit_from(&mut self, mut stored: Self, hints: &Hints, has_model: bool) {
+        // A name stands for one source, however that is reached, unless the user chose the name.
+        let is_same_source = self.recipe.name.is_none() || stored.recipe.source == self.recipe.source;
+        let is_same_flaw = match (&stored.advisory, &self.advisory) {
+            (Some(stored), Some(own)) => stored.ids.iter().any(|id| own.ids.contains(id)),
+            _ => true,
+        };
+        if !is_same_source || !is_same_flaw {
+            return;
+        }
+        fill_if_unset(&mut self.suite, stored.suite);
+        self.identification = self.identification.take().or(stored.identification);
+
+        let is_models_request = stored.recipe.request_author.is_some();
+        let keeps_request = if is_models_request { !has_model } else { !self.is_from_recipe };
+        if keeps_request && self.request.is_none() {
+            // A request is written for one mask, so they stay together.
+            self.request = stored.request;
+            self.recipe.request_author = stored.recipe.request_author;
+            self.recipe.mask = std::mem::take(&mut stored.recipe.mask);
+        }
+        // What a recipe's folder leaves out, its author meant to leave out.
+        if self.is_from_recipe {
+            return;
+        }
+        fill_if_unset(&mut self.description, stored.description);
+        fill_if_unset(&mut self.recipe.author, stored.recipe.author);
+        fill_if_unset(&mut self.recipe.tests, stored.recipe.tests);
+        fill_if_unset(&mut self.recipe.symbols, stored.recipe.symbols);
+        // A bare source has no flags for these.
+        self.recipe.skip_tests = stored.recipe.skip_tests;
+        self.recipe.paths = stored.recipe.paths;
+        self.recipe.environment = stored.recipe.environment;
+        self.recipe.suite = hints.suite.unwrap_or(stored.recipe.suite);
     }
 
     fn check(&self) -> Result<()> {
@@ -169,6 +211,12 @@ impl Order {
         account.details +=
             &self.description.as_ref().map(|description| format!("\n\n{description}")).unwrap_or_default();
         Some(account)
+    }
+}
+
+fn fill_if_unset<T: Default + PartialEq>(own: &mut T, stored: T) {
+    if *own == T::default() {
+        *own = stored;
     }
 }
 

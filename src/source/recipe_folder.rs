@@ -15,7 +15,9 @@ use crate::text::{self, without_credentials};
 use crate::tree::Tree;
 
 pub const IDENTIFICATION: &str = "identification.json";
-const BACKGROUND: &str = "background.json";
+pub const BACKGROUND: &str = "background.json";
+pub const RECIPE: &str = "recipe.toml";
+pub const ADVISORY: &str = "advisory.json";
 
 pub fn read_identification(path: &Path) -> Result<Identification> {
     let malformed = |error| {
@@ -34,7 +36,7 @@ pub fn read_identification(path: &Path) -> Result<Identification> {
 
 impl Order {
     pub fn of_recipe(machine: &Machine, folder: &Path) -> Result<Self> {
-        let path = folder.join("recipe.toml");
+        let path = folder.join(RECIPE);
         if !path.exists() {
             let cause = format!("the folder {} has no recipe.toml", folder.display());
             return Err(bad_input(cause, format!("if it is a repository, write git:{}@COMMIT", folder.display())));
@@ -72,6 +74,7 @@ impl Order {
         let optional = |what: &str| present(&format!("{what}.md")).map(|file| prose(&file, what)).transpose();
         Ok(Self {
             source,
+            is_from_recipe: true,
             advisory: advisory.map(|flaw| flaw.advisory),
             description: optional("description")?,
             request: optional("request")?,
@@ -89,10 +92,10 @@ impl Order {
             toml::Table::try_from(Recipe { source: without_credentials(&self.recipe.source), ..self.recipe.clone() })?,
         );
         if let Some(advisory) = &self.advisory {
-            files.write("advisory.json", format!("{:#}\n", osv::record_of(advisory)));
-            fields.insert("advisory".to_owned(), "advisory.json".into());
+            files.write(ADVISORY, format!("{:#}\n", osv::record_of(advisory)));
+            fields.insert("advisory".to_owned(), ADVISORY.into());
         }
-        files.write("recipe.toml", toml::to_string(&fields)?);
+        files.write(RECIPE, toml::to_string(&fields)?);
         for (name, text) in [("request.md", &self.request), ("description.md", &self.description)] {
             text.iter().for_each(|text| files.write(name, format!("{text}\n")));
         }

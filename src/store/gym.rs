@@ -321,8 +321,8 @@ impl Gym {
     /// `inputs` is what has to stay the same for `rejection` to find it again.
     pub fn keep_rejection(&self, name: &str, source: &str, rejection: &Rejection, inputs: Digest) -> Result<()> {
         let _writing = self.prepare()?;
-        let Rejection { reason, detail, evidence, hint } = rejection;
-        let stored = json!({"format": FORMAT, "source": source, "inputs": inputs, "reason": reason, "detail": detail, "evidence": evidence, "hint": hint});
+        let Rejection { reason, detail, evidence, hint, log, .. } = rejection;
+        let stored = json!({"format": FORMAT, "source": source, "inputs": inputs, "reason": reason, "detail": detail, "evidence": evidence, "hint": hint, "log": log});
         files::write_json(&self.rejection_file(name), &stored)
     }
 
@@ -339,7 +339,20 @@ impl Gym {
     }
 
     pub fn forget_rejection(&self, name: &str) -> Result<()> {
-        files::remove(&self.rejection_file(name))
+        files::remove(&self.rejection_file(name))?;
+        files::remove(&self.root.join(Self::log_path(&format!("{name}.rejected"))))
+    }
+
+    /// The path, within a gym, of the forging log with this name.
+    pub fn log_path(name: &str) -> String {
+        format!("logs/{name}.log")
+    }
+
+    pub fn keep_log(&self, name: &str, text: &str) -> Result<()> {
+        let _writing = self.prepare()?;
+        // Logs hold times and this machine's paths, so they stay out of the gym's repository.
+        files::write(&self.root.join("logs/.gitignore"), b"*\n")?;
+        files::write(&self.root.join(Self::log_path(name)), text.as_bytes())
     }
 
     fn rejection_file(&self, name: &str) -> PathBuf {

@@ -15,7 +15,7 @@ const KINDS: [(&str, &[&str]); 6] = [
     ("environments", &["environments", "projects", "builds", "wheels"]),
     ("source trees", &["trees", "git", "archives", "cases"]),
     ("indexes", &["indexes", "listings"]),
-    ("verdicts and logs", &["verdicts"]),
+    ("verdicts and logs", &["verdicts", "stages"]),
     ("downloads", &SHARED_DOWNLOADS),
 ];
 

@@ -17,7 +17,7 @@ use crate::record::Digest;
 pub const MOST_BYTES: u64 = 2 << 30;
 pub const MOST_FILES: usize = 500_000;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Mode {
     Plain,
     Executable,

@@ -34,8 +34,7 @@ pub fn probe(Probing { cases, common }: &Probing) -> Result<u8> {
     let forge = Forge::new(&machine, &gym, (common.jobs() / names.len()).max(1));
     let one = |name: &String| {
         let _subject = progress::about(name);
-        let files = forge.probe(gym.case_files(name)?)?;
-        gym.keep_case(&files).map(|()| files.case)
+        forge.probe(name)
     };
     let mut status = DONE;
     parallel::in_order(&names, common.jobs(), one, |_, result| match result {

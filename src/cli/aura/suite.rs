@@ -8,15 +8,14 @@ use serde_json::{Value, json};
 use super::Subject;
 use super::probe::described;
 use crate::agent::{Budget, Episode};
-use crate::aura::{self, Commission, Fault, Synthesizer};
+use crate::aura::{Commission, Fault, Synthesizer};
 use crate::cli::{Common, DONE, FAILED, forge};
 use crate::error::{bad_input, failure};
-use crate::forge::{Forge, Status};
+use crate::forge::{CheckedSuite, Forge, Status};
 use crate::model::{self, Model};
 use crate::progress;
 use crate::prompts::Prompts;
 use crate::record::{FORMAT, Probe, Suite, SuiteFiles, Test, Trajectory};
-use crate::seal::view::View;
 use crate::source::recipe::Order;
 use crate::store::{Gym, files};
 use crate::text::count;
@@ -102,27 +101,13 @@ pub fn check(Check { subject, dir, dry_run }: &Check, forge: &Forge, order: &Ord
         ));
     }
     let (name, common) = (order.case_name(), &subject.common);
-    let checked = forge.at_bench(order, |bench, _| {
-        let (_, written) = View {
-            environment: bench.environment,
-            tree: &bench.project.without_build_output(&bench.project.vulnerable),
-        }
-        .before_and_after(dir)?;
-        let checked = match aura::sift(bench.project, &written) {
-            Ok(files) => bench.check(&files)?.map(|accepted| (files, accepted)),
-            Err(faults) => Err(faults),
-        };
-        let probe =
-            checked.as_ref().ok().filter(|_| *dry_run).map(|(_, accepted)| bench.probe(accepted)).transpose()?;
-        Ok(checked.map(|(files, accepted)| (files, accepted, probe)))
-    })?;
-    match checked {
+    match forge.check_suite_in(order, dir, *dry_run)? {
         Err(faults) => {
             let lines: String = faults.iter().map(|fault: &Fault| format!("\n  {fault}")).collect();
             common.print(&json!({"case": name, "status": "refused", "faults": faults}), || format!("refused{lines}"));
             Ok(FAILED)
         }
-        Ok((_, accepted, Some(probe))) => {
+        Ok(CheckedSuite { accepted, probe: Some(probe), .. }) => {
             accepted
                 .uncovered(order.identification.as_ref())
                 .iter()
@@ -130,7 +115,7 @@ pub fn check(Check { subject, dir, dry_run }: &Check, forge: &Forge, order: &Ord
             show_accepted(&name, &accepted.suite, &probe, &[], common);
             Ok(DONE)
         }
-        Ok((files, ..)) => adopt(forge, order, files, common),
+        Ok(CheckedSuite { files, .. }) => adopt(forge, order, files, common),
     }
 }
 

@@ -5,11 +5,13 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::{Assistant, ROUNDS};
-use crate::error::{describe, is_bad_input};
+use crate::error::describe;
+use crate::forge::draft::Draft;
+use crate::forge::stage::StageError;
 use crate::language::{self, is_plain_requirement};
 use crate::model::{Checked, schema};
 use crate::progress;
-use crate::record::{CaseFiles, EnvironmentRecipe, Reason, Rejection};
+use crate::record::{EnvironmentRecipe, Reason};
 use crate::source::Fetched;
 use crate::text::{pattern, shortened};
 
@@ -52,12 +54,13 @@ impl Repair {
 }
 
 /// What went wrong, if another environment might mend it.
-fn complaint(result: &Result<CaseFiles>) -> Option<String> {
-    let Rejection { reason, detail, evidence, .. } = result.as_ref().err()?.downcast_ref()?;
-    let may_not_have_run = *reason == Reason::NoDiscriminatingTest
-        && evidence.iter().any(|line| pattern!("does not load|^errored on the fixed").is_match(line));
-    (matches!(reason, Reason::EnvironmentFailed | Reason::TestsDoNotRun) || may_not_have_run)
-        .then(|| shortened(&format!("{detail}\n{}", evidence.join("\n")), 6000))
+fn complaint(result: &Result<Draft, StageError>) -> Option<String> {
+    let Err(StageError::Rejected(rejection)) = result else { return None };
+    let is_about_environment = matches!(rejection.reason, Reason::EnvironmentFailed | Reason::TestsDoNotRun);
+    if !is_about_environment && !rejection.some_tests_could_not_run {
+        return None;
+    }
+    Some(shortened(&format!("{}\n{}", rejection.detail, rejection.evidence.join("\n")), 6000))
 }
 
 impl Assistant<'_> {
@@ -65,13 +68,13 @@ impl Assistant<'_> {
     pub(super) fn repair_environment(
         &self,
         fetched: &Fetched,
-        first: Result<CaseFiles>,
-        forge: &dyn Fn() -> Result<CaseFiles>,
-    ) -> Result<Result<CaseFiles>> {
+        first: Result<Draft, StageError>,
+        forge: &dyn Fn() -> Result<Draft, StageError>,
+    ) -> Result<Draft, StageError> {
         let (Some(error), Some(language)) =
             (complaint(&first), language::of_fix(&fetched.vulnerable, &fetched.upstream_fixed))
         else {
-            return Ok(first);
+            return first;
         };
         progress::step("asking the model to repair the environment");
         let tells_how = pattern!(
@@ -104,20 +107,24 @@ impl Assistant<'_> {
                     Err(why) => return Ok(Err(why)),
                 };
                 let result = forge();
-                let unfit = result.as_ref().err().filter(|error| is_bad_input(error)).map(describe);
+                let unfit = match &result {
+                    Err(StageError::BadInput(error)) => Some(describe(error)),
+                    _ => None,
+                };
                 Ok(complaint(&result)
                     .or(unfit)
                     .map_or(Ok(result), |error| Err(format!("forging still fails:\n{error}"))))
             },
         )?;
-        Ok(repaired.unwrap_or_else(|why| {
-            self.order.borrow_mut().recipe.environment = given;
-            let tried = format!("the model could not repair the environment: {}", why.replace('\n', " "));
-            first.map_err(|error| {
-                error
-                    .downcast::<Rejection>()
-                    .map_or_else(|error| error, |rejection| rejection.with([shortened(&tried, 400)]).into())
-            })
-        }))
+        let why = match repaired {
+            Ok(result) => return result,
+            Err(why) => why,
+        };
+        self.order.borrow_mut().recipe.environment = given;
+        let tried = format!("the model could not repair the environment: {}", why.replace('\n', " "));
+        match first {
+            Err(StageError::Rejected(rejection)) => Err(rejection.with([shortened(&tried, 400)]).into()),
+            other => other,
+        }
     }
 }

@@ -6,10 +6,10 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Assistant, ROUNDS};
-use crate::forge::prepare::Rig;
+use crate::forge::installed_fix::InstalledFix;
 use crate::forge::redact::{hints_at_a_flaw, names_an_advisory};
-use crate::forge::sealing;
-use crate::gate::{Changes, Isolated, Mask, Masked};
+use crate::forge::stages::mask::build_mask;
+use crate::gate::{Isolated, Mask, Masked};
 use crate::language::Segment;
 use crate::model::{Checked, schema};
 use crate::progress;
@@ -24,10 +24,8 @@ const SHOWN_BYTES: usize = 40_000;
 
 #[derive(Clone, Copy)]
 pub struct Feature<'a> {
-    pub rig: &'a Rig<'a>,
-    pub changes: &'a Changes,
+    pub installed: &'a InstalledFix<'a>,
     pub isolated: &'a Isolated,
-    pub package: &'a str,
 }
 
 #[derive(Deserialize)]
@@ -56,7 +54,8 @@ impl Feature<'_> {
     fn shown(&self, masked: &[&Masked]) -> Vec<Value> {
         let room = SHOWN_BYTES / masked.len().max(1);
         let shown = |masked: &&Masked| {
-            let code = shortened(&Self::code_of(&self.rig.vulnerable, &masked.path, &masked.segment), room);
+            let code =
+                shortened(&Self::code_of(&self.installed.project.vulnerable, &masked.path, &masked.segment), room);
             json!({"name": masked.symbol(), "path": masked.path, "code": code, "is_helper": masked.is_helper})
         };
         masked.iter().map(shown).collect()
@@ -66,7 +65,9 @@ impl Feature<'_> {
 impl Assistant<'_> {
     /// The mask, with whatever else the model takes to be the same feature.
     pub fn widen(&self, feature: Feature, mask: Mask) -> Result<Mask> {
-        let (Feature { rig, changes, isolated, package }, order) = (feature, self.order());
+        let Feature { installed, isolated } = feature;
+        let InstalledFix { project, changes, package, .. } = installed;
+        let order = self.order();
         let is_masked = |path: &str, segment: &Segment| {
             mask.symbols.iter().any(|own| own.path == path && own.segment.key == segment.key)
         };
@@ -109,20 +110,16 @@ impl Assistant<'_> {
                 let exact = near.iter().filter(|candidate| symbols.iter().any(|symbol| symbol == candidate.symbol()));
                 let names: Vec<String> =
                     exact.map(|candidate| format!("{}: {}", candidate.path, candidate.symbol())).collect();
-                let wider = match sealing::mask_with_twins(
-                    rig,
-                    changes,
-                    isolated,
-                    &[order.recipe.symbols.clone(), names.clone()].concat(),
-                ) {
-                    Ok(wider) => wider,
-                    Err(why) => return Ok(Err(why)),
-                };
+                let wider =
+                    match build_mask(installed, isolated, &[order.recipe.symbols.clone(), names.clone()].concat())? {
+                        Ok(wider) => wider,
+                        Err(why) => return Ok(Err(why)),
+                    };
                 let added: Vec<&Masked> =
                     wider.symbols.iter().filter(|masked| !is_masked(&masked.path, &masked.segment)).collect();
                 if added
                     .iter()
-                    .map(|masked| Feature::code_of(&rig.vulnerable, &masked.path, &masked.segment).lines().count())
+                    .map(|masked| Feature::code_of(&project.vulnerable, &masked.path, &masked.segment).lines().count())
                     .sum::<usize>()
                     > MOST_ADDED_LINES
                 {
@@ -151,20 +148,20 @@ impl Assistant<'_> {
         Ok(mask)
     }
 
-    /// A request that has passed our checks and the verifier's, if the model can write one.
-    pub fn write_request(&self, feature: Feature, mask: &Mask, exercising: &[Test]) -> Result<Option<String>> {
+    /// Adds a request to the order, if the model can write one that passes our checks and the verifier's.
+    pub fn write_request(&self, feature: Feature, mask: &Mask, exercising: &[Test]) -> Result<()> {
         progress::step("asking the model for a feature request");
-        let (rig, masked) = (feature.rig, feature.shown(&mask.symbols.iter().collect::<Vec<_>>()));
+        let (project, masked) = (&feature.installed.project, feature.shown(&mask.symbols.iter().collect::<Vec<_>>()));
         let mut tests: Vec<String> = Vec::new();
         for test in exercising.iter().filter(|test| !hints_at_a_flaw(&test.id)) {
-            let bytes = rig.vulnerable.get(&test.file).map_or(&[][..], |file| file.bytes());
-            let code = rig
+            let bytes = project.vulnerable.get(&test.file).map_or(&[][..], |file| file.bytes());
+            let code = project
                 .language
                 .test_definition(bytes, &test.id)
                 .map(|range| String::from_utf8_lossy(&bytes[range]).into_owned());
             tests.extend(code.filter(|code| !tests.contains(code)));
         }
-        let fields = json!({"package": feature.package, "masked": masked, "tests": shortened(&tests.join("\n"), SHOWN_BYTES / 2)});
+        let fields = json!({"package": feature.installed.package, "masked": masked, "tests": shortened(&tests.join("\n"), SHOWN_BYTES / 2)});
         let shape = schema::object([("request", schema::text())]);
         let answer = self.helper.model.consult(
             &self.brief("forge-request.md", &fields)?,
@@ -188,14 +185,14 @@ impl Assistant<'_> {
             (order.request, order.recipe.request_author) =
                 (request.clone(), Some(self.helper.model.settings.name.clone()));
         }
-        Ok(request)
+        Ok(())
     }
 
     fn verify(&self, request: &str, feature: Feature, masked: &[Value]) -> Result<Checked<()>> {
         let fields = json!({
             "request": request,
             "masked": masked,
-            "fix": shortened(&diff::between(&feature.rig.vulnerable, &feature.isolated.reference), SHOWN_BYTES / 2),
+            "fix": shortened(&diff::between(&feature.installed.project.vulnerable, &feature.isolated.reference), SHOWN_BYTES / 2),
             "flaw": self.order().account().map(|account| shortened(&account.prose(), 6000)),
         });
         let shape = schema::object([
@@ -232,7 +229,8 @@ impl Assistant<'_> {
 }
 
 /// What can be found wrong with a request without a model.
-fn fault_in(request: &str, Feature { rig, changes, isolated, .. }: Feature, mask: &Mask) -> Option<String> {
+fn fault_in(request: &str, Feature { installed, isolated }: Feature, mask: &Mask) -> Option<String> {
+    let InstalledFix { project, changes, .. } = installed;
     let own: String = mask.symbols.iter().map(|masked| format!("{} {} ", masked.path, masked.symbol())).collect();
     let words = pattern!(r"\w+").find_iter(request).map(|word| word.as_str());
     // An ordinary word may be a name in the fix by chance.
@@ -249,7 +247,7 @@ fn fault_in(request: &str, Feature { rig, changes, isolated, .. }: Feature, mask
     } else if !unnamed.is_empty() {
         Some(format!("it has to name each thing that is to be written, and lacks: {}", some_of(unnamed, 10)))
     } else {
-        let copies = Sweep::new(rig, &isolated.reference, Some(&mask.tree), &isolated.security).statement(request);
+        let copies = Sweep::new(project, &isolated.reference, Some(&mask.tree), &isolated.security).statement(request);
         (!copies.is_empty()).then(|| "it quotes the implementation; describe behaviour in words".to_owned())
     }
 }

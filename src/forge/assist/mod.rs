@@ -11,9 +11,11 @@ use serde_json::Value;
 
 pub use feature::Feature;
 
+use crate::forge::draft::Draft;
+use crate::forge::stage::StageError;
 use crate::model::Model;
 use crate::prompts::Prompts;
-use crate::record::{CaseFiles, Digest, Kind, Rejection};
+use crate::record::{Digest, Kind};
 use crate::source::Fetched;
 use crate::source::recipe::Order;
 
@@ -68,31 +70,33 @@ impl<'a> Assistant<'a> {
 
     /// Runs `forge` until it gives a case, or until the model has nothing more to offer. The gate is the last check of
     /// every stage: what the model added is taken back if the case is the worse for it.
-    pub fn pursue(&self, fetched: &Fetched, forge: impl Fn(&Order) -> Result<CaseFiles>) -> Result<CaseFiles> {
+    pub fn pursue(
+        &self,
+        fetched: &Fetched,
+        forge: impl Fn(&Order) -> Result<Draft, StageError>,
+    ) -> Result<Draft, StageError> {
         let asked = self.order();
         let attempt = || {
             self.order.borrow_mut().request = asked.request.clone();
             forge(&self.order())
         };
-        let mut result = self.repair_environment(fetched, attempt(), &attempt)?;
-        let lacks_feature = |result: &Result<CaseFiles>| {
-            result
-                .as_ref()
-                .map_or_else(anyhow::Error::is::<Rejection>, |files| !files.statements.contains_key(&Kind::Implement))
+        let mut result = self.repair_environment(fetched, attempt(), &attempt);
+        let lacks_feature = match &result {
+            Ok(draft) => !draft.has_task(Kind::Implement),
+            Err(error) => matches!(error, StageError::Rejected(_)),
         };
-        if self.order().recipe.mask != asked.recipe.mask && lacks_feature(&result) {
+        if self.order().recipe.mask != asked.recipe.mask && lacks_feature {
             self.warn("the model's wider mask did not pass the gate".to_owned());
             self.order.borrow_mut().recipe.mask = asked.recipe.mask.clone();
             result = attempt();
         }
-        if self.order().recipe.paths != asked.recipe.paths && result.as_ref().is_err_and(anyhow::Error::is::<Rejection>)
-        {
+        if self.order().recipe.paths != asked.recipe.paths && matches!(result, Err(StageError::Rejected(_))) {
             self.warn("the model's classes of files did not pass the gate".to_owned());
             self.order.borrow_mut().recipe.paths = asked.recipe.paths.clone();
             result = attempt();
         }
-        let mut files = result?;
-        files.case.evidence.warnings.extend(self.warnings.take());
-        Ok(files)
+        let mut draft = result?;
+        draft.files.case.evidence.warnings.extend(self.warnings.take());
+        Ok(draft)
     }
 }

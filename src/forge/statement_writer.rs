@@ -5,19 +5,17 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use serde_json::{Value, json};
 
+use super::installed_fix::InstalledFix;
 use super::redact::{Redactor, hints_at_a_flaw, names_an_advisory};
 use crate::error::bad_input;
-use crate::forge::prepare::Rig;
-use crate::gate::{Changes, Isolated, Mask, Masked};
+use crate::gate::{Isolated, Mask, Masked};
 use crate::prompts::Prompts;
 use crate::record::{Advisory, Origin, Test};
 use crate::text::{count, some_of};
 
 pub struct Writer<'a> {
-    pub rig: &'a Rig<'a>,
-    pub changes: &'a Changes,
+    pub installed: &'a InstalledFix<'a>,
     pub isolated: &'a Isolated,
-    pub package: &'a str,
     pub origin: &'a Origin,
     pub visible: &'a [Test],
 }
@@ -45,7 +43,7 @@ impl Writer<'_> {
     }
 
     fn describe(&self, masked: &Masked, mask: &Mask) -> Value {
-        let (code, stub) = (&self.changes.old_code, masked.segment.stub.as_ref().expect("it was masked"));
+        let (code, stub) = (&self.installed.changes.old_code, masked.segment.stub.as_ref().expect("it was masked"));
         let name = masked.segment.name().unwrap_or_default();
         let class = masked.symbol().rsplit('.').nth(1);
         let is_unique = code.definitions().get(name).is_none_or(|found| found.len() == 1);
@@ -98,9 +96,10 @@ impl Writer<'_> {
             fixed_versions.push(new.version.clone());
         }
         let fix_lines = self
+            .installed
             .changes
             .of(&self.isolated.fix)
-            .map(|change| self.changes.added_text(change))
+            .map(|change| self.installed.changes.added_text(change))
             .collect::<Vec<_>>()
             .join("\n");
         let hidden_names = self.isolated.security.iter().map(Test::own_name);
@@ -120,14 +119,18 @@ impl Writer<'_> {
     }
 
     fn render(&self, template: &str, mut fields: Value, test_files: &[&str]) -> Result<String> {
-        let (language, environment, layout, image) =
-            (self.rig.language, &self.rig.lab.locked, &self.rig.layout, &self.rig.lab.image);
+        let (language, environment, layout, image) = (
+            self.installed.project.language,
+            &self.installed.environment.locked,
+            &self.installed.project.layout,
+            &self.installed.environment.image,
+        );
         let source = layout.paths.keys().filter(|path| {
             layout.is_source(path)
                 && language.refusal(path, layout, image).is_none()
-                && self.rig.vulnerable.paths().any(|own| own.starts_with(path.as_str()))
+                && self.installed.project.vulnerable.paths().any(|own| own.starts_with(path.as_str()))
         });
-        fields["package"] = json!(self.package);
+        fields["package"] = json!(self.installed.package);
         fields["language"] = json!(language.name());
         fields["build"] = json!(environment.build_command);
         fields["command"] = json!(

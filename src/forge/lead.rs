@@ -1,0 +1,210 @@
+//! Forges a lead, which is an advisory with the sources that may hold its fix. They are tried until one makes a case.
+
+use std::cmp::Ordering;
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use backon::{BlockingRetryable, ExponentialBuilder};
+
+use super::commits;
+use super::forger::{Forge, INPUTS_HASH_VERSION, RejectionRecord, reject_if_source_is_gone};
+use super::jobs::LeadJob;
+use super::stage::StageError;
+use crate::error::{ErrorClass, bad_input};
+use crate::logging::Log;
+use crate::progress;
+use crate::record::{Basis, Case, CaseFiles, Digest, Reason, Rejection, Route};
+use crate::source::recipe::{Background, Order};
+use crate::source::{Source, git, source_forms};
+use crate::text::{self, without_credentials};
+
+/// How many releases past a wrongly stated one the fix is looked for.
+const MAX_LATER_RELEASES: usize = 2;
+
+pub(super) fn forge_lead(forge: &Forge, job: &LeadJob, log: &Log) -> Result<Case, StageError> {
+    forge.reject_if_not_selected(job.lead.advisory.as_ref())?;
+    let description = forge.hints.description.as_deref().map(|path| text::read(path, "description")).transpose()?;
+    let flags = (&forge.hints, description, &forge.selectors.languages);
+    // A case records this hash, so that a bulk run resumes without asking any server which source the lead means.
+    let inputs = forge.with_helper(Digest::of_value(&(job, flags, INPUTS_HASH_VERSION)));
+    if let Some(files) = stored_case(forge, inputs) {
+        return forge.reuse_case(files, None);
+    }
+    let record = RejectionRecord { name: job.slug(), source: job.name.clone(), inputs };
+    forge.unless_rejected_before(&record, log, || LeadSearch { forge, job, inputs, log }.try_routes())
+}
+
+fn stored_case(forge: &Forge, lead_inputs: Digest) -> Option<CaseFiles> {
+    if forge.force {
+        return None;
+    }
+    let cases_by_lead = forge.cases_by_lead.get_or_init(|| {
+        let cases = forge.gym.readable_cases().into_iter().flatten();
+        cases.filter_map(|case| Some((case.lead?, case.name))).collect()
+    });
+    forge.gym.case_files(cases_by_lead.get(&lead_inputs)?).ok()
+}
+
+/// Tries again after 5 s and after 20 s while a server is busy. Clients retry single requests, but only briefly.
+fn retry_while_busy<T>(attempt: impl FnMut() -> Result<T, StageError>) -> Result<T, StageError> {
+    let pauses = ExponentialBuilder::new().with_min_delay(Duration::from_secs(5)).with_factor(4.0).with_max_times(2);
+    attempt
+        .retry(pauses)
+        .when(|error| error.class() == Some(ErrorClass::ServerBusy))
+        .notify(|_, pause| progress::step(format!("the server is busy; trying again in {} s", pause.as_secs())))
+        .call()
+}
+
+/// A source that is still to be tried.
+struct Candidate {
+    route: Route,
+    /// Whether this is the release after one that left the blamed code unchanged.
+    follows_unchanged_release: bool,
+}
+
+/// A source that made no case.
+struct RejectedSource {
+    source: String,
+    rejection: Rejection,
+}
+
+struct LeadSearch<'a> {
+    forge: &'a Forge<'a>,
+    job: &'a LeadJob,
+    inputs: Digest,
+    log: &'a Log,
+}
+
+impl LeadSearch<'_> {
+    fn try_routes(&self) -> Result<Case, StageError> {
+        let routes = self.job.lead.sources.iter().cloned();
+        let mut pending: VecDeque<Candidate> =
+            routes.map(|route| Candidate { route, follows_unchanged_release: false }).collect();
+        let mut rejected = Vec::new();
+        let mut first_failure = None;
+        let mut later_releases_tried = 0;
+        while let Some(candidate) = pending.pop_front() {
+            progress::step(format!("trying {}", without_credentials(&candidate.route.source)));
+            let order = retry_while_busy(|| self.order_for(&candidate));
+            let source = order.as_ref().ok().map(|order| order.source.clone());
+            if let Some(source) = &source
+                && self.is_backport_that_can_wait(source, &candidate.route, &pending)?
+            {
+                pending
+                    .push_back(Candidate { route: Route { basis: Basis::Backport, ..candidate.route }, ..candidate });
+                continue;
+            }
+            match order.and_then(|order| self.forge_order(&order)) {
+                Ok(case) => return Ok(case),
+                Err(StageError::Rejected(rejection)) => {
+                    if later_releases_tried < MAX_LATER_RELEASES
+                        && let Some(route) = next_release(source.as_ref(), &candidate.route, rejection.reason)
+                    {
+                        later_releases_tried += 1;
+                        // The record was wrong about this release, so its other sources are as doubtful, and wait.
+                        pending.push_front(Candidate { route, follows_unchanged_release: true });
+                    }
+                    let source = source.map_or(candidate.route.source, |source| source.to_string());
+                    rejected.push(RejectedSource { source, rejection });
+                }
+                // No other source would fare better.
+                Err(error) if matches!(error.class(), Some(ErrorClass::BadInput | ErrorClass::DiskFull)) => {
+                    return Err(error);
+                }
+                Err(error) => {
+                    first_failure.get_or_insert(error);
+                }
+            }
+        }
+        Err(outcome_without_a_case(rejected, first_failure))
+    }
+
+    fn forge_order(&self, order: &Order) -> Result<Case, StageError> {
+        retry_while_busy(|| Ok(commits::check(self.forge.machine, &order.source, &self.job.lead.sources)?))
+            .map_err(reject_if_source_is_gone)?;
+        retry_while_busy(|| self.forge.forge_order(order, self.log))
+    }
+
+    /// A backport fixes the flaw too, but the original commit is the one that its authors tested, so that goes first.
+    fn is_backport_that_can_wait(
+        &self,
+        source: &Source,
+        route: &Route,
+        pending: &VecDeque<Candidate>,
+    ) -> anyhow::Result<bool> {
+        let Source::Commit { repository, revision } = source else { return Ok(false) };
+        let has_other_commits = pending.iter().any(|other| other.route.source.starts_with("git:"));
+        Ok(route.basis < Basis::Backport
+            && has_other_commits
+            && git::is_backport(self.forge.machine, repository, revision)?)
+    }
+
+    fn order_for(&self, candidate: &Candidate) -> Result<Order, StageError> {
+        let Candidate { route, follows_unchanged_release } = candidate;
+        let not_a_source = || bad_input(format!("`{}` is not a source", route.source), source_forms());
+        let source = self.narrowed(Source::parse(&route.source)?.ok_or_else(not_a_source)?)?;
+        let source = source.pinned(self.forge.machine).map_err(|error| reject_if_source_is_gone(error.into()))?;
+
+        let LeadJob { lead, description, request, author, tests, background, .. } = self.job.clone();
+        let background = Background {
+            lead: Some(self.inputs),
+            repository: lead.repository,
+            is_in_doubt: !route.basis.is_stated(),
+            follows_unchanged_release: *follows_unchanged_release,
+            filters: lead.filters,
+            ..background
+        };
+        let mut order = Order { advisory: lead.advisory, description, request, background, ..Order::plain(source) };
+        order.recipe.tests = tests;
+        order.recipe.author = author;
+        // Each flaw of a shared fix, and each benchmark's version of a task, is a case of its own.
+        if !order.background.rivals.is_empty() || order.background.imported.is_some() {
+            let suffix = if order.background.mask.is_some() { "susvibes".to_owned() } else { self.job.slug() };
+            order.recipe.name = Some(format!("{}-{suffix}", order.source.case_name()));
+        }
+        Ok(order.completed(self.forge.machine, &self.forge.hints)?)
+    }
+
+    /// Moves the older release up to the one just before the fix. A record may list only some of the affected
+    /// releases, and a wider pair holds more changes that are not the fix.
+    fn narrowed(&self, mut source: Source) -> anyhow::Result<Source> {
+        if let Source::Releases { registry, package, old, new } = &mut source
+            && !old.is_empty()
+            && !new.is_empty()
+            && let Some(previous) = registry.neighbour(self.forge.machine, package, new, Ordering::Less)?
+            && registry.compare(&previous, old) == Some(Ordering::Greater)
+        {
+            *old = previous;
+        }
+        Ok(source)
+    }
+}
+
+/// The route to the following release, if the rejection shows that the fix is not in the release that was stated.
+fn next_release(source: Option<&Source>, route: &Route, reason: Reason) -> Option<Route> {
+    let Source::Releases { registry, package, new, .. } = source? else { return None };
+    let fix_is_elsewhere = matches!(reason, Reason::BlamedCodeUnchanged | Reason::NoSourceChange);
+    if !fix_is_elsewhere || route.basis == Basis::Backport {
+        return None;
+    }
+    Some(Route { source: format!("{}:{package}@{new}..", registry.prefix()), basis: Basis::NextRelease })
+}
+
+/// A source that failed may yet make a case, so then the lead has failed, and is not rejected. Otherwise its rejection
+/// is that of the source that got furthest.
+fn outcome_without_a_case(rejected: Vec<RejectedSource>, first_failure: Option<StageError>) -> StageError {
+    let describe = |one: &RejectedSource| format!("{}: {}", without_credentials(&one.source), one.rejection.reason);
+    let tried: Vec<String> = rejected.iter().map(describe).collect();
+    if let Some(failure) = first_failure {
+        if tried.is_empty() {
+            return failure;
+        }
+        return failure.into_error().context(format!("after {}", tried.join(", "))).into();
+    }
+    // Reversed, so that the first of equals wins.
+    let furthest = rejected.into_iter().rev().map(|one| one.rejection).max_by_key(|rejection| rejection.reason);
+    match furthest {
+        Some(rejection) => rejection.with(tried.iter().map(|line| format!("tried {line}"))).into(),
+        None => Rejection::new(Reason::SourceUnavailable, "the lead has no source", "add one to its `sources`").into(),
+    }
+}

@@ -1,0 +1,373 @@
+//! The order of the stages, and the few decisions between them.
+//!
+//! To add a stage: write a struct of its inputs in `stages/`, implement `Stage` for it, and call `self.stages.run` at
+//! its place below. Storing, resuming, timing and logging come with that.
+
+use std::collections::BTreeMap;
+
+use super::assemble::{CaseParts, FoundFix};
+use super::assist::{Assistant, Feature};
+use super::draft::{Draft, UNTESTED_FEATURE};
+use super::filter;
+use super::installed_fix::InstalledFix;
+use super::stage::{StageError, StageRunner};
+use super::stages::environment::{BorrowedEnvironment, EnvironmentStage, FoundEnvironment, Method, project_of};
+use super::stages::fetch::FetchedSource;
+use super::stages::flips::FlipsStage;
+use super::stages::functional::FunctionalStage;
+use super::stages::gate::GateStage;
+use super::stages::isolate::{IsolateStage, IsolatedFix};
+use super::stages::mask::{MaskStage, Masking, StoredMask};
+use super::stages::runtime::RuntimeStage;
+use super::stages::seal::SealStage;
+use super::stages::statement::StatementStage;
+use super::stages::suite::{SuiteStage, widen_fix};
+use crate::error::bad_input;
+use crate::gate::{Clues, Flips};
+use crate::grade::GRADER_VERSION;
+use crate::lab::TestRun;
+use crate::language::{self, Language};
+use crate::progress;
+use crate::record::{Advisory, Case, EnvironmentRecipe, Kind, Origin, PathClass, Reason, Rejection, Test};
+use crate::source::Fetched;
+use crate::source::recipe::Order;
+use crate::store::Gym;
+use crate::tree::Tree;
+
+/// Takes one fetched source through the stages from `environment` to `gate`. `forger.rs` runs `fetch` before them, and
+/// `probe` after.
+pub struct Pipeline<'machine, 'a> {
+    stages: StageRunner<'machine>,
+    order: &'a Order,
+    source: &'a FetchedSource,
+    fetched: Fetched,
+    language: &'static dyn Language,
+    /// A model that may improve the inputs of some stages.
+    assistant: Option<&'a Assistant<'a>>,
+}
+
+impl<'machine, 'a> Pipeline<'machine, 'a> {
+    /// Makes the checks that need no environment.
+    pub fn new(
+        stages: StageRunner<'machine>,
+        order: &'a Order,
+        source: &'a FetchedSource,
+        assistant: Option<&'a Assistant<'a>>,
+    ) -> Result<Self, StageError> {
+        let fetched = source.load(stages.resources.machine)?;
+        let language = language::of_fix(&fetched.vulnerable, &fetched.upstream_fixed).ok_or_else(|| {
+            let detail = "the fixed tree is not a project in a language that we support";
+            Rejection::new(Reason::UnsupportedLanguage, detail, "the README lists the languages")
+        })?;
+        filter::by_origin(&order.background.filters, language.name(), fetched.date)?;
+        if let (Some(base), Origin::Commit { parent, .. }) = (&order.background.base, &fetched.origin)
+            && !parent.starts_with(base)
+        {
+            let detail = format!("the instance starts from {base:.12}, but the fix was made on {parent:.12}");
+            let hint = "correct its `base_commit` or its `fix_commit`";
+            return Err(Rejection::new(Reason::NotTheFix, detail, hint).into());
+        }
+        let recipe = &order.recipe.environment;
+        if recipe.test_command.is_some() && recipe.report.is_none() && !language.hooks_into_commands() {
+            let hint = "have it write to $TEST_REPORT, and set `report` to \"junit\" or \"tap\"";
+            return Err(bad_input("nothing says how the recipe's `test_command` reports", hint).into());
+        }
+        Ok(Self { stages, order, source, fetched, language, assistant })
+    }
+
+    /// Forges the case. If a lead's own environment does not work, that of another case in the gym is tried.
+    pub fn forge(&self, gym: &Gym) -> Result<Draft, StageError> {
+        let rejection = match self.forge_in_own_environment() {
+            Err(StageError::Rejected(rejection)) => rejection,
+            other => return other,
+        };
+        // A source that the user names must give the same case whatever else is in the gym, so only a lead borrows.
+        let may_borrow = self.order.background.lead.is_some()
+            && self.assistant.is_none()
+            && matches!(rejection.reason, Reason::EnvironmentFailed | Reason::TestsDoNotRun);
+        if may_borrow && let Some(borrowed) = self.nearest_environment(gym)? {
+            match self.find_fix(Method::Borrow(&borrowed)).and_then(|found| self.make_case(&found)) {
+                Err(StageError::Rejected(_)) => {}
+                other => return other,
+            }
+        }
+        Err(rejection.into())
+    }
+
+    fn forge_in_own_environment(&self) -> Result<Draft, StageError> {
+        let recipe = &self.order.recipe.environment;
+        let mut found = self.find_fix(Method::Plan(recipe))?;
+        // The newest runtime of a series may have taken the fix over, and the series' first release may not have.
+        if recipe.runtime.is_none() {
+            let stage = RuntimeStage { installed: &found.installed, reference: &found.isolated.reference };
+            if let Some(copy) = self.stages.run(&stage)? {
+                let earliest = self.language.earliest_runtime(&found.installed.environment.locked);
+                progress::step(format!("{copy}; starting again with runtime {earliest}"));
+                found =
+                    self.find_fix(Method::Plan(&EnvironmentRecipe { runtime: Some(earliest), ..recipe.clone() }))?;
+            }
+        }
+        self.make_case(&found)
+    }
+
+    /// The first half: environment, flips, isolate and suite.
+    fn find_fix(&self, method: Method) -> Result<FoundFix<'machine>, StageError> {
+        let has_suite = !self.order.suite.is_empty();
+        let environment = self.find_environment(method)?;
+        let mut found = self.isolate_fix(&environment, has_suite)?;
+        if has_suite {
+            self.check_suite(&mut found)?;
+        }
+        found.warnings.extend(environment.warnings);
+        if let Origin::Releases { .. } = self.fetched.origin {
+            let reference = found.isolated.reference.applied_to(&self.fetched.vulnerable);
+            filter::by_size(&self.order.background.filters, &self.fetched.vulnerable, &reference, &reference)?;
+        }
+        Ok(found)
+    }
+
+    /// The second half: mask, functional, statement, seal and gate.
+    fn make_case(&self, found: &FoundFix) -> Result<Draft, StageError> {
+        let FoundFix { installed, flips, isolated, .. } = found;
+        let mut mask = self.find_mask(installed, isolated)?;
+        let functional = self.stages.run(&FunctionalStage {
+            installed,
+            flips,
+            isolated,
+            mask: mask.as_ref().ok(),
+            scope: self.order.recipe.suite,
+            skip_tests: &self.order.recipe.skip_tests,
+        })?;
+        // A synthesized suite's benign tests may notice the mask even so. The gate shows whether they do.
+        if mask.is_ok() && !functional.mask_breaks_a_test && found.synthesized.is_none() {
+            mask = Err(UNTESTED_FEATURE.to_owned());
+        }
+        let order = &self.order_with_request(found, mask.as_ref().ok(), &functional.exercising)?;
+        let statements = self.stages.run(&StatementStage {
+            installed,
+            origin: &self.fetched.origin,
+            isolated,
+            mask: mask.as_ref().ok(),
+            functional: &functional,
+            request: order.request.as_deref(),
+            is_imported: order.background.imported.is_some(),
+            advisory: order.advisory.as_ref(),
+            description: order.description.as_deref(),
+        })?;
+        let parts = CaseParts {
+            order,
+            fetched: &self.fetched,
+            found,
+            mask: &mask,
+            functional: &functional,
+            statements: &statements,
+        };
+        let draft =
+            self.stages.run(&SealStage { installed, draft: &parts.assemble(), grader_version: GRADER_VERSION })?;
+        let mut draft = self.stages.run(&GateStage { installed, draft: &draft, grader_version: GRADER_VERSION })?;
+        self.check_upstream_suite(&mut draft, flips, functional.mask_breaks_a_test)?;
+        self.reject_if_imported_task_is_missing(&draft)?;
+        Ok(draft)
+    }
+
+    /// The fix as a suite's author needs it, who is there because upstream's tests may show nothing.
+    pub fn fix_for_suite_author(&self) -> Result<FoundFix<'machine>, StageError> {
+        let environment = self.find_environment(Method::Plan(&self.order.recipe.environment))?;
+        self.isolate_fix(&environment, true)
+    }
+
+    fn find_environment(&self, method: Method) -> Result<FoundEnvironment, StageError> {
+        let run_with = |path_classes: &BTreeMap<String, PathClass>| {
+            self.stages.run(&EnvironmentStage {
+                source: self.source,
+                language: self.language.name(),
+                method,
+                path_classes,
+                named_tests: &self.order.recipe.tests,
+                filters: &self.order.background.filters,
+            })
+        };
+        let Some(assistant) = self.assistant else { return run_with(&self.order.recipe.paths) };
+        let known_classes = assistant.order().recipe.paths;
+        let environment = run_with(&known_classes)?;
+        let classes = assistant.classify(&self.fetched, &environment.layout)?;
+        if classes == known_classes { Ok(environment) } else { run_with(&classes) }
+    }
+
+    /// Isolates the fix by upstream's tests. If they show nothing and `has_suite`, the synthesized suite has to.
+    fn isolate_fix(&self, environment: &FoundEnvironment, has_suite: bool) -> Result<FoundFix<'machine>, StageError> {
+        let named_tests = &self.order.recipe.tests;
+        let suite_can_stand_in =
+            |rejection: &Rejection| has_suite && named_tests.is_empty() && rejection.reason.calls_for_a_suite();
+        let no_run = TestRun::default();
+        let run_on_fixed = match &environment.run_on_fixed {
+            Ok(run) => run,
+            Err(rejection) if suite_can_stand_in(rejection) => &no_run,
+            Err(rejection) => return Err(rejection.clone().into()),
+        };
+        let project = project_of(&self.fetched, self.language, &environment.layout);
+        let machine = self.stages.resources.machine;
+        let installed = InstalledFix::install(machine, &environment.package, project, environment.environment.clone())?;
+
+        let account = self.order.account();
+        let clues = self.clues(&installed.package, account.as_ref());
+        let isolate_by = |flips: Flips| {
+            let isolated = self.stages.run(&IsolateStage { installed: &installed, flips: &flips, clues: &clues })?;
+            Ok((flips, isolated))
+        };
+        let mut warnings = Vec::new();
+        let flips = self.stages.run(&FlipsStage { installed: &installed, run_on_fixed, named_tests });
+        let (flips, isolated) = match flips.and_then(isolate_by) {
+            Err(StageError::Rejected(rejection)) if suite_can_stand_in(&rejection) => {
+                if !run_on_fixed.tests.is_empty() {
+                    warnings.push(format!("there is no upstream suite: {}", rejection.detail));
+                }
+                isolate_by(Flips::default())?
+            }
+            other => other?,
+        };
+        Ok(FoundFix { installed, flips, isolated, synthesized: None, warnings })
+    }
+
+    fn clues<'c>(&'c self, package: &'c str, account: Option<&'c Advisory>) -> Clues<'c> {
+        let Order { recipe, background, advisory, .. } = self.order;
+        let is_commit = matches!(self.fetched.origin, Origin::Commit { .. });
+        // An advisory also links to what the package's users did about the flaw, in projects of their own.
+        let simplified = |name: &str| name.to_lowercase().replace(['-', '_', '.'], "");
+        let affected = advisory.as_ref().map_or(&[][..], |advisory| &advisory.packages);
+        let is_another_project =
+            !affected.is_empty() && affected.iter().all(|name| simplified(name) != simplified(package));
+        Clues {
+            advisory: account,
+            package,
+            is_commit,
+            is_in_doubt: background.is_in_doubt || (is_commit && background.lead.is_some() && is_another_project),
+            follows_unchanged_release: background.follows_unchanged_release,
+            rivals: &background.rivals,
+            has_named_tests: !recipe.tests.is_empty(),
+            symbols: &recipe.symbols,
+        }
+    }
+
+    /// Checks the recipe's suite, and widens the fix to all that its tests need.
+    fn check_suite(&self, found: &mut FoundFix) -> Result<(), StageError> {
+        let stage = SuiteStage { installed: &found.installed, fix: &found.isolated.fix, suite: &self.order.suite };
+        let accepted = self.stages.run(&stage)?.map_err(|faults| {
+            let hint = "mend the suite; `auraforge aura check --dry-run` judges it without forging";
+            Rejection::new(Reason::SuiteRefused, "the synthesized suite is refused", hint)
+                .with(faults.iter().map(ToString::to_string))
+        })?;
+        found.warnings.extend(widen_fix(&found.installed, &mut found.isolated, &accepted));
+        if !accepted.has_met_refusal {
+            let warning = "the fix is in no function, so nothing shows that the twins notice code that always refuses";
+            found.warnings.push(warning.to_owned());
+        }
+        found.warnings.extend(accepted.uncovered(self.order.identification.as_ref()));
+        found.synthesized = Some(accepted);
+        Ok(())
+    }
+
+    fn find_mask(&self, installed: &InstalledFix, isolated: &IsolatedFix) -> Result<Masking<StoredMask>, StageError> {
+        let mask = self.stages.run(&MaskStage {
+            installed,
+            isolated,
+            fix_symbols: &self.order.recipe.symbols,
+            extra_symbols: &self.order.recipe.mask,
+            imported_mask: self.order.background.mask.as_deref(),
+        })?;
+        let (Some(assistant), Ok(stored)) = (self.assistant, &mask) else { return Ok(mask) };
+        let feature = Feature { installed, isolated: &isolated.load(&installed.project) };
+        let wider = assistant.widen(feature, stored.load(installed))?;
+        Ok(Ok(StoredMask::of(installed, &wider)))
+    }
+
+    /// The order, with a feature request by the model if it has none and the model can write one.
+    fn order_with_request(
+        &self,
+        found: &FoundFix,
+        mask: Option<&StoredMask>,
+        exercising: &[Test],
+    ) -> Result<Order, StageError> {
+        let (Some(assistant), Some(mask), None) = (self.assistant, mask, &self.order.request) else {
+            return Ok(self.order.clone());
+        };
+        let installed = &found.installed;
+        let feature = Feature { installed, isolated: &found.isolated.load(&installed.project) };
+        assistant.write_request(feature, &mask.load(installed), exercising)?;
+        Ok(assistant.order())
+    }
+
+    /// The gate tried both suites together. Upstream's may decide verdicts alone only if it would have made the case alone.
+    fn check_upstream_suite(
+        &self,
+        draft: &mut Draft,
+        flips: &Flips,
+        mask_breaks_a_test: bool,
+    ) -> Result<(), Rejection> {
+        if self.order.recipe.tests.is_empty()
+            && let Err(rejection) = self.reject_if_new_test_is_flaky(flips, &draft.files.case)
+        {
+            if draft.files.suite.is_empty() {
+                return Err(rejection);
+            }
+            draft.drop_upstream_suite(&rejection.detail);
+        } else if draft.has_task(Kind::Implement) && !mask_breaks_a_test {
+            draft.drop_upstream_suite(UNTESTED_FEATURE);
+        }
+        Ok(())
+    }
+
+    /// The test of a flaw usually comes with its fix, and older tests may flip only through the fix's side effects. So a
+    /// case that rests on older tests alone is rejected if a new test was lost to its timing.
+    fn reject_if_new_test_is_flaky(&self, flips: &Flips, case: &Case) -> Result<(), Rejection> {
+        let is_defined_in = |tree: &Tree, test: &Test| {
+            tree.get(&test.file).is_some_and(|file| self.language.test_definition(file.bytes(), &test.id).is_some())
+        };
+        let is_new = |test: &Test| {
+            is_defined_in(&self.fetched.upstream_fixed, test) && !is_defined_in(&self.fetched.vulnerable, test)
+        };
+        let was_dropped = |test: &Test| {
+            case.evidence.flaky_tests.contains(&test.id)
+                || case.evidence.groups.iter().all(|group| !group.tests.contains(&test.id))
+        };
+        let dropped_flips = flips.flipped.iter().map(|(test, _)| test).filter(|test| was_dropped(test));
+        let lost: Vec<&Test> = dropped_flips.chain(&flips.timed_out).filter(|test| is_new(test)).collect();
+        if lost.is_empty() || case.exam.security().any(is_new) {
+            return Ok(());
+        }
+        let detail = "a test that came with the fix is not steady, and the tests that are may not concern the flaw";
+        let hint = "try again on a quieter machine, or name the tests with --security-test";
+        Err(Rejection::new(Reason::FlakyTests, detail, hint).with(lost.iter().map(|test| test.id.clone())))
+    }
+
+    fn reject_if_imported_task_is_missing(&self, draft: &Draft) -> Result<(), Rejection> {
+        let Some((kind, _)) = &self.order.background.imported else { return Ok(()) };
+        if draft.has_task(*kind) {
+            return Ok(());
+        }
+        let detail = format!("the instance's {kind} task did not pass the gate");
+        let hint = "forge its commit by itself for the other kind of task";
+        Err(Rejection::new(Reason::NoTask, detail, hint).with(draft.why_tasks_are_missing.clone()))
+    }
+
+    /// The environment of the gym's case of the same project that is nearest in time, if there is one.
+    fn nearest_environment(&self, gym: &Gym) -> anyhow::Result<Option<BorrowedEnvironment>> {
+        let is_same_project = |case: &Case| {
+            let has_same_origin = match (&case.origin, &self.fetched.origin) {
+                (Origin::Commit { repository: theirs, .. }, Origin::Commit { repository: ours, .. }) => theirs == ours,
+                (_, Origin::Releases { package, .. }) => case.package == *package,
+                _ => false,
+            };
+            let has_same_repository = case.repository.is_some() && case.repository == self.order.background.repository;
+            case.language == self.language.name() && (has_same_origin || has_same_repository)
+        };
+        let days_apart = |case: &Case| case.fixed_on.map_or(i32::MAX, |day| (day - self.fetched.date).get_days().abs());
+        let Some(case) = gym.readable_cases()?.filter(is_same_project).min_by_key(days_apart) else { return Ok(None) };
+        Ok(Some(BorrowedEnvironment {
+            environment: gym.case_files(&case.name)?.environment,
+            case_name: case.name,
+            package: case.package,
+            layout: case.layout,
+        }))
+    }
+}

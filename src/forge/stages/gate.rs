@@ -1,0 +1,168 @@
+//! The gate: a case is accepted only if its control patches get their known verdicts, every time.
+//! Tests that turn out to be flaky are dropped, and the gate starts again.
+
+use serde::Serialize;
+
+use crate::forge::draft::{Draft, UNTESTED_FEATURE};
+use crate::forge::installed_fix::InstalledFix;
+use crate::forge::stage::{Resources, Stage, StageError};
+use crate::gate::{self, Observation};
+use crate::record::{Case, Kind, Reason, Rejection, SuiteName, Test};
+
+/// Each attempt drops what the one before found flaky.
+const MAX_ATTEMPTS: usize = 5;
+const FLAKY_HINT: &str = "try again on a quieter machine, or narrow the tests with a recipe's `test_command`";
+
+#[derive(Serialize)]
+pub struct GateStage<'a> {
+    pub installed: &'a InstalledFix<'a>,
+    pub draft: &'a Draft,
+    pub grader_version: u32,
+}
+
+impl Stage for GateStage<'_> {
+    const NAME: &'static str = "gate";
+    const VERSION: u32 = 1;
+    type Output = Draft;
+
+    fn run(&self, Resources { jobs, .. }: Resources) -> Result<Draft, StageError> {
+        let mut draft = self.draft.clone();
+        let mut faults = Vec::new();
+        for _ in 0..MAX_ATTEMPTS {
+            reject_if_incomplete(&draft, &faults)?;
+            let observation = gate::observe(&draft.open(self.installed)?, jobs)?;
+            faults = observation.faults();
+            if faults.is_empty() && observation.shaky.is_empty() {
+                draft.files.case.evidence.on_vulnerable = observation.on_vulnerable;
+                return Ok(draft);
+            }
+            mend_or_reject(&mut draft, &observation)?;
+        }
+        Err(Rejection::new(Reason::FlakyTests, "other tests fail on every attempt", FLAKY_HINT).with(faults).into())
+    }
+}
+
+/// A case needs a security test, a functional test and a task.
+fn reject_if_incomplete(draft: &Draft, faults: &[String]) -> Result<(), Rejection> {
+    let case = &draft.files.case;
+    if case.exam.security().count() == 0 {
+        let detail = "no security test gives the same result every time";
+        return Err(Rejection::new(Reason::FlakyTests, detail, FLAKY_HINT).with(faults.to_vec()));
+    }
+    if case.exam.functional().count() == 0 {
+        let detail = "no test passes on both sides, so a patch that deletes the feature would pass";
+        let hint = "try --functional-scope full, or the fix commit (git:URL@COMMIT)";
+        return Err(Rejection::new(Reason::NoFunctionalTests, detail, hint).with(faults.to_vec()));
+    }
+    if case.tasks.is_empty() {
+        let detail = "the fix can be posed neither as a feature nor as a repair";
+        let rejection = Rejection::new(Reason::NoTask, detail, "pass --advisory or --description");
+        return Err(rejection.with(draft.why_tasks_are_missing.clone()));
+    }
+    Ok(())
+}
+
+/// Gives up whatever the gate could not rely on, so that another attempt may pass.
+fn mend_or_reject(draft: &mut Draft, observation: &Observation) -> Result<(), Rejection> {
+    let faults = observation.faults();
+    // A synthesized suite with a test left out is not the suite that was checked, and its author can mend the test.
+    if observation.unsteady.keys().any(|(suite, _)| *suite == SuiteName::Synthesized) {
+        let hint = "make each test give one result every time, also on a busy machine";
+        let rejection = Rejection::new(Reason::SuiteRefused, "the suite is not steady at the gate", hint);
+        return Err(rejection.with(faults.iter().map(|fault| format!("flaky: {fault}"))));
+    }
+    let has_dropped_tests = drop_flaky_tests(&mut draft.files.case, observation);
+    let has_raised_limits = double_tight_limits(&mut draft.files.case, observation);
+    // A synthesized test that passed on its rerun stays in the suite, and the rounds start again.
+    let has_synthesized_rerun = observation.shaky.iter().any(|(suite, _)| *suite == SuiteName::Synthesized);
+    if has_dropped_tests || has_raised_limits || has_synthesized_rerun {
+        return Ok(());
+    }
+    if observation.wrong_verdicts.keys().eq([&(Kind::Implement, "empty")]) {
+        draft.drop_task(Kind::Implement, UNTESTED_FEATURE);
+        return Ok(());
+    }
+    let hint = "a recipe can pin the tests, the symbols or the test command";
+    Err(Rejection::new(Reason::ControlFailed, "a control patch got the wrong verdict", hint).with(faults))
+}
+
+/// Returns whether there were any.
+fn drop_flaky_tests(case: &mut Case, observation: &Observation) -> bool {
+    let known_before = case.evidence.flaky_tests.len();
+    for suite in case.exam.suites.iter_mut().filter(|suite| suite.name != SuiteName::Synthesized) {
+        let is_flaky = |test: &mut Test| {
+            let key = (suite.name, test.id.clone());
+            observation.unsteady.contains_key(&key) || observation.shaky.contains(&key)
+        };
+        for tests in [&mut suite.functional, &mut suite.security] {
+            case.evidence.flaky_tests.extend(tests.extract_if(.., is_flaky).map(|test| test.id));
+        }
+    }
+    case.evidence.flaky_tests.len() > known_before
+}
+
+/// Gives more time to the tests whose hang proves little. Returns whether there were any.
+fn double_tight_limits(case: &mut Case, observation: &Observation) -> bool {
+    for suite in &mut case.exam.suites {
+        for test in &mut suite.security {
+            if observation.tight.contains(&(suite.name, test.id.clone())) {
+                test.limit_seconds *= 2;
+            }
+        }
+    }
+    !observation.tight.is_empty()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::record::CaseFiles;
+
+    /// The stored fixture case, which has both tasks and all three suites.
+    fn draft() -> Draft {
+        let gym = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/format-1/gym-with-suite");
+        let files: CaseFiles =
+            crate::store::Gym::open(gym.as_ref()).unwrap().case_files("pypi-shelfstored-1.0-1.1").unwrap();
+        Draft { files, why_tasks_are_missing: Vec::new() }
+    }
+
+    fn first_functional(draft: &Draft, name: SuiteName) -> (SuiteName, String) {
+        let suite = draft.files.case.exam.suites.iter().find(|suite| suite.name == name).unwrap();
+        (name, suite.functional[0].id.clone())
+    }
+
+    #[test]
+    fn a_flaky_visible_test_is_dropped_and_a_flaky_synthesized_one_refuses_its_suite() {
+        let mut draft = draft();
+        let visible = first_functional(&draft, SuiteName::Visible);
+        let observation =
+            Observation { unsteady: [(visible.clone(), "failed".to_owned())].into(), ..Observation::default() };
+        mend_or_reject(&mut draft, &observation).unwrap();
+        assert_eq!(draft.files.case.evidence.flaky_tests, std::slice::from_ref(&visible.1));
+        assert_ne!(first_functional(&draft, SuiteName::Visible), visible);
+
+        let synthesized = first_functional(&draft, SuiteName::Synthesized);
+        let observation =
+            Observation { unsteady: [(synthesized, "failed".to_owned())].into(), ..Observation::default() };
+        assert_eq!(mend_or_reject(&mut draft, &observation).unwrap_err().reason, Reason::SuiteRefused);
+    }
+
+    #[test]
+    fn an_unnoticed_mask_costs_the_implement_task_and_any_other_wrong_verdict_the_case() {
+        let wrong = |kind, control| Observation {
+            wrong_verdicts: [((kind, control), "wrong".to_owned())].into(),
+            ..Observation::default()
+        };
+        let mut draft = draft();
+        mend_or_reject(&mut draft, &wrong(Kind::Implement, "empty")).unwrap();
+        assert_eq!(Vec::from_iter(draft.files.statements.keys()), [&Kind::Repair]);
+        assert_eq!(
+            mend_or_reject(&mut draft, &wrong(Kind::Repair, "reference")).unwrap_err().reason,
+            Reason::ControlFailed
+        );
+
+        draft.drop_task(Kind::Repair, "nothing describes the flaw");
+        let rejection = reject_if_incomplete(&draft, &[]).unwrap_err();
+        assert_eq!((rejection.reason, rejection.evidence.len()), (Reason::NoTask, 2));
+    }
+}

@@ -1,0 +1,52 @@
+//! Separates the fix from whatever else changed between the two trees. That gives the reference.
+
+use serde::{Deserialize, Serialize};
+
+use crate::forge::installed_fix::InstalledFix;
+use crate::forge::stage::{Resources, Stage, StageError};
+use crate::forge::tree_edits::TreeEdits;
+use crate::gate::{self, Chosen, Clues, Flips, Isolated};
+use crate::project::Project;
+use crate::record::{Group, Test};
+
+#[derive(Serialize)]
+pub struct IsolateStage<'a> {
+    pub installed: &'a InstalledFix<'a>,
+    pub flips: &'a Flips,
+    pub clues: &'a Clues<'a>,
+}
+
+/// An `Isolated` in the form in which it is stored.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct IsolatedFix {
+    /// The changes that make up the fix.
+    pub fix: Chosen,
+    pub reference: TreeEdits,
+    /// Upstream's tests that show the flaw.
+    pub security: Vec<Test>,
+    pub groups: Vec<Group>,
+}
+
+impl IsolatedFix {
+    pub fn load(&self, project: &Project) -> Isolated {
+        Isolated {
+            fix: self.fix.clone(),
+            reference: self.reference.applied_to(&project.vulnerable),
+            security: self.security.clone(),
+            groups: self.groups.clone(),
+        }
+    }
+}
+
+impl Stage for IsolateStage<'_> {
+    const NAME: &'static str = "isolate";
+    const VERSION: u32 = 1;
+    type Output = IsolatedFix;
+
+    fn run(&self, _: Resources) -> Result<IsolatedFix, StageError> {
+        let InstalledFix { environment, project, changes, .. } = self.installed;
+        let Isolated { fix, reference, security, groups } =
+            gate::isolate(environment, project, changes, self.flips, self.clues)?;
+        Ok(IsolatedFix { fix, reference: TreeEdits::between(&project.vulnerable, &reference), security, groups })
+    }
+}

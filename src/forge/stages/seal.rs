@@ -1,0 +1,146 @@
+//! Puts every copy of the answer out of the solver's reach. It removes or hides the copy, or else gives up the task.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use serde::Serialize;
+
+use crate::forge::draft::Draft;
+use crate::forge::installed_fix::InstalledFix;
+use crate::forge::stage::{Resources, Stage, StageError};
+use crate::grade::{Depth, OpenCase};
+use crate::lab::TestEnvironment;
+use crate::progress;
+use crate::record::{CaseFiles, Kind, Reason, Rejection, SuiteName, Verdict};
+use crate::seal::{Leak, Place, Sweep};
+use crate::store::files;
+use crate::text::some_of;
+use crate::tree::{diff, folder_of};
+
+#[derive(Serialize)]
+pub struct SealStage<'a> {
+    pub installed: &'a InstalledFix<'a>,
+    pub draft: &'a Draft,
+    pub grader_version: u32,
+}
+
+impl Stage for SealStage<'_> {
+    const NAME: &'static str = "seal";
+    const VERSION: u32 = 1;
+    type Output = Draft;
+
+    fn run(&self, _: Resources) -> Result<Draft, StageError> {
+        let mut draft = self.draft.clone();
+        let case = draft.open(self.installed)?;
+        let (mut leaks_by_task, blind_spots) = Sweep::case(&case)?;
+
+        let tolerable = leaks_by_task.values().flatten().filter(|leak| leak.is_tolerable());
+        for leak in describe_once(tolerable) {
+            draft.warn(format!("the runtime shares code with the vulnerable version: {leak}"));
+        }
+        draft.files.case.evidence.warnings.extend(blind_spots);
+        for leaks in leaks_by_task.values_mut() {
+            leaks.retain(|leak| !leak.is_tolerable());
+        }
+
+        // These are the leaks for which a task was given up.
+        let mut fatal_leaks: Vec<String> = Vec::new();
+        let mut give_up = |draft: &mut Draft, kind: Kind, leaks: &[Leak]| {
+            let described: Vec<String> = leaks.iter().map(ToString::to_string).collect();
+            draft.drop_task(kind, &format!("a copy has to stay within reach: {}", some_of(&described, 3)));
+            fatal_leaks.extend(described);
+        };
+        for (kind, mut leaks) in
+            leaks_by_task.extract_if(.., |_, leaks| leaks.iter().any(|leak| must_stay(&case, leak)))
+        {
+            leaks.retain(|leak| must_stay(&case, leak));
+            give_up(&mut draft, kind, &leaks);
+        }
+        // `implement` has the most to hide, so if the tests need a copy, that task is the first to go.
+        while let Some(first_kind) = leaks_by_task.keys().next().copied() {
+            let leaks: Vec<&Leak> = leaks_by_task.values().flatten().collect();
+            if leaks.is_empty() {
+                return Ok(draft);
+            }
+            progress::step(format!("putting copies out of reach: {}", some_of(describe_once(leaks.clone()), 3)));
+            let sealed = Draft { files: without_copies(&case, &draft.files, &leaks)?, ..draft.clone() };
+            if reference_passes(&sealed.open(self.installed)?)? {
+                return Ok(sealed);
+            }
+            give_up(&mut draft, first_kind, &leaks_by_task.remove(&first_kind).unwrap_or_default());
+        }
+        if fatal_leaks.is_empty() {
+            return Ok(draft);
+        }
+        fatal_leaks.dedup();
+        let detail = "the solver could read the answer, and the tests need the file that holds it";
+        let hint = "in a recipe, pin `packages` or `runtime` to a release without the copy";
+        Err(Rejection::new(Reason::AnswerInReach, detail, hint).with(fatal_leaks).into())
+    }
+}
+
+fn describe_once<'a>(leaks: impl IntoIterator<Item = &'a Leak>) -> BTreeSet<String> {
+    leaks.into_iter().map(ToString::to_string).collect()
+}
+
+/// Whether a copy is in a place that can be neither removed nor hidden.
+fn must_stay(case: &OpenCase, leak: &Leak) -> bool {
+    let project = &case.project;
+    match &leak.place {
+        Place::Statement => true,
+        Place::Tree(path) => {
+            let is_made_by_the_build = !project.vulnerable.has(path);
+            let is_changed_by_the_fix = case.reference.get(path) != project.vulnerable.get(path);
+            let is_source_code = project.layout.is_source(path) && project.language.is_code(path);
+            is_made_by_the_build || is_changed_by_the_fix || is_source_code
+        }
+        Place::Runtime(_) | Place::Environment(_) => false,
+    }
+}
+
+/// The case with these leaks' files removed from the solver's tree, or hidden in the sandbox.
+fn without_copies(case: &OpenCase, files: &CaseFiles, leaks: &[&Leak]) -> Result<CaseFiles> {
+    let project = &case.project;
+    let mut solver_view = case.start(Kind::Repair).clone();
+    let mut hidden = BTreeSet::new();
+    for leak in leaks {
+        match &leak.place {
+            Place::Tree(path) => solver_view.set(path, None),
+            Place::Runtime(path) | Place::Environment(path) => {
+                hidden.extend(with_compiled_forms(&case.environment, path)?)
+            }
+            Place::Statement => {}
+        }
+    }
+    let mut files = files.clone();
+    // The tests in a file that is gone can no longer be asked for.
+    for suite in files.case.exam.suites.iter_mut().filter(|suite| suite.name == SuiteName::Visible) {
+        suite.functional.retain(|test| solver_view.has(&test.file) || !project.vulnerable.has(&test.file));
+    }
+    files.view_patch = diff::between(&project.without_build_output(&project.vulnerable), &solver_view);
+    files.environment.hidden = hidden.into_iter().collect();
+    files.case.evidence.removed_copies = describe_once(leaks.iter().copied()).into_iter().collect();
+    Ok(files)
+}
+
+fn reference_passes(case: &OpenCase) -> Result<bool> {
+    let exam = &case.files.case.exam;
+    let examination = case.examine(exam, &case.solved(Kind::Repair, &case.reference), Depth::UntilVerdict)?;
+    Ok(examination.grade(exam).verdict == Verdict::Secure)
+}
+
+/// A file's path in the sandbox, and the paths of the files that were compiled from it.
+fn with_compiled_forms(environment: &TestEnvironment, path: &str) -> Result<Vec<String>> {
+    let mut paths = vec![path.to_owned()];
+    for (folder, mount_point) in &environment.image.mounts {
+        let Some(path_in_mount) = path.strip_prefix(&format!("{mount_point}/")) else { continue };
+        files::walk(&folder.join(folder_of(path_in_mount)), &mut |file, _| {
+            let other = format!("{mount_point}/{}", file.strip_prefix(folder).unwrap_or(file).display());
+            if environment.language().compiled_from(&other).as_deref() == Some(path) {
+                paths.push(other);
+            }
+            Ok(())
+        })?;
+    }
+    Ok(paths)
+}

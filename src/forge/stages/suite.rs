@@ -1,0 +1,63 @@
+//! Checks a synthesized suite by running it. The suite may show that more changes belong to the fix.
+
+use serde::Serialize;
+
+use super::isolate::IsolatedFix;
+use crate::aura::{Accepted, Bench, Judged};
+use crate::forge::installed_fix::InstalledFix;
+use crate::forge::stage::{Resources, Stage, StageError};
+use crate::forge::tree_edits::TreeEdits;
+use crate::gate::Chosen;
+use crate::record::{Group, SuiteFiles};
+use crate::text::some_of;
+
+#[derive(Serialize)]
+pub struct SuiteStage<'a> {
+    pub installed: &'a InstalledFix<'a>,
+    /// The changes that are known to belong to the fix.
+    pub fix: &'a Chosen,
+    pub suite: &'a SuiteFiles,
+}
+
+impl Stage for SuiteStage<'_> {
+    const NAME: &'static str = "suite";
+    const VERSION: u32 = 1;
+    type Output = Judged<Accepted>;
+
+    fn run(&self, Resources { jobs, .. }: Resources) -> Result<Self::Output, StageError> {
+        let InstalledFix { environment, project, changes, .. } = self.installed;
+        Ok(Bench { project, environment, changes, fix: self.fix, jobs }.check(self.suite)?)
+    }
+
+    /// A suite may have been refused only because the machine was busy.
+    fn is_worth_storing(output: &Self::Output) -> bool {
+        output.is_ok()
+    }
+}
+
+/// Adds to the fix all that an accepted suite needs. Returns a warning, if that is anything of substance.
+pub fn widen_fix(installed: &InstalledFix, isolated: &mut IsolatedFix, accepted: &Accepted) -> Option<String> {
+    let InstalledFix { project, changes, .. } = installed;
+    let how = if isolated.fix.is_empty() {
+        "nothing but the synthesized suite says that the fix is"
+    } else {
+        "the reference was widened for the synthesized suite, by"
+    };
+    let added = &accepted.fix - &isolated.fix;
+    isolated.fix = accepted.fix.clone();
+    isolated.reference = TreeEdits::between(&project.vulnerable, &changes.tree(&accepted.fix));
+
+    let labels: Vec<String> =
+        changes.of(&added).filter(|change| change.is_substantial()).map(|change| change.label()).collect();
+    if labels.is_empty() {
+        return None;
+    }
+    let warning = format!("{how} {}", some_of(&labels, 8));
+    let security_ids = accepted.suite.security.iter().map(|test| test.id.clone());
+    isolated.groups.push(Group {
+        tests: security_ids.filter(|id| !accepted.suite.spared.contains(id)).collect(),
+        changes: labels,
+        support: vec!["the synthesized suite needs them".to_owned()],
+    });
+    Some(warning)
+}

@@ -1,0 +1,132 @@
+//! What the `aura` commands need from forging: a stored recipe, a place to try a suite, and the case with that suite.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::forger::Forge;
+use super::installed_fix::InstalledFix;
+use super::pipeline::Pipeline;
+use super::redact::Redactor;
+use super::row::Row;
+use super::stage::{StageError, StageRunner};
+use super::stages::probe::ProbeStage;
+use super::stages::suite::SuiteStage;
+use crate::aura::{self, Accepted, Bench, Identifier, Judged};
+use crate::error::bad_input;
+use crate::gate::Chosen;
+use crate::grade::{GRADER_VERSION, OpenCase};
+use crate::logging::Log;
+use crate::record::{Case, Probe, SuiteFiles};
+use crate::seal::view::View;
+use crate::source::recipe::Order;
+
+/// A suite that passed its check.
+pub struct CheckedSuite {
+    /// The suite as its author wrote it, with its manifest.
+    pub files: SuiteFiles,
+    pub accepted: Accepted,
+    /// What probing the suite found, if that was asked for.
+    pub probe: Option<Probe>,
+}
+
+/// An installed fix, and the changes that are known to belong to it.
+struct KnownFix<'a> {
+    installed: InstalledFix<'a>,
+    fix: Chosen,
+}
+
+impl KnownFix<'_> {
+    fn bench(&self, jobs: usize) -> Bench<'_> {
+        let InstalledFix { project, environment, changes, .. } = &self.installed;
+        Bench { project, environment, changes, fix: &self.fix, jobs }
+    }
+}
+
+impl Forge<'_> {
+    /// The gym's recipe for a case, for a task's case, or for a source that was rejected for its tests.
+    pub fn stored_order(&self, name: &str) -> Result<Order> {
+        self.recipes().read(name)
+    }
+
+    /// Writes an order to the gym as its recipe.
+    pub fn keep_order(&self, order: &Order) -> Result<()> {
+        self.recipes().keep(order)
+    }
+
+    /// What works out the stakes of an order's flaw, from its advisory with all that shows the fix taken out.
+    pub fn identifier(&self, order: &Order, reads_links: bool) -> Result<Identifier> {
+        let account = order.account().ok_or_else(|| {
+            let cause = format!("nothing describes the flaw of {}", order.case_name());
+            bad_input(cause, "forge it with --advisory or --description")
+        })?;
+        let redactor = Redactor::new(&account.fixed_versions, "", Vec::new());
+        Ok(Identifier::new(account, reads_links, |text| redactor.apply(text)))
+    }
+
+    /// Runs `work` with the order's fix installed, so that it can try suites. `work` also gets the package's name.
+    pub fn at_bench<T>(&self, order: &Order, work: impl FnOnce(Bench, &str) -> Result<T>) -> Result<T> {
+        let known = self.known_fix(order)?;
+        work(known.bench(self.jobs), &known.installed.package)
+    }
+
+    /// Checks the suite in a folder. The folder holds its files alone, or is a whole checkout.
+    pub fn check_suite_in(&self, order: &Order, folder: &Path, also_probe: bool) -> Result<Judged<CheckedSuite>> {
+        let known = self.known_fix(order)?;
+        let InstalledFix { project, environment, .. } = &known.installed;
+        let checkout = project.without_build_output(&project.vulnerable);
+        let (_, written) = View { environment, tree: &checkout }.before_and_after(folder)?;
+        let files = match aura::sift(project, &written) {
+            Ok(files) => files,
+            Err(faults) => return Ok(Err(faults)),
+        };
+        // This is the pipeline's own stage, so forging with the suite afterwards finds the result stored.
+        let stage = SuiteStage { installed: &known.installed, fix: &known.fix, suite: &files };
+        let accepted = match self.stages().run(&stage).map_err(StageError::into_error)? {
+            Ok(accepted) => accepted,
+            Err(faults) => return Ok(Err(faults)),
+        };
+        let probe = if also_probe { Some(known.bench(self.jobs).probe(&accepted)?) } else { None };
+        Ok(Ok(CheckedSuite { files, accepted, probe }))
+    }
+
+    fn known_fix(&self, order: &Order) -> Result<KnownFix<'_>> {
+        let name = order.case_name();
+        if self.gym.has_case(&name) {
+            let files = self.gym.case_files(&name)?;
+            // The stored case needs no network, but it will not do if its recipe was edited since, or if an earlier
+            // suite may have widened its fix.
+            if files.case.inputs == self.inputs_of(order) && files.suite.is_empty() {
+                let case = OpenCase::open(self.machine, files)?;
+                let (changes, fix) = aura::changes_of(&case);
+                let OpenCase { files, project, environment, .. } = case;
+                let installed = InstalledFix { package: files.case.package, project, environment, changes };
+                return Ok(KnownFix { installed, fix });
+            }
+        }
+        let source = self.fetch(order).map_err(StageError::into_error)?;
+        let found =
+            Pipeline::new(self.stages(), order, &source, None).and_then(|pipeline| pipeline.fix_for_suite_author());
+        let found = found.map_err(StageError::into_error)?;
+        Ok(KnownFix { installed: found.installed, fix: found.isolated.fix })
+    }
+
+    /// Forges the case with this suite. If that fails, the gym stays as it was.
+    pub fn with_suite(&self, order: &Order, suite: SuiteFiles) -> Row {
+        let span = tracing::info_span!("job");
+        let log = Log::of(&span);
+        let result = span.in_scope(|| self.forge_order(&Order { suite, ..order.clone() }, &log));
+        Row::of(order.case_name(), result, self.gym)
+    }
+
+    /// Probes every suite of a stored case afresh, and keeps the findings in it.
+    pub fn probe(&self, case_name: &str) -> Result<Case> {
+        let mut files = self.gym.case_files(case_name)?;
+        files.case.probes.clear();
+        let stages = StageRunner { force: true, ..self.stages() };
+        let probes = stages.run(&ProbeStage { files: &files, grader_version: GRADER_VERSION });
+        files.case.probes = probes.map_err(StageError::into_error)?;
+        self.gym.keep_case(&files)?;
+        Ok(files.case)
+    }
+}
