@@ -1,37 +1,44 @@
 //! All that the feeds say of one flaw, and the sources in which its fix may lie.
 
-use std::cmp::Ordering;
+use std::cmp::{Ordering, Reverse};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Source, registry};
+use super::registries::registry;
+use super::specifier::Source;
 use crate::record::{Advisory, Basis, FORMAT, Lead, Route, repository_name};
 use crate::text::pattern;
 
-/// Each costs a download and an environment.
-const MOST_COMMITS: usize = 4;
+/// How many of a flaw's commits are tried. Each costs a download and an environment.
+const MAX_COMMITS: usize = 4;
+/// How many pairs of releases are tried: the latest fix, and one backport.
+const MAX_RELEASE_PAIRS: usize = 2;
 
+/// One vulnerability, as one or more records describe it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Flaw {
-    /// Empty for a row that only adds to what records say.
+    /// The ids of the records. Empty for a data set's row, which only adds to what records say.
     pub records: Vec<String>,
     pub advisory: Advisory,
+    /// The year in which the earliest record was published.
     pub year: Option<i16>,
     pub is_withdrawn: bool,
     pub is_malware: bool,
-    /// The affected lines of packages that we can fetch.
+    /// The affected ranges of the packages that we can fetch.
     pub lines: Vec<Line>,
+    /// The commits that may be the fix.
     pub commits: Vec<Commit>,
     /// The hashes of commits that are said to have brought the flaw in.
     pub introducing: Vec<String>,
     pub repository: Option<String>,
-    /// It names packages, and none of them in a registry that we know.
+    /// Whether the records name packages, but none in a registry that we support.
     pub is_foreign: bool,
 }
 
-/// A run of affected releases.
+/// A run of consecutive affected releases of one package.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Line {
+    /// The registry's prefix, such as `pypi`.
     pub registry: String,
     pub package: String,
     pub introduced: Option<String>,
@@ -39,140 +46,180 @@ pub struct Line {
     pub fixed: Option<String>,
 }
 
+/// A commit that a record or a data set connects with a flaw.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Commit {
     pub repository: String,
     pub hash: String,
+    /// Why the commit is thought to be the fix.
     pub basis: Basis,
+    /// A data set's score for how likely the commit is to be the fix. Higher is more likely.
     pub relevance: Option<u32>,
 }
 
 impl Commit {
-    /// A record must not be able to point us at a folder of this machine.
+    /// `None` unless the repository is on a server: a record must not be able to point us at a folder of this machine.
     pub fn new(repository: &str, hash: &str, basis: Basis) -> Option<Self> {
-        let (repository, hash) =
-            (repository.trim().trim_end_matches('/').trim_end_matches(".git"), hash.trim().to_lowercase());
-        let repository = pattern!(r"^(?:https?|git)://(?:www\.)?([\w.-]+(?::\d+)?/[^\s@]+)$").captures(repository)?;
+        let repository = repository.trim().trim_end_matches('/').trim_end_matches(".git");
+        // Captures `example.org/a/b` in `git://www.example.org/a/b`.
+        let host_and_path =
+            pattern!(r"^(?:https?|git)://(?:www\.)?([\w.-]+(?::\d+)?/[^\s@]+)$").captures(repository)?;
+        let hash = hash.trim().to_lowercase();
         let is_hash = (7..=40).contains(&hash.len()) && hash.bytes().all(|digit| digit.is_ascii_hexdigit());
-        is_hash.then(|| Self { repository: format!("https://{}", &repository[1]), hash, basis, relevance: None })
-    }
-
-    pub fn linked(url: &str, basis: Basis) -> Option<Self> {
-        let parts =
-            pattern!(r"^(\w+://.+?)(?:/-)?(?:/pull/\d+)?/commits?/([0-9a-fA-F]{7,40})\b").captures(url.trim())?;
-        Self::new(&parts[1], &parts[2], basis)
-    }
-}
-
-fn is_same_commit(one: &str, other: &str) -> bool {
-    one.starts_with(other) || other.starts_with(one)
-}
-
-fn add_new(list: &mut Vec<String>, more: Vec<String>) {
-    for item in more {
-        if !list.contains(&item) {
-            list.push(item);
+        if !is_hash {
+            return None;
         }
+        Some(Self { repository: format!("https://{}", &host_and_path[1]), hash, basis, relevance: None })
+    }
+
+    /// The commit that a web page shows, if the address is that of a commit.
+    pub fn linked(url: &str, basis: Basis) -> Option<Self> {
+        // `REPOSITORY/commit/HASH`, GitLab's `REPOSITORY/-/commit/HASH`, or `REPOSITORY/pull/12/commits/HASH`.
+        let repository_and_hash = pattern!(r"^(\w+://.+?)(?:/-)?(?:/pull/\d+)?/commits?/([0-9a-fA-F]{7,40})\b");
+        let found = repository_and_hash.captures(url.trim())?;
+        Self::new(&found[1], &found[2], basis)
     }
 }
 
 impl Flaw {
     /// Takes in another record of the same flaw.
     pub fn merge(&mut self, other: Self) {
-        let (own, theirs) = (&mut self.advisory, other.advisory);
-        add_new(&mut own.ids, theirs.ids);
-        add_new(&mut own.cwe, theirs.cwe);
-        add_new(&mut own.packages, theirs.packages);
-        add_new(&mut own.links, theirs.links);
-        add_new(&mut own.fixed_versions, theirs.fixed_versions);
-        for (text, other) in [(&mut own.summary, theirs.summary), (&mut own.details, theirs.details)] {
-            if other.len() > text.len() {
-                *text = other;
-            }
-        }
+        merge_advisory(&mut self.advisory, other.advisory);
         self.records.extend(other.records);
         self.lines.extend(other.lines);
         self.commits.extend(other.commits);
         self.introducing.extend(other.introducing);
-        self.year = self.year.into_iter().chain(other.year).min();
-        self.repository = self.repository.take().or(other.repository);
+        self.year = [self.year, other.year].into_iter().flatten().min();
+        if self.repository.is_none() {
+            self.repository = other.repository;
+        }
         self.is_malware |= other.is_malware;
         self.is_foreign = (self.is_foreign || other.is_foreign) && self.lines.is_empty();
     }
 
-    /// The year of its CVE, or else of its record.
+    /// The year in the flaw's earliest CVE id, or else the year of its record.
     pub fn year(&self) -> Option<i16> {
-        let years = self.advisory.ids.iter().filter_map(|id| id.strip_prefix("CVE-")?.get(..4)?.parse().ok());
-        years.min().or(self.year)
+        let earliest_cve_year = self.advisory.ids.iter().filter_map(|id| cve_year(id)).min();
+        earliest_cve_year.or(self.year)
     }
 
-    /// The lines of the first package that has a fix, the latest first.
+    /// The affected ranges of the first package that has a fix, or else of the first package. The latest comes first.
     pub fn fixed_lines(&self) -> Vec<&Line> {
-        let Some(first) = self.lines.iter().find(|line| line.fixed.is_some()).or(self.lines.first()) else {
-            return Vec::new();
-        };
-        let mut lines: Vec<&Line> = self
-            .lines
-            .iter()
-            .filter(|line| (&line.registry, &line.package) == (&first.registry, &first.package))
-            .collect();
-        let order = |one: &Option<String>, other: &Option<String>| match (one, other) {
-            (Some(one), Some(other)) => {
-                registry(&first.registry).and_then(|registry| registry.compare(other, one)).unwrap_or(Ordering::Equal)
-            }
-            _ => other.is_some().cmp(&one.is_some()),
-        };
-        lines.sort_by(|one, other| {
+        let first_with_fix = self.lines.iter().find(|range| range.fixed.is_some());
+        let Some(first) = first_with_fix.or(self.lines.first()) else { return Vec::new() };
+        let mut ranges: Vec<&Line> = self.lines.iter().collect();
+        ranges.retain(|range| range.registry == first.registry && range.package == first.package);
+
+        let order = |one: &Option<String>, other: &Option<String>| latest_first(&first.registry, one, other);
+        ranges.sort_by(|one, other| {
             order(&one.fixed, &other.fixed).then_with(|| order(&one.last_affected, &other.last_affected))
         });
-        // Where records disagree, a "fixed" release that a later line calls affected is no backport.
-        lines.dedup_by(|line, later| {
-            line.fixed == later.fixed || (line.fixed.is_some() && order(&line.fixed, &later.introduced).is_le())
+        ranges.dedup_by(|range, later_range| {
+            // Where records disagree, a "fixed" release that a later range calls affected is no backport.
+            let is_contradicted = range.fixed.is_some() && order(&range.fixed, &later_range.introduced).is_le();
+            range.fixed == later_range.fixed || is_contradicted
         });
-        lines
+        ranges
     }
 
+    /// The sources in which the fix may lie, the most likely first.
     pub fn routes(&self) -> Vec<Route> {
-        let mut routes = Vec::new();
-        for (index, Line { registry, package, last_affected, fixed, .. }) in
-            self.fixed_lines().into_iter().enumerate().take(2)
-        {
-            let basis = match (fixed, index) {
-                (Some(_), 0) => Basis::FixedRelease,
-                (Some(_), _) => Basis::Backport,
-                (None, _) => Basis::NextRelease,
-            };
-            let [old, new] = [last_affected, fixed].map(|version| version.as_deref().unwrap_or_default());
-            routes.push(Route { source: format!("{registry}:{package}@{old}..{new}"), basis });
-        }
-        let mut commits: Vec<&Commit> = self.commits.iter().collect();
-        commits.sort_by_key(|commit| (commit.basis, std::cmp::Reverse((commit.relevance, commit.hash.len()))));
-        let mut taken: Vec<&str> = Vec::new();
-        for Commit { repository, hash, basis, .. } in commits {
-            let is_known = taken
-                .iter()
-                .copied()
-                .chain(self.introducing.iter().map(String::as_str))
-                .any(|other| is_same_commit(hash, other));
-            if !is_known && taken.len() < MOST_COMMITS {
-                taken.push(hash);
-                routes.push(Route { source: format!("git:{repository}@{hash}"), basis: *basis });
-            }
-        }
-        routes.retain(|route| Source::parse(&route.source).is_ok_and(|source| source.is_some()));
+        let mut routes = self.release_routes();
+        routes.extend(self.commit_routes());
+        routes.retain(|route| matches!(Source::parse(&route.source), Ok(Some(_))));
         routes.sort_by_key(|route| route.basis);
         routes
     }
 
+    fn release_routes(&self) -> Vec<Route> {
+        let mut routes = Vec::new();
+        for range in self.fixed_lines().into_iter().take(MAX_RELEASE_PAIRS) {
+            let basis = if range.fixed.is_none() {
+                Basis::NextRelease
+            } else if routes.is_empty() {
+                Basis::FixedRelease
+            } else {
+                Basis::Backport
+            };
+            let old = range.last_affected.as_deref().unwrap_or_default();
+            let new = range.fixed.as_deref().unwrap_or_default();
+            routes.push(Route { source: format!("{}:{}@{old}..{new}", range.registry, range.package), basis });
+        }
+        routes
+    }
+
+    fn commit_routes(&self) -> Vec<Route> {
+        let mut commits: Vec<&Commit> = self.commits.iter().collect();
+        commits.sort_by_key(|commit| (commit.basis, Reverse(commit.relevance), Reverse(commit.hash.len())));
+        let mut excluded_hashes: Vec<&String> = self.introducing.iter().collect();
+        let mut routes = Vec::new();
+        for commit in commits {
+            if routes.len() == MAX_COMMITS {
+                break;
+            }
+            if excluded_hashes.iter().any(|excluded| is_same_commit(&commit.hash, excluded)) {
+                continue;
+            }
+            excluded_hashes.push(&commit.hash);
+            routes.push(Route { source: format!("git:{}@{}", commit.repository, commit.hash), basis: commit.basis });
+        }
+        routes
+    }
+
     pub fn into_lead(self) -> Lead {
-        let linked = self.commits.iter().min_by_key(|commit| commit.basis).map(|commit| &commit.repository);
+        let likeliest_commit = self.commits.iter().min_by_key(|commit| commit.basis);
+        let repository = self.repository.as_ref().or(likeliest_commit.map(|commit| &commit.repository));
         Lead {
             format: FORMAT,
             sources: self.routes(),
-            repository: self.repository.as_ref().or(linked).map(|address| repository_name(address)),
+            repository: repository.map(|address| repository_name(address)),
             records: self.records,
             advisory: Some(self.advisory),
             ..Lead::default()
         }
     }
+}
+
+/// Unites the lists of two advisories, and keeps the longer of each text.
+fn merge_advisory(advisory: &mut Advisory, other: Advisory) {
+    add_missing(&mut advisory.ids, other.ids);
+    add_missing(&mut advisory.cwe, other.cwe);
+    add_missing(&mut advisory.packages, other.packages);
+    add_missing(&mut advisory.links, other.links);
+    add_missing(&mut advisory.fixed_versions, other.fixed_versions);
+    if other.summary.len() > advisory.summary.len() {
+        advisory.summary = other.summary;
+    }
+    if other.details.len() > advisory.details.len() {
+        advisory.details = other.details;
+    }
+}
+
+fn add_missing(list: &mut Vec<String>, items: Vec<String>) {
+    for item in items {
+        if !list.contains(&item) {
+            list.push(item);
+        }
+    }
+}
+
+fn cve_year(id: &str) -> Option<i16> {
+    id.strip_prefix("CVE-")?.get(..4)?.parse().ok()
+}
+
+/// Orders a registry's versions from the latest to the earliest, with a missing version last.
+fn latest_first(registry_prefix: &str, one: &Option<String>, other: &Option<String>) -> Ordering {
+    match (one, other) {
+        (Some(one), Some(other)) => {
+            registry(registry_prefix).and_then(|registry| registry.compare(other, one)).unwrap_or(Ordering::Equal)
+        }
+        (Some(_), None) => Ordering::Less,
+        (None, Some(_)) => Ordering::Greater,
+        (None, None) => Ordering::Equal,
+    }
+}
+
+/// Either hash may be abbreviated.
+fn is_same_commit(one: &str, other: &str) -> bool {
+    one.starts_with(other) || other.starts_with(one)
 }

@@ -1,93 +1,95 @@
-//! Questions about a repository's past, put to our own copy of it.
-
-use std::path::PathBuf;
+//! Questions about a repository's past, answered from our own copy of it.
 
 use anyhow::Result;
 
-use super::git;
+use super::git::{self, CachedRepository};
 use crate::machine::Machine;
 use crate::text::pattern;
-use crate::toolchain::Git;
 use crate::tree::{File, Tree, diff};
 
+/// The commits of one repository, fetched and ready to be searched.
 pub struct History<'a> {
-    git: &'a Git,
-    copy: PathBuf,
-    /// Without credentials, and absolute if it is a path.
+    copy: CachedRepository<'a>,
+    /// The repository's address: without credentials, and absolute if it is a path.
     pub repository: String,
 }
 
 impl<'a> History<'a> {
-    /// Fetches one commit with all that lies behind it, or else every branch and tag.
+    /// Fetches one commit with all its ancestors, or else every branch and tag.
     pub fn fetch(machine: &'a Machine, repository: &str, commit: Option<&str>) -> Result<Self> {
-        let repository = git::update(machine, repository, commit)?;
-        Ok(Self { git: machine.toolchain.git()?, copy: git::copy_of(machine, &repository)?, repository })
+        let repository = git::fetch_history(machine, repository, commit)?;
+        Ok(Self { copy: CachedRepository::open(machine, &repository)?, repository })
     }
 
-    fn ask(&self, arguments: &[&str]) -> Result<String> {
-        let output = Git::output(self.git.isolated(&self.copy).args(arguments))?;
-        Ok(String::from_utf8_lossy(&output).into_owned())
+    fn output_lines(&self, arguments: &[&str]) -> Result<Vec<String>> {
+        Ok(self.copy.run(arguments)?.lines().map(str::to_owned).collect())
     }
 
-    fn lines(&self, arguments: &[&str]) -> Result<Vec<String>> {
-        Ok(self.ask(arguments)?.lines().map(str::to_owned).collect())
-    }
-
-    fn resolve(&self, name: &str) -> Option<String> {
-        git::resolve(self.git, &self.copy, name)
-    }
-
+    /// A commit's first parent.
     pub fn parent(&self, commit: &str) -> Option<String> {
-        self.resolve(&format!("{commit}^"))
+        self.copy.first_parent(commit)
     }
 
-    /// The tip of the branch that a merge brings in.
+    /// The tip of the branch that a merge brings in. `None` if the commit is not a merge.
     pub fn merged(&self, commit: &str) -> Option<String> {
-        self.resolve(&format!("{commit}^2"))
+        self.copy.resolve(&format!("{commit}^2"))
     }
 
-    /// In a shallow clone, the oldest commit only seems to be the first.
+    /// Whether a shallow clone ends at this commit, which then only seems to be the project's first.
     pub fn is_cut_off_at(&self, commit: &str) -> bool {
-        std::fs::read_to_string(self.copy.join("shallow")).is_ok_and(|commits| commits.contains(commit))
+        fs_err::read_to_string(self.copy.shallow_file()).is_ok_and(|commits| commits.contains(commit))
     }
 
     pub fn tree(&self, commit: &str) -> Result<Tree> {
-        git::read_tree(self.git, &self.copy, commit)
+        git::read_tree(&self.copy, commit)
     }
 
     pub fn message(&self, commit: &str) -> Result<String> {
-        Ok(self.ask(&["show", "--no-patch", "--format=%B", commit])?.trim_end().to_owned())
+        Ok(self.copy.commit_message(commit)?.trim_end().to_owned())
     }
 
-    /// A commit and its first parents, newest first.
+    /// A commit, its first parent, that one's first parent and so on.
     pub fn main_line(&self, commit: &str) -> Result<Vec<String>> {
-        self.lines(&["rev-list", "--first-parent", commit])
+        self.output_lines(&["rev-list", "--first-parent", commit])
     }
 
-    /// Commits that may hold a release: those tagged with its version, then those that brought these files' contents.
+    /// Commits that may hold a release: those tagged with its version, then those that first had these files' contents.
     pub fn releasing(&self, version: &str, files: &[&File]) -> Result<Vec<String>> {
-        let is_its_tag = |tag: &&String| {
-            tag.strip_suffix(version)
-                .is_some_and(|rest| !rest.ends_with(|last: char| last.is_ascii_digit() || last == '.'))
-        };
-        let tags = self.lines(&["tag", "--list"])?;
-        let mut commits: Vec<String> = tags.iter().filter(is_its_tag).filter_map(|tag| self.resolve(tag)).collect();
+        let mut commits = Vec::new();
+        for tag in self.output_lines(&["tag", "--list"])? {
+            if is_tag_of_version(&tag, version) {
+                commits.extend(self.copy.resolve(&tag));
+            }
+        }
         for file in files {
-            let object = format!("--find-object={}", diff::blob_id(Some(file)));
-            let changes = self.lines(&["log", "--all", "--format=%H", &object]).unwrap_or_default();
-            commits.extend(changes.last().cloned());
+            let find_contents = format!("--find-object={}", diff::blob_id(Some(file)));
+            let newest_first = self.output_lines(&["log", "--all", "--format=%H", &find_contents]).unwrap_or_default();
+            if let Some(oldest) = newest_first.last() {
+                commits.push(oldest.clone());
+            }
         }
         Ok(commits)
     }
 
-    /// The commits that wrote these lines of a file, which count from 1, with their times.
+    /// The commit that wrote each of these lines of a file, as its time in Unix seconds and its hash. Each range is a
+    /// first and a last line, counted from 1.
     pub fn blame(&self, commit: &str, path: &str, lines: &[(usize, usize)]) -> Vec<(u64, String)> {
-        let spans: Vec<String> = lines.iter().map(|(first, last)| format!("-L{first},{last}")).collect();
-        let spans = spans.iter().map(String::as_str);
-        let arguments: Vec<&str> =
-            ["blame", "--line-porcelain", "-w"].into_iter().chain(spans).chain([commit, "--", path]).collect();
-        let listing = self.ask(&arguments).unwrap_or_default();
-        let entries = pattern!(r"(?ms)^([0-9a-f]{40}) \d.*?^committer-time (\d+)$").captures_iter(&listing);
-        entries.map(|entry| (entry[2].parse().unwrap_or(0), entry[1].to_owned())).collect()
+        let ranges: Vec<String> = lines.iter().map(|(first, last)| format!("-L{first},{last}")).collect();
+        let mut arguments = vec!["blame", "--line-porcelain", "-w"];
+        arguments.extend(ranges.iter().map(String::as_str));
+        arguments.extend([commit, "--", path]);
+        let listing = self.copy.run(&arguments).unwrap_or_default();
+        // Each line's entry starts with `HASH LINE_NUMBER`, and has `committer-time SECONDS` further down.
+        let hash_and_time = pattern!(r"(?ms)^([0-9a-f]{40}) \d.*?^committer-time (\d+)$");
+        hash_and_time
+            .captures_iter(&listing)
+            .map(|entry| (entry[2].parse().unwrap_or(0), entry[1].to_owned()))
+            .collect()
     }
+}
+
+/// `v1.2` and `release-1.2` are tags of version 1.2, but `v11.2` and `v0.1.2` are not.
+fn is_tag_of_version(tag: &str, version: &str) -> bool {
+    let Some(prefix) = tag.strip_suffix(version) else { return false };
+    !prefix.ends_with(|last: char| last.is_ascii_digit() || last == '.')
 }

@@ -1,31 +1,47 @@
 //! The recipes that come with the program.
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 use include_dir::{Dir, include_dir};
+use tempfile::TempDir;
 
 use super::recipe::Order;
 use crate::error::bad_input;
 use crate::machine::Machine;
 use crate::text::some_of;
 
+/// The argument that stands for all starter recipes. `starter:NAME` stands for one.
 pub const STARTER: &str = "starter";
 static RECIPES: Dir = include_dir!("$CARGO_MANIFEST_DIR/recipes");
 
-/// Each as `forge` takes it.
+/// Every starter recipe, as `starter:NAME`.
 pub fn sources() -> impl Iterator<Item = String> {
     RECIPES.dirs().map(|recipe| format!("{STARTER}:{}", recipe.path().display()))
 }
 
-/// `None` if the argument names no starter recipe, and does not look as if it meant to.
-pub fn order(machine: &Machine, argument: &str) -> Result<Option<Order>> {
-    let Some(name) = argument.strip_prefix(STARTER).and_then(|rest| rest.strip_prefix(':')) else { return Ok(None) };
-    let unknown = || {
-        bad_input(format!("there is no starter case `{name}`"), format!("there are {}", some_of(sources(), usize::MAX)))
+/// A starter recipe on disk. The folder is removed when this is dropped.
+pub struct ExtractedRecipe {
+    pub folder: PathBuf,
+    _scratch: TempDir,
+}
+
+/// Writes out the recipe that `starter:NAME` stands for. `None` if the argument does not have that form.
+pub fn extract(machine: &Machine, argument: &str) -> Result<Option<ExtractedRecipe>> {
+    let Some((STARTER, name)) = argument.split_once(':') else { return Ok(None) };
+    let Some(recipe) = RECIPES.dirs().find(|recipe| recipe.path().as_os_str().eq_ignore_ascii_case(name)) else {
+        let hint = format!("there are {}", some_of(sources(), usize::MAX));
+        return Err(bad_input(format!("there is no starter case `{name}`"), hint));
     };
-    let recipe =
-        RECIPES.dirs().find(|recipe| recipe.path().as_os_str().eq_ignore_ascii_case(name)).ok_or_else(unknown)?;
     let scratch = machine.cache.scratch()?;
     let folder = scratch.path().join(recipe.path());
-    std::fs::create_dir(&folder).and_then(|()| recipe.extract(scratch.path()))?;
-    Order::of_recipe(machine, &folder).map(Some)
+    fs_err::create_dir(&folder)?;
+    recipe.extract(scratch.path())?;
+    Ok(Some(ExtractedRecipe { folder, _scratch: scratch }))
+}
+
+/// Reads the recipe that `starter:NAME` stands for. `None` if the argument does not have that form.
+pub fn order(machine: &Machine, argument: &str) -> Result<Option<Order>> {
+    let Some(recipe) = extract(machine, argument)? else { return Ok(None) };
+    Order::of_recipe(machine, &recipe.folder).map(Some)
 }

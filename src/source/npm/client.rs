@@ -3,143 +3,200 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use jiff::civil::Date;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use super::valid_name;
-use crate::error::{failure, is_full_disk};
+use super::names::valid_name;
+use crate::error::ErrorClass;
 use crate::machine::Machine;
 use crate::record::LockedPackage;
+use crate::source::failure_class;
+use crate::source::package_client::{self, Answer};
 use crate::store::files;
-use crate::text::{pattern, without_credentials};
-use crate::toolchain::{self, MOST_CONNECTIONS, certificate_bundle, politely};
+use crate::text::pattern;
+use crate::toolchain::{self, MOST_CONNECTIONS, certificate_bundle};
 
-/// We read npm's error codes, so the series that brings it is pinned.
-const NODE: &str = "nodejs 22.*";
+/// We read npm's error codes, so the series of Node that brings npm is pinned.
+const NODE_SPEC: &str = "nodejs 22.*";
+const MAX_MESSAGE_CHARS: usize = 500;
 
+/// Given to every run, so that they override the user's settings.
+const FIXED_OPTIONS: &[&str] = &[
+    // Run nothing that a package chooses.
+    "--ignore-scripts",
+    "--git=false",
+    // Ask and print only what we need.
+    "--no-audit",
+    "--no-fund",
+    "--no-update-notifier",
+    "--no-progress",
+    "--no-color",
+    "--logs-max=0",
+    "--loglevel=error",
+    // Write the same lock on every machine.
+    "--no-global",
+    "--package-lock",
+    "--lockfile-version=3",
+    "--install-strategy=hoisted",
+    "--no-engine-strict",
+    "--no-bin-links",
+    "--include=optional",
+    "--include=peer",
+    // By default npm waits up to a minute between retries.
+    "--fetch-retry-mintimeout=1000",
+    "--fetch-retry-maxtimeout=4000",
+];
+
+/// Our own npm, with an empty project to work in.
 pub struct Client {
+    /// The folder in which Node is installed.
     prefix: PathBuf,
     cache: PathBuf,
-    scratch: TempDir,
+    project: TempDir,
 }
 
 impl Client {
+    /// Installs Node, if that has not been done yet.
     pub fn new(machine: &Machine) -> Result<Self> {
         let client = Self {
-            prefix: machine.toolchain.tool(NODE)?,
+            prefix: machine.toolchain.tool(NODE_SPEC)?,
             cache: machine.cache.area("clients/npm"),
-            scratch: machine.cache.scratch()?,
+            project: machine.cache.scratch()?,
         };
-        client.write("package.json", &json!({}))?;
+        client.write_project_file("package.json", &json!({}))?;
         Ok(client)
     }
 
-    fn write(&self, name: &str, content: &Value) -> Result<()> {
-        files::write_json(&self.scratch.path().join(name), content)
+    fn write_project_file(&self, name: &str, content: &Value) -> Result<()> {
+        files::write_json(&self.project.path().join(name), content)
     }
 
-    /// What npm printed; or why the registry, which did answer, has nothing that fits.
-    fn run(&self, arguments: &[&str]) -> Result<Result<Vec<u8>, String>> {
+    fn command(&self, arguments: &[&str]) -> Command {
         let mut command = toolchain::command(&self.prefix.join("bin/node"));
         command.arg(self.prefix.join("lib/node_modules/npm/bin/npm-cli.js")).args(arguments);
-        command.current_dir(self.scratch.path()).env_remove("NODE_OPTIONS").env_remove("NODE_ENV");
-        command.arg(format!("--maxsockets={MOST_CONNECTIONS}")).arg("--cache").arg(&self.cache).args(
-            "--ignore-scripts --git=false --no-audit --no-fund --no-update-notifier --no-progress --no-color --logs-max=0 \
-             --loglevel=error --no-global --package-lock --lockfile-version=3 --install-strategy=hoisted --no-engine-strict \
-             --no-bin-links --include=optional --include=peer --fetch-retry-mintimeout=1000 --fetch-retry-maxtimeout=4000"
-                .split_whitespace(),
-        );
-        if std::env::var_os("NODE_EXTRA_CA_CERTS").is_none() {
-            command.envs(certificate_bundle().map(|bundle| ("NODE_EXTRA_CA_CERTS", bundle)));
-        }
-        let output = politely(|| command.output()).context("cannot start npm")?;
-        if output.status.success() {
-            return Ok(Ok(output.stdout));
-        }
-        let said = String::from_utf8_lossy(&output.stderr).replace("ENOSPC: no space", "No space");
-        let said =
-            pattern!(r"(?m)^npm (error|ERR!) ?|Log files were not written.*").replace_all(&said, "").into_owned();
-        let complaint: String =
-            without_credentials(&said.split_whitespace().collect::<Vec<_>>().join(" ")).chars().take(500).collect();
-        if pattern!(r"code (E404|ETARGET|ENOVERSIONS|ERESOLVE|EUNSUPPORTEDPROTOCOL|EINVALID\w+|EBADPLATFORM)|git error")
-            .is_match(&complaint)
+        command.arg(format!("--maxsockets={MOST_CONNECTIONS}")).arg("--cache").arg(&self.cache).args(FIXED_OPTIONS);
+        command.current_dir(self.project.path()).env_remove("NODE_OPTIONS").env_remove("NODE_ENV");
+        if std::env::var_os("NODE_EXTRA_CA_CERTS").is_none()
+            && let Some(bundle) = certificate_bundle()
         {
-            return Ok(Err(complaint));
+            command.env("NODE_EXTRA_CA_CERTS", bundle);
         }
-        let error = anyhow::anyhow!(complaint);
-        Err(if is_full_disk(&error) { error } else { unreachable(&error.to_string()) })
+        command
     }
 
-    /// `None` if there is no such package.
-    pub fn release_dates(&self, package: &str) -> Result<Option<BTreeMap<String, Date>>> {
-        let Ok(printed) = self.run(&["view", package, "time", "--json"])? else { return Ok(None) };
-        let times: BTreeMap<String, Value> = serde_json::from_slice(&printed).unwrap_or_default();
-        let date = |time: Value| time.as_str()?.get(..10)?.parse().ok();
-        Ok(Some(times.into_iter().filter_map(|(version, time)| Some((version, date(time)?))).collect()))
+    /// Runs npm, and returns what it printed.
+    fn run(&self, arguments: &[&str]) -> Result<Answer<Vec<u8>>> {
+        let output = package_client::run("npm", &mut self.command(arguments))?;
+        if output.status.success() {
+            return Ok(Answer::Found(output.stdout));
+        }
+        let message = error_message(&output.stderr);
+        match failure_class::of_npm(&message) {
+            Some(class) => Err(registry_error(class, &message)),
+            None => Ok(Answer::NoMatch(message)),
+        }
+    }
+
+    /// The day on which each version was published. `None` if there is no such package.
+    pub(super) fn release_dates(&self, package: &str) -> Result<Option<BTreeMap<String, Date>>> {
+        let Answer::Found(printed) = self.run(&["view", package, "time", "--json"])? else { return Ok(None) };
+        let timestamps: BTreeMap<String, Value> = serde_json::from_slice(&printed).unwrap_or_default();
+        let mut dates = BTreeMap::new();
+        for (version, timestamp) in timestamps {
+            if let Some(date) = date_of(&timestamp) {
+                dates.insert(version, date);
+            }
+        }
+        Ok(Some(dates))
     }
 
     /// The releases that can still be fetched.
-    pub fn versions(&self, package: &str) -> Result<Vec<String>> {
-        let printed = self.run(&["view", package, "versions", "--json"])?.unwrap_or_default();
+    pub(super) fn versions(&self, package: &str) -> Result<Vec<String>> {
+        let Answer::Found(printed) = self.run(&["view", package, "versions", "--json"])? else { return Ok(Vec::new()) };
         Ok(serde_json::from_slice(&printed).unwrap_or_default())
     }
 
-    /// A release's tarball, which npm checks against the registry's hash.
-    pub fn archive(&self, package: &str, version: &str) -> Result<Option<Vec<u8>>> {
-        if self.run(&["pack", &format!("{package}@{version}")])?.is_err() {
+    /// A release's tarball, which npm checks against the registry's hash. `None` if there is no such release.
+    pub(super) fn archive(&self, package: &str, version: &str) -> Result<Option<Vec<u8>>> {
+        if let Answer::NoMatch(_) = self.run(&["pack", &format!("{package}@{version}")])? {
             return Ok(None);
         }
-        let name = files::names_in(self.scratch.path())?.into_iter().find(|name| name.ends_with(".tgz"));
-        Ok(Some(std::fs::read(self.scratch.path().join(name.context("npm fetched no archive")?))?))
+        let names = files::names_in(self.project.path())?;
+        let tarball = names.iter().find(|name| name.ends_with(".tgz")).context("npm fetched no archive")?;
+        Ok(Some(fs_err::read(self.project.path().join(tarball))?))
     }
 
-    /// The `package-lock.json` for these needs as of a day, or why there is none.
-    pub fn resolve(&self, needs: &BTreeMap<String, String>, day: Option<Date>) -> Result<Result<String, String>> {
-        self.write("package.json", &json!({"dependencies": needs}))?;
-        let before = day.map(|day| format!("--before={day}T23:59:59Z"));
-        let attempt = |peers| {
-            self.run(
-                &["install", "--package-lock-only", peers].into_iter().chain(before.as_deref()).collect::<Vec<_>>(),
-            )
-        };
-        // Projects from before npm 7 never had to agree with their dependencies' peers.
-        let resolved = match attempt(if day.is_some() { "--no-legacy-peer-deps" } else { "--legacy-peer-deps" })? {
-            Err(_) if day.is_some() => attempt("--legacy-peer-deps")?,
-            resolved => resolved,
-        };
-        let read = |_| std::fs::read_to_string(self.scratch.path().join("package-lock.json"));
-        Ok(match resolved {
-            Ok(printed) => Ok(read(printed).context("npm wrote no lock")?),
-            Err(complaint) => Err(complaint),
-        })
-    }
-
-    /// Unpacks exactly these releases, each checked against its hash, and gives their folders.
-    /// Each goes under a name of its own and with no needs, so that npm has nothing to decide.
-    pub fn unpack(&self, packages: &[LockedPackage]) -> Result<Vec<PathBuf>> {
-        let (mut needs, mut locked, mut folders) = (json!({}), json!({}), Vec::new());
-        for (index, LockedPackage { name, version, integrity, .. }) in packages.iter().enumerate() {
-            let is_plain = valid_name(name).is_some() && semver::Version::parse(version).is_ok();
-            ensure!(is_plain && integrity.is_some(), "the lock holds `{name}` without a plain version and a hash");
-            let folder = format!("node_modules/p{index}");
-            needs[format!("p{index}")] = json!(format!("npm:{name}@{version}"));
-            locked[&folder] = json!({"name": name, "version": version, "integrity": integrity});
-            folders.push(self.scratch.path().join(folder));
+    /// The `package-lock.json` for these names and ranges as of a day, or npm's reason why there is none.
+    pub fn resolve(
+        &self,
+        dependencies: &BTreeMap<String, String>,
+        day: Option<Date>,
+    ) -> Result<Result<String, String>> {
+        self.write_project_file("package.json", &json!({"dependencies": dependencies}))?;
+        if let Answer::NoMatch(reason) = self.write_lock(day)? {
+            return Ok(Err(reason));
         }
-        locked[""] = json!({"dependencies": needs});
-        self.write("package.json", &locked[""])?;
-        self.write("package-lock.json", &json!({"lockfileVersion": 3, "packages": locked}))?;
-        self.run(&["ci", "--prefer-offline"])?.map_err(|complaint| unreachable(&complaint))?;
-        Ok(folders)
+        let lock =
+            fs_err::read_to_string(self.project.path().join("package-lock.json")).context("npm wrote no lock")?;
+        Ok(Ok(lock))
+    }
+
+    fn write_lock(&self, day: Option<Date>) -> Result<Answer<Vec<u8>>> {
+        let Some(day) = day else { return self.run(&["install", "--package-lock-only", "--legacy-peer-deps"]) };
+        let as_of_day = format!("--before={day}T23:59:59Z");
+        match self.run(&["install", "--package-lock-only", "--no-legacy-peer-deps", &as_of_day])? {
+            // Projects from before npm 7 never had to agree with their dependencies' peers.
+            Answer::NoMatch(_) => self.run(&["install", "--package-lock-only", "--legacy-peer-deps", &as_of_day]),
+            found => Ok(found),
+        }
+    }
+
+    /// Unpacks exactly these releases, each checked against its hash, and returns their folders in the same order.
+    /// Each is installed under an alias of its own and without dependencies, so that npm has nothing to decide.
+    pub fn unpack(&self, packages: &[LockedPackage]) -> Result<Vec<PathBuf>> {
+        let mut dependencies = json!({});
+        let mut lock_entries = json!({});
+        let mut folders = Vec::new();
+        for (index, package) in packages.iter().enumerate() {
+            let LockedPackage { name, version, integrity, .. } = package;
+            let is_valid = valid_name(name).is_some() && semver::Version::parse(version).is_ok();
+            ensure!(is_valid && integrity.is_some(), "the lock holds `{name}` without a plain version and a hash");
+            let alias = format!("p{index}");
+            let folder = format!("node_modules/{alias}");
+            dependencies[&alias] = json!(format!("npm:{name}@{version}"));
+            lock_entries[&folder] = json!({"name": name, "version": version, "integrity": integrity});
+            folders.push(self.project.path().join(folder));
+        }
+        let manifest = json!({"dependencies": dependencies});
+        self.write_project_file("package.json", &manifest)?;
+        // A lock lists the project itself under the empty path.
+        lock_entries[""] = manifest;
+        self.write_project_file("package-lock.json", &json!({"lockfileVersion": 3, "packages": lock_entries}))?;
+        match self.run(&["ci", "--prefer-offline"])? {
+            Answer::Found(_) => Ok(folders),
+            // These releases existed when they were locked, so the registry or mirror is to blame.
+            Answer::NoMatch(reason) => Err(registry_error(ErrorClass::ServerUnavailable, &reason)),
+        }
     }
 }
 
-fn unreachable(complaint: &str) -> anyhow::Error {
-    failure(
-        format!("cannot get packages from the npm registry: {complaint}"),
-        "check the network, HTTPS_PROXY and your .npmrc, then run the same command again",
-    )
+fn date_of(timestamp: &Value) -> Option<Date> {
+    timestamp.as_str()?.get(..10)?.parse().ok()
+}
+
+/// The start of npm's error, on one line.
+fn error_message(stderr: &[u8]) -> String {
+    let stderr = String::from_utf8_lossy(stderr).replace("ENOSPC: no space", "No space");
+    let line_prefixes_and_log_note = pattern!(r"(?m)^npm (error|ERR!) ?|Log files were not written.*");
+    let message = package_client::on_one_line(&line_prefixes_and_log_note.replace_all(&stderr, ""));
+    message.chars().take(MAX_MESSAGE_CHARS).collect()
+}
+
+fn registry_error(class: ErrorClass, message: &str) -> anyhow::Error {
+    let hint = "check the network, HTTPS_PROXY and your .npmrc, then run the same command again";
+    package_client::error(class, "cannot get packages from the npm registry", message, hint)
 }

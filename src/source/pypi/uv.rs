@@ -1,84 +1,71 @@
 //! Runs uv outside the sandbox, where the user's credentials are. It is never allowed to build a package.
 
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output};
+use std::process::Command;
 
-use anyhow::{Context, Result};
+use anyhow::{Result, ensure};
 use jiff::civil::Date;
-use serde::Deserialize;
 use tempfile::TempDir;
 use url::Url;
 
-use super::Runtime;
-use crate::error::{failure, is_full_disk};
+use super::pylock::{self, Pinned};
+use super::runtime::Runtime;
+use crate::error::ErrorClass;
 use crate::machine::Machine;
-use crate::record::{Digest, LockedPackage};
-use crate::text::{pattern, without_credentials};
-use crate::toolchain::{self, MOST_CONNECTIONS, certificate_bundle, politely};
+use crate::record::LockedPackage;
+use crate::source::{failure_class, package_client};
+use crate::text::pattern;
+use crate::toolchain::{self, MOST_CONNECTIONS, certificate_bundle};
 
 /// We read uv's messages, so the series is pinned.
-const UV: &str = "uv >=0.12,<0.13";
+const UV_SPEC: &str = "uv >=0.12,<0.13";
 const PLATFORM: &str = "x86_64-manylinux_2_28";
+/// The environment variables that can hold an index's address.
 pub const INDEX_VARIABLES: [&str; 5] =
     ["UV_DEFAULT_INDEX", "UV_INDEX_URL", "UV_INDEX", "UV_EXTRA_INDEX_URL", "PIP_INDEX_URL"];
 
-/// No set of versions satisfies the requirements. It holds uv's explanation.
+/// The index answered, but no set of versions satisfies the requirements. Holds uv's explanation.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct Unresolved(pub String);
 
-/// A package in uv's `pylock.toml`.
-#[derive(Clone, Deserialize)]
-pub struct Pinned {
-    pub name: String,
-    pub version: String,
-    pub sdist: Option<Artifact>,
-    #[serde(default)]
-    pub wheels: Vec<Artifact>,
+/// What an index lacks.
+pub enum Missing {
+    Package,
+    Version,
 }
 
-#[derive(Clone, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub struct Artifact {
-    url: Option<String>,
-    path: Option<PathBuf>,
-    upload_time: Option<toml::value::Datetime>,
-    #[serde(default)]
-    hashes: std::collections::BTreeMap<String, String>,
-}
-
-impl Artifact {
-    pub fn sha256(&self) -> Option<Digest> {
-        self.hashes.get("sha256")?.clone().try_into().ok()
-    }
-
-    pub fn address(&self) -> Result<Url> {
-        let local = || Url::from_file_path(Path::new("/").join(self.path.as_ref()?)).ok();
-        self.url
-            .as_ref()
-            .and_then(|url| url.parse().ok())
-            .or_else(local)
-            .context("the index gives no address for a file")
+impl Unresolved {
+    /// What uv says that the index lacks. `None` if it gives another reason.
+    pub(super) fn missing(&self) -> Option<Missing> {
+        if self.0.contains("was not found in") {
+            Some(Missing::Package)
+        } else if self.0.contains("there is no version of") {
+            Some(Missing::Version)
+        } else {
+            None
+        }
     }
 }
 
-impl Pinned {
-    pub fn source_date(&self) -> Option<Date> {
-        let date = self.sdist.as_ref()?.upload_time?.date?;
-        Date::new(date.year as i16, date.month as i8, date.day as i8).ok()
-    }
-}
+/// What an index that could be reached has for a request.
+pub type Resolution<T> = Result<T, Unresolved>;
 
+/// A set of requirements to resolve.
 #[derive(Default)]
 pub struct Query<'a> {
     pub requirements: &'a [String],
+    /// Bounds that hold for a package only if something requires it.
     pub constraints: &'a [String],
+    /// Packages that are left out even if something requires them.
     pub excluded: &'a [String],
+    /// Files that were uploaded after this day are ignored.
     pub as_of: Option<Date>,
     /// Folders of wheels that we built.
     pub wheel_folders: &'a [PathBuf],
 }
 
+/// Our own uv, which resolves and installs packages for one interpreter.
 pub struct Uv {
     program: PathBuf,
     cache: PathBuf,
@@ -87,159 +74,173 @@ pub struct Uv {
 }
 
 impl Uv {
+    /// Installs uv, if that has not been done yet.
     pub fn new(machine: &Machine, runtime: &Runtime) -> Result<Self> {
-        let program = machine.toolchain.tool(UV)?.join("bin/uv");
         Ok(Self {
-            program,
+            program: machine.toolchain.tool(UV_SPEC)?.join("bin/uv"),
             cache: machine.cache.area("uv"),
             runtime: runtime.clone(),
             scratch: machine.cache.scratch()?,
         })
     }
 
-    fn command(&self, subcommand: &str, requirements: &[String]) -> Result<Command> {
-        let mut command = toolchain::command(&self.program);
-        command.current_dir("/");
-        command
-            .args(["pip", subcommand, "--color=never", "--no-progress", "--no-python-downloads", "--python"])
-            .arg(self.runtime.interpreter());
-        command.env("UV_CACHE_DIR", &self.cache).env("PYTHONDONTWRITEBYTECODE", "1");
-        // Of uv's variables, only those that say how to reach an index may count: the rest would change the lock.
-        let reaches_index = pattern!(
-            r"^UV_(.*INDEX.*|FIND_LINKS|HTTP_.*|KEYRING_PROVIDER|INSECURE_HOST|NATIVE_TLS|SYSTEM_CERTS|CONFIG_FILE|NO_CONFIG|OFFLINE|CACHE_DIR)$"
-        );
-        for name in std::env::vars_os().filter_map(|(name, _)| name.into_string().ok()) {
-            if name.starts_with("UV_") && !reaches_index.is_match(&name) {
-                command.env_remove(name);
-            }
-        }
-        if let Some(index) = std::env::var_os("PIP_INDEX_URL")
-            .filter(|_| INDEX_VARIABLES[..2].iter().all(|name| std::env::var_os(name).is_none()))
-        {
-            command.env("UV_DEFAULT_INDEX", index);
-        }
-        command.env("UV_CONCURRENT_DOWNLOADS", MOST_CONNECTIONS.to_string());
-        command.envs(certificate_bundle().map(|bundle| ("SSL_CERT_FILE", bundle)));
-        command
-            .args((subcommand == "install").then_some("--requirements"))
-            .arg(self.list("requirements", requirements)?);
-        Ok(command)
-    }
-
-    fn list(&self, name: &str, lines: &[String]) -> Result<PathBuf> {
-        let path = self.scratch.path().join(format!("{name}.txt"));
-        std::fs::write(&path, lines.join("\n"))?;
-        Ok(path)
-    }
-
-    /// One release's files, whichever Python it needs. Without dependencies to find, uv builds nothing.
-    pub fn look_up(&self, requirement: &str) -> Result<Result<Pinned, Unresolved>> {
+    /// One release's files, whichever Python it needs. With no dependencies to find, uv builds nothing.
+    pub fn look_up(&self, requirement: &str) -> Result<Resolution<Pinned>> {
         self.look_up_with(requirement, &[])
     }
 
-    pub fn look_up_afresh(&self, requirement: &str) -> Result<Result<Pinned, Unresolved>> {
-        self.look_up_with(requirement, &["--refresh"])
-    }
-
-    pub fn look_up_with(&self, requirement: &str, flags: &[&str]) -> Result<Result<Pinned, Unresolved>> {
-        let mut command = self.command("compile", &[requirement.to_owned()])?;
-        command.args(["--no-deps", "--python-version=3.99"]).args(flags);
-        Ok(read_lock(&mut command)?
-            .and_then(|mut pinned| pinned.pop().ok_or_else(|| Unresolved("uv found nothing".into()))))
+    /// Like `look_up`, with further options for uv.
+    pub(super) fn look_up_with(&self, requirement: &str, options: &[&str]) -> Result<Resolution<Pinned>> {
+        let mut command = self.pip_command("compile");
+        command.arg(self.write_list("requirements", &[requirement.to_owned()])?);
+        command.args(["--no-deps", "--python-version=3.99"]).args(options);
+        Ok(match run_compile(&mut command)? {
+            Ok(mut packages) => packages.pop().ok_or_else(|| Unresolved("uv found nothing".into())),
+            Err(unresolved) => Err(unresolved),
+        })
     }
 
     /// The newest release that satisfies each requirement by itself, whether or not it has a wheel.
-    pub fn newest(&self, query: &Query) -> Result<Result<Vec<Pinned>, Unresolved>> {
-        read_lock(self.compile(query)?.arg("--no-deps"))
+    pub fn newest(&self, query: &Query) -> Result<Resolution<Vec<Pinned>>> {
+        run_compile(self.compile_command(query)?.arg("--no-deps"))
     }
 
-    pub fn resolve_wheels(&self, query: &Query) -> Result<Result<Vec<Pinned>, Unresolved>> {
-        read_lock(self.compile(query)?.arg("--no-build"))
-    }
-
-    fn compile(&self, query: &Query) -> Result<Command> {
-        let mut command = self.command("compile", query.requirements)?;
-        command.args(["--python-platform", PLATFORM]);
-        command.arg("--constraints").arg(self.list("constraints", query.constraints)?);
-        command.arg("--excludes").arg(self.list("excluded", query.excluded)?);
-        command.args(query.as_of.map(|date| format!("--exclude-newer={date}T23:59:59Z")));
-        for folder in query.wheel_folders {
-            command.arg("--find-links").arg(folder);
-        }
-        Ok(command)
+    /// Resolves the requirements and all their dependencies, using only releases that have a wheel.
+    pub fn resolve_wheels(&self, query: &Query) -> Result<Resolution<Vec<Pinned>>> {
+        run_compile(self.compile_command(query)?.arg("--no-build"))
     }
 
     /// Unpacks exactly these wheels from the index, each checked against its hash.
     pub fn install_locked(&self, packages: &[&LockedPackage], target: &Path) -> Result<()> {
-        let line = |package: &&LockedPackage| {
-            let is_plain =
-                pattern!(r"^[a-z0-9][a-z0-9-]* [\w.!+-]+$").is_match(&format!("{} {}", package.name, package.version));
-            anyhow::ensure!(is_plain, "the lock holds `{}`, which is not a package's name and version", package.name);
-            let hashes: String = package.sha256.iter().map(|digest| format!(" --hash=sha256:{digest}")).collect();
-            Ok(format!("{}=={}{hashes}", package.name, package.version))
-        };
-        self.install(&packages.iter().map(line).collect::<Result<Vec<_>>>()?, "--require-hashes", target)
+        let mut requirements = Vec::new();
+        for package in packages {
+            requirements.push(requirement_with_hashes(package)?);
+        }
+        self.install(&requirements, "--require-hashes", target)
     }
 
+    /// Unpacks wheels that are on this machine.
     pub fn install_files(&self, wheels: &[PathBuf], target: &Path) -> Result<()> {
         let urls: Vec<String> =
             wheels.iter().filter_map(|wheel| Url::from_file_path(wheel).ok()).map(String::from).collect();
         self.install(&urls, "--offline", target)
     }
 
-    fn install(&self, lines: &[String], flag: &str, target: &Path) -> Result<()> {
-        if lines.is_empty() {
+    fn install(&self, requirements: &[String], option: &str, target: &Path) -> Result<()> {
+        if requirements.is_empty() {
             return Ok(());
         }
-        let mut command = self.command("install", lines)?;
+        let mut command = self.pip_command("install");
+        command.arg("--requirements").arg(self.write_list("requirements", requirements)?);
+        command.args([option, "--no-deps", "--no-build", "--python-platform", PLATFORM, "--link-mode=hardlink"]);
+        command.arg("--target").arg(target);
+        let output = package_client::run("uv", &mut command)?;
+        if output.status.success() {
+            return Ok(());
+        }
+        let message = error_message(&output.stderr);
+        let class = failure_class::of_uv(&message).unwrap_or(ErrorClass::Other);
+        Err(index_error(class, &message))
+    }
+
+    fn compile_command(&self, query: &Query) -> Result<Command> {
+        let mut command = self.pip_command("compile");
+        command.arg(self.write_list("requirements", query.requirements)?);
+        command.args(["--python-platform", PLATFORM]);
+        command.arg("--constraints").arg(self.write_list("constraints", query.constraints)?);
+        command.arg("--excludes").arg(self.write_list("excluded", query.excluded)?);
+        if let Some(day) = query.as_of {
+            command.arg(format!("--exclude-newer={day}T23:59:59Z"));
+        }
+        for folder in query.wheel_folders {
+            command.arg("--find-links").arg(folder);
+        }
+        Ok(command)
+    }
+
+    fn pip_command(&self, subcommand: &str) -> Command {
+        let mut command = toolchain::command(&self.program);
+        command.current_dir("/");
+        command.args(["pip", subcommand, "--color=never", "--no-progress", "--no-python-downloads"]);
+        command.arg("--python").arg(self.runtime.interpreter());
+        command.env("UV_CACHE_DIR", &self.cache).env("PYTHONDONTWRITEBYTECODE", "1");
+        inherit_only_index_settings(&mut command);
+        command.env("UV_CONCURRENT_DOWNLOADS", MOST_CONNECTIONS.to_string());
+        if let Some(bundle) = certificate_bundle() {
+            command.env("SSL_CERT_FILE", bundle);
+        }
         command
-            .args([flag, "--no-deps", "--no-build", "--python-platform", PLATFORM, "--link-mode=hardlink", "--target"])
-            .arg(target);
-        let output = politely(|| command.output()).context("cannot start uv")?;
-        if output.status.success() { Ok(()) } else { Err(unreachable(&output)) }
+    }
+
+    /// Writes lines to a file for uv to read, and returns its path.
+    fn write_list(&self, name: &str, lines: &[String]) -> Result<PathBuf> {
+        let path = self.scratch.path().join(format!("{name}.txt"));
+        fs_err::write(&path, lines.join("\n"))?;
+        Ok(path)
     }
 }
 
-fn read_lock(command: &mut Command) -> Result<Result<Vec<Pinned>, Unresolved>> {
-    #[derive(Deserialize)]
-    struct Lock {
-        #[serde(default)]
-        packages: Vec<Pinned>,
-    }
-    let output =
-        politely(|| command.args(["--format=pylock.toml", "--no-header"]).output()).context("cannot start uv")?;
-    if output.status.success() {
-        let lock: Lock = toml::from_slice(&output.stdout).context("cannot read uv's lock")?;
-        return Ok(Ok(lock.packages));
-    }
-    let complaint = complaint(&output);
-    let is_the_index = pattern!(
-        r"Failed to (fetch|download)|Request failed|401 Unauthorized|403 Forbidden|No space left|network was disabled|Network connectivity"
+/// Of the user's `UV_` variables, only those that say how to reach an index may count: the rest would change the lock.
+fn inherit_only_index_settings(command: &mut Command) {
+    let index_setting = pattern!(
+        r"^UV_(.*INDEX.*|FIND_LINKS|HTTP_.*|KEYRING_PROVIDER|INSECURE_HOST|NATIVE_TLS|SYSTEM_CERTS|CONFIG_FILE|NO_CONFIG|OFFLINE|CACHE_DIR)$"
     );
-    if output.status.code().is_none() || is_the_index.is_match(&complaint) {
-        Err(unreachable(&output))
-    } else {
-        Ok(Err(Unresolved(complaint)))
+    for (name, _) in std::env::vars_os() {
+        let Some(name) = name.to_str() else { continue };
+        if name.starts_with("UV_") && !index_setting.is_match(name) {
+            command.env_remove(name);
+        }
+    }
+    // uv does not read pip's settings.
+    let has_own_index = std::env::var_os("UV_DEFAULT_INDEX").is_some() || std::env::var_os("UV_INDEX_URL").is_some();
+    if !has_own_index && let Some(index) = std::env::var_os("PIP_INDEX_URL") {
+        command.env("UV_DEFAULT_INDEX", index);
     }
 }
 
-fn complaint(output: &Output) -> String {
-    let text = String::from_utf8_lossy(&output.stderr);
-    let error = text.find("error: ").map_or(&text[..], |start| &text[start + "error: ".len()..]);
-    let undated = if text.contains("missing an upload date") { " (files are missing an upload date)" } else { "" };
-    without_credentials(&error.split_whitespace().collect::<Vec<_>>().join(" "))
-        .replace(" cause: ", ": ")
-        .replace(" hint: ", " ")
-        + undated
+/// A line of a requirements file. A stored lock may have been edited, so it must not be able to add options to the line.
+fn requirement_with_hashes(package: &LockedPackage) -> Result<String> {
+    let LockedPackage { name, version, sha256, .. } = package;
+    let name_and_version = pattern!(r"^[a-z0-9][a-z0-9-]* [\w.!+-]+$");
+    ensure!(
+        name_and_version.is_match(&format!("{name} {version}")),
+        "the lock holds `{name}`, which is not a package's name and version"
+    );
+    let hashes: String = sha256.iter().map(|digest| format!(" --hash=sha256:{digest}")).collect();
+    Ok(format!("{name}=={version}{hashes}"))
 }
 
-fn unreachable(output: &Output) -> anyhow::Error {
-    let error = anyhow::anyhow!(complaint(output));
-    if is_full_disk(&error) {
-        return error;
+fn run_compile(command: &mut Command) -> Result<Resolution<Vec<Pinned>>> {
+    let output = package_client::run("uv", command.args(["--format=pylock.toml", "--no-header"]))?;
+    if output.status.success() {
+        let packages = pylock::parse(&output.stdout)?;
+        return Ok(Ok(packages));
     }
-    failure(
-        format!("cannot get packages from the Python package index: {error}"),
-        "check the network, HTTPS_PROXY and UV_DEFAULT_INDEX, then run the same command again",
-    )
+    let message = error_message(&output.stderr);
+    let was_killed = output.status.code().is_none();
+    match failure_class::of_uv(&message) {
+        Some(class) => Err(index_error(class, &message)),
+        None if was_killed => Err(index_error(ErrorClass::Other, &message)),
+        None => Ok(Err(Unresolved(message))),
+    }
+}
+
+/// uv's error on one line, without the warnings before it.
+fn error_message(stderr: &[u8]) -> String {
+    let stderr = String::from_utf8_lossy(stderr);
+    let error = match stderr.split_once("error: ") {
+        Some((_, error)) => error,
+        None => &stderr,
+    };
+    let mut message = package_client::on_one_line(error).replace(" cause: ", ": ").replace(" hint: ", " ");
+    // This one warning matters, since it explains why nothing fits as of a day.
+    if stderr.contains("missing an upload date") {
+        message.push_str(" (files are missing an upload date)");
+    }
+    message
+}
+
+fn index_error(class: ErrorClass, message: &str) -> anyhow::Error {
+    let hint = "check the network, HTTPS_PROXY and UV_DEFAULT_INDEX, then run the same command again";
+    package_client::error(class, "cannot get packages from the Python package index", message, hint)
 }

@@ -1,0 +1,78 @@
+//! crates.io as a `Registry`.
+
+use std::cmp::Ordering;
+
+use anyhow::Result;
+
+use super::cargo::{Cargo, is_crate_name};
+use super::toolchain::{USUAL_VERSION, solve_toolchain};
+use crate::error::{ErrorClass, bad_input, class_of, classified, is_bad_input, is_full_disk};
+use crate::machine::Machine;
+use crate::source::package_client::Answer;
+use crate::source::package_registry::{Registry, ReleaseArchive};
+use crate::source::semantic_versions;
+
+/// crates.io, or the mirror in the user's Cargo settings.
+pub struct Crates;
+
+impl Registry for Crates {
+    fn prefix(&self) -> &'static str {
+        "crate"
+    }
+
+    fn osv_ecosystem(&self) -> &'static str {
+        "crates"
+    }
+
+    fn purl_type(&self) -> &'static str {
+        "cargo"
+    }
+
+    fn languages(&self) -> &'static [&'static str] {
+        &["rust"]
+    }
+
+    fn manifest_file(&self) -> &'static str {
+        "Cargo.toml"
+    }
+
+    fn canonical_name(&self, name: &str) -> Option<String> {
+        let name = name.trim();
+        is_crate_name(name).then(|| name.to_owned())
+    }
+
+    fn compare(&self, one: &str, other: &str) -> Option<Ordering> {
+        semantic_versions::compare(one, other)
+    }
+
+    fn neighbour(&self, machine: &Machine, package: &str, version: &str, side: Ordering) -> Result<Option<String>> {
+        let versions = Cargo::new(machine)?.versions(package)?;
+        Ok(semantic_versions::nearest(&versions, version, side))
+    }
+
+    fn fetch(&self, machine: &Machine, package: &str, version: &str) -> Result<ReleaseArchive> {
+        let cargo = Cargo::new(machine)?;
+        match cargo.archive(package, version)? {
+            Answer::Found(bytes) => Ok(ReleaseArchive { bytes, date: cargo.release_date(package, version) }),
+            Answer::NoMatch(reason) => Err(bad_input(
+                format!("cannot get the crate {package} {version}: {reason}"),
+                "check the name and the version",
+            )),
+        }
+    }
+
+    /// Asking the registry needs Cargo, and the toolchain is too large to install only for a check.
+    fn check(&self, machine: &Machine) -> Result<String> {
+        match solve_toolchain(machine, USUAL_VERSION, &[]) {
+            Ok(_) => Ok(format!(
+                "conda-forge has Rust {USUAL_VERSION}; the registry itself is first asked when a crate is forged"
+            )),
+            Err(error) if is_full_disk(&error) => Err(error),
+            Err(error) => {
+                // The user did not choose this version, so a mirror that lacks it is not bad input.
+                let class = if is_bad_input(&error) { ErrorClass::Other } else { class_of(&error) };
+                Err(classified(class, format!("{error:#}"), "check the conda-forge mirror"))
+            }
+        }
+    }
+}

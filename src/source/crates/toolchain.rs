@@ -1,0 +1,40 @@
+//! Rust toolchains from conda-forge.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use crate::machine::Machine;
+use crate::record::SystemPackage;
+use crate::store::files;
+use crate::toolchain::RUNTIME;
+
+/// Rust keeps old code compiling, so one large toolchain serves every date.
+pub const USUAL_VERSION: &str = "1.95";
+
+/// Large parts of a toolchain that no build reads.
+const UNUSED_FOLDERS: [&str; 5] = [
+    "share/doc",
+    "share/man",
+    "share/info",
+    "x86_64-conda-linux-gnu/sysroot/usr/share",
+    "x86_64-conda-linux-gnu/sysroot/usr/lib64/locale",
+];
+
+/// The exact packages for a version of Rust, a C compiler and any further system packages.
+pub fn solve_toolchain(machine: &Machine, version: &str, system_packages: &[String]) -> Result<Vec<SystemPackage>> {
+    let rust = format!("rust={version}");
+    let mut specs = vec![rust.as_str(), "gcc"];
+    specs.extend(system_packages.iter().map(String::as_str));
+    machine.toolchain.solve(&specs)
+}
+
+/// Installs a solved toolchain into the cache, and returns its folder.
+pub fn install_toolchain(machine: &Machine, packages: &[SystemPackage]) -> Result<PathBuf> {
+    machine.toolchain.install("Rust", packages, RUNTIME, |prefix| {
+        for folder in UNUSED_FOLDERS {
+            files::remove(&prefix.join(folder))?;
+        }
+        Ok(())
+    })
+}
