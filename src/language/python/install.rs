@@ -1,71 +1,75 @@
 //! Turns a lock into folders that a sandbox mounts. The project's own code is never among them.
+//!
+//! Installing is recursive: a package without a wheel is built in an environment that is installed from its own lock.
 
 use std::collections::BTreeSet;
-use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
+use fs_err::os::unix::fs::symlink;
 
-use super::backend::{self, Goal};
-use super::needs::ini_value;
+use super::backend::{self, BuildGoal, BuildOutcome, BuildRequest};
+use super::editable_install::{self, DistInfo};
 use crate::error::failure;
 use crate::machine::Machine;
 use crate::progress;
 use crate::record::{Digest, Environment, Layout, LockedPackage, SystemPackage};
-use crate::sandbox::{INPUT, Image, WORKSPACE};
+use crate::sandbox::{INPUT, Image};
 use crate::source::pypi::{self, Runtime, Uv};
+use crate::source::unpack;
 use crate::store::files;
 use crate::text::{count, pattern};
 use crate::toolchain::RUNTIME;
-use crate::tree::{self, File, Mode, Tree};
+use crate::tree::Tree;
 
+/// Where a sandbox sees the virtual environment.
 const PACKAGES: &str = "/opt/packages";
+/// Where a sandbox sees the project's editable install.
 const PROJECT: &str = "/opt/project";
 
-pub fn for_tests(machine: &Machine, environment: &Environment, layout: &Layout) -> Result<Image> {
-    ensure!(
-        pattern!(r"^3\.\d+$").is_match(&environment.runtime_version),
-        "`{}` is not a version of Python",
-        environment.runtime_version
-    );
-    let runtime = Runtime::install(machine, &environment.runtime_version, environment.runtime.clone())?;
-    let mut image = image(machine, &environment.base, &runtime, &environment.packages)?;
-    let project = project_files(environment, layout)?;
-    image.mounts.push((
-        machine.cache.entry("projects", project.digest(), |entry| project.write_directory(entry))?,
-        PROJECT.to_owned(),
-    ));
+/// Where an interpreter and its virtual environment will appear in a sandbox.
+#[derive(Clone, Copy)]
+pub struct MountPoints<'a> {
+    pub runtime: &'a str,
+    pub packages: &'a str,
+}
+
+/// The image in which a project's tests run: the interpreter, the locked packages and the editable install.
+pub fn image_for_tests(machine: &Machine, environment: &Environment, layout: &Layout) -> Result<Image> {
+    let version = &environment.runtime_version;
+    ensure!(pattern!(r"^3\.\d+$").is_match(version), "`{version}` is not a version of Python");
+    let runtime = Runtime::install(machine, version, environment.runtime.clone())?;
+    let mut image = image_with_packages(machine, &environment.base, &runtime, &environment.packages)?;
+
+    let dist_info: DistInfo = environment.adapter_data.read()?;
+    let project = editable_install::files(&dist_info, layout, &format!("{PACKAGES}/bin/python"))?;
+    let project_folder = machine.cache.entry("projects", project.digest(), |entry| project.write_directory(entry))?;
+    image.mounts.push((project_folder, PROJECT.to_owned()));
     image.path.insert(0, format!("{PROJECT}/bin"));
     Ok(image)
 }
 
-/// What an editable install would leave: metadata, commands, and the way to the working tree.
-fn project_files(environment: &Environment, layout: &Layout) -> Result<Tree> {
-    let mut files = Tree::default();
-    // A path file puts the tree after the standard library and the runner, where it can shadow neither.
-    files.write("tree.pth", layout.import_roots.iter().map(|root| format!("{WORKSPACE}/{root}\n")).collect::<String>());
-    for (path, text) in environment.adapter_data.iter() {
-        ensure!(tree::inside(path).as_ref() == Some(path), "the project's metadata holds the path `{path}`");
-        files.write(path, text.as_str());
-        let declared = pattern!(r"(?m)^([\w][\w.-]*) *= *([\w.]+) *: *([\w.]+)").captures_iter(text);
-        for found in declared.filter(|found| !ini_value(text, "console_scripts", &found[1]).is_empty()) {
-            let (module, function) = (&found[2], &found[3]);
-            let imported = function.split('.').next().unwrap_or(function);
-            let script = format!(
-                "#!{PACKAGES}/bin/python\nimport sys\nfrom {module} import {imported}\nsys.exit({function}())\n"
-            );
-            files.set(&format!("bin/{}", &found[1]), Some(File::new(Mode::Executable, script.into_bytes())));
-        }
-    }
-    Ok(files)
+/// Runs a tree's build backend, with the request's build lock installed.
+pub fn build_from_source(machine: &Machine, request: &BuildRequest) -> Result<BuildOutcome> {
+    backend::build(machine, request, || {
+        let base = machine.toolchain.base_packages()?;
+        image_with_packages(machine, &base, request.runtime, request.build_lock)
+    })
 }
 
-pub fn image(machine: &Machine, base: &[SystemPackage], runtime: &Runtime, lock: &[LockedPackage]) -> Result<Image> {
+fn image_with_packages(
+    machine: &Machine,
+    base: &[SystemPackage],
+    runtime: &Runtime,
+    lock: &[LockedPackage],
+) -> Result<Image> {
     let key = Digest::of_value(&(&runtime.packages, lock));
-    let installed = machine.cache.entry("environments", key, |entry| {
-        packages(machine, runtime, lock, entry, Places { runtime: RUNTIME, packages: PACKAGES })?;
-        let paths = format!("import site; site.addsitedir('{PROJECT}'); site.addsitedir('{INPUT}')\n");
-        files::write(&entry.join(site_packages(runtime)).join("workspace.pth"), paths.as_bytes())
+    let virtual_environment = machine.cache.entry("environments", key, |entry| {
+        let mount_points = MountPoints { runtime: RUNTIME, packages: PACKAGES };
+        create_virtual_environment(machine, runtime, lock, entry, mount_points)?;
+        // At start-up, this makes the editable install and our harness importable, and runs their own path files.
+        let start_up = format!("import site; site.addsitedir('{PROJECT}'); site.addsitedir('{INPUT}')\n");
+        files::write(&entry.join(site_packages(runtime)).join("workspace.pth"), start_up.as_bytes())
     })?;
     let variables = [
         ("VIRTUAL_ENV", PACKAGES.to_owned()),
@@ -78,128 +82,176 @@ pub fn image(machine: &Machine, base: &[SystemPackage], runtime: &Runtime, lock:
     ];
     Ok(Image {
         base: machine.toolchain.base(base)?,
-        mounts: vec![(runtime.prefix.clone(), RUNTIME.to_owned()), (installed, PACKAGES.to_owned())],
+        mounts: vec![(runtime.prefix.clone(), RUNTIME.to_owned()), (virtual_environment, PACKAGES.to_owned())],
         path: vec![format!("{PACKAGES}/bin"), format!("{RUNTIME}/bin")],
         variables: variables.map(|(name, value)| (name.to_owned(), value)).into(),
         hidden: Vec::new(),
     })
 }
 
-/// Where an interpreter and its packages will appear in a sandbox.
-#[derive(Clone, Copy)]
-pub struct Places<'a> {
-    pub runtime: &'a str,
-    pub packages: &'a str,
-}
-
+/// The folder of installed packages, relative to a virtual environment.
 fn site_packages(runtime: &Runtime) -> String {
     format!("lib/python{}/site-packages", runtime.version)
 }
 
-/// Fills a cache entry with a virtual environment.
-pub fn packages(
+/// Fills `folder` with a virtual environment that holds `lock`, and that works once it is mounted at `mount_points`.
+pub fn create_virtual_environment(
     machine: &Machine,
     runtime: &Runtime,
     lock: &[LockedPackage],
-    entry: &Path,
-    places: Places,
+    folder: &Path,
+    mount_points: MountPoints,
 ) -> Result<()> {
     progress::step(format!("installing {} for Python {}", count(lock.len(), "package"), runtime.version));
-    let site = site_packages(runtime);
-    let target = entry.join(&site);
-    files::create_folder(&target)?;
-    let uv = Uv::new(machine, runtime)?;
-    uv.install_locked(&lock.iter().filter(|package| package.built_with.is_none()).collect::<Vec<_>>(), &target)?;
-    let mut wheels = Vec::new();
-    for package in lock {
-        if let Some(built_with) = &package.built_with {
-            wheels.extend(build_locked(machine, &uv, runtime, package, built_with)?);
-        }
-    }
-    uv.install_files(&wheels, &target)?;
+    let site = folder.join(site_packages(runtime));
+    files::create_folder(&site)?;
+    install_packages(machine, runtime, lock, &site)?;
 
-    files::create_folder(&entry.join("bin"))?;
-    move_scripts(&target.join("bin"), &entry.join("bin"), runtime, places)?;
-    for name in ["python".to_owned(), "python3".to_owned(), format!("python{}", runtime.version)] {
-        files::remove(&entry.join("bin").join(&name))?;
-        symlink(format!("{}/bin/python{}", places.runtime, runtime.version), entry.join("bin").join(name))?;
-    }
-    for name in files::names_in(&target)?.iter().filter(|name| name.ends_with(".dist-info")) {
-        // It names a folder of this machine.
-        files::remove(&target.join(name).join("direct_url.json"))?;
-    }
-    files::write(
-        &entry.join("pyvenv.cfg"),
-        format!("home = {}/bin\ninclude-system-site-packages = false\n", places.runtime).as_bytes(),
-    )?;
-    // The sweep trusts bytecode that stands beside its source, so it must be ours and not a wheel's.
-    let mut shipped = Vec::new();
-    files::walk(&target, &mut |path, _| {
-        shipped.extend(path.ends_with("__pycache__").then(|| path.to_owned()));
-        Ok(())
-    })?;
-    shipped.iter().try_for_each(|folder| files::remove(folder))?;
-    runtime.compile(&target, &format!("{}/{site}", places.packages))
+    let bin = folder.join("bin");
+    files::create_folder(&bin)?;
+    move_scripts(&site.join("bin"), &bin, runtime, mount_points)?;
+    link_interpreter(&bin, runtime, mount_points)?;
+    remove_origin_records(&site)?;
+    let settings = format!("home = {}/bin\ninclude-system-site-packages = false\n", mount_points.runtime);
+    files::write(&folder.join("pyvenv.cfg"), settings.as_bytes())?;
+
+    // The leak sweep trusts bytecode that stands beside its source, so it must be ours and not a wheel's.
+    remove_bytecode(&site)?;
+    runtime.compile(&site, &format!("{}/{}", mount_points.packages, site_packages(runtime)))
 }
 
-fn build_locked(
+/// Installs the index's wheels, then builds and installs the packages that have none.
+fn install_packages(machine: &Machine, runtime: &Runtime, lock: &[LockedPackage], site: &Path) -> Result<()> {
+    let uv = Uv::new(machine, runtime)?;
+    let with_wheels: Vec<&LockedPackage> = lock.iter().filter(|package| package.built_with.is_none()).collect();
+    uv.install_locked(&with_wheels, site)?;
+    let mut built_wheels = Vec::new();
+    for package in lock {
+        if let Some(build_lock) = &package.built_with {
+            built_wheels.extend(build_wheels(machine, &uv, runtime, package, build_lock)?);
+        }
+    }
+    uv.install_files(&built_wheels, site)
+}
+
+/// Builds a locked package from its source archive, and returns the wheel files.
+fn build_wheels(
     machine: &Machine,
     uv: &Uv,
     runtime: &Runtime,
     package: &LockedPackage,
-    built_with: &[LockedPackage],
+    build_lock: &[LockedPackage],
 ) -> Result<Vec<PathBuf>> {
+    let archive = locked_source_archive(machine, uv, package)?;
+    let tree = unpack(&archive, &package.name, &package.version)?;
+    let label = format!("{} {}", package.name, package.version);
+    let request = BuildRequest { runtime, tree: &tree, build_lock, label: &label, goal: BuildGoal::Wheel };
+    let folder = match build_from_source(machine, &request)? {
+        BuildOutcome::Built(folder) => folder,
+        // This build worked when it was locked, so there is nothing else to try.
+        BuildOutcome::Failed(failure) => return Err(failure.into()),
+    };
+    let names = files::names_in(&folder)?;
+    Ok(names.iter().filter(|name| name.ends_with(".whl")).map(|name| folder.join(name)).collect())
+}
+
+/// A package's source archive from the cache or the index, checked against the lock.
+fn locked_source_archive(machine: &Machine, uv: &Uv, package: &LockedPackage) -> Result<Vec<u8>> {
     let LockedPackage { name, version, sha256, .. } = package;
-    let label = format!("{name} {version}");
     let archive = match sha256.iter().find_map(|digest| pypi::cached_archive(machine, *digest)) {
         Some(archive) => archive,
-        None => pypi::download_source(machine, &uv.look_up(&format!("{name}=={version}"))??)?,
+        None => {
+            let release = uv.look_up(&format!("{name}=={version}"))??;
+            pypi::download_source(machine, &release)?
+        }
     };
     if !sha256.contains(&Digest::of(&archive)) {
         return Err(failure(
-            format!("the index's {label} is not the one that was locked"),
+            format!("the index's {name} {version} is not the one that was locked"),
             "check which index or mirror is in use",
         ));
     }
-    let folder = backend::build(
-        machine,
-        runtime,
-        &crate::source::unpack(&archive, name, version)?,
-        built_with,
-        &label,
-        Goal::Wheel,
-    )?;
-    Ok(files::names_in(&folder)?.iter().filter(|name| name.ends_with(".whl")).map(|name| folder.join(name)).collect())
+    Ok(archive)
 }
 
-/// uv writes this machine's path to the interpreter into each script.
-fn move_scripts(from: &Path, to: &Path, runtime: &Runtime, places: Places) -> Result<()> {
+/// Moves the packages' scripts. uv wrote this machine's path to the interpreter into each, which becomes the sandbox's.
+fn move_scripts(from: &Path, to: &Path, runtime: &Runtime, mount_points: MountPoints) -> Result<()> {
     if !from.is_dir() {
         return Ok(());
     }
-    let ours = regex::escape(&runtime.interpreter().to_string_lossy());
-    let ours = regex::bytes::Regex::new(&format!(r"{ours}[\d.]*"))?;
-    let mut scripts = Tree::read_directory(from, |_| false)?;
-    for (name, file) in scripts.clone().files() {
-        scripts.write(name, ours.replace(file.bytes(), format!("{}/bin/python", places.packages).as_bytes()));
+    // The path may end in a version, as in `bin/python3.12`.
+    let host_path = regex::escape(&runtime.interpreter().to_string_lossy());
+    let host_interpreter = regex::bytes::Regex::new(&format!(r"{host_path}[\d.]*"))?;
+    let sandbox_interpreter = format!("{}/bin/python", mount_points.packages);
+
+    let original = Tree::read_directory(from, |_| false)?;
+    let mut rewritten = original.clone();
+    for (name, script) in original.files() {
+        rewritten.write(name, host_interpreter.replace(script.bytes(), sandbox_interpreter.as_bytes()));
     }
-    scripts.write_directory(to)?;
+    rewritten.write_directory(to)?;
     files::remove(from)
+}
+
+/// Links each usual name of the interpreter to it, replacing any package's script of that name.
+fn link_interpreter(bin: &Path, runtime: &Runtime, mount_points: MountPoints) -> Result<()> {
+    let versioned_name = format!("python{}", runtime.version);
+    let interpreter = format!("{}/bin/{versioned_name}", mount_points.runtime);
+    for name in ["python", "python3", &versioned_name] {
+        let link = bin.join(name);
+        files::remove(&link)?;
+        symlink(&interpreter, &link)?;
+    }
+    Ok(())
+}
+
+/// Removes each package's record of where its wheel came from, since that names a folder of this machine.
+fn remove_origin_records(site: &Path) -> Result<()> {
+    for name in files::names_in(site)? {
+        if name.ends_with(".dist-info") {
+            files::remove(&site.join(name).join("direct_url.json"))?;
+        }
+    }
+    Ok(())
+}
+
+fn remove_bytecode(site: &Path) -> Result<()> {
+    let mut folders = Vec::new();
+    files::walk(site, &mut |path, _| {
+        if path.ends_with("__pycache__") {
+            folders.push(path.to_owned());
+        }
+        Ok(())
+    })?;
+    for folder in folders {
+        files::remove(&folder)?;
+    }
+    Ok(())
 }
 
 /// The top-level modules of the standard library and of the installed packages.
 pub fn importable_names(image: &Image) -> BTreeSet<String> {
-    let list = |folder: &Path| files::names_in(folder).unwrap_or_default();
-    let mut names = BTreeSet::new();
-    for (source, _) in &image.mounts {
-        let libraries = list(&source.join("lib"))
-            .into_iter()
-            .filter(|name| name.starts_with("python3"))
-            .map(|name| source.join("lib").join(name));
-        for folder in libraries.flat_map(|library| ["", "lib-dynload", "site-packages"].map(|part| library.join(part)))
-        {
-            names.extend(list(&folder).iter().filter_map(|name| name.split('.').next().map(str::to_owned)));
+    let mut modules = BTreeSet::new();
+    for (mounted_folder, _) in &image.mounts {
+        for folder in import_folders(mounted_folder) {
+            for name in files::names_in(&folder).unwrap_or_default() {
+                let without_ending = name.split('.').next().unwrap_or_default();
+                modules.insert(without_ending.to_owned());
+            }
         }
     }
-    names
+    modules
+}
+
+/// The folders of an interpreter or a virtual environment from which Python imports.
+fn import_folders(prefix: &Path) -> Vec<PathBuf> {
+    let lib = prefix.join("lib");
+    let mut folders = Vec::new();
+    for name in files::names_in(&lib).unwrap_or_default() {
+        if name.starts_with("python3") {
+            let library = lib.join(name);
+            folders.extend([library.join("lib-dynload"), library.join("site-packages"), library]);
+        }
+    }
+    folders
 }

@@ -2,163 +2,203 @@
 
 use std::collections::BTreeSet;
 
+use super::pytest_options::SETTINGS_FILES;
 use crate::record::{Layout, PathClass};
 use crate::text::pattern;
-use crate::tree::{Tree, file_name, folder_of, folders_of, join};
+use crate::tree::{Tree, file_name, folder_of, folders_of};
 
-pub const RUNNER_SETTINGS: [&str; 7] =
-    ["pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg"];
+/// Where projects keep their packages, the most telling first. The empty one is the tree's root.
+const USUAL_IMPORT_ROOTS: [&str; 5] = ["src/", "lib/", "Lib/", "python/", ""];
 
 fn has_test_name(path: &str) -> bool {
+    // Such as `tests.py`, `test_io.py`, `testIO.py`, `io_test.py` and `unittest_io.py`.
     pattern!(r"^(tests?(_.*)?|test[A-Z].*|.*_tests?|unittest_.*)\.py$").is_match(file_name(path))
 }
 
+/// Whether a file is named like a test file and defines a test.
 pub fn is_test_file(path: &str, bytes: &[u8]) -> bool {
-    has_test_name(path)
-        && pattern!(r"(?m)^\s*(async )?def test|^class \w*(Test|\(.*Test)").is_match(&String::from_utf8_lossy(bytes))
+    // A function named `test...`, or a class with `Test` in its name or among its bases.
+    let test_definition = pattern!(r"(?m)^\s*(async )?def test|^class \w*(Test|\(.*Test)");
+    has_test_name(path) && test_definition.is_match(&String::from_utf8_lossy(bytes))
 }
 
-fn is_test_folder(folder: &str) -> bool {
+fn defines_test_function(tree: &Tree, path: &str) -> bool {
+    pattern!(r"(?m)^\s*(async )?def test\w").is_match(&tree.text(path).unwrap_or_default())
+}
+
+fn has_test_folder_name(folder: &str) -> bool {
+    // Besides the whole names, it matches those such as `tests_slow` and `integration-tests`.
     pattern!(r"(?i)^(t|tests?|testing|testsuite|specs?|tests?[_-].*|.*[_-]tests?|unittests?|testdata|fixtures)$")
         .is_match(file_name(folder))
 }
 
-/// Names that stand beside a project's code without being part of it.
-fn is_accessory(name: &str) -> bool {
-    let accessory = pattern!(
+/// Whether a file or folder of this name usually stands beside a project's code without being part of it.
+pub fn is_auxiliary(name: &str) -> bool {
+    let auxiliary_name = pattern!(
         r"(?i)^(tests?|docs?|examples?|samples?|benchmarks?|scripts?|tools|build|setup|ez_setup|versioneer|conftest|noxfile|tasks|fabfile|manage|run_?tests)(\.py)?$"
     );
-    accessory.is_match(name) || name.starts_with('.') || has_test_name(name)
+    auxiliary_name.is_match(name) || name.starts_with('.') || has_test_name(name)
 }
 
-/// The top-level modules that some code imports.
-pub fn imports(code: &str) -> impl Iterator<Item = &str> {
-    let statement =
+/// The top-level modules that a project's test files import.
+pub fn modules_imported_by_tests(tree: &Tree, layout: &Layout) -> BTreeSet<String> {
+    // `from NAME.x import y`, `import NAME` or `importorskip("NAME")`, with one group for each form.
+    let import =
         pattern!(r#"(?m)^[ \t]*(?:from[ \t]+(\w+)[\w.]*[ \t]+import\b|import[ \t]+(\w+))|importorskip\(\s*["'](\w+)"#);
-    statement.captures_iter(code).filter_map(|found| found.iter().skip(1).flatten().next()).map(|name| name.as_str())
-}
-
-pub fn imported_by_tests(tree: &Tree, layout: &Layout) -> BTreeSet<String> {
-    let tests = tree.files().filter(|(path, _)| path.ends_with(".py") && layout.is_test(path));
-    tests.flat_map(|(_, file)| imports(&file.text()).map(str::to_owned).collect::<Vec<_>>()).collect()
-}
-
-/// `tree` holds the paths of both sides, and `shipped` those of the project's wheels, if any could be built.
-pub fn infer(tree: &Tree, shipped: &[String], has_build: bool) -> Layout {
-    let mut tops = shipped_tops(tree, shipped);
-    if tops.is_empty() {
-        tops = likely_tops(tree);
+    let mut modules = BTreeSet::new();
+    for (path, file) in tree.files() {
+        if !path.ends_with(".py") || !layout.is_test(path) {
+            continue;
+        }
+        for found in import.captures_iter(&file.text()) {
+            if let Some(module) = found.get(1).or(found.get(2)).or(found.get(3)) {
+                modules.insert(module.as_str().to_owned());
+            }
+        }
     }
-    let roots: BTreeSet<String> = tops.iter().map(|top| folder_of(top).to_owned()).collect();
-    let packages = Layout {
-        import_roots: roots.into_iter().collect(),
-        paths: tops.iter().map(|top| (top.clone(), PathClass::Source)).collect(),
+    modules
+}
+
+/// The names under which the project's own packages, modules and test helpers are imported.
+pub fn own_modules(layout: &Layout) -> BTreeSet<String> {
+    let names = layout.paths.keys().map(|path| file_name(path).trim_end_matches(".py"));
+    names.filter(|name| !name.contains('.')).map(str::to_owned).collect()
+}
+
+/// Classifies a project's paths. `tree` holds the files of both sides of the fix, and `shipped` the paths in the
+/// project's wheels, if any could be built.
+pub fn infer(tree: &Tree, shipped: &[&str], has_build_command: bool) -> Layout {
+    let mut top_level = shipped_top_level(tree, shipped);
+    if top_level.is_empty() {
+        top_level = guessed_top_level(tree);
+    }
+    let import_roots: BTreeSet<String> = top_level.iter().map(|path| folder_of(path).to_owned()).collect();
+    let mut layout = Layout {
+        import_roots: import_roots.into_iter().collect(),
+        paths: top_level.into_iter().map(|path| (path, PathClass::Source)).collect(),
     };
-    let mut layout = packages.clone();
-    let test_files: Vec<&str> =
-        tree.files().filter(|(path, file)| is_test_file(path, file.bytes())).map(|(path, _)| path).collect();
-    let holding_tests: BTreeSet<&str> = test_files.iter().flat_map(|path| folders_of(path)).collect();
-    for path in tree.paths() {
-        // Within a package, `test` may also be a library for users' tests, which has none of its own.
-        let folder = folders_of(path).find(|folder| match packages.is_source(folder) {
-            true => matches!(file_name(folder), "test" | "tests") && holding_tests.contains(folder),
-            false => is_test_folder(folder) && !tops.iter().any(|top| top.starts_with(&format!("{folder}/"))),
-        });
-        let is_hook = file_name(path) == "conftest.py" || RUNNER_SETTINGS.contains(&path);
-        // A package's `test.py` is often a client for users' tests, with classes named like tests but no test in it.
-        let defines_tests = || pattern!(r"(?m)^\s*(async )?def test\w").is_match(&tree.text(path).unwrap_or_default());
-        let is_loose_test = test_files.binary_search(&path).is_ok() && (!packages.is_source(path) || defines_tests());
-        if let Some(test) = folder.or((is_hook || is_loose_test).then_some(path)) {
-            layout.paths.insert(test.to_owned(), PathClass::Test);
-        }
+    for path in test_paths(tree, &layout) {
+        layout.paths.insert(path.to_owned(), PathClass::Test);
     }
-    for name in imported_by_tests(tree, &layout) {
-        let helpers = [name.clone(), format!("{name}.py")].into_iter();
-        for helper in helpers.filter(|helper| tree.has(helper) || tree.has(&format!("{helper}/__init__.py"))) {
-            layout.paths.entry(helper).or_insert(PathClass::Test);
-        }
-    }
-    let is_native = pattern!(r"\.(c|h|cc|cpp|hpp|pyx|pxd|pxi)$");
-    for path in tree.paths().filter(|path| has_build && is_native.is_match(path)) {
-        if layout.class(path) == PathClass::Other {
-            layout.paths.insert(path.to_owned(), PathClass::Source);
-        }
+    add_test_helpers(tree, &mut layout);
+    if has_build_command {
+        add_native_source(tree, &mut layout);
     }
     layout
 }
 
-/// Where in the tree the wheel's top-level packages and modules come from.
-fn shipped_tops(tree: &Tree, shipped: &[String]) -> BTreeSet<String> {
-    let mut tops = BTreeSet::new();
-    let mut placed = BTreeSet::new();
-    for path in shipped.iter().filter(|path| path.ends_with(".py")) {
-        let top = folders_of(path).next().unwrap_or(path);
-        if is_accessory(top) || placed.contains(top) {
+/// Where in the tree the wheels' top-level packages and modules come from.
+fn shipped_top_level(tree: &Tree, shipped: &[&str]) -> BTreeSet<String> {
+    let mut paths = BTreeSet::new();
+    let mut located_names = BTreeSet::new();
+    for shipped_path in shipped.iter().filter(|path| path.ends_with(".py")) {
+        let name = first_component(shipped_path);
+        if is_auxiliary(name) || located_names.contains(name) {
             continue;
         }
-        let roots = tree
-            .paths()
-            .filter_map(|own| own.strip_suffix(path.as_str()))
-            .filter(|root| root.is_empty() || root.ends_with('/'));
-        if let Some(root) = roots.filter(|root| !folders_of(root).any(is_accessory)).min_by_key(|root| root.len()) {
-            tops.insert(format!("{root}{top}"));
-            placed.insert(top);
+        if let Some(root) = import_root_of(tree, shipped_path) {
+            paths.insert(format!("{root}{name}"));
+            located_names.insert(name);
         }
     }
-    tops
+    paths
 }
 
-fn likely_tops(tree: &Tree) -> BTreeSet<String> {
-    let under = |root: &str| -> BTreeSet<String> {
-        let code = tree.paths().filter(|path| path.ends_with(".py")).filter_map(|path| path.strip_prefix(root));
-        let names = code
-            .map(|path| folders_of(path).next().unwrap_or(path))
-            .filter(|name| !is_accessory(name) && !is_test_folder(name));
-        names.map(|name| format!("{root}{name}")).collect()
+/// The shortest folder, with its final slash, under which the tree has a file of a wheel. Copies under auxiliary
+/// folders such as `build/` do not count.
+fn import_root_of<'a>(tree: &'a Tree, shipped_path: &str) -> Option<&'a str> {
+    let is_possible_root = |root: &&str| {
+        let is_whole_folder = root.is_empty() || root.ends_with('/');
+        is_whole_folder && !folders_of(root).any(is_auxiliary)
     };
-    let mut roots = ["src/", "lib/", "Lib/", "python/", ""]
-        .into_iter()
-        .filter(|root| root.is_empty() || !tree.has(&format!("{root}__init__.py")));
-    roots.find_map(|root| Some(under(root)).filter(|tops| !tops.is_empty())).unwrap_or_default()
+    let prefixes = tree.paths().filter_map(|path| path.strip_suffix(shipped_path));
+    prefixes.filter(is_possible_root).min_by_key(|root| root.len())
 }
 
-pub fn refusal(path: &str, layout: &Layout, importable: impl FnOnce() -> BTreeSet<String>) -> Option<&'static str> {
-    let name = file_name(path);
-    let is_known = layout.paths.get(path) == Some(&PathClass::Source);
-    if name == "conftest.py" {
-        return Some("a runner hook");
+/// Without a wheel to go by: the packages and modules in the first usual import root that has any.
+fn guessed_top_level(tree: &Tree) -> BTreeSet<String> {
+    for root in USUAL_IMPORT_ROOTS {
+        let is_itself_a_package = !root.is_empty() && tree.has(&format!("{root}__init__.py"));
+        if is_itself_a_package {
+            continue;
+        }
+        let paths = top_level_under(tree, root);
+        if !paths.is_empty() {
+            return paths;
+        }
     }
-    if RUNNER_SETTINGS.contains(&name) {
-        return Some("runner settings");
+    BTreeSet::new()
+}
+
+fn top_level_under(tree: &Tree, root: &str) -> BTreeSet<String> {
+    let mut paths = BTreeSet::new();
+    for path in tree.paths().filter(|path| path.ends_with(".py")) {
+        let Some(within_root) = path.strip_prefix(root) else { continue };
+        let name = first_component(within_root);
+        if !is_auxiliary(name) && !has_test_folder_name(name) {
+            paths.insert(format!("{root}{name}"));
+        }
     }
-    if !is_known
-        && pattern!(r"(^|/)((site|user)customize(\.py$|/)|pyvenv\.cfg$)|\.(pth|start)$|\.(dist|egg)-info/")
-            .is_match(path)
-    {
-        return Some("read at start-up");
+    paths
+}
+
+fn first_component(path: &str) -> &str {
+    folders_of(path).next().unwrap_or(path)
+}
+
+/// The test folders, and outside them the test files and the files that configure the runner.
+/// `packages` is a layout that knows only the project's top-level packages and modules.
+fn test_paths<'a>(tree: &'a Tree, packages: &Layout) -> BTreeSet<&'a str> {
+    let test_files: BTreeSet<&str> =
+        tree.files().filter(|(path, file)| is_test_file(path, file.bytes())).map(|(path, _)| path).collect();
+    let folders_with_tests: BTreeSet<&str> = test_files.iter().flat_map(|path| folders_of(path)).collect();
+
+    let mut paths = BTreeSet::new();
+    for path in tree.paths() {
+        if let Some(folder) = folders_of(path).find(|folder| is_test_folder(folder, packages, &folders_with_tests)) {
+            paths.insert(folder);
+            continue;
+        }
+        let configures_runner = file_name(path) == "conftest.py" || SETTINGS_FILES.contains(&path);
+        // A package's `test.py` is often a client for users' tests, with classes named like tests but no test in it.
+        let is_test = test_files.contains(path) && (!packages.is_source(path) || defines_test_function(tree, path));
+        if configures_runner || is_test {
+            paths.insert(path);
+        }
     }
-    match layout.class(path) {
-        PathClass::Source => None,
-        PathClass::Test => Some("part of the tests"),
-        PathClass::Built | PathClass::Other => {
-            let root = layout
-                .import_roots
-                .iter()
-                .map(|root| join(root, ""))
-                .chain([String::new()])
-                .find(|root| path.starts_with(root))?;
-            let top = path[root.len()..].split(['/', '.']).next().unwrap_or_default();
-            // A project that is a set of plain modules has nowhere else to put a new one.
-            let is_beside_modules = layout.paths.iter().any(|(other, class)| {
-                *class == PathClass::Source && other.ends_with(".py") && folder_of(other) == folder_of(path)
-            });
-            if path.ends_with(".py") && importable().contains(top) {
-                Some("would shadow an installed module")
-            } else if is_beside_modules && path.ends_with(".py") && !is_accessory(name) {
-                None
-            } else {
-                Some("not part of the project's source")
+    paths
+}
+
+fn is_test_folder(folder: &str, packages: &Layout, folders_with_tests: &BTreeSet<&str>) -> bool {
+    if packages.is_source(folder) {
+        // Within a package, `test` may also be a library for users' tests, which has none of its own.
+        return matches!(file_name(folder), "test" | "tests") && folders_with_tests.contains(folder);
+    }
+    if !has_test_folder_name(folder) {
+        return false;
+    }
+    let prefix = format!("{folder}/");
+    let holds_a_package = packages.paths.keys().any(|package| package.starts_with(&prefix));
+    !holds_a_package
+}
+
+/// Counts as tests the modules at the tree's root that the tests import, unless they are source.
+fn add_test_helpers(tree: &Tree, layout: &mut Layout) {
+    for module in modules_imported_by_tests(tree, layout) {
+        for helper in [format!("{module}.py"), module] {
+            if tree.has(&helper) || tree.has(&format!("{helper}/__init__.py")) {
+                layout.paths.entry(helper).or_insert(PathClass::Test);
             }
+        }
+    }
+}
+
+/// Counts C, C++ and Cython files as source, unless they have a class already.
+fn add_native_source(tree: &Tree, layout: &mut Layout) {
+    let native_ending = pattern!(r"\.(c|h|cc|cpp|hpp|pyx|pxd|pxi)$");
+    for path in tree.paths() {
+        if native_ending.is_match(path) && layout.class(path) == PathClass::Other {
+            layout.paths.insert(path.to_owned(), PathClass::Source);
         }
     }
 }

@@ -1,139 +1,36 @@
 //! The Python adapter.
+//!
+//! `adapter` implements the language traits, and hands each question to one of four groups of modules:
+//!
+//! - Reading and editing code: `syntax`, `segments`, `facts`, `stubs`, `test_syntax` and `bytecode`.
+//! - Planning an environment: `plan`, with `layout`, `versions`, `project_build`, `requirement`, `dependencies`,
+//!   `dependency_lists` and `undeclared`.
+//! - Locking and installing it: `resolve`, `backend`, `install` and `editable_install`.
+//! - Grading: `patch_rules`, `runner` and `pytest_options`, with the scripts in `harness/` that run in the sandbox.
 
+mod adapter;
 mod backend;
 mod bytecode;
+mod dependencies;
+mod dependency_lists;
+mod editable_install;
+mod facts;
+mod ini;
 mod install;
 mod layout;
-mod needs;
+mod patch_rules;
 mod plan;
 pub mod programs;
+mod project_build;
+mod pytest_options;
+mod requirement;
 mod resolve;
 mod runner;
+mod segments;
+mod stubs;
 mod syntax;
 mod test_syntax;
+mod undeclared;
 mod versions;
 
-use std::ops::Range;
-
-use super::{Dialect, Language, Segment, SourceRules};
-use crate::record::Layout;
-use crate::sandbox::Image;
-use crate::text::pattern;
-use crate::tree::Tree;
-
-pub struct Python;
-
-impl Language for Python {
-    fn name(&self) -> &'static str {
-        "python"
-    }
-
-    fn recognises(&self, tree: &Tree) -> bool {
-        let is_packaged = ["pyproject.toml", "setup.py", "setup.cfg", "PKG-INFO"].iter().any(|name| tree.has(name));
-        is_packaged || tree.files().any(|(path, file)| layout::is_test_file(path, file.bytes()))
-    }
-}
-
-impl SourceRules for Python {
-    fn segments(&self, path: &str, bytes: &[u8]) -> Option<Vec<Segment>> {
-        path.ends_with(".py").then(|| syntax::segments(bytes))?
-    }
-
-    fn is_test_file(&self, path: &str, bytes: &[u8]) -> bool {
-        layout::is_test_file(path, bytes)
-    }
-
-    fn test_definition(&self, bytes: &[u8], id: &str) -> Option<Range<usize>> {
-        test_syntax::find(bytes, id).map(|definition| definition.lines)
-    }
-
-    fn test_names(&self, _path: &str, bytes: &[u8]) -> Vec<String> {
-        let code = String::from_utf8_lossy(bytes);
-        pattern!(r"\b(test\w*)\(").captures_iter(&code).map(|found| found[1].to_owned()).collect()
-    }
-
-    fn without_test(&self, bytes: &[u8], id: &str) -> Option<Vec<u8>> {
-        test_syntax::remove(bytes, id)
-    }
-
-    fn with_control(&self, bytes: &[u8], id: &str, name: &str) -> Option<(Vec<u8>, String)> {
-        test_syntax::add_control(bytes, id, name)
-    }
-
-    fn litter(&self) -> &'static [&'static str] {
-        &[
-            "__pycache__",
-            "*.pyc",
-            "*.pyo",
-            "*.so",
-            "*.o",
-            "*.orig",
-            "*.rej",
-            "*.swp",
-            ".pytest_cache",
-            ".mypy_cache",
-            ".ruff_cache",
-            ".hypothesis",
-            ".coverage",
-            ".tox",
-            ".nox",
-            ".venv",
-            ".eggs",
-            ".DS_Store",
-        ]
-    }
-
-    fn refusal(&self, path: &str, layout: &Layout, image: &Image) -> Option<&'static str> {
-        layout::refusal(path, layout, || install::importable_names(image))
-    }
-
-    fn dialect(&self) -> &'static Dialect {
-        &Dialect {
-            parse: |path, bytes| syntax::parse(bytes).filter(|_| path.ends_with(".py")),
-            never: "False",
-            always: "True",
-            trap: "__import__('os')._exit(97)",
-            refusal: "raise ValueError('refused')",
-            idleness: Some("return"),
-            plain_errors: &[
-                "RuntimeError",
-                "ValueError",
-                "TypeError",
-                "KeyError",
-                "AttributeError",
-                "IndexError",
-                "OSError",
-                "IOError",
-                "PermissionError",
-                "OverflowError",
-            ],
-        }
-    }
-
-    fn reserved_words(&self) -> &'static str {
-        "and as assert async await break class continue def del elif else except finally for from global if import in is lambda \
-         nonlocal not or pass raise return try while with yield None True False self super isinstance issubclass getattr setattr \
-         hasattr len str bytes int float bool list dict set tuple range enumerate zip sorted any all min max open ValueError \
-         TypeError KeyError AttributeError OSError Exception"
-    }
-
-    fn comment_mark(&self) -> &'static str {
-        "#"
-    }
-
-    fn compiled_words<'a>(&self, bytes: &'a [u8]) -> Option<Vec<&'a [u8]>> {
-        bytecode::words(bytes)
-    }
-
-    fn compiled_from(&self, path: &str) -> Option<String> {
-        bytecode::source_of(path)
-    }
-
-    fn is_code(&self, path: &str) -> bool {
-        path.ends_with(".py") || path.ends_with(".pyi")
-    }
-
-    fn enters_build(&self, path: &str) -> bool {
-        !self.is_code(path)
-    }
-}
+pub use adapter::Python;

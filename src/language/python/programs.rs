@@ -2,41 +2,50 @@
 
 use anyhow::Result;
 
-use super::install;
+use super::install::{MountPoints, create_virtual_environment};
 use crate::error::bad_input;
 use crate::language::Programs;
 use crate::machine::Machine;
 use crate::record::{Digest, LockedPackage};
 use crate::source::pypi::{Query, Runtime, Uv};
 
-pub fn install(machine: &Machine, requirements: &[String], place: &str) -> Result<Programs> {
-    let (runtime, runtime_place) = (Runtime::any(machine)?, format!("{place}-runtime"));
-    // Remembered, so that a run resumes with the versions that it began with.
+/// Installs `requirements` so that their programs work from `{mount_point}/bin` in a sandbox.
+pub fn install(machine: &Machine, requirements: &[String], mount_point: &str) -> Result<Programs> {
+    let runtime = Runtime::any(machine)?;
+    let runtime_mount_point = format!("{mount_point}-runtime");
+
+    // The lock is remembered, so that a run resumes with the versions that it began with.
+    let lock_key = Digest::of_value(&(requirements, &runtime.packages));
     let lock: Vec<LockedPackage> =
-        machine.cache.remembered("solves", Digest::of_value(&(requirements, &runtime.packages)), || {
-            let resolved = Uv::new(machine, &runtime)?.resolve_wheels(&Query { requirements, ..Query::default() })?;
-            let pinned = resolved.map_err(|cause| {
-                bad_input(
-                    format!("cannot install {}: {cause}", requirements.join(", ")),
-                    "check the names and versions; each needs a wheel",
-                )
-            })?;
-            let locked = pinned.into_iter().map(|package| LockedPackage {
-                sha256: package.wheels.iter().filter_map(|wheel| wheel.sha256()).collect(),
-                name: package.name,
-                version: package.version,
-                ..LockedPackage::default()
-            });
-            Ok(locked.collect())
-        })?;
-    let key = Digest::of_value(&(&runtime.packages, &lock, place));
-    let places = install::Places { runtime: &runtime_place, packages: place };
-    let packages =
-        machine.cache.entry("environments", key, |entry| install::packages(machine, &runtime, &lock, entry, places))?;
+        machine.cache.remembered("solves", lock_key, || lock_wheels(machine, &runtime, requirements))?;
+
+    let environment_key = Digest::of_value(&(&runtime.packages, &lock, mount_point));
+    let mount_points = MountPoints { runtime: &runtime_mount_point, packages: mount_point };
+    let virtual_environment = machine.cache.entry("environments", environment_key, |entry| {
+        create_virtual_environment(machine, &runtime, &lock, entry, mount_points)
+    })?;
+
     let versions: Vec<_> = lock.iter().map(|package| (&package.name, &package.version)).collect();
     Ok(Programs {
-        mounts: vec![(runtime.prefix, runtime_place), (packages, place.to_owned())],
-        path: format!("{place}/bin"),
+        mounts: vec![(runtime.prefix, runtime_mount_point), (virtual_environment, mount_point.to_owned())],
+        path: format!("{mount_point}/bin"),
         lock: Digest::of_value(&versions),
     })
+}
+
+/// Locks today's releases. Nothing is built from source.
+fn lock_wheels(machine: &Machine, runtime: &Runtime, requirements: &[String]) -> Result<Vec<LockedPackage>> {
+    let query = Query { requirements, ..Query::default() };
+    let pins = Uv::new(machine, runtime)?.resolve_wheels(&query)?.map_err(|cause| {
+        bad_input(
+            format!("cannot install {}: {cause}", requirements.join(", ")),
+            "check the names and versions; each needs a wheel",
+        )
+    })?;
+    let mut lock = Vec::new();
+    for pin in pins {
+        let sha256 = pin.wheels.iter().filter_map(|wheel| wheel.sha256()).collect();
+        lock.push(LockedPackage { name: pin.name, version: pin.version, sha256, ..LockedPackage::default() });
+    }
+    Ok(lock)
 }

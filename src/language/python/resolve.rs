@@ -1,179 +1,316 @@
-//! Locks requirements as of a day. uv only ever sees wheels; where a package has none, we build one in a sandbox.
+//! Locks requirements as of a day.
+//!
+//! uv runs outside the sandbox, so it only ever sees wheels. Where a package has none, we build one in a sandbox and
+//! ask uv again. That is recursive, since a build has requirements of its own to lock.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use anyhow::Result;
-use jiff::civil::Date;
+use jiff::civil::{Date, date};
 
-use super::backend;
-use super::needs::Requirement;
+use super::backend::{self, BuildFailure, BuildGoal, BuildOutcome, BuildRequest};
+use super::install;
+use super::requirement::Requirement;
 use crate::machine::Machine;
 use crate::progress;
 use crate::record::{Digest, LockedPackage};
-use crate::source::pypi::{Pinned, Query, Runtime, Unresolved, Uv, download_source};
+use crate::source::pypi::{Pinned, Query, Runtime, Uv, download_source};
+use crate::source::unpack;
 use crate::text::pattern;
+use crate::tree::Tree;
 
-/// A build's needs may themselves need building, but not without end.
-const DEEPEST: usize = 3;
-const MOST_BUILDS: usize = 25;
+/// A build's requirements may themselves need building, but not without end.
+const MAX_BUILD_DEPTH: usize = 3;
+const MAX_BUILDS_PER_LOCK: usize = 25;
+/// A backend may ask for more packages once it is installed, and then gets a second try.
+const MAX_BUILD_TRIES: usize = 2;
+/// Build tools are locked as of this day at the earliest. Older releases of setuptools lack the interface that we call.
+const EARLIEST_BUILD_DAY: Date = date(2020, 1, 1);
 
-pub type Resolved<T> = Result<Result<T, Unresolved>>;
+/// The result of locking or building. A failure on our side, such as an index out of reach, is an error instead.
+pub enum Resolution<T> {
+    Resolved(T),
+    /// The requirements cannot be met, with uv's explanation or the end of a build's log.
+    Unresolved(String),
+}
 
+/// What to lock for a project, by how much it matters.
+pub struct LockRequest {
+    /// Without these there is no environment.
+    pub required: Vec<Requirement>,
+    /// These are installed where they fit with the rest.
+    pub optional: Vec<Requirement>,
+    /// These install nothing. They only bound the versions of what is installed.
+    pub constraints: Vec<Requirement>,
+}
+
+/// A lock of all that is required, and of as much that is optional as fits.
+pub struct ProjectLock {
+    pub packages: Vec<LockedPackage>,
+    /// The names of the optional packages that did not fit.
+    pub left_out: Vec<String>,
+}
+
+/// A build that succeeded.
+pub struct FinishedBuild {
+    /// The packages that were installed for the build.
+    pub build_lock: Vec<LockedPackage>,
+    /// The cache folder that holds the wheel or the metadata.
+    pub folder: PathBuf,
+}
+
+/// Locks requirements for one interpreter, from what had been published by one day.
 pub struct Resolver<'a> {
-    pub machine: &'a Machine,
-    pub runtime: &'a Runtime,
-    pub day: Date,
-    pub excluded: Vec<String>,
-    pub depth: usize,
+    machine: &'a Machine,
+    runtime: &'a Runtime,
+    day: Date,
+    excluded: Vec<String>,
+    /// How many builds are waiting for this resolver's lock, each for the next.
+    build_depth: usize,
 }
 
-/// What has been built so far, by name and version.
+/// A package's version.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+struct Release {
+    name: String,
+    version: String,
+}
+
+impl Release {
+    fn of(pin: &Pinned) -> Self {
+        Self { name: pin.name.clone(), version: pin.version.clone() }
+    }
+}
+
+/// The builds from source that one lock has taken so far.
 #[derive(Default)]
-struct Builds {
-    tried: BTreeSet<(String, String)>,
-    locked: BTreeMap<(String, String), LockedPackage>,
-    folders: Vec<PathBuf>,
+struct SourceBuilds {
+    tried: BTreeSet<Release>,
+    built: BTreeMap<Release, LockedPackage>,
+    wheel_folders: Vec<PathBuf>,
 }
 
-impl Resolver<'_> {
-    /// Locks all that is required, and as much of what is wanted as fits. Returns what did not, too.
-    pub fn lock_most(
-        &self,
-        required: &[Requirement],
-        wanted: &[Requirement],
-        bounds: &[Requirement],
-    ) -> Resolved<(Vec<LockedPackage>, Vec<String>)> {
-        let everything = [required, wanted].concat();
-        for bounds in [bounds, &[]] {
-            if let Ok(lock) = self.lock(&everything, bounds)? {
-                return Ok(Ok((lock, Vec::new())));
+impl<'a> Resolver<'a> {
+    pub fn new(machine: &'a Machine, runtime: &'a Runtime, day: Date) -> Self {
+        Self { machine, runtime, day, excluded: Vec::new(), build_depth: 0 }
+    }
+
+    /// Keeps a package out of later locks, even where another package depends on it. Builds may still use it.
+    pub fn exclude(&mut self, package: &str) {
+        self.excluded.push(package.to_owned());
+    }
+
+    /// Tries the whole request, then gives up the constraints, and then the optional packages that do not fit.
+    pub fn lock_project(&self, request: &LockRequest) -> Result<Resolution<ProjectLock>> {
+        let everything = [request.required.as_slice(), request.optional.as_slice()].concat();
+        for constraints in [request.constraints.as_slice(), &[]] {
+            if let Resolution::Resolved(packages) = self.lock(&everything, constraints)? {
+                return Ok(Resolution::Resolved(ProjectLock { packages, left_out: Vec::new() }));
             }
         }
-        let (mut accepted, mut left_out) = (required.to_vec(), Vec::new());
-        let mut lock = match self.lock(&accepted, &[])? {
-            Ok(lock) => lock,
-            Err(unresolved) => return Ok(Err(unresolved)),
+
+        let mut accepted = request.required.clone();
+        let mut packages = match self.lock(&accepted, &[])? {
+            Resolution::Resolved(packages) => packages,
+            Resolution::Unresolved(explanation) => return Ok(Resolution::Unresolved(explanation)),
         };
-        'wanted: for need in wanted {
-            for candidate in [need.clone(), Requirement::bare(&need.name)] {
-                accepted.push(candidate);
-                if let Ok(larger) = self.lock(&accepted, &[])? {
-                    lock = larger;
-                    continue 'wanted;
+        let mut left_out = Vec::new();
+        for optional in &request.optional {
+            match self.try_adding(optional, &mut accepted)? {
+                Some(larger_lock) => packages = larger_lock,
+                None => left_out.push(optional.name.clone()),
+            }
+        }
+        Ok(Resolution::Resolved(ProjectLock { packages, left_out }))
+    }
+
+    /// Adds a requirement to `accepted` if it fits, as written or else in any version, and returns the new lock.
+    fn try_adding(
+        &self,
+        optional: &Requirement,
+        accepted: &mut Vec<Requirement>,
+    ) -> Result<Option<Vec<LockedPackage>>> {
+        for candidate in [optional.clone(), Requirement::any_version(&optional.name)] {
+            accepted.push(candidate);
+            if let Resolution::Resolved(lock) = self.lock(accepted, &[])? {
+                return Ok(Some(lock));
+            }
+            accepted.pop();
+        }
+        Ok(None)
+    }
+
+    /// Locks what a tree's build needs, and builds it. `label` is what progress messages call the tree.
+    pub fn build(&self, tree: &Tree, label: &str, goal: BuildGoal) -> Result<Resolution<FinishedBuild>> {
+        let build_resolver = Resolver {
+            machine: self.machine,
+            runtime: self.runtime,
+            day: self.day.max(EARLIEST_BUILD_DAY),
+            excluded: Vec::new(),
+            build_depth: self.build_depth + 1,
+        };
+        let mut requirements = backend::declared_requirements(tree);
+        let mut still_missing = Vec::new();
+        for _ in 0..MAX_BUILD_TRIES {
+            let build_lock = match build_resolver.lock(&requirements, &[])? {
+                Resolution::Resolved(lock) => lock,
+                Resolution::Unresolved(explanation) => return Ok(Resolution::Unresolved(explanation)),
+            };
+            let request = BuildRequest { runtime: self.runtime, tree, build_lock: &build_lock, label, goal };
+            match install::build_from_source(self.machine, &request)? {
+                BuildOutcome::Built(folder) => return Ok(Resolution::Resolved(FinishedBuild { build_lock, folder })),
+                BuildOutcome::Failed(BuildFailure::BackendFailed { log_tail }) => {
+                    return Ok(Resolution::Unresolved(log_tail));
                 }
-                accepted.pop();
+                BuildOutcome::Failed(BuildFailure::MissingRequirements(lines)) => {
+                    requirements.extend(lines.iter().filter_map(|line| Requirement::parse(line)));
+                    still_missing = lines;
+                }
             }
-            left_out.push(need.name.clone());
         }
-        Ok(Ok((lock, left_out)))
+        Ok(Resolution::Unresolved(format!("its build needs {}", still_missing.join(", "))))
     }
 
-    pub fn lock(&self, requirements: &[Requirement], bounds: &[Requirement]) -> Resolved<Vec<LockedPackage>> {
-        match self.lock_as_of(requirements, bounds, Some(self.day))? {
-            Err(unresolved) if unresolved.0.contains("missing an upload date") => {
+    fn lock(
+        &self,
+        requirements: &[Requirement],
+        constraints: &[Requirement],
+    ) -> Result<Resolution<Vec<LockedPackage>>> {
+        match self.lock_as_of(requirements, constraints, Some(self.day))? {
+            Resolution::Unresolved(explanation) if blames_missing_dates(&explanation) => {
                 progress::step("the index gives no dates, so today's dependencies are used");
-                self.lock_as_of(requirements, bounds, None)
+                self.lock_as_of(requirements, constraints, None)
             }
-            result => Ok(result),
+            resolution => Ok(resolution),
         }
     }
 
+    /// Alternates between asking uv and building wheels, until a round builds nothing new.
     fn lock_as_of(
         &self,
         requirements: &[Requirement],
-        bounds: &[Requirement],
+        constraints: &[Requirement],
         as_of: Option<Date>,
-    ) -> Resolved<Vec<LockedPackage>> {
+    ) -> Result<Resolution<Vec<LockedPackage>>> {
         let uv = Uv::new(self.machine, self.runtime)?;
-        let lines: Vec<String> = requirements.iter().map(|need| need.line.clone()).collect();
-        let constraints: Vec<String> = requirements.iter().chain(bounds).map(Requirement::constraint).collect();
-        let newest = |wanted: &[String]| {
-            uv.newest(&Query { requirements: wanted, constraints: &constraints, as_of, ..Query::default() })
-        };
-        let mut builds = Builds::default();
+        let lines: Vec<String> = requirements.iter().map(|requirement| requirement.line.clone()).collect();
+        let constraints: Vec<String> = requirements.iter().chain(constraints).map(Requirement::as_constraint).collect();
+        let mut builds = SourceBuilds::default();
         loop {
             let query = Query {
                 requirements: &lines,
                 constraints: &constraints,
                 excluded: &self.excluded,
                 as_of,
-                wheel_folders: &builds.folders,
+                wheel_folders: &builds.wheel_folders,
             };
-            let resolution = uv.resolve_wheels(&query)?;
-            let candidates = match &resolution {
+            let answer = uv.resolve_wheels(&query)?;
+            let may_need_building = match &answer {
                 // Left alone, uv would settle for an older release that happens to have a wheel.
                 Ok(pins) => pins.iter().map(|pin| pin.name.clone()).collect(),
-                Err(unresolved) => lacking_wheels(&unresolved.0),
+                Err(unresolved) => requirements_lacking_wheels(&unresolved.to_string()),
             };
-            let unbuilt = if candidates.is_empty() { Vec::new() } else { newest(&candidates)?.unwrap_or_default() };
-            let (built_before, mut complaint) = (builds.folders.len(), String::new());
-            for pin in unbuilt.iter().filter(|pin| pin.wheels.is_empty() && pin.sdist.is_some()) {
-                if let Err(unresolved) = self.build(pin, &mut builds)? {
-                    complaint = format!(" Building {} {} failed: {unresolved}", pin.name, pin.version);
+            let source_only = newest_without_wheels(&uv, &may_need_building, &constraints, as_of)?;
+
+            let built_before = builds.wheel_folders.len();
+            let mut last_build_failure = String::new();
+            for pin in &source_only {
+                if let Resolution::Unresolved(cause) = self.build_release_once(pin, &mut builds)? {
+                    last_build_failure = format!(" Building {} {} failed: {cause}", pin.name, pin.version);
                 }
             }
-            if builds.folders.len() == built_before {
-                return Ok(resolution
-                    .map_err(|unresolved| Unresolved(unresolved.0 + &complaint))
-                    .and_then(|pins| locked(pins, builds)));
+            if builds.wheel_folders.len() == built_before {
+                return Ok(match answer {
+                    Ok(pins) => lock_pins(pins, builds.built),
+                    Err(unresolved) => Resolution::Unresolved(format!("{unresolved}{last_build_failure}")),
+                });
             }
         }
     }
 
-    fn build(&self, pin: &Pinned, builds: &mut Builds) -> Resolved<()> {
-        let key = (pin.name.clone(), pin.version.clone());
-        if self.depth >= DEEPEST || builds.tried.len() >= MOST_BUILDS || !builds.tried.insert(key.clone()) {
-            return Ok(Ok(()));
+    /// Builds a release's wheel and adds it to `builds`. Does nothing if it was tried before, or a bound is reached.
+    fn build_release_once(&self, pin: &Pinned, builds: &mut SourceBuilds) -> Result<Resolution<()>> {
+        let release = Release::of(pin);
+        let is_bound_reached = self.build_depth >= MAX_BUILD_DEPTH || builds.tried.len() >= MAX_BUILDS_PER_LOCK;
+        if is_bound_reached || builds.tried.contains(&release) {
+            return Ok(Resolution::Resolved(()));
         }
+        builds.tried.insert(release.clone());
+
         let archive = download_source(self.machine, pin)?;
-        let tree = crate::source::unpack(&archive, &pin.name, &pin.version)?;
+        let tree = unpack(&archive, &pin.name, &pin.version)?;
         let label = format!("{} {}", pin.name, pin.version);
-        Ok(backend::build_with_needs(self, &tree, &label, backend::Goal::Wheel)?.map(|(built_with, folder)| {
-            let (name, version) = key.clone();
-            builds.locked.insert(
-                key,
-                LockedPackage {
-                    name,
-                    version,
-                    sha256: vec![Digest::of(&archive)],
-                    built_with: Some(built_with),
-                    ..Default::default()
-                },
-            );
-            builds.folders.push(folder);
-        }))
+        let finished = match self.build(&tree, &label, BuildGoal::Wheel)? {
+            Resolution::Resolved(finished) => finished,
+            Resolution::Unresolved(explanation) => return Ok(Resolution::Unresolved(explanation)),
+        };
+        let package = LockedPackage {
+            name: pin.name.clone(),
+            version: pin.version.clone(),
+            sha256: vec![Digest::of(&archive)],
+            built_with: Some(finished.build_lock),
+            ..LockedPackage::default()
+        };
+        builds.built.insert(release, package);
+        builds.wheel_folders.push(finished.folder);
+        Ok(Resolution::Resolved(()))
     }
 }
 
-/// The requirements that uv says it could meet only by building.
-fn lacking_wheels(explanation: &str) -> Vec<String> {
-    let names =
-        pattern!(r"Wheels are required for `([^`]+)`").captures_iter(explanation).map(|found| found[1].to_owned());
-    let ranges = pattern!(r"([\w.-]+)([<>=][\w<>=!.,]+) ha(?:s|ve) no usable wheels");
-    names
-        .map(|name| {
-            ranges
-                .captures_iter(explanation)
-                .filter(|found| found[1] == name)
-                .last()
-                .map_or(name.clone(), |found| format!("{name}{}", &found[2]))
-        })
-        .collect()
+/// Of the newest release that meets each requirement, those that were published as source alone.
+fn newest_without_wheels(
+    uv: &Uv,
+    requirements: &[String],
+    constraints: &[String],
+    as_of: Option<Date>,
+) -> Result<Vec<Pinned>> {
+    if requirements.is_empty() {
+        return Ok(Vec::new());
+    }
+    let query = Query { requirements, constraints, as_of, ..Query::default() };
+    let mut newest = uv.newest(&query)?.unwrap_or_default();
+    newest.retain(|pin| pin.wheels.is_empty() && pin.sdist.is_some());
+    Ok(newest)
 }
 
-fn locked(pins: Vec<Pinned>, mut builds: Builds) -> Result<Vec<LockedPackage>, Unresolved> {
-    let lock = |Pinned { name, version, wheels, .. }| {
-        if let Some(built) = builds.locked.remove(&(name.clone(), version.clone())) {
-            return Ok(built);
+/// Whether uv's explanation says that the index gives no upload dates, as some mirrors do not.
+fn blames_missing_dates(explanation: &str) -> bool {
+    explanation.contains("missing an upload date")
+}
+
+/// The requirements that, by uv's explanation, it could meet only by building.
+fn requirements_lacking_wheels(explanation: &str) -> Vec<String> {
+    let package_lacking_wheels = pattern!(r"Wheels are required for `([^`]+)`");
+    // Such as `pyyaml>=5.1,<6 has no usable wheels`.
+    let versions_lacking_wheels = pattern!(r"([\w.-]+)([<>=][\w<>=!.,]+) ha(?:s|ve) no usable wheels");
+    let mut requirements = Vec::new();
+    for package in package_lacking_wheels.captures_iter(explanation) {
+        let name = &package[1];
+        let last_range = versions_lacking_wheels.captures_iter(explanation).filter(|found| &found[1] == name).last();
+        match last_range {
+            Some(found) => requirements.push(format!("{name}{}", &found[2])),
+            None => requirements.push(name.to_owned()),
         }
-        let sha256: BTreeSet<Digest> = wheels.iter().filter_map(|wheel| wheel.sha256()).collect();
-        if sha256.is_empty() {
-            return Err(Unresolved(format!(
-                "the index gives no SHA-256 hash for {name} {version}, so it cannot be locked"
-            )));
+    }
+    requirements
+}
+
+/// Locks each pin by the hash of the source that we built, or else by the hashes of the index's wheels.
+fn lock_pins(pins: Vec<Pinned>, mut built: BTreeMap<Release, LockedPackage>) -> Resolution<Vec<LockedPackage>> {
+    let mut lock = Vec::new();
+    for pin in pins {
+        if let Some(package) = built.remove(&Release::of(&pin)) {
+            lock.push(package);
+            continue;
         }
-        Ok(LockedPackage { name, version, sha256: sha256.into_iter().collect(), ..Default::default() })
-    };
-    pins.into_iter().map(lock).collect()
+        let Pinned { name, version, wheels, .. } = pin;
+        let hashes: BTreeSet<Digest> = wheels.iter().filter_map(|wheel| wheel.sha256()).collect();
+        if hashes.is_empty() {
+            let explanation = format!("the index gives no SHA-256 hash for {name} {version}, so it cannot be locked");
+            return Resolution::Unresolved(explanation);
+        }
+        lock.push(LockedPackage { name, version, sha256: hashes.into_iter().collect(), ..LockedPackage::default() });
+    }
+    Resolution::Resolved(lock)
 }

@@ -2,135 +2,118 @@
 
 use anyhow::Result;
 
-use super::Python;
-use super::layout::RUNNER_SETTINGS;
-use super::needs::ini_value;
+use super::pytest_options;
 use crate::error::bad_input;
-use crate::language::{Invocation, Results, Selection};
+use crate::language::{Invocation, Selection};
 use crate::record::{Environment, EnvironmentRecipe, Layout};
 use crate::sandbox::{EVENTS, INPUT, WORKSPACE};
 use crate::tree::Tree;
 
+/// The runners' names, as recipes and stored environments have them. Each is also the module that `python -m` starts.
 pub const PYTEST: &str = "pytest";
 const UNITTEST: &str = "unittest";
 
-pub fn chosen(recipe: &EnvironmentRecipe) -> Result<&'static str> {
-    let is_custom =
-        recipe.test_command.as_ref().is_some_and(|command| !command.contains("pytest") && !command.contains("py.test"));
-    match recipe.runner.as_deref() {
-        None => Ok(if is_custom { UNITTEST } else { PYTEST }),
-        Some(PYTEST) => Ok(PYTEST),
-        Some(UNITTEST) => Ok(UNITTEST),
-        Some(other) => {
-            Err(bad_input(format!("the recipe's runner `{other}` is unknown"), "write \"pytest\" or \"unittest\""))
-        }
-    }
-}
+/// The empty `addopts` drops the project's default options. Those that tests need in order to load are added again.
+const PYTEST_COMMAND: [&str; 10] = [
+    "python",
+    "-m",
+    "pytest",
+    "-o",
+    "addopts=",
+    "-p",
+    "no:randomly",
+    "--continue-on-collection-errors",
+    "--tb=native",
+    "-q",
+];
+const UNITTEST_COMMAND: [&str; 3] = ["python", "-c", "import auraforge_unittest; auraforge_unittest.run_files()"];
 
-/// The project's `addopts`.
-pub fn default_options(tree: &Tree) -> Vec<String> {
-    let from_file = |name: &str| -> Option<String> {
-        let text = tree.text(name)?;
-        if !name.ends_with(".toml") {
-            let lines = ["pytest", "tool:pytest"].map(|section| ini_value(&text, section, "addopts")).concat();
-            return (!lines.is_empty()).then(|| lines.join(" "));
-        }
-        let settings = toml::from_str::<toml::Value>(&text).ok()?;
-        let table = settings.get("tool").unwrap_or(&settings).get("pytest")?;
-        match table.get("ini_options").unwrap_or(table).get("addopts")? {
-            toml::Value::Array(options) => {
-                Some(options.iter().filter_map(toml::Value::as_str).collect::<Vec<_>>().join(" "))
-            }
-            options => options.as_str().map(str::to_owned),
-        }
+/// The recipe's runner, or else pytest. A test command that does not mention pytest is taken to drive unittest.
+pub fn choose(recipe: &EnvironmentRecipe) -> Result<&'static str> {
+    let Some(runner) = recipe.runner.as_deref() else {
+        return Ok(match &recipe.test_command {
+            Some(command) if !command.contains("pytest") && !command.contains("py.test") => UNITTEST,
+            _ => PYTEST,
+        });
     };
-    RUNNER_SETTINGS
-        .into_iter()
-        .find_map(from_file)
-        .and_then(|options| shell_words::split(&options).ok())
-        .unwrap_or_default()
+    match runner {
+        PYTEST => Ok(PYTEST),
+        UNITTEST => Ok(UNITTEST),
+        _ => Err(bad_input(format!("the recipe's runner `{runner}` is unknown"), "write \"pytest\" or \"unittest\"")),
+    }
 }
 
-/// Of the default options, those without which tests do not load. The rest ask for coverage, linting, early exits or other processes.
-fn loading_options(tree: &Tree) -> Vec<String> {
-    let (mut kept, mut options) = (Vec::new(), default_options(tree).into_iter());
-    while let Some(option) = options.next() {
-        if ["-p", "--import-mode", "--asyncio-mode", "--ds"].contains(&option.split('=').next().unwrap_or_default()) {
-            let value = if option.contains('=') { None } else { options.next() };
-            kept.extend([option].into_iter().chain(value));
-        }
+/// The command that runs the selected tests, with the files and variables that load our reporter into it.
+pub fn invocation(environment: &Environment, tree: &Tree, selection: &Selection) -> Invocation {
+    let job = serde_json::json!({"events": EVENTS, "root": WORKSPACE, "selection": selection});
+    let mut variables = vec![("TEST_JOB".to_owned(), format!("{INPUT}/job.json"))];
+    let mut files = vec![
+        input_file("job.json", &job.to_string()),
+        input_file("auraforge_report.py", include_str!("harness/auraforge_report.py")),
+    ];
+    if environment.runner == PYTEST {
+        files.push(input_file("auraforge_pytest.py", include_str!("harness/auraforge_pytest.py")));
+        variables.push(("PYTEST_PLUGINS".to_owned(), "auraforge_pytest".to_owned()));
+    } else {
+        files.push(input_file("auraforge_unittest.py", include_str!("harness/auraforge_unittest.py")));
+        // A custom runner has no place for a plug-in, so the interpreter loads ours at start-up.
+        files.push(input_file("report.pth", "import auraforge_unittest\n"));
     }
-    kept
+    let command = match &environment.test_command {
+        Some(command) => vec!["bash".to_owned(), "-c".to_owned(), command.clone()],
+        None => standard_command(environment, tree, selection),
+    };
+    Invocation { command, variables, files }
 }
 
-impl Results for Python {
-    fn hooks_into_commands(&self) -> bool {
-        true
+/// The command for an environment whose recipe gives none.
+fn standard_command(environment: &Environment, tree: &Tree, selection: &Selection) -> Vec<String> {
+    let mut command = Vec::new();
+    if environment.runner == PYTEST {
+        command.extend(PYTEST_COMMAND.map(str::to_owned));
+        command.extend(pytest_options::options_for_loading(tree));
+    } else {
+        command.extend(UNITTEST_COMMAND.map(str::to_owned));
     }
-
-    fn invocation(&self, environment: &Environment, tree: &Tree, selection: &Selection) -> Invocation {
-        let job = serde_json::json!({"events": EVENTS, "root": WORKSPACE, "selection": selection});
-        let mut variables = vec![("TEST_JOB".to_owned(), format!("{INPUT}/job.json"))];
-        let mut files = vec![
-            ("job.json", job.to_string()),
-            ("auraforge_report.py", include_str!("harness/auraforge_report.py").to_owned()),
-        ];
-        let arguments =
-            selection.files.iter().filter(|file| !selection.skip_files.contains(file)).map(|file| format!("./{file}"));
-        let words = |words: &[&str]| words.iter().map(|word| (*word).to_owned()).collect::<Vec<_>>();
-        let standard = if environment.runner == PYTEST {
-            files.push(("auraforge_pytest.py", include_str!("harness/auraforge_pytest.py").to_owned()));
-            variables.push(("PYTEST_PLUGINS".to_owned(), "auraforge_pytest".to_owned()));
-            let fixed = [
-                "python",
-                "-m",
-                "pytest",
-                "-o",
-                "addopts=",
-                "-p",
-                "no:randomly",
-                "--continue-on-collection-errors",
-                "--tb=native",
-                "-q",
-            ];
-            [words(&fixed), loading_options(tree)].concat()
-        } else {
-            files.push(("auraforge_unittest.py", include_str!("harness/auraforge_unittest.py").to_owned()));
-            // A custom runner has no place for a plug-in, so the interpreter loads ours at start-up.
-            files.push(("report.pth", "import auraforge_unittest\n".to_owned()));
-            words(&["python", "-c", "import auraforge_unittest; auraforge_unittest.run_files()"])
-        };
-        let command = match &environment.test_command {
-            Some(command) => words(&["bash", "-c", command]),
-            None => standard.into_iter().chain(environment.runner_options.clone()).chain(arguments).collect(),
-        };
-        Invocation {
-            command,
-            variables,
-            files: files.into_iter().map(|(name, text)| (name.to_owned(), text.into_bytes())).collect(),
+    command.extend_from_slice(&environment.runner_options);
+    for file in &selection.files {
+        if !selection.skip_files.contains(file) {
+            command.push(format!("./{file}"));
         }
     }
+    command
+}
 
-    fn preloader(&self, environment: &Environment, layout: &Layout, tests: &[String]) -> Option<Invocation> {
-        let source = Vec::from_iter(layout.paths.keys().filter(|path| layout.is_source(path)));
-        let files = [
-            ("auraforge_preload.py", include_str!("harness/auraforge_preload.py").to_owned()),
-            ("auraforge_fork.py", include_str!("harness/auraforge_fork.py").to_owned()),
-            ("preload.json", serde_json::json!({"source": source, "tests": tests}).to_string()),
-        ];
-        (environment.runner == PYTEST).then(|| Invocation {
-            command: vec!["python".to_owned(), format!("{INPUT}/auraforge_preload.py")],
-            variables: Vec::new(),
-            files: files.map(|(name, text)| (name.to_owned(), text.into_bytes())).into(),
-        })
+/// The command that loads pytest once, and then forks for each run. There is none for unittest.
+pub fn preloader(environment: &Environment, layout: &Layout, test_files: &[String]) -> Option<Invocation> {
+    if environment.runner != PYTEST {
+        return None;
     }
+    let source: Vec<&String> = layout.paths.keys().filter(|path| layout.is_source(path)).collect();
+    let to_preload = serde_json::json!({"source": source, "tests": test_files});
+    Some(Invocation {
+        command: vec!["python".to_owned(), format!("{INPUT}/auraforge_preload.py")],
+        variables: Vec::new(),
+        files: vec![
+            input_file("auraforge_preload.py", include_str!("harness/auraforge_preload.py")),
+            input_file("auraforge_fork.py", include_str!("harness/auraforge_fork.py")),
+            input_file("preload.json", &to_preload.to_string()),
+        ],
+    })
+}
 
-    fn test_hint(&self, environment: &Environment, files: &[&str]) -> String {
-        environment.test_command.clone().unwrap_or_else(|| {
-            let options = environment.runner_options.iter().map(String::as_str);
-            shell_words::join(
-                ["python", "-m", &environment.runner].into_iter().chain(files.iter().copied()).chain(options),
-            )
-        })
+/// What a developer would type to run these test files.
+pub fn command_for_developers(environment: &Environment, test_files: &[&str]) -> String {
+    if let Some(command) = &environment.test_command {
+        return command.clone();
     }
+    let mut words = vec!["python", "-m", &environment.runner];
+    words.extend_from_slice(test_files);
+    words.extend(environment.runner_options.iter().map(String::as_str));
+    shell_words::join(words)
+}
+
+/// A file for the sandbox's input folder.
+fn input_file(name: &str, text: &str) -> (String, Vec<u8>) {
+    (name.to_owned(), text.as_bytes().to_vec())
 }

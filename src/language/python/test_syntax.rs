@@ -1,75 +1,130 @@
-//! Finds and removes a test's definition, given the runner's id for it.
+//! Finds a test's definition by the runner's id for it, removes it, or adds a control test beside it.
+//!
+//! pytest's ids look like `file.py::Class::test[parameters]`, and unittest's like `module.Class.test`.
 
 use std::ops::Range;
 
+use tree_sitter::Node;
+
 use super::syntax::{parse, undecorated};
 use crate::language::syntax::{indentation, line_end, line_start, newline, statements, text, without_lines};
+use crate::text::pattern;
 
-pub struct Definition {
-    /// With its decorators.
+const PYTEST_SEPARATOR: &str = "::";
+const UNITTEST_SEPARATOR: &str = ".";
+/// The body of a control test. It fails unless something has disarmed one of the usual assertions.
+const CONTROL_BODY: &str = include_str!("harness/control.txt");
+
+/// Where and how a test function is written in its file.
+pub struct TestDefinition {
+    /// The bytes of its whole lines, with its decorators.
     pub lines: Range<usize>,
     indent: Vec<u8>,
-    is_only_member: bool,
+    /// The class that directly holds it.
+    class: Option<String>,
+    is_only_member_of_class: bool,
 }
 
-/// The names in `file.py::Class::test[parameters]` or `module.Class.test`, outermost first.
-fn names(id: &str) -> Vec<&str> {
-    let id = id.split(['[', ' ']).next().unwrap_or(id);
-    let separator = if id.contains("::") { "::" } else { "." };
-    id.split(separator).filter(|name| !matches!(*name, "" | "()")).collect()
+/// Every name in a file that begins with `test` and is followed by a parenthesis.
+pub fn test_names(bytes: &[u8]) -> Vec<String> {
+    let code = String::from_utf8_lossy(bytes);
+    pattern!(r"\b(test\w*)\(").captures_iter(&code).map(|found| found[1].to_owned()).collect()
 }
 
-pub fn find(bytes: &[u8], id: &str) -> Option<Definition> {
+fn separator_in(id: &str) -> &'static str {
+    if id.contains(PYTEST_SEPARATOR) { PYTEST_SEPARATOR } else { UNITTEST_SEPARATOR }
+}
+
+/// The names in an id, outermost first, without pytest's file and parameters.
+fn names_in(id: &str) -> Vec<&str> {
+    let after_file = &id[id.find(PYTEST_SEPARATOR).unwrap_or(0)..];
+    // A space comes before the number that our reporter gives to a repeated id.
+    let names = after_file.split(['[', ' ']).next().unwrap_or(after_file);
+    // Old releases of pytest write `()` for the instance of a class.
+    names.split(separator_in(names)).filter(|name| !matches!(*name, "" | "()")).collect()
+}
+
+/// The definition of the test `id`, if this file has it.
+pub fn find(bytes: &[u8], id: &str) -> Option<TestDefinition> {
     let tree = parse(bytes)?;
-    let names = names(id.split_once("::").map_or(id, |(file, _)| &id[file.len()..]));
-    let (name, outer) = names.split_last()?;
+    let mut names = names_in(id);
+    let function_name = names.pop()?;
+    let class_name = names.pop();
+    let mut candidates = functions_named(bytes, tree.root_node(), function_name);
+    // An inherited test is written in another class than its id names, so a sole candidate is taken wherever it is.
+    if candidates.len() == 1 {
+        return candidates.pop();
+    }
+    // Of two definitions in one class, Python keeps the last.
+    candidates.into_iter().rfind(|candidate| candidate.class.as_deref() == class_name)
+}
+
+/// The functions of this name at the top of a module or in its classes, however deeply those nest.
+fn functions_named(bytes: &[u8], module: Node, wanted_name: &str) -> Vec<TestDefinition> {
     let mut found = Vec::new();
-    let mut blocks = vec![(tree.root_node(), None::<String>)];
-    while let Some((block, class)) = blocks.pop() {
+    let mut blocks_with_class: Vec<(Node, Option<String>)> = vec![(module, None)];
+    while let Some((block, class)) = blocks_with_class.pop() {
         let members = statements(block);
-        for statement in &members {
-            let node = undecorated(*statement);
-            let own_name = node.child_by_field_name("name").map(|own| text(bytes, own));
+        for &statement in &members {
+            let node = undecorated(statement);
+            let name = node.child_by_field_name("name").map(|name| text(bytes, name));
             if node.kind() == "class_definition" {
-                blocks.extend(node.child_by_field_name("body").map(|body| (body, own_name)));
-            } else if node.kind() == "function_definition" && own_name.as_deref() == Some(name) {
-                let lines = line_start(bytes, statement.start_byte())..line_end(bytes, statement.end_byte());
-                let is_only_member = class.is_some() && members.len() == 1;
-                let is_in_named_class = class.as_deref() == outer.last().copied();
-                found.push((
-                    is_in_named_class,
-                    Definition { lines, indent: indentation(bytes, *statement).to_vec(), is_only_member },
-                ));
+                if let Some(body) = node.child_by_field_name("body") {
+                    blocks_with_class.push((body, name));
+                }
+            } else if node.kind() == "function_definition" && name.as_deref() == Some(wanted_name) {
+                found.push(TestDefinition {
+                    lines: line_start(bytes, statement.start_byte())..line_end(bytes, statement.end_byte()),
+                    indent: indentation(bytes, statement).to_vec(),
+                    class: class.clone(),
+                    is_only_member_of_class: class.is_some() && members.len() == 1,
+                });
             }
         }
     }
-    // An inherited test is written in another class than its id names.
-    let is_alone = found.len() == 1;
-    found.into_iter().rfind(|(is_in_named_class, _)| *is_in_named_class || is_alone).map(|(_, definition)| definition)
+    found
 }
 
+/// The file without the test `id`. A class that would be left empty gets a `pass`.
 pub fn remove(bytes: &[u8], id: &str) -> Option<Vec<u8>> {
-    let Definition { lines, indent, is_only_member } = find(bytes, id)?;
-    let filler = if is_only_member { [&indent[..], b"pass", newline(bytes)].concat() } else { Vec::new() };
-    Some(without_lines(bytes, lines, &filler))
+    let test = find(bytes, id)?;
+    let mut filler = Vec::new();
+    if test.is_only_member_of_class {
+        filler = [&test.indent[..], b"pass", newline(bytes)].concat();
+    }
+    Some(without_lines(bytes, test.lines, &filler))
 }
 
+/// Adds a control test called `name` beside the test `id`. Returns the new file and the control test's id.
 pub fn add_control(bytes: &[u8], id: &str, name: &str) -> Option<(Vec<u8>, String)> {
-    let Definition { lines, indent, .. } = find(bytes, id)?;
-    let separator = if id.contains("::") { "::" } else { "." };
-    let scope = id.split('[').next()?.rsplit_once(separator)?.0;
+    let test = find(bytes, id)?;
+    let separator = separator_in(id);
+    let is_pytest = separator == PYTEST_SEPARATOR;
+    let without_parameters = id.split('[').next()?;
+    let (test_scope, _) = without_parameters.rsplit_once(separator)?;
+    let is_in_class = !test.indent.is_empty();
     // A class may be parametrized as a whole, and then a method without those parameters stops the file from loading.
-    let has_parameters = separator == "::" && id.contains('[');
-    let is_method = !indent.is_empty() && !has_parameters;
-    if !is_method && separator == "." {
+    let has_parameters = is_pytest && id.contains('[');
+
+    if is_in_class && !has_parameters {
+        let method = control_source(name, "self", &String::from_utf8_lossy(&test.indent));
+        return Some((inserted(bytes, test.lines.end, &method), format!("{test_scope}{separator}{name}")));
+    }
+    // unittest runs only methods.
+    if !is_pytest {
         return None;
     }
-    let (indent, position, parameter, scope) = match is_method {
-        true => (String::from_utf8_lossy(&indent), lines.end, "self", scope),
-        false => ("".into(), if indent.is_empty() { lines.end } else { bytes.len() }, "", id.split("::").next()?),
-    };
-    let body =
-        include_str!("harness/control.txt").lines().map(|line| format!("{indent}    {line}\n")).collect::<String>();
-    let control = format!("\n{indent}def {name}({parameter}):\n{body}");
-    Some(([&bytes[..position], control.as_bytes(), &bytes[position..]].concat(), format!("{scope}{separator}{name}")))
+    let function = control_source(name, "", "");
+    let position = if is_in_class { bytes.len() } else { test.lines.end };
+    let file = id.split(PYTEST_SEPARATOR).next()?;
+    Some((inserted(bytes, position, &function), format!("{file}{separator}{name}")))
+}
+
+fn control_source(name: &str, parameters: &str, indent: &str) -> String {
+    let body: String = CONTROL_BODY.lines().map(|line| format!("{indent}    {line}\n")).collect();
+    format!("\n{indent}def {name}({parameters}):\n{body}")
+}
+
+fn inserted(bytes: &[u8], position: usize, code: &str) -> Vec<u8> {
+    [&bytes[..position], code.as_bytes(), &bytes[position..]].concat()
 }

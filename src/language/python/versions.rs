@@ -1,4 +1,4 @@
-//! Which Python was in common use on a given day.
+//! Chooses a version of Python, by which one was in common use on a given day.
 
 use std::str::FromStr;
 
@@ -8,47 +8,91 @@ use pep440_rs::{Version, VersionSpecifiers};
 use crate::text::pattern;
 use crate::tree::Tree;
 
-/// Each minor version, and a day about six months after its release, by when most packages had wheels for it.
-const IN_USE_FROM: [(u64, Date); 10] = [
-    (6, date(2017, 7, 1)),
-    (7, date(2019, 1, 1)),
-    (8, date(2020, 4, 15)),
-    (9, date(2021, 4, 15)),
-    (10, date(2022, 4, 15)),
-    (11, date(2023, 4, 15)),
-    (12, date(2024, 4, 15)),
-    (13, date(2025, 4, 15)),
-    (14, date(2026, 4, 15)),
-    (15, date(2027, 4, 15)),
-];
+/// Projects forget to update their classifiers, so a version that has been in use this long counts as supported anyway.
+const YEARS_UNTIL_ASSUMED_SUPPORTED: i16 = 3;
 
-/// The newest version in use on `day` that both trees allow, and that they claim to support if they list any.
-pub fn choose(trees: [&Tree; 2], day: Date) -> String {
-    let declarations = trees.map(|tree| {
-        ["PKG-INFO", "pyproject.toml", "setup.cfg", "setup.py"]
-            .map(|name| tree.text(name).unwrap_or_default())
-            .join("\n")
-    });
-    let required = pattern!(r#"(?im)^\s*(?:requires-python|python_requires)\s*[:=]\s*["']?([<>=!~][\d<>=!~.,* ]+)"#);
-    let required: Vec<VersionSpecifiers> = declarations
-        .iter()
-        .filter_map(|text| VersionSpecifiers::from_str(required.captures(text)?[1].trim_end_matches([',', ' '])).ok())
-        .collect();
-    let claimed = pattern!(r"Programming Language :: Python :: 3\.(\d+)").captures_iter(&declarations[1]);
-    let newest_claimed = claimed.filter_map(|found| found[1].parse::<u64>().ok()).max().unwrap_or(u64::MAX);
-    let allowed: Vec<(u64, Date)> = IN_USE_FROM
-        .into_iter()
-        .filter(|(minor, _)| required.iter().all(|range| range.contains(&Version::new([3, *minor, 99]))))
-        .collect();
-    // Projects forget to update their claims, so one more than three years old is not believed.
-    let is_claimed = |minor: u64, from: Date| minor <= newest_claimed || from.year() + 3 <= day.year();
-    let chosen = allowed.iter().rfind(|(minor, from)| *from <= day && is_claimed(*minor, *from)).or(allowed.first());
-    format!("3.{}", chosen.map_or(IN_USE_FROM[0].0, |(minor, _)| *minor))
+/// A minor version of Python 3.
+struct Series {
+    minor: u64,
+    /// A day about six months after its release, by when most packages had wheels for it.
+    in_use_from: Date,
 }
 
+/// Oldest first.
+const SERIES: [Series; 10] = [
+    Series { minor: 6, in_use_from: date(2017, 7, 1) },
+    Series { minor: 7, in_use_from: date(2019, 1, 1) },
+    Series { minor: 8, in_use_from: date(2020, 4, 15) },
+    Series { minor: 9, in_use_from: date(2021, 4, 15) },
+    Series { minor: 10, in_use_from: date(2022, 4, 15) },
+    Series { minor: 11, in_use_from: date(2023, 4, 15) },
+    Series { minor: 12, in_use_from: date(2024, 4, 15) },
+    Series { minor: 13, in_use_from: date(2025, 4, 15) },
+    Series { minor: 14, in_use_from: date(2026, 4, 15) },
+    Series { minor: 15, in_use_from: date(2027, 4, 15) },
+];
+
+impl Series {
+    fn name(&self) -> String {
+        format!("3.{}", self.minor)
+    }
+
+    /// Whether a late release of the series, which is what gets installed, lies within `range`.
+    fn is_within(&self, range: &VersionSpecifiers) -> bool {
+        range.contains(&Version::new([3, self.minor, 99]))
+    }
+}
+
+/// The newest version in use on `day` that both trees allow, and that the fixed tree's classifiers list if it has any.
+/// Where there is none, the oldest that both allow.
+pub fn choose(vulnerable: &Tree, fixed: &Tree, day: Date) -> String {
+    let vulnerable_settings = packaging_settings(vulnerable);
+    let fixed_settings = packaging_settings(fixed);
+    let required: Vec<VersionSpecifiers> =
+        [&vulnerable_settings, &fixed_settings].into_iter().filter_map(|text| required_versions(text)).collect();
+    let allowed: Vec<&Series> =
+        SERIES.iter().filter(|series| required.iter().all(|range| series.is_within(range))).collect();
+
+    let newest_listed = newest_minor_in_classifiers(&fixed_settings).unwrap_or(u64::MAX);
+    for series in allowed.iter().rev() {
+        let is_long_in_use = series.in_use_from.year() + YEARS_UNTIL_ASSUMED_SUPPORTED <= day.year();
+        let is_supported = series.minor <= newest_listed || is_long_in_use;
+        if series.in_use_from <= day && is_supported {
+            return series.name();
+        }
+    }
+    match allowed.first() {
+        Some(oldest_allowed) => oldest_allowed.name(),
+        None => SERIES[0].name(),
+    }
+}
+
+/// The text of all the files in which a project may say which versions it runs on.
+fn packaging_settings(tree: &Tree) -> String {
+    let names = ["PKG-INFO", "pyproject.toml", "setup.cfg", "setup.py"];
+    names.map(|name| tree.text(name).unwrap_or_default()).join("\n")
+}
+
+fn required_versions(settings: &str) -> Option<VersionSpecifiers> {
+    // Such as `Requires-Python: >=3.7, <4` or `python_requires=">=3.6",`.
+    let declaration = pattern!(r#"(?im)^\s*(?:requires-python|python_requires)\s*[:=]\s*["']?([<>=!~][\d<>=!~.,* ]+)"#);
+    let found = declaration.captures(settings)?;
+    VersionSpecifiers::from_str(found[1].trim_end_matches([',', ' '])).ok()
+}
+
+fn newest_minor_in_classifiers(settings: &str) -> Option<u64> {
+    let classifier = pattern!(r"Programming Language :: Python :: 3\.(\d+)");
+    classifier.captures_iter(settings).filter_map(|found| found[1].parse().ok()).max()
+}
+
+/// The day as of which dependencies are locked, for a fix made on `day`.
+///
 /// Packages older than their interpreter seldom run on it, so a very old fix gets slightly later ones.
 pub fn dependency_day(version: &str, day: Date) -> Date {
-    IN_USE_FROM.iter().find(|(minor, _)| format!("3.{minor}") == version).map_or(day, |(_, from)| day.max(*from))
+    match SERIES.iter().find(|series| series.name() == version) {
+        Some(series) => day.max(series.in_use_from),
+        None => day,
+    }
 }
 
 #[cfg(test)]
@@ -58,7 +102,10 @@ mod tests {
 
     #[test]
     fn the_version_follows_the_day_within_what_the_project_allows() {
-        let chosen = |declared: &str, day| choose([&tree_of(&[("PKG-INFO", declared)]); 2], day);
+        let chosen = |declared: &str, day| {
+            let tree = tree_of(&[("PKG-INFO", declared)]);
+            choose(&tree, &tree, day)
+        };
         assert_eq!(chosen("", date(2023, 5, 22)), "3.11");
         assert_eq!(chosen("", date(2016, 3, 1)), "3.6");
         assert_eq!(chosen("Requires-Python: >=3.7, <3.10", date(2023, 5, 22)), "3.9");

@@ -14,17 +14,21 @@ import struct
 from typing import Any, Dict, List
 
 INPUT = "/run/job"
-# Mounts, host name, IPC, users, processes and network.
+# The flags of unshare(2) for mounts, host name, IPC, users, processes and network.
 NEW_NAMESPACES = 0x20000 | 0x4000000 | 0x8000000 | 0x10000000 | 0x20000000 | 0x40000000
 NEW_CGROUP_NAMESPACE = 0x2000000
+# Flags of mount(2).
 READ_ONLY, NO_SETUID, NO_DEVICES, NO_PROGRAMS, REMOUNT = 1, 2, 4, 8, 32
+# PR_CAPBSET_DROP and _LINUX_CAPABILITY_VERSION_3.
 DROP_CAPABILITY, CAPABILITY_VERSION = 24, 0x20080522
+# SIOCSIFFLAGS, and IFF_UP | IFF_LOOPBACK | IFF_RUNNING.
 SET_INTERFACE_FLAGS, UP_AND_RUNNING = 0x8914, 0x49
 
 libc = ctypes.CDLL(None, use_errno=True)
 
 
 def checked(result: int) -> None:
+    """Raises the error of a C call that failed."""
     if result != 0:
         raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
 
@@ -39,7 +43,7 @@ def write(path: str, text: str) -> None:
 
 
 def wait_for(child: int) -> int:
-    """Reaps orphans meanwhile, and gives the status as a shell would."""
+    """Waits for a child and returns its status as a shell would. Orphans that end meanwhile are reaped."""
     while True:
         process, status = os.wait()
         if process == child:
@@ -47,13 +51,16 @@ def wait_for(child: int) -> int:
 
 
 def leave_to_child() -> None:
+    """Forks, and returns in the child only. The parent waits for the child and exits with its status."""
     child = os.fork()
     if child:
         os._exit(wait_for(child))
 
 
 def next_job() -> Dict[str, Any]:
-    """Never returns in the parent. Returns in each fork, once it is in its sandbox."""
+    """Forks for each job that the grader sends on standard input, and sends back the job's exit status.
+
+    Never returns in the parent. Returns the job's settings in each fork, once that is in its sandbox."""
     control = socket.socket(socket.AF_UNIX, fileno=0)
     control.send(b"\0")
     while True:
@@ -75,9 +82,10 @@ def next_job() -> Dict[str, Any]:
 
 
 def enter(descriptors: List[int]) -> Dict[str, Any]:
+    """Turns this fork into the sandbox of the job whose descriptors these are, and returns the job's settings."""
     order_file, tree, output, events, *doors = descriptors
     nothing = os.open(os.devnull, os.O_RDWR)
-    # Standard input was the way to the grader.
+    # Standard input is the socket to the grader, which the job must not inherit.
     for source, stream in [(nothing, 0), (output, 1), (output, 2)]:
         os.dup2(source, stream)
     for door in doors:
@@ -107,7 +115,9 @@ def enter(descriptors: List[int]) -> Dict[str, Any]:
 
 
 def furnish(order: Dict[str, Any], events: int) -> None:
-    """Covers every folder that can be written to. Without privileges, what lies beneath cannot be reached again."""
+    """Mounts the sandbox's file systems, writes the job's files and starts the loopback interface.
+
+    Every writable folder is covered by an empty one. Without privileges, what lies beneath cannot be reached again."""
     mount("proc", "/proc", NO_SETUID | NO_DEVICES | NO_PROGRAMS)
     mount("devpts", "/dev/pts", NO_SETUID | NO_PROGRAMS, "newinstance,ptmxmode=0666,mode=620")
     for folder, size in order["folders"]:
@@ -115,7 +125,7 @@ def furnish(order: Dict[str, Any], events: int) -> None:
     mount("tmpfs", INPUT, NO_SETUID | NO_DEVICES, "mode=755")
     for name, text in order["files"]:
         write(f"{INPUT}/{name}", text)
-    # The first process holds it open, as a test might not.
+    # The link goes through the first process, since a test might close its own copy of the descriptor.
     os.symlink(f"/proc/1/fd/{events}", f"{INPUT}/events")
     mount("tmpfs", INPUT, REMOUNT | READ_ONLY | NO_SETUID | NO_DEVICES)
     with socket.socket() as any_socket:
@@ -124,6 +134,7 @@ def furnish(order: Dict[str, Any], events: int) -> None:
 
 
 def drop_privileges(limits: List[List[int]]) -> None:
+    """Forbids new user namespaces, sets the resource limits and gives up every capability."""
     write("/proc/sys/user/max_user_namespaces", "0")
     for kind, most in limits:
         resource.setrlimit(kind, (most, most))
@@ -134,6 +145,7 @@ def drop_privileges(limits: List[List[int]]) -> None:
 
 
 def unpack(tree: int) -> None:
+    """Unpacks the tar archive behind the descriptor `tree` into the current folder."""
     child = os.fork()
     if not child:
         os.dup2(tree, 0)

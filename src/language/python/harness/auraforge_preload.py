@@ -20,16 +20,20 @@ from typing import Any, Dict, Iterator, List, Set, Tuple
 import auraforge_fork
 
 ROOT = "/workspace"
-# The three streams and the folder that is being listed, one thread, and no memory.
+# `holdings()` of a fresh process: three streams and the folder being listed, one thread, and no shared memory.
 NOTHING_SHARED = (4, 1, 0)
 Loader: Any = importlib.machinery.SourceFileLoader
 
 
 class NeedsTheProject(BaseException):
-    """No `except ImportError` catches it, so nothing is loaded as if the project were absent."""
+    """Stops an import that reaches the project's own code, which a patch may change.
+
+    No `except ImportError` catches it, so nothing is loaded as if the project were absent."""
 
 
 class Guard:
+    """An import finder that refuses the top-level modules in `names`."""
+
     def __init__(self, names: Set[str]) -> None:
         self.names = names
 
@@ -39,13 +43,14 @@ class Guard:
 
 
 def files_under(paths: List[str]) -> Iterator[str]:
+    """The Python files at or beneath some paths of the workspace."""
     for path in (os.path.join(ROOT, path) for path in paths):
         found = [os.path.join(folder, name) for folder, _, names in os.walk(path) for name in names] or [path]
         yield from (file for file in found if file.endswith(".py") and os.path.isfile(file))
 
 
 def compiled(files: Iterator[str]) -> Dict[Tuple[str, bytes], Any]:
-    """Each file's code by its path and whole text, so that no patched file is taken for it."""
+    """Compiles files ahead. The key holds a file's whole text, so a patched file never gets the old code."""
     codes = {}
     for path in files:
         with open(path, "rb") as file, warnings.catch_warnings(), contextlib.suppress(Exception):
@@ -57,7 +62,9 @@ def compiled(files: Iterator[str]) -> Dict[Tuple[str, bytes], Any]:
 
 
 def modules_of_a_run(tests: List[str]) -> Iterator[str]:
-    """No others are loaded ahead, or a patch that forgets to import one would get away with it."""
+    """The modules that collecting `tests` imports.
+
+    No others are loaded ahead, or a patch that forgets to import one would get away with it."""
     sys.path[0] = ROOT
     import pytest
 
@@ -66,6 +73,7 @@ def modules_of_a_run(tests: List[str]) -> Iterator[str]:
 
 
 def plug_in_packages() -> Iterator[str]:
+    """The top-level modules that register a pytest plug-in through an entry point."""
     for folder in filter(os.path.isdir, sys.path):
         for path in (os.path.join(folder, name, "entry_points.txt") for name in os.listdir(folder)):
             if os.path.isfile(path):
@@ -75,13 +83,14 @@ def plug_in_packages() -> Iterator[str]:
 
 
 def holdings() -> Tuple[int, int, int]:
-    """Open files, threads and shared memory, which forks would have in common."""
+    """Counts this process's open files, threads and shared memory, which its forks would have in common."""
     with open("/proc/self/maps") as file:
         shared = sum(line.split()[1] == "rw-s" for line in file)
     return len(os.listdir("/proc/self/fd")), len(os.listdir("/proc/self/task")), shared
 
 
 def load(names: List[str]) -> Iterator[str]:
+    """Imports modules and yields the name of each that loads. Stops at the first that changes `holdings()`."""
     trial = holdings()
     for name in names:
         try:
@@ -94,7 +103,7 @@ def load(names: List[str]) -> Iterator[str]:
 
 
 def in_a_fork(names: Iterator[str]) -> List[str]:
-    """An import cannot be undone, so it is tried there first."""
+    """Runs a generator in a fork and returns what it yields. An import cannot be undone, so it is tried so first."""
     reader, writer = os.pipe()
     if not os.fork():
         try:
@@ -110,6 +119,7 @@ def in_a_fork(names: Iterator[str]) -> List[str]:
 
 
 def prepare() -> None:
+    """Compiles the project's files, and imports the other modules that a run needs and that forks can safely share."""
     with open(f"{auraforge_fork.INPUT}/preload.json", encoding="utf-8") as file:
         wanted = json.load(file)
     codes = compiled(files_under(wanted["source"] + wanted["tests"]))
@@ -136,7 +146,9 @@ def prepare() -> None:
 
 
 def leave_assertions_plain(files: List[str]) -> None:
-    """Rewriting them only makes their messages longer, and can take a third of a run."""
+    """Stops pytest from rewriting the assertions in `files`.
+
+    Rewriting only makes their messages longer, and can take a third of a run."""
     from _pytest.assertion import rewrite
 
     hook: Any = rewrite.AssertionRewritingHook
@@ -147,6 +159,7 @@ def leave_assertions_plain(files: List[str]) -> None:
 
 
 def run(order: Dict[str, Any]) -> int:
+    """Runs one job in this fork as `python -m pytest` would, and returns the exit status."""
     os.environ.update(order["variables"])
     sys.argv, sys.path[0] = ["pytest", *order["command"][3:]], ROOT
     if auraforge_fork.INPUT not in sys.path:
@@ -168,7 +181,7 @@ def run(order: Dict[str, Any]) -> int:
 
 
 def leave(status: int) -> None:
-    """As the interpreter would, but for freeing every object."""
+    """Exits as the interpreter would, but without taking the time to free every object."""
     try:
         vars(threading)["_shutdown"]()
         atexit._run_exitfuncs()

@@ -20,6 +20,8 @@ def pytest_configure(config: Any) -> None:
 
 
 class Plugin:
+    """Drops the tests that the job does not select, and turns pytest's hooks into events."""
+
     def __init__(self, reporter: Reporter) -> None:
         self.reporter = reporter
         self.identities: Dict[int, str] = {}
@@ -85,6 +87,7 @@ class Plugin:
 
 
 def error_lines(report: Any) -> str:
+    """The lines that pytest marks with `E` in a failure, or else its last line."""
     text = str(report.longrepr)
     last_line = text.strip().rpartition("\n")[2]
     return "\n".join(line[1:].strip() for line in text.splitlines() if line.startswith("E ")) or last_line

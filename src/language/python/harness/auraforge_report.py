@@ -9,11 +9,12 @@ import time
 import traceback
 from typing import Any, Dict, Optional
 
-# Tests patch these.
+# Tests may mock these functions, so the reporter keeps the originals.
 encode, write, clock, process_id = json.dumps, os.write, time.perf_counter, os.getpid
 
 SEVERITY = ["passed", "skipped", "errored", "failed"]
 FIXTURES = {"setUp", "tearDown", "asyncSetUp", "asyncTearDown"}
+# Finds the name in an error about something that does not exist, such as "has no attribute 'escape'".
 UNKNOWN_NAME = re.compile(
     r"(?:no attribute|cannot import name|^name|unexpected keyword argument|does not have the attribute) '(\w+)'"
 )
@@ -45,7 +46,8 @@ class Test:
     def record_exception(self, error: BaseException) -> None:
         message = "".join(traceback.format_exception_only(type(error), error)).strip()
         if message == "AssertionError" and self.reporter.harmless:
-            # Such a file's assertions may have been left plain, and what they speak of decides whether to try again.
+            # In a file without security tests, pytest may not have rewritten the assertion, which then has no message.
+            # Its source line stands in, since the grader decides by the message whether to run the test again.
             last = traceback.extract_tb(error.__traceback__)[-1]
             message += f": {last.line}" if self.reporter.relative(last.filename) in self.reporter.harmless else ""
         is_lookup = isinstance(error, (AttributeError, NameError, TypeError))
@@ -58,6 +60,8 @@ class Test:
 
 
 class Reporter:
+    """Knows which tests the job selects, and writes events to its pipe as lines of JSON."""
+
     def __init__(self, job: Dict[str, Any]) -> None:
         selection = job["selection"]
         self.root: str = job["root"]
@@ -72,7 +76,7 @@ class Reporter:
 
     @classmethod
     def claim(cls) -> "Optional[Reporter]":
-        """Only the first runner reports: one that a test starts finds no job."""
+        """Takes the job out of the environment, so only the first runner reports and not one that a test starts."""
         path = os.environ.pop("TEST_JOB", None)
         if path is None:
             return None
@@ -80,6 +84,7 @@ class Reporter:
             return cls(json.load(file))
 
     def identify(self, name: str) -> str:
+        """A unique id for a test. A name that repeats gets a number, as in `test_it #2`."""
         name = encodable(name)
         self.seen[name] = self.seen.get(name, 0) + 1
         return name if self.seen[name] == 1 else f"{name} #{self.seen[name]}"
@@ -88,11 +93,13 @@ class Reporter:
         return os.path.relpath(path, self.root)
 
     def wants(self, identity: str, file: str) -> bool:
+        """Whether the job selects this test."""
         if identity in self.skipped or file in self.skipped_files:
             return False
         return identity in self.only if self.only is not None else not self.files or file in self.files
 
     def send(self, event: str, **fields: Any) -> None:
+        """Writes one event. A process that a test has forked sends none."""
         if process_id() != self.process:
             return
         line = (encode(dict(fields, event=event)) + "\n").encode()
@@ -101,6 +108,7 @@ class Reporter:
 
 
 def encodable(text: str) -> str:
+    """The text with lone surrogates escaped, since UTF-8 cannot hold them."""
     return text.encode("utf-8", "backslashreplace").decode()
 
 

@@ -17,6 +17,7 @@ running = False
 
 @functools.lru_cache(maxsize=None)
 def reporter() -> Optional[Reporter]:
+    """This process's reporter, or None if another runner has claimed the job."""
     claimed = Reporter.claim()
     if claimed is not None:
         atexit.register(claimed.send, "finish", status=None)
@@ -24,7 +25,7 @@ def reporter() -> Optional[Reporter]:
 
 
 class Listener:
-    """Stands in for the runner's own result, and passes everything on to it."""
+    """Wraps the runner's result object: records each outcome for our reporter, and passes every call on."""
 
     def __init__(self, result: Any, test: Test) -> None:
         vars(self).update(result=result, test=test)
@@ -48,6 +49,7 @@ class Listener:
 
 
 def run_and_report(case: unittest.TestCase, result: Any = None) -> Any:
+    """Replaces `TestCase.run`: leaves out the tests that the job does not select, and reports the others."""
     global running
     # A test that runs other tests counts as one.
     active = None if running or result is None else reporter()

@@ -1,0 +1,170 @@
+//! Implements the language traits for Python. Fixed facts about the language are here; the work is in sibling modules.
+
+use std::ops::Range;
+
+use anyhow::Result;
+
+use super::{bytecode, install, layout, patch_rules, plan, runner, segments, syntax, test_syntax, undeclared};
+use crate::language::{
+    Dialect, EnvironmentPlan, Environments, Invocation, Language, Results, Segment, Selection, SourceRules, Subject,
+};
+use crate::machine::Machine;
+use crate::record::{Environment, Layout};
+use crate::sandbox::Image;
+use crate::tree::Tree;
+
+/// The adapter for Python projects.
+pub struct Python;
+
+impl Language for Python {
+    fn name(&self) -> &'static str {
+        "python"
+    }
+
+    fn recognises(&self, tree: &Tree) -> bool {
+        let is_packaged = ["pyproject.toml", "setup.py", "setup.cfg", "PKG-INFO"].iter().any(|name| tree.has(name));
+        is_packaged || tree.files().any(|(path, file)| layout::is_test_file(path, file.bytes()))
+    }
+}
+
+impl SourceRules for Python {
+    fn segments(&self, path: &str, bytes: &[u8]) -> Option<Vec<Segment>> {
+        if !path.ends_with(".py") {
+            return None;
+        }
+        segments::split(bytes)
+    }
+
+    fn is_test_file(&self, path: &str, bytes: &[u8]) -> bool {
+        layout::is_test_file(path, bytes)
+    }
+
+    fn test_definition(&self, bytes: &[u8], id: &str) -> Option<Range<usize>> {
+        test_syntax::find(bytes, id).map(|definition| definition.lines)
+    }
+
+    fn test_names(&self, _path: &str, bytes: &[u8]) -> Vec<String> {
+        test_syntax::test_names(bytes)
+    }
+
+    fn without_test(&self, bytes: &[u8], id: &str) -> Option<Vec<u8>> {
+        test_syntax::remove(bytes, id)
+    }
+
+    fn with_control(&self, bytes: &[u8], id: &str, name: &str) -> Option<(Vec<u8>, String)> {
+        test_syntax::add_control(bytes, id, name)
+    }
+
+    fn litter(&self) -> &'static [&'static str] {
+        &[
+            "__pycache__",
+            "*.pyc",
+            "*.pyo",
+            "*.so",
+            "*.o",
+            "*.orig",
+            "*.rej",
+            "*.swp",
+            ".pytest_cache",
+            ".mypy_cache",
+            ".ruff_cache",
+            ".hypothesis",
+            ".coverage",
+            ".tox",
+            ".nox",
+            ".venv",
+            ".eggs",
+            ".DS_Store",
+        ]
+    }
+
+    fn refusal(&self, path: &str, layout: &Layout, image: &Image) -> Option<&'static str> {
+        patch_rules::refusal(path, layout, || install::importable_names(image))
+    }
+
+    fn dialect(&self) -> &'static Dialect {
+        &Dialect {
+            parse: |path, bytes| syntax::parse(bytes).filter(|_| path.ends_with(".py")),
+            never: "False",
+            always: "True",
+            trap: "__import__('os')._exit(97)",
+            refusal: "raise ValueError('refused')",
+            idleness: Some("return"),
+            plain_errors: &[
+                "RuntimeError",
+                "ValueError",
+                "TypeError",
+                "KeyError",
+                "AttributeError",
+                "IndexError",
+                "OSError",
+                "IOError",
+                "PermissionError",
+                "OverflowError",
+            ],
+        }
+    }
+
+    fn reserved_words(&self) -> &'static str {
+        "and as assert async await break class continue def del elif else except finally for from global if import in is lambda \
+         nonlocal not or pass raise return try while with yield None True False self super isinstance issubclass getattr setattr \
+         hasattr len str bytes int float bool list dict set tuple range enumerate zip sorted any all min max open ValueError \
+         TypeError KeyError AttributeError OSError Exception"
+    }
+
+    fn comment_mark(&self) -> &'static str {
+        "#"
+    }
+
+    fn compiled_words<'a>(&self, bytes: &'a [u8]) -> Option<Vec<&'a [u8]>> {
+        bytecode::words(bytes)
+    }
+
+    fn compiled_from(&self, path: &str) -> Option<String> {
+        bytecode::source_of(path)
+    }
+
+    fn is_code(&self, path: &str) -> bool {
+        path.ends_with(".py") || path.ends_with(".pyi")
+    }
+
+    fn enters_build(&self, path: &str) -> bool {
+        !self.is_code(path)
+    }
+}
+
+impl Environments for Python {
+    fn plan(&self, machine: &Machine, subject: &Subject, undeclared: &[String]) -> Result<EnvironmentPlan> {
+        plan::plan_environment(machine, subject, undeclared)
+    }
+
+    fn undeclared(&self, project: &EnvironmentPlan, complaints: &str) -> Vec<String> {
+        undeclared::missing_packages(project, complaints)
+    }
+
+    fn earliest_runtime(&self, environment: &Environment) -> String {
+        format!("{}.0", environment.runtime_version)
+    }
+
+    fn install(&self, machine: &Machine, environment: &Environment, layout: &Layout) -> Result<Image> {
+        install::image_for_tests(machine, environment, layout)
+    }
+}
+
+impl Results for Python {
+    fn hooks_into_commands(&self) -> bool {
+        true
+    }
+
+    fn invocation(&self, environment: &Environment, tree: &Tree, selection: &Selection) -> Invocation {
+        runner::invocation(environment, tree, selection)
+    }
+
+    fn preloader(&self, environment: &Environment, layout: &Layout, tests: &[String]) -> Option<Invocation> {
+        runner::preloader(environment, layout, tests)
+    }
+
+    fn test_hint(&self, environment: &Environment, files: &[&str]) -> String {
+        runner::command_for_developers(environment, files)
+    }
+}
