@@ -4,27 +4,27 @@ use std::fs::File;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use anyhow::Result;
+use rustix::fs::Mode;
 
 use crate::sandbox::{Sandbox, Settings};
 use crate::store::{Cache, files};
 use crate::toolchain::Toolchain;
 
+/// What every command shares on this machine. One value serves all threads.
 pub struct Machine {
     pub cache: Arc<Cache>,
     pub toolchain: Toolchain,
     settings: Settings,
     sandbox: OnceLock<Sandbox>,
-    starting: Mutex<()>,
+    /// Held while the sandbox starts, so that only one thread tries the backends.
+    sandbox_start_lock: Mutex<()>,
 }
 
 impl Machine {
     pub fn open(settings: Settings) -> Result<Self> {
-        // SAFETY: neither call has preconditions.
-        unsafe {
-            // Under root, the sandbox's user must be able to read what we put in the cache.
-            if libc::geteuid() == 0 {
-                libc::umask(0o022);
-            }
+        // Under root, the sandbox's user must be able to read what we put in the cache.
+        if rustix::process::geteuid().is_root() {
+            rustix::process::umask(Mode::from_raw_mode(0o022));
         }
         let cache = Arc::new(Cache::open()?);
         Ok(Self {
@@ -32,34 +32,46 @@ impl Machine {
             cache,
             settings,
             sandbox: OnceLock::new(),
-            starting: Mutex::new(()),
+            sandbox_start_lock: Mutex::new(()),
         })
     }
 
-    /// Waits for a turn to run tests, among all processes that share the cache. A run that must not compete
-    /// for the processor takes its turn `alone`. The turn lasts until the result is dropped.
+    /// Waits for a turn to run tests, among all processes that share the cache. Turns overlap, except that a run that
+    /// must not compete for the processor takes its turn `alone`. The turn lasts until the returned locks are dropped.
     pub fn take_turn(&self, alone: bool) -> Result<Vec<File>> {
-        // Everyone passes the turnstile, and whoever waits to be alone stands in it, or they would wait for ever.
-        let turnstile = files::lock(&self.cache.area("locks/turnstile"))?;
-        let floor = File::options().create(true).read(true).append(true).open(self.cache.area("locks/floor"))?;
-        if alone { floor.lock() } else { floor.lock_shared() }?;
-        Ok(if alone { vec![floor, turnstile] } else { vec![floor] })
+        // This is a readers-writer lock. Every run takes the entry lock first, and a run that waits to be alone keeps
+        // it. That holds back new runs, which could otherwise keep it waiting for ever.
+        let entry_lock = files::lock(&self.cache.area("locks/turnstile"))?;
+        let running_lock = File::options().create(true).read(true).append(true).open(self.cache.area("locks/floor"))?;
+        if alone {
+            running_lock.lock()?;
+            Ok(vec![running_lock, entry_lock])
+        } else {
+            running_lock.lock_shared()?;
+            Ok(vec![running_lock])
+        }
     }
 
+    /// Whether a grade may load its runner ahead, or share one between files.
     pub fn takes_shortcuts(&self) -> bool {
         !self.settings.no_shortcuts
     }
 
-    /// Tries the sandbox on another core meanwhile. If that fails, whoever needs it next is told.
+    /// Does `work` while another thread starts the sandbox. If that fails, the next call of `sandbox` reports why.
     pub fn while_starting<T>(&self, work: impl FnOnce() -> T) -> T {
+        let span = tracing::Span::current();
         std::thread::scope(|scope| {
-            scope.spawn(|| self.sandbox().is_ok());
+            scope.spawn(|| {
+                let _entered = span.enter();
+                let _ = self.sandbox();
+            });
             work()
         })
     }
 
+    /// The sandbox, which the first call starts. After a failure, the next call tries again.
     pub fn sandbox(&self) -> Result<&Sandbox> {
-        let _starting = self.starting.lock().expect("no holder panics");
+        let _start_lock = self.sandbox_start_lock.lock().expect("no holder panics");
         if let Some(sandbox) = self.sandbox.get() {
             return Ok(sandbox);
         }

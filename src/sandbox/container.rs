@@ -1,4 +1,4 @@
-//! Isolation by Docker or Podman, for machines that forbid user namespaces. The image holds only links:
+//! Isolation by Docker or Podman, for machines that forbid user namespaces. The container image holds only links:
 //! all the software is mounted from the cache, as it is for bubblewrap.
 
 use std::io::Write;
@@ -8,15 +8,18 @@ use std::process::{Child, Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 
-use super::stage::{self, Stage};
-use super::{Job, Streams, WORKSPACE, unprivileged};
+use super::host::find_program;
+use super::job::{Job, Streams, WORKSPACE};
+use super::layout::{EMPTY_FILE, Layout};
+use super::system::{self, HOST_NAME};
+use super::unprivileged;
 use crate::record::Digest;
 use crate::store::{Cache, files};
 use crate::text::tail;
-use crate::toolchain::BASE;
+use crate::toolchain::{BASE, output_logging_stderr, program_error};
 use crate::tree::{File, Mode, Tree, archive};
 
-#[derive(Clone)]
+/// A container engine that answers, and has our image.
 pub struct Engine {
     pub name: &'static str,
     program: PathBuf,
@@ -24,146 +27,182 @@ pub struct Engine {
     is_podman: bool,
     /// Rootless Docker maps us to the container's root, and nobody else to us.
     is_rootless_docker: bool,
-    /// Without control groups of its own, an engine cannot cap memory or processes.
-    pub can_limit: bool,
+    /// Without control groups of its own, an engine cannot limit memory or processes.
+    pub has_cgroups: bool,
 }
 
 impl Engine {
+    /// Finds the engine called `name`, asks what it can do, and imports our image if it lacks that.
     pub fn prepare(name: &'static str, cache: &Cache) -> Result<Self> {
-        let program = super::find_program(name).with_context(|| format!("{name} is not installed"))?;
-        let links: Tree = stage::links()
-            .into_iter()
-            .map(|(link, target)| (link[1..].to_owned(), File::new(Mode::Link, target.into_bytes())))
-            .collect();
-        let image = format!("localhost/auraforge:{}", links.digest().short());
-        let ask = |arguments: &[&str]| {
-            let output = Command::new(&program)
-                .args(arguments)
-                .stdin(Stdio::null())
-                .output()
-                .with_context(|| format!("cannot start {name}"))?;
-            ensure!(output.status.success(), "{name} failed: {}", tail(&output.stderr, 2));
-            Ok(String::from_utf8_lossy(&output.stdout).into_owned())
-        };
-        let facts = ask(&["info", "--format", "{{json .}}"])?;
-        if ask(&["image", "inspect", &image]).is_err() {
-            let scratch = cache.scratch()?;
-            let file = scratch.path().join("image.tar");
-            archive::write_tar(&links, std::fs::File::create(&file)?)?;
-            ask(&["import", &file.to_string_lossy(), &image])?;
-        }
-        // `docker` is sometimes Podman under another name.
-        let is_podman = facts.contains("buildahVersion");
-        let facts: serde_json::Value = serde_json::from_str(&facts).unwrap_or_default();
-        let is_rootless_docker = facts["SecurityOptions"].to_string().contains("rootless");
-        let host = &facts["host"];
+        let program = find_program(name).with_context(|| format!("{name} is not installed"))?;
+        let info_text = run_engine(name, &program, &["info", "--format", "{{json .}}"])?;
+        let image = import_image(name, &program, cache)?;
+        let info: serde_json::Value = serde_json::from_str(&info_text).unwrap_or_default();
+        let host = &info["host"];
         let is_rootless_on_version_1 = host["security"]["rootless"] == true && host["cgroupVersion"] == "v1";
         Ok(Self {
             name,
             program,
             image,
-            is_podman,
-            is_rootless_docker,
-            can_limit: !is_rootless_on_version_1 && facts["MemoryLimit"] != false,
+            // `docker` is sometimes Podman under another name.
+            is_podman: info_text.contains("buildahVersion"),
+            is_rootless_docker: info["SecurityOptions"].to_string().contains("rootless"),
+            has_cgroups: !is_rootless_on_version_1 && info["MemoryLimit"] != false,
         })
     }
 
+    /// The user and group that a job runs as, seen from inside its container.
     pub fn user(&self) -> (u32, u32) {
         if self.is_rootless_docker { (0, 0) } else { unprivileged::sandbox_user() }
     }
 
-    pub fn command(&self, job: &Job, stage: &Stage) -> Result<(Command, Undertaker)> {
-        let name = format!("auraforge-{}", Digest::of_value(&stage.folder()).short());
-        let (user, group) = self.user();
+    /// The command that runs `job` in a new container. Call `start_remover` before starting it.
+    pub fn command(&self, job: &Job, layout: &Layout) -> Result<Command> {
         let mut command = Command::new(&self.program);
-        command.args([
-            "run",
-            "--name",
-            &name,
-            "--read-only",
-            "--cap-drop=ALL",
-            "--security-opt=no-new-privileges",
-            "--log-driver=none",
-        ]);
-        command
-            .args(["--security-opt=label=disable", "--hostname", stage::HOST_NAME, "--workdir", WORKSPACE])
-            .arg(format!("--user={user}:{group}"));
         // Podman's monitor drops a file in its working folder when memory runs out.
-        command.arg("--rm").current_dir(stage.folder());
-        command.args((!job.network).then_some("--network=none"));
+        command.current_dir(layout.folder());
+        command.args(["run", "--name", &container_name(layout)]);
+        self.add_isolation_options(&mut command, job);
+        if job.streams != Streams::Captured {
+            command.arg("--interactive");
+        }
+        if job.streams == Streams::Terminal {
+            command.arg("--tty");
+        }
+        add_file_system_options(&mut command, job, layout)?;
+        command.arg(&self.image);
+        // `env -i` drops the variables that the engine adds, the user's proxy credentials among them.
+        command.args([&format!("{BASE}/bin/env"), "-i"]);
+        for (name, value) in &layout.variables {
+            command.arg(format!("{name}={value}"));
+        }
+        command.args(&layout.command);
+        Ok(command)
+    }
+
+    fn add_isolation_options(&self, command: &mut Command, job: &Job) {
+        let (user, group) = self.user();
+        command.args(["--read-only", "--cap-drop=ALL", "--security-opt=no-new-privileges", "--log-driver=none"]);
+        command.args(["--security-opt=label=disable", "--hostname", HOST_NAME, "--workdir", WORKSPACE]);
+        command.arg(format!("--user={user}:{group}"));
+        command.arg("--rm");
+        if !job.network {
+            command.arg("--network=none");
+        }
         if self.is_podman {
-            command
-                .args(["--http-proxy=false", "--read-only-tmpfs=false"])
-                .args((!unprivileged::is_root()).then_some("--userns=keep-id"));
-        }
-        if self.can_limit {
-            let memory = job.limits.memory_mib;
-            command.args([
-                format!("--memory={memory}m"),
-                format!("--memory-swap={memory}m"),
-                format!("--pids-limit={}", job.limits.processes),
-            ]);
-        }
-        command
-            .args((job.streams != Streams::Captured).then_some("--interactive"))
-            .args((job.streams == Streams::Terminal).then_some("--tty"));
-        for mount in &stage.mounts {
-            // The engine wants /etc for files of its own, so ours go in one by one.
-            let parts = if mount.target == "/etc" { files::names_in(&mount.source)? } else { Vec::new() };
-            let parts = parts.iter().filter(|name| !job.network || !["hosts", "resolv.conf"].contains(&name.as_str()));
-            let whole = (mount.target != "/etc").then(|| (mount.source.clone(), mount.target.clone()));
-            for (source, target) in parts.map(|name| (mount.source.join(name), format!("/etc/{name}"))).chain(whole) {
-                command.arg(volume(&source, &target, mount.writable)?);
+            command.args(["--http-proxy=false", "--read-only-tmpfs=false"]);
+            if !unprivileged::is_root() {
+                command.arg("--userns=keep-id");
             }
         }
-        for path in &job.image.hidden {
-            command.arg(volume(&stage.folder().join(stage::EMPTY), path, false)?);
+        if self.has_cgroups {
+            command.arg(format!("--memory={}m", job.limits.memory_mib));
+            command.arg(format!("--memory-swap={}m", job.limits.memory_mib));
+            command.arg(format!("--pids-limit={}", job.limits.processes));
         }
-        for (folder, bytes) in &stage.scratch {
-            command.arg(if *folder == "/dev/shm" {
-                format!("--shm-size={bytes}")
-            } else {
-                format!("--tmpfs={folder}:rw,exec,mode=1777,size={bytes}")
-            });
+    }
+
+    /// Starts the process that will remove the container of `layout`.
+    pub fn start_remover(&self, layout: &Layout) -> Result<ContainerRemover> {
+        // The script's arguments are the removal command. If it reads no word, we were killed, perhaps while the
+        // container was still being made, so it then tries a second time.
+        const SCRIPT: &str = r#"read -r word; [ "$word" = gone ] && exit; "$@"; [ -n "$word" ] || { sleep 2; "$@"; }"#;
+        let mut command = Command::new("/bin/sh");
+        command.args(["-c", SCRIPT, "container-remover"]);
+        command.arg(&self.program).args(["rm", "--force"]);
+        if self.is_podman {
+            command.arg("--time=0");
         }
-        // The engine adds variables of its own, the user's proxy credentials among them.
-        command
-            .args([&self.image, &format!("{BASE}/bin/env"), "-i"])
-            .args(stage.variables.iter().map(|(name, value)| format!("{name}={value}")));
-        command.args(&stage.command);
-        Ok((command, Undertaker::hire(&self.program, self.is_podman, &name)?))
+        command.arg(container_name(layout));
+        command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+        // In a process group of its own, the remover survives the user's Ctrl-C.
+        command.process_group(0);
+        let shell = command.spawn().context("cannot start /bin/sh")?;
+        Ok(ContainerRemover { shell })
     }
 }
 
-fn volume(source: &Path, target: &str, writable: bool) -> Result<String> {
+/// Runs one of the engine's own commands, and returns what it printed.
+fn run_engine(name: &str, program: &Path, arguments: &[&str]) -> Result<String> {
+    let mut command = Command::new(program);
+    command.args(arguments).stdin(Stdio::null());
+    let output = output_logging_stderr(&mut command).with_context(|| format!("cannot start {name}"))?;
+    if !output.status.success() {
+        return Err(program_error(format!("{name} failed: {}", tail(&output.stderr, 2))));
+    }
+    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+}
+
+/// Sees that the engine has our image, and returns the image's name.
+fn import_image(name: &str, program: &Path, cache: &Cache) -> Result<String> {
+    let links: Tree = system::links()
+        .into_iter()
+        .map(|(link, target)| (link[1..].to_owned(), File::new(Mode::Link, target.into_bytes())))
+        .collect();
+    let image = format!("localhost/auraforge:{}", links.digest().short());
+    if run_engine(name, program, &["image", "inspect", &image]).is_err() {
+        let scratch = cache.scratch()?;
+        let tar_file = scratch.path().join("image.tar");
+        archive::write_tar(&links, std::fs::File::create(&tar_file)?)?;
+        run_engine(name, program, &["import", &tar_file.to_string_lossy(), &image])?;
+    }
+    Ok(image)
+}
+
+fn container_name(layout: &Layout) -> String {
+    format!("auraforge-{}", Digest::of_value(&layout.folder()).short())
+}
+
+fn add_file_system_options(command: &mut Command, job: &Job, layout: &Layout) -> Result<()> {
+    for mount in &layout.mounts {
+        if mount.target != "/etc" {
+            command.arg(volume_option(&mount.source, &mount.target, mount.writable)?);
+            continue;
+        }
+        // The engine wants /etc for files of its own, so ours go in one by one.
+        for name in files::names_in(&mount.source)? {
+            let engine_supplies_it = job.network && (name == "hosts" || name == "resolv.conf");
+            if !engine_supplies_it {
+                command.arg(volume_option(&mount.source.join(&name), &format!("/etc/{name}"), mount.writable)?);
+            }
+        }
+    }
+    for path in &job.image.hidden {
+        command.arg(volume_option(&layout.folder().join(EMPTY_FILE), path, false)?);
+    }
+    for tmpfs in &layout.tmpfs_mounts {
+        if tmpfs.target == "/dev/shm" {
+            command.arg(format!("--shm-size={}", tmpfs.max_bytes));
+        } else {
+            command.arg(format!("--tmpfs={}:rw,exec,mode=1777,size={}", tmpfs.target, tmpfs.max_bytes));
+        }
+    }
+    Ok(())
+}
+
+fn volume_option(source: &Path, target: &str, writable: bool) -> Result<String> {
     let source = source.to_string_lossy();
     ensure!(
         !source.contains(':') && !target.contains(':'),
         "a container cannot mount {source}, since the path has a colon in it"
     );
-    Ok(format!("--volume={source}:{target}:{}", if writable { "rw" } else { "ro" }))
+    let access = if writable { "rw" } else { "ro" };
+    Ok(format!("--volume={source}:{target}:{access}"))
 }
 
-/// A container outlives its client. This process removes it when our end of a pipe closes, however we end.
-pub struct Undertaker(Child);
+/// A process that removes a container when our end of its pipe closes, even if we are killed. It is needed because a
+/// container outlives the client that started it.
+pub struct ContainerRemover {
+    shell: Child,
+}
 
-impl Undertaker {
-    fn hire(program: &Path, is_podman: bool, name: &str) -> Result<Self> {
-        // With no word from us we were killed, perhaps while the container was still being made: so it looks twice.
-        const SCRIPT: &str = r#"read -r word; [ "$word" = gone ] && exit; "$@"; [ -n "$word" ] || { sleep 2; "$@"; }"#;
-        let mut command = Command::new("/bin/sh");
-        command
-            .args(["-c", SCRIPT, "undertaker"])
-            .arg(program)
-            .args(["rm", "--force"])
-            .args(is_podman.then_some("--time=0"))
-            .arg(name);
-        command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).process_group(0);
-        Ok(Self(command.spawn().context("cannot start /bin/sh")?))
-    }
-
-    pub fn finish(mut self, is_gone: bool) {
-        let _ = self.0.stdin.take().map(|mut pipe| pipe.write_all(if is_gone { b"gone\n" } else { b"remove\n" }));
-        let _ = self.0.wait();
+impl ContainerRemover {
+    /// Waits until the container is removed. One that `has_exited` has removed itself already.
+    pub fn finish(mut self, has_exited: bool) {
+        let word = if has_exited { "gone\n" } else { "remove\n" };
+        if let Some(mut pipe) = self.shell.stdin.take() {
+            let _ = pipe.write_all(word.as_bytes());
+        }
+        let _ = self.shell.wait();
     }
 }

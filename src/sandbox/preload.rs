@@ -1,181 +1,254 @@
-//! A runner that is loaded once, and forks into a new sandbox for each job.
+//! Runs jobs in a test runner that is loaded once, and forks into a new sandbox for each job.
 //!
-//! It lives in a sandbox itself, and never sees a job: we hand it descriptors, which only its fork reads. The fork takes
-//! new namespaces of every kind and empty writable folders, so one job leaves nothing for the next. A runner serves one job
-//! at a time, and is ended after any job that did not end by itself.
+//! The runner lives in a sandbox itself, and never sees a job: we hand it descriptors, which only its fork reads. The
+//! fork takes new namespaces of every kind and empty writable folders, so one job leaves nothing for the next. A runner
+//! serves one job at a time, and is ended after any job that did not end by itself.
+//!
+//! The runner's standard input is a socket. It writes one byte there when it has loaded. For each job it then receives
+//! a message with descriptors (see `Runner::start_job`), and answers with one byte: the job's exit status.
 
 use std::collections::VecDeque;
 use std::fs::File;
-use std::io::{BufWriter, Read, Seek};
-use std::os::fd::{AsFd, AsRawFd, FromRawFd, OwnedFd, RawFd};
+use std::io::{self, BufWriter, IoSlice, Read, Seek};
+use std::mem::MaybeUninit;
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
-use std::process::Stdio;
+use std::process::{Command, Stdio};
 use std::sync::{Mutex, mpsc};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
+use rustix::fs::{MemfdFlags, memfd_create};
+use rustix::net::{SendAncillaryBuffer, SendAncillaryMessage, SendFlags, sendmsg};
+use rustix::process::Resource;
 use serde_json::json;
 
+use super::backend::Backend;
 use super::cgroup::Cgroup;
-use super::stage::{self, Stage};
-use super::supervise::{self, Process, Running};
-use super::{Backend, End, Finished, Image, Job, Sandbox, WORKSPACE, Watcher, Workspace, limit_shown, unprivileged};
+use super::finished::Finished;
+use super::host::counts_processes_by_namespace;
+use super::job::{Image, Job, WORKSPACE, Watcher, Workspace, bytes_in_mib};
+use super::layout::{Layout, unpacked_bytes};
+use super::process::{Process, SandboxProcess, poll_readable};
+use super::supervise::{self, Channels};
+use super::system::HOME;
+use super::unprivileged::give_stream;
 use crate::record::{Digest, Limits};
+use crate::store::Cache;
+use crate::toolchain::log_command;
 use crate::tree::{Tree, archive};
 
-const LOADING_TIME: Duration = Duration::from_secs(120);
-/// Each holds an interpreter, a tree and a few descriptors.
-const MOST_IDLE: usize = 32;
+const LOADING_TIME_LIMIT: Duration = Duration::from_secs(120);
+/// Each idle runner holds an interpreter, a tree and a few descriptors.
+const MAX_IDLE_RUNNERS: usize = 32;
+const MAX_DESCRIPTORS_PER_MESSAGE: usize = 28;
 
-/// How to start a runner. Every fork can read all of it, so it holds nothing that a solver may not see.
+/// How to start a runner. Every fork can read all of this, so it holds nothing that a solver may not see.
 pub struct Preload {
+    /// Jobs whose preloads have the same key share runners.
     pub key: Digest,
+    /// The runner's workspace while it loads.
     pub tree: Tree,
     pub command: Vec<String>,
+    /// As in `Job::files`.
     pub files: Vec<(String, Vec<u8>)>,
 }
 
-/// Idle runners, the most recently used last.
+/// The loaded runners that have no job at present.
 #[derive(Default)]
-pub struct Pool(Mutex<VecDeque<(Digest, Loaded)>>);
-
-struct Loaded {
-    _running: Running,
-    control: UnixStream,
-    _cgroup: Option<Cgroup>,
-    _stage: Stage,
-    /// A sandbox dies with the thread that started it, so that thread waits until this is dropped.
-    _parent: mpsc::Sender<()>,
-    status: Option<i32>,
+pub struct RunnerPool {
+    /// The most recently used is last.
+    idle: Mutex<VecDeque<Runner>>,
 }
 
-impl Process for Loaded {
-    fn exit_signal(&self) -> RawFd {
-        self.control.as_raw_fd()
-    }
-
-    fn status(&mut self) -> Result<Option<i32>> {
-        if self.status.is_none() && supervise::readable([self.control.as_raw_fd()], 0) == [true] {
-            let mut status = [0];
-            self.control.read_exact(&mut status).context("the preloaded runner has died")?;
-            self.status = Some(status[0].into());
-        }
-        Ok(self.status)
-    }
-}
-
-impl Sandbox {
-    pub fn can_preload(&self) -> bool {
-        matches!(self.backend, Backend::Bubblewrap(..))
-    }
-
-    /// As `watch`, for a job on a fresh tree whose command the runner knows how to stand in for.
-    pub fn watch_preloaded(&self, preload: &Preload, job: &Job, watcher: Watcher) -> Result<Finished> {
-        let (Pool(pool), Workspace::Fresh(tree)) = (&self.preloaded, job.workspace) else {
-            return self.watch(job, watcher);
+impl RunnerPool {
+    /// Runs `job` on a copy of `tree` in a fork of a runner, which is loaded first if none is idle.
+    pub fn run(
+        &self,
+        backend: &Backend,
+        cache: &Cache,
+        preload: &Preload,
+        job: &Job,
+        tree: &Tree,
+        watcher: Watcher,
+    ) -> Result<Finished> {
+        let mut runner = match self.take(preload.key) {
+            Some(runner) => runner,
+            None => Runner::load(backend, cache, preload, job.image, job.limits)?,
         };
-        let idle = {
-            let mut pool = pool.lock().expect("no holder panics");
-            pool.iter().rposition(|(key, _)| *key == preload.key).and_then(|place| pool.remove(place))
-        };
-        let mut loaded = idle.map_or_else(|| self.load(preload, job.image, job.limits), |(_, loaded)| Ok(loaded))?;
-        let cgroup = self.cgroup(&job.limits)?;
-        let ((events, events_end), (output, output_end)) = (std::io::pipe()?, std::io::pipe()?);
-        [events_end.as_fd(), output_end.as_fd()].into_iter().try_for_each(unprivileged::give_stream)?;
-        let order = in_memory(|file| Ok(serde_json::to_writer(file, &order_for(job, tree, cgroup.is_some()))?))?;
-        let packed = in_memory(|file| archive::write_tar(tree, file))?;
-        let doors = cgroup.iter().map(Cgroup::doors).collect::<std::io::Result<Vec<_>>>()?;
-        let own = [order.as_raw_fd(), packed.as_raw_fd(), output_end.as_raw_fd(), events_end.as_raw_fd()];
-        send(&loaded.control, &Vec::from_iter(own.into_iter().chain(doors.iter().flatten().map(File::as_raw_fd))))?;
-        drop((order, packed, output_end));
+        let cgroup = backend.create_cgroup(&job.limits)?;
+        // We keep `events_writer` open, as we do a named pipe, so that the events never reach their end.
+        let (events_reader, events_writer) = io::pipe()?;
+        let (output_reader, output_writer) = io::pipe()?;
+        runner.start_job(job, tree, output_writer.as_fd(), events_writer.as_fd(), cgroup.as_ref())?;
+        drop(output_writer);
 
-        let [events, output] = [events, output].map(|reader| File::from(OwnedFd::from(reader)));
-        let finished = supervise::follow(&mut loaded, job, (&events, Some(output)), None, watcher);
-        if finished.as_ref().is_ok_and(|finished| matches!(finished.end, End::Exited(_))) {
-            let mut pool = pool.lock().expect("no holder panics");
-            pool.push_back((preload.key, Loaded { status: None, ..loaded }));
-            let excess = pool.len().saturating_sub(MOST_IDLE);
-            pool.drain(..excess);
+        let events = File::from(OwnedFd::from(events_reader));
+        let channels = Channels { events: &events, output: Some(output_reader), terminal: None };
+        let finished = supervise::follow(&mut runner, job, channels, watcher);
+        if finished.as_ref().is_ok_and(Finished::has_exited) {
+            self.put_back(runner);
         } else {
-            drop(loaded);
+            // Ending the runner is what ends the job. That must happen before the job's control group is removed.
+            drop(runner);
         }
-        let finished = finished?;
-        Ok(Finished {
-            limit: cgroup.and_then(|cgroup| cgroup.limit_reached()).or_else(|| limit_shown(&finished)),
-            ..finished
+        Ok(finished?.with_limit(cgroup.and_then(|cgroup| cgroup.limit_reached())))
+    }
+
+    fn take(&self, key: Digest) -> Option<Runner> {
+        let mut idle = self.idle.lock().expect("no holder panics");
+        let index = idle.iter().rposition(|runner| runner.key == key)?;
+        idle.remove(index)
+    }
+
+    fn put_back(&self, mut runner: Runner) {
+        runner.job_status = None;
+        let mut idle = self.idle.lock().expect("no holder panics");
+        idle.push_back(runner);
+        while idle.len() > MAX_IDLE_RUNNERS {
+            idle.pop_front();
+        }
+    }
+}
+
+/// A loaded runner. Fields are dropped in order, so its process ends before its control group and files are removed.
+struct Runner {
+    key: Digest,
+    _process: SandboxProcess,
+    socket: UnixStream,
+    _cgroup: Option<Cgroup>,
+    _layout: Layout,
+    /// The thread that started the process waits until this is dropped.
+    _keeps_parent_thread: mpsc::Sender<()>,
+    /// The exit status of the present job, once the runner has reported it.
+    job_status: Option<i32>,
+}
+
+impl Runner {
+    fn load(backend: &Backend, cache: &Cache, preload: &Preload, image: &Image, limits: Limits) -> Result<Self> {
+        let Backend::Bubblewrap { bubblewrap, .. } = backend else {
+            bail!("only bubblewrap can preload a runner");
+        };
+        let mut job = Job::new(image, Workspace::Fresh(&preload.tree), &preload.command);
+        job.files = preload.files.clone();
+        job.limits = limits;
+        job.makes_sandboxes = true;
+        let layout = backend.lay_out(cache, &job)?;
+        let cgroup = backend.create_cgroup(&limits)?;
+        let mut command = bubblewrap.command(&job, &layout, cgroup.as_ref())?;
+        let (mut socket, runner_socket) = UnixStream::pair()?;
+        command.stdin(OwnedFd::from(runner_socket)).stdout(Stdio::null()).stderr(Stdio::null());
+
+        let started = Instant::now();
+        let (keeps_parent_thread, runner_dropped) = mpsc::channel();
+        let process = start_in_own_thread(command, runner_dropped)?;
+        socket.set_read_timeout(Some(LOADING_TIME_LIMIT))?;
+        let loaded = socket.read_exact(&mut [0]);
+        let ending = if loaded.is_ok() { "loaded in a sandbox, and waiting for jobs" } else { "failed to load" };
+        log_command(&shell_words::join(&preload.command), ending, started, b"");
+        loaded.context("the runner could not be loaded ahead")?;
+        Ok(Self {
+            key: preload.key,
+            _process: process,
+            socket,
+            _cgroup: cgroup,
+            _layout: layout,
+            _keeps_parent_thread: keeps_parent_thread,
+            job_status: None,
         })
     }
 
-    fn load(&self, preload: &Preload, image: &Image, limits: Limits) -> Result<Loaded> {
-        let Backend::Bubblewrap(bubblewrap, _) = &self.backend else {
-            anyhow::bail!("only bubblewrap can preload a runner")
+    fn start_job(
+        &self,
+        job: &Job,
+        tree: &Tree,
+        output: BorrowedFd,
+        events: BorrowedFd,
+        cgroup: Option<&Cgroup>,
+    ) -> Result<()> {
+        give_stream(events)?;
+        give_stream(output)?;
+        let description = describe_job(job, tree, cgroup.is_some());
+        let description_file = file_in_memory(|file| Ok(serde_json::to_writer(file, &description)?))?;
+        let tar_file = file_in_memory(|file| archive::write_tar(tree, file))?;
+        let membership_files = match cgroup {
+            Some(cgroup) => cgroup.open_membership_files()?,
+            None => Vec::new(),
         };
-        let mut job = Job::new(image, Workspace::Fresh(&preload.tree), &preload.command);
-        (job.files, job.limits, job.makes_sandboxes) = (preload.files.clone(), limits, true);
-        let (stage, cgroup) = (Stage::set(&self.cache, &job, None, self.has_cgroups())?, self.cgroup(&limits)?);
-        let (mut command, (mut control, other_end)) =
-            (bubblewrap.command(&job, &stage, cgroup.as_ref())?, UnixStream::pair()?);
-        command.stdin(OwnedFd::from(other_end)).stdout(Stdio::null()).stderr(Stdio::null());
-        let ((started, start), (parent, until_dropped)) = (mpsc::channel(), mpsc::channel::<()>());
-        std::thread::Builder::new().spawn(move || {
-            let _ = started.send(Running::start(command, false));
-            let _ = until_dropped.recv();
-        })?;
-        let running = start.recv()??;
-        control.set_read_timeout(Some(LOADING_TIME))?;
-        control.read_exact(&mut [0]).context("the runner could not be loaded ahead")?;
-        Ok(Loaded { _running: running, control, _cgroup: cgroup, _stage: stage, _parent: parent, status: None })
+        // The runner's script relies on this order.
+        let mut descriptors = vec![description_file.as_fd(), tar_file.as_fd(), output, events];
+        descriptors.extend(membership_files.iter().map(AsFd::as_fd));
+        send_descriptors(&self.socket, &descriptors)
     }
 }
 
-/// What a stage would set up for the job.
-fn order_for(job: &Job, tree: &Tree, has_cgroup: bool) -> serde_json::Value {
-    let room = u64::from(job.limits.disk_mib) << 20;
-    let limits = [
-        (true, libc::RLIMIT_FSIZE, room),
-        (!has_cgroup, libc::RLIMIT_DATA, u64::from(job.limits.memory_mib) << 20),
-        (!has_cgroup && stage::counts_processes_by_namespace(), libc::RLIMIT_NPROC, job.limits.processes.into()),
+impl Process for Runner {
+    fn exit_notifier(&self) -> Option<BorrowedFd<'_>> {
+        Some(self.socket.as_fd())
+    }
+
+    fn status(&mut self) -> Result<Option<i32>> {
+        if self.job_status.is_none() && poll_readable([self.exit_notifier()], 0) == [true] {
+            let mut status = [0];
+            self.socket.read_exact(&mut status).context("the preloaded runner has died")?;
+            self.job_status = Some(status[0].into());
+        }
+        Ok(self.job_status)
+    }
+}
+
+/// A sandbox dies with the thread that started it, and a runner must outlive the thread that first needed it. So a new
+/// thread starts it, and stays until the sender of `runner_dropped` is gone.
+fn start_in_own_thread(command: Command, runner_dropped: mpsc::Receiver<()>) -> Result<SandboxProcess> {
+    let (result_sender, result_receiver) = mpsc::channel();
+    std::thread::Builder::new().spawn(move || {
+        let _ = result_sender.send(SandboxProcess::start(command, false));
+        let _ = runner_dropped.recv();
+    })?;
+    result_receiver.recv()?
+}
+
+/// Tells the runner's fork what a `Layout` would set up for the job.
+fn describe_job(job: &Job, tree: &Tree, has_cgroup: bool) -> serde_json::Value {
+    let disk_bytes = bytes_in_mib(job.limits.disk_mib);
+    let mut rlimits = vec![(Resource::Fsize as u32, disk_bytes)];
+    if !has_cgroup {
+        rlimits.push((Resource::Data as u32, bytes_in_mib(job.limits.memory_mib)));
+        if counts_processes_by_namespace() {
+            rlimits.push((Resource::Nproc as u32, job.limits.processes.into()));
+        }
+    }
+    let files: Vec<_> = job.files.iter().map(|(name, bytes)| (name, String::from_utf8_lossy(bytes))).collect();
+    let tmpfs_sizes = [
+        ("/dev/shm", disk_bytes),
+        ("/tmp", disk_bytes),
+        (HOME, disk_bytes),
+        (WORKSPACE, disk_bytes + unpacked_bytes(tree)),
     ];
     json!({
         "command": job.command,
         "variables": job.variables,
-        "files": Vec::from_iter(job.files.iter().map(|(name, bytes)| (name, String::from_utf8_lossy(bytes)))),
-        "folders": [("/dev/shm", room), ("/tmp", room), (stage::HOME, room), (WORKSPACE, room + stage::room_for(tree))],
-        "limits": Vec::from_iter(limits.into_iter().filter(|(applies, ..)| *applies).map(|(_, resource, most)| (resource, most))),
+        "files": files,
+        "folders": tmpfs_sizes,
+        "limits": rlimits,
     })
 }
 
-fn in_memory(fill: impl FnOnce(BufWriter<&File>) -> std::io::Result<()>) -> Result<File> {
-    // SAFETY: on success the call returns a descriptor that nothing else owns.
-    let mut file = unsafe {
-        let descriptor = libc::memfd_create(c"job".as_ptr(), libc::MFD_CLOEXEC);
-        ensure!(descriptor >= 0, "cannot make a file in memory: {}", std::io::Error::last_os_error());
-        File::from_raw_fd(descriptor)
-    };
-    fill(BufWriter::with_capacity(1 << 16, &file))?;
+/// A nameless file with what `write` puts in it, ready to be read from its start.
+fn file_in_memory(write: impl FnOnce(BufWriter<&File>) -> io::Result<()>) -> Result<File> {
+    let descriptor = memfd_create(c"job", MemfdFlags::CLOEXEC).map_err(io::Error::from);
+    let mut file = File::from(descriptor.context("cannot make a file in memory")?);
+    write(BufWriter::with_capacity(64 << 10, &file))?;
     file.rewind()?;
     Ok(file)
 }
 
-fn send(socket: &UnixStream, descriptors: &[RawFd]) -> Result<()> {
-    let (mut byte, mut room, length) = ([0u8], [0u64; 16], size_of_val(descriptors) as u32);
-    let mut data = libc::iovec { iov_base: byte.as_mut_ptr().cast(), iov_len: 1 };
-    // SAFETY: the buffers outlive the call, and `room` is aligned for a header and checked to hold the descriptors.
-    let sent = unsafe {
-        ensure!(libc::CMSG_SPACE(length) as usize <= size_of_val(&room), "too many descriptors");
-        let mut message: libc::msghdr = std::mem::zeroed();
-        (message.msg_iov, message.msg_iovlen) = (&raw mut data, 1);
-        (message.msg_control, message.msg_controllen) = (room.as_mut_ptr().cast(), libc::CMSG_SPACE(length) as _);
-        let header = &mut *libc::CMSG_FIRSTHDR(&message);
-        (header.cmsg_level, header.cmsg_type, header.cmsg_len) =
-            (libc::SOL_SOCKET, libc::SCM_RIGHTS, libc::CMSG_LEN(length) as _);
-        std::ptr::copy_nonoverlapping(
-            descriptors.as_ptr(),
-            libc::CMSG_DATA(libc::CMSG_FIRSTHDR(&message)).cast(),
-            descriptors.len(),
-        );
-        libc::sendmsg(socket.as_raw_fd(), &message, libc::MSG_NOSIGNAL)
-    };
-    ensure!(sent == 1, "the preloaded runner has died: {}", std::io::Error::last_os_error());
+fn send_descriptors(socket: &UnixStream, descriptors: &[BorrowedFd]) -> Result<()> {
+    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(MAX_DESCRIPTORS_PER_MESSAGE))];
+    let mut control = SendAncillaryBuffer::new(&mut space);
+    ensure!(control.push(SendAncillaryMessage::ScmRights(descriptors)), "too many descriptors");
+    // Descriptors can only travel with at least one byte of data.
+    let sent = sendmsg(socket, &[IoSlice::new(&[0])], &mut control, SendFlags::NOSIGNAL).map_err(io::Error::from);
+    ensure!(sent.context("the preloaded runner has died")? == 1, "the preloaded runner has died");
     Ok(())
 }

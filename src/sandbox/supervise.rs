@@ -1,196 +1,194 @@
-//! Starts a sandbox, listens to it, keeps its time, and leaves no process behind.
+//! Follows a sandboxed command to its end: passes on its events, collects its output, and enforces its deadlines.
 
-use std::collections::VecDeque;
 use std::fs::File;
-use std::io::Read;
-use std::os::fd::{AsFd, AsRawFd, FromRawFd, OwnedFd, RawFd};
-use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::process::{Child, Command, Stdio};
+use std::io::{PipeReader, Read};
+use std::os::fd::AsFd;
+use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail};
+use anyhow::Result;
 
-use super::stage::READY;
+use super::finished::{End, Finished};
+use super::job::{Job, Streams, Watcher, bytes_in_mib};
+use super::layout::READY_EVENT;
+use super::output_log::OutputLog;
+use super::process::{Process, SandboxProcess, poll_readable};
 use super::terminal::Terminal;
-use super::unprivileged::{checked, give_stream};
-use super::{End, Finished, Job, Streams, Watcher};
+use super::unprivileged::give_stream;
 use crate::text::tail;
-use crate::toolchain::die_with_us;
+use crate::toolchain::{log_command, program_error};
 
-const START_LIMIT: Duration = Duration::from_secs(300);
-const KEPT_LOG_BYTES: usize = 512 << 10;
-const LONGEST_EVENT: usize = 1 << 20;
+/// How long a sandbox may take to set itself up.
+const SET_UP_TIME_LIMIT: Duration = Duration::from_secs(300);
+/// How often deadlines are checked while the command is silent.
+const POLL_MILLISECONDS: u16 = 50;
+const READ_BUFFER_BYTES: usize = 64 << 10;
+/// An unfinished line of events is dropped once it is longer than this.
+const MAX_EVENT_BYTES: usize = 1 << 20;
 
-/// A sandboxed command under way. Dropping it ends all its processes.
-pub trait Process {
-    /// Becomes readable on exit. Old kernels have none, and then the poll's timeout serves.
-    fn exit_signal(&self) -> RawFd;
-    fn status(&mut self) -> Result<Option<i32>>;
+/// Our ends of what connects us to a sandbox.
+pub struct Channels<'a> {
+    pub events: &'a File,
+    /// Both output streams, if they are captured and still open.
+    pub output: Option<PipeReader>,
+    pub terminal: Option<&'a Terminal>,
 }
 
+/// Starts `command`, which makes the sandbox for `job`, and follows it to its end.
 pub fn run(mut command: Command, job: &Job, events: &File, watcher: Watcher) -> Result<Finished> {
-    let (mut output, mut terminal) = (None, None);
+    let mut output = None;
+    // The terminal must be dropped after the process, since dropping it waits for the process's output to end.
+    let mut terminal = None;
     match job.streams {
         Streams::Captured => {
             let (reader, writer) = std::io::pipe()?;
             give_stream(writer.as_fd())?;
             command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
-            output = Some(File::from(OwnedFd::from(reader)));
+            output = Some(reader);
         }
         Streams::Terminal => terminal = Some(Terminal::attach(&mut command)?),
         Streams::Inherited => {}
     }
-    let mut running = Running::start(command, terminal.is_some())?;
-    follow(&mut running, job, (events, output), terminal.as_ref(), watcher)
+    let mut process = SandboxProcess::start(command, terminal.is_some())?;
+    let channels = Channels { events, output, terminal: terminal.as_ref() };
+    follow(&mut process, job, channels, watcher)
 }
 
-pub fn follow(
-    running: &mut dyn Process,
-    job: &Job,
-    (mut events, mut output): (&File, Option<File>),
-    terminal: Option<&Terminal>,
-    watcher: Watcher,
-) -> Result<Finished> {
-    let (mut log, mut pending) = (Log::default(), Vec::new());
-    let (mut started, mut deadline) = (None, Some(Instant::now() + START_LIMIT));
-    let mut buffer = vec![0; 64 << 10];
-    let (mut status, mut written) = (None, 0);
-    let end = loop {
-        // Once it has exited, we only drain what is already there: a stray process may hold the pipe open.
-        let wait = if status.is_some() { 0 } else { 50 };
-        let descriptors = [events.as_raw_fd(), output.as_ref().map_or(-1, File::as_raw_fd), running.exit_signal()];
-        let [has_events, has_output, _] = readable(descriptors, wait);
-        if has_events {
-            let length = events.read(&mut buffer)?;
-            written += length;
-            pending.extend(&buffer[..length]);
-            let complete = pending.iter().rposition(|byte| *byte == b'\n').map_or(0, |last| last + 1);
-            for line in pending[..complete].split_inclusive(|byte| *byte == b'\n').map(<[u8]>::trim_ascii_end) {
-                if started.is_none() && line == READY.as_bytes() {
-                    started = Some(Instant::now());
-                    deadline = job.first_event_limit.map(|patience| Instant::now() + patience);
-                } else if let Some(patience) = watcher(line) {
-                    deadline = Some(Instant::now() + patience);
-                }
-            }
-            pending.drain(..if pending.len() - complete > LONGEST_EVENT { pending.len() } else { complete });
-        }
-        if has_output {
-            match output.as_mut().map_or(Ok(0), |output| output.read(&mut buffer))? {
-                0 => output = None,
-                length => {
-                    written += length;
-                    log.add(&buffer[..length]);
-                }
-            }
-        }
-        if let Some(terminal) = terminal {
-            terminal.follow_size();
-        }
-        if written > (job.limits.output_mib as usize) << 20 {
-            break End::Flooded;
-        }
-        if let Some(code) = status.filter(|_| !has_events && !has_output) {
-            break End::Exited(code);
-        }
-        status = running.status()?;
-        if started.zip(job.time_limit).is_some_and(|(started, limit)| started.elapsed() > limit)
-            || (started.is_some() && job.should_stop.is_some_and(|should_stop| should_stop()))
-        {
-            break End::TimedOut;
-        }
-        if status.is_none() && deadline.is_some_and(|deadline| Instant::now() > deadline) {
-            break End::Stalled;
-        }
-    };
-    let log = log.into_bytes();
-    if started.is_none() {
-        bail!("the sandbox did not start: {}", if log.is_empty() { format!("{end:?}") } else { tail(&log, 3) });
+/// Returns when the command has exited or broken a limit. In the second case the caller ends it, by dropping `process`.
+pub fn follow(process: &mut dyn Process, job: &Job, channels: Channels, watcher: Watcher) -> Result<Finished> {
+    let started = Instant::now();
+    let mut supervisor = Supervisor::new(job, channels);
+    let end = supervisor.wait_for_end(process, watcher);
+    let log = supervisor.log.into_bytes();
+    // The job's own command is logged, since the backend's command line holds the environment variables.
+    log_command(&shell_words::join(&job.command), &describe_end(&end), started, &log);
+    let end = end?;
+    if supervisor.ready_at.is_none() {
+        let cause = if log.is_empty() { format!("{end:?}") } else { tail(&log, 3) };
+        return Err(program_error(format!("the sandbox did not start: {cause}")));
     }
     Ok(Finished { end, log, limit: None })
 }
 
-pub struct Running {
-    child: Child,
-    exit_signal: Option<OwnedFd>,
+fn describe_end(end: &Result<End>) -> String {
+    match end {
+        Ok(End::Exited(status)) => format!("exit {status} in a sandbox"),
+        Ok(End::TimedOut) => "stopped at its time limit".to_owned(),
+        Ok(End::Stalled) => "stopped for sending no event in time".to_owned(),
+        Ok(End::Flooded) => "stopped for writing too much".to_owned(),
+        Err(error) => format!("lost: {error:#}"),
+    }
 }
 
-impl Running {
-    pub fn start(mut command: Command, has_terminal: bool) -> Result<Self> {
-        // SAFETY: between fork and exec this makes only system calls.
-        unsafe {
-            command.pre_exec(move || {
-                // A session of its own: one group to kill, and no way to type into the user's terminal.
-                checked(libc::setsid())?;
-                if has_terminal {
-                    checked(libc::ioctl(0, libc::TIOCSCTTY, 0))?;
-                }
-                // Whatever our own parent left open must not leak in.
-                if libc::syscall(libc::SYS_close_range, 3, u32::MAX, libc::CLOSE_RANGE_CLOEXEC) != 0 {
-                    (3..1024).for_each(|descriptor| _ = libc::fcntl(descriptor, libc::F_SETFD, libc::FD_CLOEXEC));
-                }
-                Ok(())
-            });
+/// What is known so far about one running job.
+struct Supervisor<'a> {
+    job: &'a Job<'a>,
+    channels: Channels<'a>,
+    log: OutputLog,
+    /// The start of an event whose line has not ended yet.
+    partial_event: Vec<u8>,
+    /// Events and output together.
+    written_bytes: u64,
+    /// When the sandbox reported that it was set up. The job's time limit counts from then.
+    ready_at: Option<Instant>,
+    next_event_deadline: Option<Instant>,
+}
+
+impl<'a> Supervisor<'a> {
+    fn new(job: &'a Job<'a>, channels: Channels<'a>) -> Self {
+        Self {
+            job,
+            channels,
+            log: OutputLog::default(),
+            partial_event: Vec::new(),
+            written_bytes: 0,
+            ready_at: None,
+            next_event_deadline: Some(Instant::now() + SET_UP_TIME_LIMIT),
         }
-        die_with_us(&mut command);
-        let child = command.spawn().context("the sandbox did not start")?;
-        // SAFETY: on success the call returns a descriptor that nothing else owns.
-        let exit_signal = unsafe {
-            let descriptor = libc::syscall(libc::SYS_pidfd_open, child.id(), 0);
-            (descriptor >= 0).then(|| OwnedFd::from_raw_fd(descriptor as RawFd))
+    }
+
+    fn wait_for_end(&mut self, process: &mut dyn Process, watcher: Watcher) -> Result<End> {
+        let mut buffer = vec![0; READ_BUFFER_BYTES];
+        let mut exit_status = None;
+        loop {
+            // After the exit we only drain what is already there, since a stray process may hold a pipe open.
+            let wait_milliseconds = if exit_status.is_some() { 0 } else { POLL_MILLISECONDS };
+            let descriptors = [
+                Some(self.channels.events.as_fd()),
+                self.channels.output.as_ref().map(AsFd::as_fd),
+                process.exit_notifier(),
+            ];
+            let [has_events, has_output, _] = poll_readable(descriptors, wait_milliseconds);
+            if has_events {
+                self.read_events(&mut buffer, watcher)?;
+            }
+            if has_output {
+                self.read_output(&mut buffer)?;
+            }
+            if let Some(terminal) = self.channels.terminal {
+                terminal.copy_window_size();
+            }
+
+            if self.written_bytes > bytes_in_mib(self.job.limits.output_mib) {
+                return Ok(End::Flooded);
+            }
+            let is_drained = !has_events && !has_output;
+            if is_drained && let Some(status) = exit_status {
+                return Ok(End::Exited(status));
+            }
+            exit_status = process.status()?;
+            if self.is_out_of_time() {
+                return Ok(End::TimedOut);
+            }
+            if exit_status.is_none() && self.next_event_deadline.is_some_and(|deadline| Instant::now() > deadline) {
+                return Ok(End::Stalled);
+            }
+        }
+    }
+
+    fn read_events(&mut self, buffer: &mut [u8], watcher: Watcher) -> Result<()> {
+        let length = self.channels.events.read(buffer)?;
+        self.written_bytes += length as u64;
+        let mut unread = std::mem::take(&mut self.partial_event);
+        unread.extend_from_slice(&buffer[..length]);
+        let end_of_lines = unread.iter().rposition(|byte| *byte == b'\n').map_or(0, |newline| newline + 1);
+        for line in unread[..end_of_lines].split_inclusive(|byte| *byte == b'\n') {
+            self.handle_event(line.trim_ascii_end(), watcher);
+        }
+        unread.drain(..end_of_lines);
+        if unread.len() <= MAX_EVENT_BYTES {
+            self.partial_event = unread;
+        }
+        Ok(())
+    }
+
+    fn handle_event(&mut self, event: &[u8], watcher: Watcher) {
+        if self.ready_at.is_none() && event == READY_EVENT.as_bytes() {
+            self.ready_at = Some(Instant::now());
+            self.next_event_deadline = self.job.first_event_limit.map(|limit| Instant::now() + limit);
+        } else if let Some(time_for_next) = watcher(event) {
+            self.next_event_deadline = Some(Instant::now() + time_for_next);
+        }
+    }
+
+    fn read_output(&mut self, buffer: &mut [u8]) -> Result<()> {
+        let Some(output) = &mut self.channels.output else {
+            return Ok(());
         };
-        Ok(Self { child, exit_signal })
-    }
-}
-
-impl Process for Running {
-    fn exit_signal(&self) -> RawFd {
-        self.exit_signal.as_ref().map_or(-1, OwnedFd::as_raw_fd)
-    }
-
-    fn status(&mut self) -> Result<Option<i32>> {
-        Ok(self.child.try_wait()?.map(|status| status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0))))
-    }
-}
-
-impl Drop for Running {
-    fn drop(&mut self) {
-        // The group holds the namespace's first process, whose death takes every other with it.
-        // SAFETY: it has no preconditions.
-        unsafe { libc::kill(-(self.child.id() as libc::pid_t), libc::SIGKILL) };
-        let _ = self.child.wait();
-    }
-}
-
-pub fn readable<const N: usize>(descriptors: [RawFd; N], milliseconds: i32) -> [bool; N] {
-    let mut polled = descriptors.map(|fd| libc::pollfd { fd, events: libc::POLLIN, revents: 0 });
-    // SAFETY: the array outlives the call, and its length is given.
-    unsafe { libc::poll(polled.as_mut_ptr(), N as libc::nfds_t, milliseconds) };
-    polled.map(|entry| entry.revents != 0)
-}
-
-#[derive(Default)]
-struct Log {
-    start: Vec<u8>,
-    end: VecDeque<u8>,
-    dropped: usize,
-}
-
-impl Log {
-    fn add(&mut self, bytes: &[u8]) {
-        let (first, rest) = bytes.split_at(bytes.len().min(KEPT_LOG_BYTES - self.start.len()));
-        self.start.extend(first);
-        self.end.extend(rest);
-        let excess = self.end.len().saturating_sub(KEPT_LOG_BYTES);
-        self.end.drain(..excess);
-        self.dropped += excess;
-    }
-
-    fn into_bytes(mut self) -> Vec<u8> {
-        if self.dropped > 0 {
-            self.start.extend(format!("\n[{} bytes left out]\n", self.dropped).bytes());
+        let length = output.read(buffer)?;
+        if length == 0 {
+            self.channels.output = None;
         }
-        self.start.extend(self.end);
-        self.start
+        self.written_bytes += length as u64;
+        self.log.add(&buffer[..length]);
+        Ok(())
+    }
+
+    fn is_out_of_time(&self) -> bool {
+        let Some(ready_at) = self.ready_at else {
+            return false;
+        };
+        self.job.time_limit.is_some_and(|limit| ready_at.elapsed() > limit)
+            || self.job.should_stop.is_some_and(|should_stop| should_stop())
     }
 }

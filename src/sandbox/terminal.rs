@@ -1,68 +1,79 @@
-//! A pseudo-terminal between the user's terminal and a sandbox, so that a shell has job control
-//! and still cannot reach the real one.
+//! Puts a pseudo-terminal between the user's terminal and a sandbox, so that a shell has job control and still cannot
+//! reach the real terminal.
 
 use std::fs::File;
-use std::io::{Read, Result, Write};
-use std::os::fd::{AsFd, AsRawFd, FromRawFd};
+use std::io::{self, Read, Write};
+use std::os::fd::{AsFd, OwnedFd};
 use std::process::Command;
 use std::thread::JoinHandle;
 
-use super::unprivileged::{checked, give_stream};
+use rustix::fs::{Mode, OFlags};
+use rustix::pty::{OpenptFlags, grantpt, openpt, ptsname, unlockpt};
+use rustix::stdio::stdin;
+use rustix::termios::{OptionalActions, Termios, tcgetattr, tcgetwinsize, tcsetattr, tcsetwinsize};
 
+use super::unprivileged::give_stream;
+
+/// A pseudo-terminal that is relayed to the user's terminal, which is in raw mode until this is dropped.
 pub struct Terminal {
-    ours: File,
-    settings: libc::termios,
-    screen: Option<JoinHandle<()>>,
+    our_end: File,
+    original_settings: Termios,
+    output_relay: Option<JoinHandle<()>>,
 }
 
 impl Terminal {
-    pub fn attach(command: &mut Command) -> Result<Self> {
-        // SAFETY: each call gets valid pointers, and the two new descriptors are owned by nothing else.
-        let (settings, ours, theirs) = unsafe {
-            let (mut settings, mut ours, mut theirs) = (std::mem::zeroed(), 0, 0);
-            checked(libc::tcgetattr(0, &mut settings))?;
-            checked(libc::openpty(&mut ours, &mut theirs, std::ptr::null_mut(), &settings, std::ptr::null()))?;
-            (settings, File::from_raw_fd(ours), File::from_raw_fd(theirs))
-        };
-        give_stream(theirs.as_fd())?;
-        command.stdin(theirs.try_clone()?).stdout(theirs.try_clone()?).stderr(theirs);
-        let (mut keys, mut shown) = (ours.try_clone()?, ours.try_clone()?);
-        std::thread::spawn(move || relay(&mut std::io::stdin(), &mut keys));
-        let screen = Some(std::thread::spawn(move || relay(&mut shown, &mut std::io::stdout())));
-        let terminal = Self { ours, settings, screen };
-        terminal.follow_size();
-        let mut raw = settings;
-        // SAFETY: the settings are valid.
-        unsafe {
-            libc::cfmakeraw(&mut raw);
-            checked(libc::tcsetattr(0, libc::TCSANOW, &raw))?;
-        }
+    /// Connects all three of the command's streams to a new pseudo-terminal.
+    pub fn attach(command: &mut Command) -> io::Result<Self> {
+        let original_settings = tcgetattr(stdin())?;
+        let our_end = File::from(openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC)?);
+        let sandbox_end = open_other_end(&our_end)?;
+        // The new terminal starts out like the user's. It also works with its defaults.
+        let _ = tcsetattr(&sandbox_end, OptionalActions::Flush, &original_settings);
+        give_stream(sandbox_end.as_fd())?;
+        command.stdin(sandbox_end.try_clone()?).stdout(sandbox_end.try_clone()?).stderr(sandbox_end);
+
+        let input_writer = our_end.try_clone()?;
+        let output_reader = our_end.try_clone()?;
+        std::thread::spawn(move || relay(io::stdin(), input_writer));
+        let output_relay = std::thread::spawn(move || relay(output_reader, io::stdout()));
+
+        let mut raw_settings = original_settings.clone();
+        raw_settings.make_raw();
+        let terminal = Self { our_end, original_settings, output_relay: Some(output_relay) };
+        terminal.copy_window_size();
+        tcsetattr(stdin(), OptionalActions::Now, &raw_settings)?;
         Ok(terminal)
     }
 
-    pub fn follow_size(&self) {
-        // SAFETY: both calls get a valid size.
-        unsafe {
-            let mut size: libc::winsize = std::mem::zeroed();
-            if libc::ioctl(0, libc::TIOCGWINSZ, &mut size) == 0 {
-                libc::ioctl(self.ours.as_raw_fd(), libc::TIOCSWINSZ, &size);
-            }
+    /// Gives the pseudo-terminal the present size of the user's terminal.
+    pub fn copy_window_size(&self) {
+        if let Ok(size) = tcgetwinsize(stdin()) {
+            let _ = tcsetwinsize(&self.our_end, size);
         }
     }
 }
 
 impl Drop for Terminal {
     fn drop(&mut self) {
-        let _ = self.screen.take().map(JoinHandle::join);
-        // SAFETY: the settings are the ones that we read.
-        unsafe { libc::tcsetattr(0, libc::TCSANOW, &self.settings) };
+        if let Some(output_relay) = self.output_relay.take() {
+            let _ = output_relay.join();
+        }
+        let _ = tcsetattr(stdin(), OptionalActions::Now, &self.original_settings);
     }
 }
 
-fn relay(from: &mut impl Read, to: &mut impl Write) {
+fn open_other_end(our_end: &File) -> io::Result<OwnedFd> {
+    grantpt(our_end)?;
+    unlockpt(our_end)?;
+    let path = ptsname(our_end, Vec::new())?;
+    Ok(rustix::fs::open(path, OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC, Mode::empty())?)
+}
+
+/// Copies until either side closes. Unlike `io::copy` it flushes each piece, so a prompt shows before its line ends.
+fn relay(mut from: impl Read, mut to: impl Write) {
     let mut buffer = [0; 4096];
     while let Ok(length @ 1..) = from.read(&mut buffer) {
-        if to.write_all(&buffer[..length]).and_then(|()| to.flush()).is_err() {
+        if to.write_all(&buffer[..length]).is_err() || to.flush().is_err() {
             break;
         }
     }

@@ -1,27 +1,33 @@
-//! The programs and runtimes that we bring into the cache ourselves.
+//! Brings the programs and runtimes that we need into the cache, and runs those that work outside the sandbox.
 
 mod conda;
+mod download;
 mod git;
 mod network;
+mod process;
 
-use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 use std::sync::{Arc, OnceLock};
 
 use anyhow::Result;
+use url::Url;
 
+pub use download::Download;
 pub use git::Git;
-pub use network::{Download, MOST_CONNECTIONS, certificate_bundle, http_client, politely};
+pub use network::{MOST_CONNECTIONS, certificate_bundle, http_client, politely};
+pub use process::{command, die_with_us, log_command, output_logging_stderr, program_error};
 
-use crate::record::SystemPackage;
+use crate::progress;
+use crate::record::{Digest, SystemPackage};
 use crate::store::{Cache, files};
+use conda::Conda;
+use network::Network;
 
-/// Where the shell and its tools appear in a sandbox.
+/// Where the base (the shell, its tools and the C library) appears in a sandbox.
 pub const BASE: &str = "/opt/base";
 /// Where a language's runtime appears in a sandbox.
 pub const RUNTIME: &str = "/opt/runtime";
-/// The C library within the base.
+/// The folder of the C library, within the base.
 pub const SYSROOT: &str = "x86_64-conda-linux-gnu/sysroot";
 
 const BASE_PACKAGES: &[&str] = &[
@@ -41,40 +47,55 @@ const BASE_PACKAGES: &[&str] = &[
     "which",
 ];
 
+/// Installs programs from conda-forge into the cache, and downloads files. A "prefix" is a folder of installed packages.
 pub struct Toolchain {
     pub cache: Arc<Cache>,
-    network: network::Network,
-    conda: conda::Conda,
+    network: Network,
+    conda: Conda,
     git: OnceLock<Git>,
 }
 
 impl Toolchain {
     pub fn new(cache: Arc<Cache>) -> Self {
-        Self { cache, network: Default::default(), conda: Default::default(), git: OnceLock::new() }
+        Self { cache, network: Network::default(), conda: Conda::default(), git: OnceLock::new() }
     }
 
-    /// The prefix of a program that runs outside the sandbox.
+    /// The packages that satisfy `specs`. A machine keeps its first answer, so that its cases share runtimes.
+    pub fn solve(&self, specs: &[&str]) -> Result<Vec<SystemPackage>> {
+        self.cache
+            .remembered("solves", Digest::of_value(&specs), || self.conda.solve(&self.cache, &self.network, specs))
+    }
+
+    /// A prefix that holds exactly `packages`, built to be mounted at `mounted_at`. No package's script is run.
+    /// If the prefix is not in the cache yet, the user is told of it as `description`, and `finish` may change it.
+    pub fn install(
+        &self,
+        description: &str,
+        packages: &[SystemPackage],
+        mounted_at: &str,
+        finish: impl FnOnce(&Path) -> Result<()>,
+    ) -> Result<PathBuf> {
+        self.cache.entry("prefixes", Digest::of_value(&(packages, mounted_at)), |prefix| {
+            progress::step(format!("installing {description} into the cache"));
+            conda::install(&self.cache, &self.network, packages, prefix, mounted_at)?;
+            finish(prefix)
+        })
+    }
+
+    /// The prefix of a program that runs outside the sandbox. `spec` is a package's name, perhaps with a version.
     pub fn tool(&self, spec: &str) -> Result<PathBuf> {
-        self.install(spec.split(' ').next().unwrap_or(spec), &self.solve(&[spec])?, "/opt/tool", |_| Ok(()))
+        let name = spec.split(' ').next().unwrap_or(spec);
+        self.install(name, &self.solve(&[spec])?, "/opt/tool", |_| Ok(()))
     }
 
+    /// The packages of this machine's base.
     pub fn base_packages(&self) -> Result<Vec<SystemPackage>> {
         self.solve(BASE_PACKAGES)
     }
 
+    /// The prefix of the base that `packages` make up.
     pub fn base(&self, packages: &[SystemPackage]) -> Result<PathBuf> {
-        let finish = |prefix: &Path| {
-            // Scripts and `system()` need it, and the package has only `bash`.
-            files::remove(&prefix.join("bin/sh"))?;
-            std::os::unix::fs::symlink("bash", prefix.join("bin/sh"))?;
-            // Most of the weight, and nothing in a sandbox reads it.
-            let system = ["usr/lib64/locale/locale-archive.tmpl", "usr/include", "usr/share"]
-                .map(|part| prefix.join(SYSROOT).join(part));
-            let own = ["include", "man", "share/doc", "share/info", "share/locale", "share/man"]
-                .map(|part| prefix.join(part));
-            system.iter().chain(&own).try_for_each(|part| files::remove(part))
-        };
-        self.install("the sandbox's shell and tools", packages, BASE, finish)
+        self.install("the sandbox's shell and tools", packages, BASE, finish_base)
     }
 
     /// The base's git, for use outside the sandbox.
@@ -82,28 +103,31 @@ impl Toolchain {
         if let Some(git) = self.git.get() {
             return Ok(git);
         }
-        let git = Git::new(self.base(&self.base_packages()?)?, self.cache.clone());
-        Ok(self.git.get_or_init(|| git))
+        let prefix = self.base(&self.base_packages()?)?;
+        Ok(self.git.get_or_init(|| Git::new(prefix, self.cache.clone())))
+    }
+
+    /// Gets the content at `url`, and tries again if the failure may be a passing one.
+    pub fn download(&self, url: &Url, max_bytes: usize) -> Result<Vec<u8>, Download> {
+        self.request(url, None, max_bytes)
+    }
+
+    /// Like `download`. With a body, the request is a POST of JSON.
+    pub fn request(&self, url: &Url, json_body: Option<&str>, max_bytes: usize) -> Result<Vec<u8>, Download> {
+        download::request(&self.network, url, json_body, max_bytes)
     }
 }
 
-/// A program from the cache, which ends when we do.
-pub fn command(program: &Path) -> Command {
-    let mut command = Command::new(program);
-    die_with_us(command.stdin(Stdio::null()));
-    command
-}
-
-/// Even a SIGKILL of ours then leaves no child. It must follow any change of user, which would undo it.
-pub fn die_with_us(command: &mut Command) {
-    let parent = std::process::id() as libc::pid_t;
-    // SAFETY: between fork and exec this makes only system calls.
-    unsafe {
-        command.pre_exec(move || {
-            match libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL) == 0 && libc::getppid() == parent {
-                true => Ok(()),
-                false => Err(std::io::ErrorKind::Interrupted.into()),
-            }
-        });
+fn finish_base(prefix: &Path) -> Result<()> {
+    // Scripts and `system()` need `sh`, and the package has only `bash`.
+    files::remove(&prefix.join("bin/sh"))?;
+    std::os::unix::fs::symlink("bash", prefix.join("bin/sh"))?;
+    // These are most of the base's size, and nothing in a sandbox reads them.
+    for unused in ["usr/lib64/locale/locale-archive.tmpl", "usr/include", "usr/share"] {
+        files::remove(&prefix.join(SYSROOT).join(unused))?;
     }
+    for unused in ["include", "man", "share/doc", "share/info", "share/locale", "share/man"] {
+        files::remove(&prefix.join(unused))?;
+    }
+    Ok(())
 }
