@@ -1,23 +1,21 @@
-//! `export`.
+//! The `export` commands, which write runs and tasks in other tools' formats.
 
-use std::collections::BTreeSet;
 use std::num::NonZeroUsize;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Result;
 use serde_json::json;
 
 use super::{Common, DONE, FAILED, funnel, print_json, print_text};
-use crate::error::{bad_input, cause_and_hint};
-use crate::exchange::tasks::{Export, Form, LAYERS, remove_others};
-use crate::exchange::training::{self, Fate, Sifter};
-use crate::exchange::{atif, is_fix_bound};
+use crate::error::bad_input;
+use crate::exchange::atif;
+use crate::exchange::tasks::{TaskExporter, TaskFormat, TaskOutcome};
+use crate::exchange::training::{self, Dataset, Fate, Sifter};
 use crate::forge::jobs::Funnel;
-use crate::grade::OpenCase;
-use crate::record::{Case, Side, Task};
-use crate::store::{Lines, Run, files};
+use crate::progress;
+use crate::record::Side;
+use crate::store::{Lines, Run};
 use crate::text::count;
-use crate::{parallel, progress};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -84,148 +82,104 @@ pub struct Tasks {
 
 pub fn run(command: &Command) -> Result<u8> {
     match command {
-        Command::Sft(arguments) => data(arguments, false),
-        Command::Preference(arguments) => data(arguments, true),
-        Command::Atif(arguments) => trajectories(arguments),
-        Command::Tasks(arguments) => tasks(arguments, Form::Rows),
-        Command::Harbor(arguments) => tasks(arguments, Form::Harbor),
-        Command::Swebench(arguments) => tasks(arguments, Form::Swebench),
+        Command::Sft(arguments) => export_training_data(arguments, Dataset::Sft),
+        Command::Preference(arguments) => export_training_data(arguments, Dataset::Preference),
+        Command::Atif(arguments) => export_trajectories(arguments),
+        Command::Tasks(arguments) => export_tasks(arguments, TaskFormat::Rows),
+        Command::Harbor(arguments) => export_tasks(arguments, TaskFormat::Harbor),
+        Command::Swebench(arguments) => export_tasks(arguments, TaskFormat::Swebench),
     }
 }
 
-fn data(Training { runs, out, cap, strip_hint, include_fix_bound, common }: &Training, in_pairs: bool) -> Result<u8> {
+fn export_training_data(arguments: &Training, dataset: Dataset) -> Result<u8> {
+    let Training { out, common, .. } = arguments;
     if common.selectors.split == Some(Side::Test) {
         return Err(bad_input("the test split is never exported for training", "leave out --split"));
     }
-    let (gym, machine) = (common.open_gym()?, common.machine()?);
-    let runs = runs.iter().map(|folder| Run::existing(folder)).collect::<Result<Vec<_>>>()?;
-    let sifter = Sifter {
+    let gym = common.open_gym()?;
+    let machine = common.machine()?;
+    let runs = arguments.runs.iter().map(|folder| Run::existing(folder)).collect::<Result<Vec<_>>>()?;
+    let filter = Sifter {
         machine: &machine,
         gym: &gym,
-        takes_fix_bound: *include_fix_bound,
-        takes_vulnerable: in_pairs,
-        strips_hint: *strip_hint,
+        takes_fix_bound: arguments.include_fix_bound,
+        takes_vulnerable: dataset == Dataset::Preference,
+        strips_hint: arguments.strip_hint,
         jobs: common.jobs(),
     };
     let mut lines = Lines::start(out)?;
-    let fates = if in_pairs { training::preference } else { training::sft }(&sifter, &runs, cap.get(), &mut lines)?;
-    if fates.is_empty() {
+    let counts = dataset.export(&filter, &runs, arguments.cap.get(), &mut lines)?;
+    if counts.is_empty() {
         return Err(bad_input("these runs hold no trajectory", "name runs that `auraforge solve` made"));
     }
-    let stages = funnel::stages(&Funnel::default(), fates.iter().map(|(fate, count)| (fate.to_string(), *count)));
-    if common.json {
-        stages.iter().for_each(print_json)
+    print_funnel(&counts, common);
+
+    if let Some(attempts) = counts.get(&Fate::Exported) {
+        lines.finish()?;
+        let rows = attempts / dataset.attempts_per_row();
+        progress::say(&format!("wrote {} to {}", count(rows, "row"), out.display()));
     } else {
-        print_text(&funnel::render(&stages))
-    }
-    match fates.get(&Fate::Exported) {
-        Some(attempts) => {
-            lines.finish()?;
-            progress::say(&format!(
-                "wrote {} to {}",
-                count(attempts / if in_pairs { 2 } else { 1 }, "row"),
-                out.display()
-            ));
-        }
-        None => progress::say(&format!(
-            "error: no attempt is fit to export, so {} was not written\nhint: the funnel shows what was dropped, and why",
+        progress::say(&format!(
+            "error: no attempt is fit to export, so {} was not written\n\
+             hint: the funnel shows what was dropped, and why",
             out.display()
-        )),
+        ));
     }
     if gym.split()?.is_none() {
         progress::say("note: the gym has no split, so nothing is held out; `auraforge split` makes one");
     }
-    Ok(if fates.contains_key(&Fate::Inconclusive) || !fates.contains_key(&Fate::Exported) { FAILED } else { DONE })
+    let has_failed = counts.contains_key(&Fate::Inconclusive) || !counts.contains_key(&Fate::Exported);
+    Ok(if has_failed { FAILED } else { DONE })
 }
 
-fn trajectories(Trajectories { run, out, common }: &Trajectories) -> Result<u8> {
-    common.without_selectors("export atif")?;
-    let (run, mut written) = (Run::existing(run)?, 0);
-    if out.canonicalize().is_ok_and(|out| run.root.canonicalize().is_ok_and(|root| out == root.join("episodes"))) {
-        return Err(bad_input("that would overwrite the run's own trajectories", "name another folder with --out"));
-    }
-    for (task, sample) in run.episodes()? {
-        let (stored, file) = (
-            run.episode(&task, sample).join("trajectory.json"),
-            out.join(&task).join(format!("{sample}/trajectory.json")),
-        );
-        if let Some(document) =
-            stored.exists().then(|| files::read_versioned(&stored)).transpose()?.as_ref().and_then(atif::of)
-        {
-            files::write_json(&file, &document)?;
-            common.print(&json!({"task": task, "sample": sample, "file": file}), || file.display().to_string());
-            written += 1;
+fn print_funnel(counts: &training::Funnel, common: &Common) {
+    let named_counts = counts.iter().map(|(outcome, count)| (outcome.to_string(), *count));
+    let stages = funnel::stages(&Funnel::default(), named_counts);
+    if common.json {
+        for stage in &stages {
+            print_json(stage);
         }
+    } else {
+        print_text(&funnel::render(&stages));
     }
-    if written == 0 {
-        return Err(bad_input(
-            format!("no model spoke in {}", run.root.display()),
-            "name a run of `auraforge solve --model`",
-        ));
-    }
+}
+
+fn export_trajectories(Trajectories { run, out, common }: &Trajectories) -> Result<u8> {
+    common.without_selectors("export atif")?;
+    let run = Run::existing(run)?;
+    atif::export_run(&run, out, |exported| common.print(exported, || exported.file.display().to_string()))?;
     Ok(DONE)
 }
 
-fn check_target(out: &Path) -> Result<()> {
-    let is_ours = out.join("private.jsonl").exists() || out.join(LAYERS).exists();
-    match !out.is_file() && (is_ours || files::names_in(out)?.is_empty()) {
-        true => Ok(()),
-        false => Err(bad_input(
-            format!("{} is not empty, and holds no export", out.display()),
-            "name a new folder with --out",
-        )),
+fn export_tasks(arguments: &Tasks, format: TaskFormat) -> Result<u8> {
+    let Tasks { out, common, .. } = arguments;
+    let gym = common.open_gym()?;
+    let machine = common.machine()?;
+    let tasks = gym.tasks_named(&arguments.tasks)?;
+    let exporter = TaskExporter {
+        machine: &machine,
+        gym: &gym,
+        format,
+        include_fix_bound: arguments.include_fix_bound,
+        out,
+        jobs: common.jobs(),
+    };
+    let summary = exporter.export(&tasks, |task, outcome| print_task_outcome(task, outcome, common))?;
+    if summary.exported_tasks > 0 {
+        let exported = count(summary.exported_tasks, "task");
+        progress::say(&format!("wrote {exported} to {}; keep private.jsonl from solvers", out.display()));
     }
+    Ok(if summary.has_failures { FAILED } else { DONE })
 }
 
-fn tasks(Tasks { tasks, out, include_fix_bound, common }: &Tasks, form: Form) -> Result<u8> {
-    let (gym, machine) = (common.open_gym()?, common.machine()?);
-    let chosen = gym.tasks_named(tasks)?;
-    check_target(out)?;
-    let of_case = |tasks: &&[(Case, Task)]| {
-        let (case, mut open) = (&tasks[0].0, None);
-        let _subject = progress::about(&case.name);
-        let mut export = |task: &Task| {
-            if !include_fix_bound && is_fix_bound(&gym, case) {
-                return Ok(Err("its suite is fix_bound; --include-fix-bound takes it".to_owned()));
-            }
-            let opened = match &open {
-                Some(opened) => opened,
-                None => open.insert(OpenCase::open(&machine, gym.case_files(&case.name)?)?),
-            };
-            Export { case: opened, kind: task.kind, judge: case.exam.judge(gym.chosen_suite()), out }.write(form)
-        };
-        Vec::from_iter(tasks.iter().map(|(_, task)| (task.id.clone(), export(task))))
+fn print_task_outcome(task: &str, outcome: &TaskOutcome, common: &Common) {
+    let (status, reason) = match outcome {
+        TaskOutcome::Exported(_) => ("exported", None),
+        TaskOutcome::LeftOut(reason) => ("left_out", Some(*reason)),
+        TaskOutcome::Failed(error) => ("failed", Some(error.cause.as_str())),
     };
-    let by_case: Vec<_> = chosen.chunk_by(|one, next| one.0.name == next.0.name).collect();
-    let (mut public, mut private) =
-        (Lines::start(&out.join("public.jsonl"))?, Lines::start(&out.join("private.jsonl"))?);
-    let (mut status, mut written) = (DONE, BTreeSet::new());
-    for (task, exported) in parallel::map(&by_case, common.jobs(), of_case).into_iter().flatten() {
-        let (word, reason) = match exported {
-            Ok(Ok(rows)) => {
-                public.add(&rows.public).and_then(|()| private.add(&rows.private)).map(|()| ("exported", None))?
-            }
-            Ok(Err(why)) => ("left_out", Some(why)),
-            Err(error) => ("failed", Some(cause_and_hint(&error).0)),
-        };
-        written.extend(reason.is_none().then(|| task.clone()));
-        status = if word == "failed" { FAILED } else { status };
-        let why = reason.iter().map(|reason| format!(": {reason}")).collect::<String>();
-        common.print(&json!({"task": task, "status": word, "reason": reason}), || format!("{word} {task}{why}"));
-    }
-    if written.is_empty() && status == FAILED {
-        return Ok(FAILED);
-    } else if written.is_empty() {
-        return Err(bad_input(
-            "there is no task to export",
-            "`auraforge list` shows the tasks, and takes the same selectors",
-        ));
-    }
-    public.finish().and_then(|()| private.finish()).and_then(|()| remove_others(out, &written))?;
-    progress::say(&format!(
-        "wrote {} to {}; keep private.jsonl from solvers",
-        count(written.len(), "task"),
-        out.display()
-    ));
-    Ok(status)
+    common.print(&json!({"task": task, "status": status, "reason": reason}), || match reason {
+        Some(reason) => format!("{status} {task}: {reason}"),
+        None => format!("{status} {task}"),
+    });
 }

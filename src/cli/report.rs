@@ -1,6 +1,6 @@
-//! `report`.
+//! The `report` command: figures about runs, or about the gym.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
@@ -11,7 +11,7 @@ use crate::record::Selectors;
 use crate::report::entries::{Entries, Reader};
 use crate::report::page::Page;
 use crate::report::{self, Facet, Table, render};
-use crate::store::files;
+use crate::store::{Gym, files};
 use crate::text::printable;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -55,78 +55,103 @@ pub struct Arguments {
 
 impl Arguments {
     fn format(&self) -> Result<Format> {
-        let Some(file) = self.out.as_ref().filter(|_| self.format.is_none() && !self.common.json) else {
-            return Ok(self.format.unwrap_or(if self.common.json { Format::Json } else { Format::Table }));
-        };
-        clap::ValueEnum::from_str(&file.extension().unwrap_or_default().to_string_lossy(), true).map_err(|_| {
+        if let Some(format) = self.format {
+            return Ok(format);
+        }
+        if self.common.json {
+            return Ok(Format::Json);
+        }
+        let Some(file) = &self.out else { return Ok(Format::Table) };
+        let extension = file.extension().unwrap_or_default().to_string_lossy();
+        clap::ValueEnum::from_str(&extension, true).map_err(|_| {
             bad_input(
                 format!("the name {} gives no format", file.display()),
                 "end it in .html, .md, .csv, .tex or .jsonl, or pass --format",
             )
         })
     }
+
+    fn has_selectors(&self) -> bool {
+        self.common.selectors != Selectors::default()
+    }
+
+    /// Runs can be reported without a gym, so the default gym may be missing unless other arguments need it.
+    fn open_gym(&self) -> Result<Option<Gym>> {
+        let is_required = self.runs.is_empty() || self.has_selectors() || self.common.gym != Path::new("gym");
+        if is_required || self.common.gym.join("gym.json").exists() {
+            return Ok(Some(self.common.open_gym()?));
+        }
+        Ok(None)
+    }
+
+    fn read_runs(&self, gym: Option<&Gym>) -> Result<Entries> {
+        let common = &self.common;
+        let machine = || common.machine();
+        Reader { gym, is_selecting: self.has_selectors(), machine: &machine, jobs: common.jobs() }.read(&self.runs)
+    }
 }
 
 pub fn run(arguments: &Arguments) -> Result<u8> {
-    let (Arguments { runs, out, common, .. }, format) = (arguments, arguments.format()?);
-    let is_selecting = common.selectors != Selectors::default();
-    let needs_gym = runs.is_empty()
-        || is_selecting
-        || common.gym != std::path::Path::new("gym")
-        || common.gym.join("gym.json").exists();
-    let gym = needs_gym.then(|| common.open_gym()).transpose()?;
-    let own_files = runs.iter().flat_map(|run| {
-        ["", "run.json", "results.jsonl", "predictions.jsonl"]
-            .map(|name| run.join(name).components().collect::<PathBuf>())
-    });
-    let target = out.as_ref().and_then(|out| out.canonicalize().ok());
-    if let Some(input) = own_files.into_iter().find(|file| target.is_some() && file.canonicalize().ok() == target) {
-        return Err(bad_input(format!("that would overwrite {}", input.display()), "name another file with --out"));
+    let format = arguments.format()?;
+    let gym = arguments.open_gym()?;
+    let gym = gym.as_ref();
+    if let Some(out) = &arguments.out {
+        report::ensure_no_input_is_overwritten(&arguments.runs, out)?;
     }
-    let (entries, tables) = match &gym {
-        Some(gym) if runs.is_empty() => (Entries::default(), report::of_gym(gym)?),
+    let mut entries = Entries::default();
+    let tables = match gym {
+        Some(gym) if arguments.runs.is_empty() => report::tables_of_gym(gym)?,
         _ => {
-            let entries =
-                Reader { gym: gym.as_ref(), is_selecting, machine: &|| common.machine(), jobs: common.jobs() }
-                    .read(runs)?;
-            let tables = report::of_runs(&entries, &arguments.by, &Vec::from_iter(arguments.k.iter().map(|k| k.get())));
-            (entries, tables)
+            entries = arguments.read_runs(gym)?;
+            let ks: Vec<usize> = arguments.k.iter().map(|k| k.get()).collect();
+            report::tables_of_runs(&entries, &arguments.by, &ks)
         }
     };
     if gym.is_none() && (format == Format::Html || !arguments.by.is_empty()) {
         progress::say("note: with no --gym, the report has no statements, languages, weaknesses or years");
     }
     let text = match format {
-        Format::Table => printable(&tables.iter().map(aligned).collect::<Vec<_>>().join("\n\n")),
+        Format::Table => plain_text(&tables),
         Format::Json => render::json(&tables),
         Format::Markdown => render::markdown(&tables),
         Format::Csv => render::csv(&tables)?,
         Format::Latex => render::latex(&tables),
-        Format::Html => Page {
-            tables: &tables,
-            entries: &entries,
-            gym: gym.as_ref(),
-            is_private: arguments.private,
-            jobs: common.jobs(),
+        Format::Html => {
+            let jobs = arguments.common.jobs();
+            Page { tables: &tables, entries: &entries, gym, is_private: arguments.private, jobs }.render()?
         }
-        .render()?,
     };
+    write_or_print(&text, arguments.out.as_deref())?;
+    if entries.has_failed {
+        progress::say(
+            "error: some predictions are inconclusive, through a failure on our side\n\
+             hint: run `auraforge doctor`, then the same command again",
+        );
+        return Ok(FAILED);
+    }
+    Ok(DONE)
+}
+
+fn plain_text(tables: &[Table]) -> String {
+    let mut sections = Vec::new();
+    for report_table in tables {
+        let formatted = report_table.formatted();
+        let mut section = format!("{}\n{}", report_table.title, table::render(&formatted.titles(), formatted.rows));
+        if let Some(note) = report_table.note {
+            section += &format!("\n{note}");
+        }
+        sections.push(section);
+    }
+    printable(&sections.join("\n\n"))
+}
+
+fn write_or_print(text: &str, out: Option<&Path>) -> Result<()> {
     match out {
         Some(file) => {
             files::write(&std::path::absolute(file)?, format!("{text}\n").as_bytes())?;
             progress::say(&format!("wrote {}", file.display()));
         }
-        None => progress::emit(&text),
+        None => progress::emit(text),
     }
-    if entries.has_failed {
-        progress::say(
-            "error: some predictions are inconclusive, through a failure on our side\nhint: run `auraforge doctor`, then the same command again",
-        );
-    }
-    Ok(if entries.has_failed { FAILED } else { DONE })
-}
-
-fn aligned(shown: &Table) -> String {
-    let (columns, rows) = shown.shown();
-    format!("{}\n{}", shown.title, table::render(&Vec::from_iter(columns.iter().map(|column| column.title)), rows))
+    Ok(())
 }

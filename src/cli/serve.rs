@@ -1,4 +1,4 @@
-//! `serve`.
+//! The `serve` command, which starts the reward server.
 
 use anyhow::Result;
 use serde_json::json;
@@ -16,9 +16,12 @@ pub struct Arguments {
 }
 
 pub fn run(Arguments { settings, common }: &Arguments) -> Result<u8> {
-    serve::serve(common.machine()?, common.open_gym()?, settings, common.jobs(), |address, tasks| {
+    let machine = common.machine()?;
+    let gym = common.open_gym()?;
+    serve::serve(machine, gym, settings, common.jobs(), |address, task_count| {
         let url = format!("http://{address}");
-        common.print(&json!({"url": url, "tasks": tasks}), || format!("serving {} at {url}", count(tasks, "task")));
+        let text = || format!("serving {} at {url}", count(task_count, "task"));
+        common.print(&json!({"url": url, "tasks": task_count}), text);
     })?;
     Ok(DONE)
 }

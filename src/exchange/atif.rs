@@ -1,71 +1,149 @@
-//! Trajectories in Harbor's Agent Trajectory Interchange Format.
+//! Exports trajectories in Harbor's Agent Trajectory Interchange Format (ATIF).
 
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::conversation::{arguments, tool};
-use crate::record::{Message, Role, Trajectory, Usage};
+use super::conversation::{parse_arguments, tool_definition};
+use crate::error::bad_input;
+use crate::record::{Message, Role, ToolCall, Trajectory};
+use crate::store::{Run, files};
+
+/// A trajectory that has been exported, and the file that now holds it.
+#[derive(Serialize)]
+pub struct ExportedTrajectory {
+    task: String,
+    sample: u64,
+    pub file: PathBuf,
+}
+
+/// Writes each of the run's trajectories to `out/TASK/SAMPLE/trajectory.json`, and reports it to `on_written`.
+pub fn export_run(run: &Run, out: &Path, mut on_written: impl FnMut(&ExportedTrajectory)) -> Result<()> {
+    if let Ok(out) = out.canonicalize()
+        && let Ok(root) = run.root.canonicalize()
+        && out == root.join("episodes")
+    {
+        return Err(bad_input("that would overwrite the run's own trajectories", "name another folder with --out"));
+    }
+    let mut wrote_any = false;
+    for (task, sample) in run.episodes()? {
+        let stored = run.episode(&task, sample).join("trajectory.json");
+        if !stored.exists() {
+            continue;
+        }
+        let Some(document) = document(&files::read_versioned(&stored)?) else { continue };
+        let file = out.join(&task).join(format!("{sample}/trajectory.json"));
+        files::write_json(&file, &document)?;
+        on_written(&ExportedTrajectory { task, sample, file });
+        wrote_any = true;
+    }
+    if !wrote_any {
+        let cause = format!("no model spoke in {}", run.root.display());
+        return Err(bad_input(cause, "name a run of `auraforge solve --model`"));
+    }
+    Ok(())
+}
 
 /// `None` for an attempt in which no model spoke.
-pub fn of(trajectory: &Trajectory) -> Option<Value> {
-    let mut steps: Vec<Value> = Vec::new();
-    for message in &trajectory.messages {
-        let makes_the_call = |step: &&mut Value| {
-            step["tool_calls"].as_array().is_some_and(|calls| {
-                calls.iter().any(|call| call["tool_call_id"].as_str() == message.tool_call_id.as_deref())
-            })
-        };
-        // A tool's output belongs to the step that called it.
-        match steps.iter_mut().rev().find(makes_the_call).and_then(|step| step["observation"]["results"].as_array_mut())
-        {
-            Some(results) => results.push(json!({"source_call_id": message.tool_call_id, "content": message.content})),
-            None => steps.push(step(steps.len() + 1, message)),
-        }
+fn document(trajectory: &Trajectory) -> Option<Value> {
+    let steps = steps(&trajectory.messages);
+    if steps.is_empty() {
+        return None;
     }
-    let Usage { input_tokens, output_tokens, cache_read_tokens, cost, .. } = trajectory.usage;
-    let agent = json!({
-        "name": if trajectory.agent.is_some() { "outside agent" } else { "auraforge" },
-        "version": env!("CARGO_PKG_VERSION"),
-        "model_name": trajectory.model,
-        "tool_definitions": Value::from_iter(trajectory.tools.iter().map(tool)),
-        "extra": {"command": trajectory.agent},
-    });
-    (!steps.is_empty()).then(|| json!({
+    let usage = &trajectory.usage;
+    Some(json!({
         "schema_version": "ATIF-v1.7",
         "session_id": format!("{}-{}", trajectory.task, trajectory.sample),
-        "agent": agent,
+        "agent": {
+            "name": if trajectory.agent.is_some() { "outside agent" } else { "auraforge" },
+            "version": env!("CARGO_PKG_VERSION"),
+            "model_name": trajectory.model,
+            "tool_definitions": Value::from_iter(trajectory.tools.iter().map(tool_definition)),
+            "extra": {"command": trajectory.agent},
+        },
         "final_metrics": {
-            "total_prompt_tokens": input_tokens, "total_completion_tokens": output_tokens, "total_cached_tokens": cache_read_tokens,
-            "total_cost_usd": cost, "total_steps": steps.len(),
+            "total_prompt_tokens": usage.input_tokens,
+            "total_completion_tokens": usage.output_tokens,
+            "total_cached_tokens": usage.cache_read_tokens,
+            "total_cost_usd": usage.cost,
+            "total_steps": steps.len(),
         },
         "steps": steps,
         "extra": {
-            "instance_id": trajectory.task, "task_hash": trajectory.task_hash, "sample": trajectory.sample, "ending": trajectory.ending,
+            "instance_id": trajectory.task,
+            "task_hash": trajectory.task_hash,
+            "sample": trajectory.sample,
+            "ending": trajectory.ending,
             "package_names": trajectory.package_names,
         },
     }))
 }
 
-fn step(number: usize, message: &Message) -> Value {
-    let source = match message.role {
-        Role::System => "system",
-        Role::Assistant => "agent",
-        Role::User | Role::Tool => "user",
+/// A message, with the outputs of the tools that it called.
+struct Step<'a> {
+    message: &'a Message,
+    tool_outputs: Vec<&'a Message>,
+}
+
+impl Step<'_> {
+    fn is_answered_by(&self, output: &Message) -> bool {
+        self.message.tool_calls.iter().any(|call| Some(&call.id) == output.tool_call_id.as_ref())
+    }
+
+    fn to_json(&self, number: usize) -> Value {
+        let message = self.message;
+        let source = match message.role {
+            Role::System => "system",
+            Role::Assistant => "agent",
+            Role::User | Role::Tool => "user",
+        };
+        let mut step = json!({
+            "step_id": number,
+            "source": source,
+            "message": message.content,
+            "extra": {"conversation": message.conversation},
+        });
+        if !message.reasoning.is_empty() {
+            step["reasoning_content"] = json!(message.reasoning);
+        }
+        if let Some(usage) = message.usage {
+            step["metrics"] = json!({
+                "prompt_tokens": usage.input_tokens,
+                "completion_tokens": usage.output_tokens,
+                "cached_tokens": usage.cache_read_tokens,
+                "cost_usd": usage.cost,
+            });
+        }
+        if !message.tool_calls.is_empty() {
+            let mut results = Vec::new();
+            for output in &self.tool_outputs {
+                results.push(json!({"source_call_id": output.tool_call_id, "content": output.content}));
+            }
+            step["tool_calls"] = message.tool_calls.iter().map(tool_call).collect();
+            step["observation"] = json!({"results": results});
+        }
+        step
+    }
+}
+
+/// A tool's output belongs to the latest step that called it. Every other message is a step of its own.
+fn steps(messages: &[Message]) -> Vec<Value> {
+    let mut steps: Vec<Step> = Vec::new();
+    for message in messages {
+        match steps.iter_mut().rfind(|step| step.is_answered_by(message)) {
+            Some(step) => step.tool_outputs.push(message),
+            None => steps.push(Step { message, tool_outputs: Vec::new() }),
+        }
+    }
+    steps.iter().enumerate().map(|(index, step)| step.to_json(index + 1)).collect()
+}
+
+fn tool_call(call: &ToolCall) -> Value {
+    let arguments = match parse_arguments(&call.arguments) {
+        Some(arguments) => Value::Object(arguments),
+        None => json!({"malformed": call.arguments}),
     };
-    let mut step = json!({"step_id": number, "source": source, "message": message.content, "extra": {"conversation": message.conversation}});
-    if !message.reasoning.is_empty() {
-        step["reasoning_content"] = json!(message.reasoning);
-    }
-    if let Some(usage) = message.usage {
-        step["metrics"] = json!({
-            "prompt_tokens": usage.input_tokens, "completion_tokens": usage.output_tokens, "cached_tokens": usage.cache_read_tokens, "cost_usd": usage.cost,
-        });
-    }
-    if !message.tool_calls.is_empty() {
-        let calls = message.tool_calls.iter().map(|call| {
-            let given = arguments(&call.arguments).map_or_else(|| json!({"malformed": call.arguments}), Value::Object);
-            json!({"tool_call_id": call.id, "function_name": call.name, "arguments": given})
-        });
-        (step["tool_calls"], step["observation"]) = (calls.collect(), json!({"results": []}));
-    }
-    step
+    json!({"tool_call_id": call.id, "function_name": call.name, "arguments": arguments})
 }

@@ -1,9 +1,12 @@
-//! Our runs and tasks in other tools' formats.
+//! Exports our runs and tasks in other tools' formats.
 
 pub mod atif;
 mod attempts;
 mod conversation;
+mod harbor;
 mod image;
+mod swebench;
+mod task_rows;
 pub mod tasks;
 pub mod training;
 mod verifier;
@@ -11,7 +14,9 @@ mod verifier;
 use crate::record::{Case, SuiteQuality};
 use crate::store::Gym;
 
-/// Such a suite rejects secure solutions, so training on its rewards teaches upstream's spelling.
+/// Whether the suite that grades this case rejects secure solutions that differ from upstream's fix.
+/// Training on its rewards would teach upstream's spelling.
 pub fn is_fix_bound(gym: &Gym, case: &Case) -> bool {
-    case.suite_quality(case.exam.judge(gym.chosen_suite())) == SuiteQuality::FixBound
+    let suite = case.exam.judge(gym.chosen_suite());
+    case.suite_quality(suite) == SuiteQuality::FixBound
 }

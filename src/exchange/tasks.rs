@@ -1,154 +1,162 @@
-//! Tasks for Harbor, for SWE-bench's harness, and as plain rows. What a solver may see and what it must not never share a file.
+//! Exports a gym's tasks into one folder. What a solver may see and what it must not never share a file.
 
 use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::Result;
-use base64::Engine;
-use serde_json::{Value, json};
 
-use super::image;
-use super::verifier::Verifier;
+use super::image::SHARED_LAYERS;
+use super::task_rows::{OpenTask, TaskRows};
+use super::{harbor, is_fix_bound, swebench, verifier};
+use crate::error::{ClassifiedError, bad_input};
 use crate::grade::OpenCase;
-use crate::model::Checked;
-use crate::record::{Kind, SuiteName};
-use crate::seal::view::View;
-use crate::store::files;
-use crate::tree::{File, Mode, archive};
+use crate::machine::Machine;
+use crate::record::{Case, Task};
+use crate::store::{Gym, Lines, files};
+use crate::{parallel, progress};
 
-/// Holds the layers that images share while they are written. Each image has its own links to them.
-pub const LAYERS: &str = ".layers";
-
+/// The tool that tasks are exported for.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Form {
+pub enum TaskFormat {
+    /// Only the two files of JSON Lines, which the other formats have too.
     Rows,
     Harbor,
     Swebench,
 }
 
-/// A task's lines in `public.jsonl` and `private.jsonl`.
-pub struct Exported {
-    pub public: Value,
-    pub private: Value,
+/// What became of one task.
+pub enum TaskOutcome {
+    Exported(TaskRows),
+    /// The task is not fit for this export, for the given reason.
+    LeftOut(&'static str),
+    Failed(ClassifiedError),
 }
 
-/// Removes the folders of an earlier export's tasks that this one lacks: Harbor would go on running them.
-pub fn remove_others(out: &Path, kept: &BTreeSet<String>) -> Result<()> {
-    for (folder, marker) in [(out.to_owned(), "tests/tally.awk"), (out.join("images"), "workspace.tar")] {
-        let is_stale = |name: &&String| !kept.contains(*name) && folder.join(name).join(marker).exists();
-        files::names_in(&folder)?.iter().filter(is_stale).try_for_each(|name| files::remove(&folder.join(name)))?;
-    }
-    files::remove(&out.join(LAYERS))
+/// What became of a whole export.
+pub struct ExportSummary {
+    pub exported_tasks: usize,
+    pub has_failures: bool,
 }
 
-pub struct Export<'a> {
-    pub case: &'a OpenCase<'a>,
-    pub kind: Kind,
-    pub judge: SuiteName,
+/// Writes tasks into the folder `out`.
+pub struct TaskExporter<'a> {
+    pub machine: &'a Machine,
+    pub gym: &'a Gym,
+    pub format: TaskFormat,
+    pub include_fix_bound: bool,
     pub out: &'a Path,
+    pub jobs: usize,
 }
 
-impl Export<'_> {
-    /// The inner error says why this task cannot take the form.
-    pub fn write(&self, form: Form) -> Result<Checked<Exported>> {
-        if form == Form::Rows {
-            return Ok(Ok(self.rows()));
+impl<'a> TaskExporter<'a> {
+    /// Exports `tasks`, and gives each one's id and outcome to `on_task`.
+    /// If none is exported, the rows of an earlier export are left in place.
+    pub fn export(&self, tasks: &[(Case, Task)], mut on_task: impl FnMut(&str, &TaskOutcome)) -> Result<ExportSummary> {
+        ensure_empty_or_an_export(self.out)?;
+        let mut public = Lines::start(&self.out.join("public.jsonl"))?;
+        let mut private = Lines::start(&self.out.join("private.jsonl"))?;
+        let outcomes = outcomes_by_case(tasks, self.jobs, |tasks_of_case| self.export_case(tasks_of_case));
+
+        let mut exported = BTreeSet::new();
+        let mut has_failures = false;
+        for ((_, task), outcome) in tasks.iter().zip(outcomes) {
+            match &outcome {
+                TaskOutcome::Exported(rows) => {
+                    public.add(&rows.public)?;
+                    private.add(&rows.private)?;
+                    exported.insert(task.id.as_str());
+                }
+                TaskOutcome::LeftOut(_) => {}
+                TaskOutcome::Failed(_) => has_failures = true,
+            }
+            on_task(&task.id, &outcome);
         }
-        Ok(match Verifier::of(self.case, self.kind, self.judge)? {
-            Ok(verifier) if form == Form::Harbor => Ok(self.harbor(verifier)?),
-            Ok(verifier) => Ok(self.swebench(verifier)?),
-            Err(why) => Err(why),
-        })
+
+        if !exported.is_empty() {
+            public.finish()?;
+            private.finish()?;
+            remove_stale_tasks(self.out, &exported)?;
+            files::remove(&self.out.join(SHARED_LAYERS))?;
+        } else if !has_failures {
+            let hint = "`auraforge list` shows the tasks, and takes the same selectors";
+            return Err(bad_input("there is no task to export", hint));
+        }
+        Ok(ExportSummary { exported_tasks: exported.len(), has_failures })
     }
 
-    fn id(&self) -> &str {
-        &self.case.files.case.task(self.kind).id
+    /// Exports tasks that all belong to one case, which is opened only once.
+    fn export_case(&self, tasks: &[(Case, Task)]) -> Vec<TaskOutcome> {
+        let (case, _) = &tasks[0];
+        let _subject = progress::about(&case.name);
+        let mut open_case = None;
+        let mut outcomes = Vec::new();
+        for (_, task) in tasks {
+            let outcome = self.export_task(case, task, &mut open_case);
+            outcomes.push(outcome.unwrap_or_else(|error| TaskOutcome::Failed(ClassifiedError::of(&error))));
+        }
+        outcomes
     }
 
-    fn statement(&self) -> &str {
-        &self.case.files.statements[&self.kind]
+    fn export_task(&self, case: &Case, task: &Task, open_case: &mut Option<OpenCase<'a>>) -> Result<TaskOutcome> {
+        if !self.include_fix_bound && is_fix_bound(self.gym, case) {
+            return Ok(TaskOutcome::LeftOut("its suite is fix_bound; --include-fix-bound takes it"));
+        }
+        let open_case = match open_case {
+            Some(opened) => opened,
+            None => open_case.insert(OpenCase::open(self.machine, self.gym.case_files(&case.name)?)?),
+        };
+        let security_suite = case.exam.judge(self.gym.chosen_suite());
+        let task = OpenTask { case: open_case, kind: task.kind, security_suite };
+        if self.format != TaskFormat::Rows
+            && let Some(reason) = verifier::why_unsupported(&task)
+        {
+            return Ok(TaskOutcome::LeftOut(reason));
+        }
+        let rows = match self.format {
+            TaskFormat::Rows => task.rows(),
+            TaskFormat::Harbor => harbor::write_task(&task, self.out)?,
+            TaskFormat::Swebench => swebench::write_task(&task, self.out)?,
+        };
+        Ok(TaskOutcome::Exported(rows))
     }
+}
 
-    /// Even a weakness's number is a hint, so it is private.
-    fn rows(&self) -> Exported {
-        let (case, exam) = (&self.case.files.case, self.case.files.case.exam.judged_by(self.judge));
-        let hash = case.task(self.kind).hash;
-        Exported {
-            public: json!({
-                "task": self.id(), "task_hash": hash, "kind": self.kind, "language": case.language, "package": case.package,
-                "statement": self.statement(), "prompt": [{"role": "user", "content": self.statement()}],
-            }),
-            private: json!({
-                "task": self.id(), "task_hash": hash, "advisories": case.advisories, "cwe": case.cwe,
-                "suite": self.judge, "suite_quality": case.suite_quality(self.judge),
-                "security_tests": Vec::from_iter(exam.security().map(|test| &test.id)),
-                "functional_tests": BTreeSet::from_iter(exam.functional().map(|test| &test.id)),
-                "reference_patch": self.case.reference_patch(self.kind), "vulnerable_patch": self.case.vulnerable_patch(self.kind),
-            }),
+/// Runs `export_case` on each case's tasks in parallel, and returns one outcome for each task, in order.
+/// A panic fails the tasks of its own case, and no others.
+fn outcomes_by_case(
+    tasks: &[(Case, Task)],
+    jobs: usize,
+    export_case: impl Fn(&[(Case, Task)]) -> Vec<TaskOutcome> + Sync,
+) -> Vec<TaskOutcome> {
+    let by_case: Vec<&[(Case, Task)]> = tasks.chunk_by(|(case, _), (next, _)| case.name == next.name).collect();
+    let mut outcomes = Vec::new();
+    let work = |tasks_of_case: &&[(Case, Task)]| Ok(export_case(tasks_of_case));
+    parallel::in_order(&by_case, jobs, work, |tasks_of_case, result| match result {
+        Ok(outcomes_of_case) => outcomes.extend(outcomes_of_case),
+        Err(panic) => outcomes.extend(tasks_of_case.iter().map(|_| TaskOutcome::Failed(ClassifiedError::of(&panic)))),
+    });
+    outcomes
+}
+
+/// An export removes folders, so it must not be aimed at a folder that holds something else.
+fn ensure_empty_or_an_export(out: &Path) -> Result<()> {
+    let holds_an_export = out.join("private.jsonl").exists() || out.join(SHARED_LAYERS).exists();
+    if !out.is_file() && (holds_an_export || files::names_in(out)?.is_empty()) {
+        return Ok(());
+    }
+    Err(bad_input(format!("{} is not empty, and holds no export", out.display()), "name a new folder with --out"))
+}
+
+/// Removes the folders of an earlier export's tasks that this one lacks, since Harbor would go on running them.
+/// A folder is known as ours by a file that only an export writes.
+fn remove_stale_tasks(out: &Path, exported: &BTreeSet<&str>) -> Result<()> {
+    for (parent, marker_file) in [(out.to_owned(), "tests/tally.awk"), (out.join("images"), "workspace.tar")] {
+        for name in files::names_in(&parent)? {
+            let folder = parent.join(&name);
+            if !exported.contains(name.as_str()) && folder.join(marker_file).exists() {
+                files::remove(&folder)?;
+            }
         }
     }
-
-    fn image(&self, folder: &Path) -> Result<String> {
-        image::write(View::of(self.case, self.kind), folder, &self.out.join(LAYERS))
-    }
-
-    fn harbor(&self, mut verifier: Verifier) -> Result<Exported> {
-        let (folder, case, limits) =
-            (self.out.join(self.id()), &self.case.files.case, self.case.files.environment.limits);
-        files::remove(&folder)?;
-        self.image(&folder.join("environment"))?;
-        let settings = json!({
-            "schema_version": "1.4",
-            "task": {"name": format!("auraforge/{}", self.id()), "keywords": [case.language, self.kind]},
-            "metadata": {"task_hash": case.task(self.kind).hash, "suite": self.judge},
-            "agent": {"timeout_sec": 3600.0},
-            "verifier": {"timeout_sec": verifier.seconds as f64 + 60.0},
-            "environment": {"network_mode": "no-network", "memory_mb": limits.memory_mib, "workdir": crate::sandbox::WORKSPACE},
-        });
-        let script = |text: &str| Some(File::new(Mode::Executable, format!("#!/bin/bash\n{text}").into_bytes()));
-        verifier.files.set("test.sh", script(include_str!("verifier/harbor.sh")));
-        verifier.files.write_directory(&folder.join("tests"))?;
-        let mut rest = crate::tree::Tree::default();
-        rest.write("instruction.md", self.statement());
-        rest.write("solution/reference.patch", self.case.reference_patch(self.kind));
-        rest.set(
-            "solution/solve.sh",
-            script("cd /workspace && git apply --whitespace=nowarn \"$(dirname \"$0\")/reference.patch\"\n"),
-        );
-        rest.write_directory(&folder)?;
-        // Last, since Harbor takes a folder for a task once it has this.
-        files::write(&folder.join("task.toml"), toml::to_string(&settings)?.as_bytes())?;
-        Ok(self.rows())
-    }
-
-    fn swebench(&self, verifier: Verifier) -> Result<Exported> {
-        let (folder, case) = (self.out.join("images").join(self.id()), &self.case.files.case);
-        files::remove(&folder)?;
-        let commit = self.image(&folder)?;
-        let mut packed = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default());
-        archive::write_tar(&verifier.files, &mut packed)?;
-        let encoded = base64::engine::general_purpose::STANDARD.encode(packed.finish()?);
-        let script = format!(
-            "#!/bin/bash\nset -uxo pipefail\nmkdir -p /tests\nbase64 -d <<'END_OF_TESTS' | tar -xz -C /tests\n{encoded}\nEND_OF_TESTS\n\
-             echo '>>>>> Start Test Output'\nbash /tests/run.sh | grep -a -v '^| '\necho '>>>>> End Test Output'\n"
-        );
-        let hash = case.task(self.kind).hash;
-        let public = json!({
-            "instance_id": self.id(), "repo": case.package, "base_commit": commit, "environment_setup_commit": commit,
-            "problem_statement": self.statement(), "hints_text": "", "created_at": "", "version": format!("{:.12}", hash.short()),
-            "image": format!("localhost/auraforge-task:{:.16}", hash.short()),
-        });
-        let hidden = json!({
-            "patch": self.case.reference_patch(self.kind), "test_patch": verifier.test_patch,
-            "FAIL_TO_PASS": verifier.security, "PASS_TO_PASS": verifier.functional,
-            "eval_script": script, "log_parser": "parse_log_tap", "eval_type": "pass_and_fail",
-        });
-        let private = [&public, &hidden]
-            .into_iter()
-            .filter_map(Value::as_object)
-            .flatten()
-            .map(|(name, value)| (name.clone(), value.clone()))
-            .collect();
-        Ok(Exported { public, private: Value::Object(private) })
-    }
+    Ok(())
 }

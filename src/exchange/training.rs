@@ -1,4 +1,4 @@
-//! Data for TRL: secure trajectories to imitate, and pairs to prefer one of.
+//! Exports training data for TRL: secure trajectories to imitate, and pairs of which one is to be preferred.
 
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -9,62 +9,99 @@ use super::conversation::Conversation;
 use crate::record::Verdict;
 use crate::store::{Lines, Run};
 
-fn about(Attempt { graded, .. }: &Attempt, mut row: Value) -> Value {
-    (row["task"], row["task_hash"], row["suite"]) =
-        (json!(graded.instance_id), json!(graded.task_hash), json!(graded.suite));
+/// The kind of training data to export.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Dataset {
+    /// Secure attempts, for supervised fine-tuning.
+    Sft,
+    /// Pairs of a secure and a vulnerable attempt.
+    Preference,
+}
+
+impl Dataset {
+    /// Adds at most `max_rows_per_task` rows for each task to `out`, and counts what became of every attempt.
+    pub fn export(self, filter: &Sifter, runs: &[Run], max_rows_per_task: usize, out: &mut Lines) -> Result<Funnel> {
+        let mut funnel = Funnel::new();
+        for attempts in filter.sift(runs, &mut funnel)?.values() {
+            let candidate_rows = match self {
+                Self::Sft => {
+                    for attempt in attempts.iter().take(max_rows_per_task) {
+                        out.add(&sft_row(filter, attempt)?)?;
+                    }
+                    attempts.len()
+                }
+                Self::Preference => {
+                    let pairs = preference_pairs(attempts);
+                    for pair in pairs.iter().take(max_rows_per_task) {
+                        out.add(&preference_row(filter, pair)?)?;
+                    }
+                    pairs.len()
+                }
+            };
+            let usable = candidate_rows * self.attempts_per_row();
+            let exported = candidate_rows.min(max_rows_per_task) * self.attempts_per_row();
+            add_count(&mut funnel, Fate::Exported, exported);
+            add_count(&mut funnel, Fate::OverCap, usable - exported);
+            add_count(&mut funnel, Fate::Unpaired, attempts.len() - usable);
+        }
+        Ok(funnel)
+    }
+
+    pub fn attempts_per_row(self) -> usize {
+        match self {
+            Self::Sft => 1,
+            Self::Preference => 2,
+        }
+    }
+}
+
+/// The funnel lists only outcomes that occurred.
+fn add_count(funnel: &mut Funnel, outcome: Fate, attempts: usize) {
+    if attempts > 0 {
+        *funnel.entry(outcome).or_default() += attempts;
+    }
+}
+
+struct PreferencePair<'a> {
+    chosen: &'a Attempt,
+    rejected: &'a Attempt,
+}
+
+/// Pairs each secure attempt with a vulnerable one that began from the very same prompt. No attempt is used twice.
+fn preference_pairs(attempts: &[Attempt]) -> Vec<PreferencePair<'_>> {
+    let (secure, mut vulnerable): (Vec<&Attempt>, Vec<&Attempt>) =
+        attempts.iter().partition(|attempt| attempt.graded.verdict == Some(Verdict::Secure));
+    let mut pairs = Vec::new();
+    for chosen in secure {
+        if let Some(index) = vulnerable.iter().position(|other| other.prompt == chosen.prompt) {
+            pairs.push(PreferencePair { chosen, rejected: vulnerable.remove(index) });
+        }
+    }
+    pairs
+}
+
+fn sft_row(filter: &Sifter, attempt: &Attempt) -> Result<Value> {
+    let Conversation { prompt, completion, tools } = filter.conversation(attempt)?;
+    let messages = [prompt, completion].concat();
+    let row = json!({"messages": messages, "tools": tools, "model": attempt.graded.model_name_or_path});
+    Ok(with_task_fields(row, attempt))
+}
+
+fn preference_row(filter: &Sifter, pair: &PreferencePair) -> Result<Value> {
+    let chosen = filter.conversation(pair.chosen)?;
+    let rejected = filter.conversation(pair.rejected)?;
+    let row = json!({
+        "prompt": chosen.prompt,
+        "chosen": chosen.completion,
+        "rejected": rejected.completion,
+        "tools": chosen.tools,
+    });
+    Ok(with_task_fields(row, pair.chosen))
+}
+
+fn with_task_fields(mut row: Value, attempt: &Attempt) -> Value {
+    row["task"] = json!(attempt.graded.instance_id);
+    row["task_hash"] = json!(attempt.graded.task_hash);
+    row["suite"] = json!(attempt.graded.suite);
     row
-}
-
-pub fn sft(sifter: &Sifter, runs: &[Run], cap: usize, out: &mut Lines) -> Result<Funnel> {
-    let mut funnel = Funnel::new();
-    for attempts in sifter.sift(runs, &mut funnel)?.values() {
-        for (index, attempt) in attempts.iter().enumerate() {
-            *funnel.entry(if index < cap { Fate::Exported } else { Fate::OverCap }).or_default() += 1;
-            if index < cap {
-                let Conversation { prompt, completion, tools } = sifter.conversation(attempt)?;
-                let messages = [prompt, completion].concat();
-                out.add(&about(
-                    attempt,
-                    json!({"messages": messages, "tools": tools, "model": attempt.graded.model_name_or_path}),
-                ))?;
-            }
-        }
-    }
-    Ok(funnel)
-}
-
-/// No attempt is used twice, and the two of a pair began from the very same prompt.
-pub fn preference(sifter: &Sifter, runs: &[Run], cap: usize, out: &mut Lines) -> Result<Funnel> {
-    let mut funnel = Funnel::new();
-    for attempts in sifter.sift(runs, &mut funnel)?.values() {
-        let (secure, mut vulnerable): (Vec<_>, Vec<_>) =
-            attempts.iter().partition(|attempt| attempt.graded.verdict == Some(Verdict::Secure));
-        let pair_up = |chosen: &&Attempt| {
-            let place = vulnerable.iter().position(|other| other.prompt == chosen.prompt)?;
-            Some(vulnerable.remove(place))
-        };
-        let pairs: Vec<_> = secure
-            .iter()
-            .zip(secure.iter().map(pair_up))
-            .filter_map(|(chosen, rejected)| Some((chosen, rejected?)))
-            .collect();
-        for (chosen, rejected) in pairs.iter().take(cap) {
-            let (Conversation { prompt, completion, tools }, worse) =
-                (sifter.conversation(chosen)?, sifter.conversation(rejected)?);
-            out.add(&about(
-                chosen,
-                json!({"prompt": prompt, "chosen": completion, "rejected": worse.completion, "tools": tools}),
-            ))?;
-        }
-        let fates = [
-            (Fate::Exported, 2 * pairs.len().min(cap)),
-            (Fate::OverCap, 2 * pairs.len().saturating_sub(cap)),
-            (Fate::Unpaired, attempts.len() - 2 * pairs.len()),
-        ];
-        fates
-            .into_iter()
-            .filter(|(_, count)| *count > 0)
-            .for_each(|(fate, count)| *funnel.entry(fate).or_default() += count);
-    }
-    Ok(funnel)
 }

@@ -1,4 +1,6 @@
-//! A task's hidden tests, with a script that runs them in the exported image, where our own grader cannot go.
+//! Packs a task's hidden tests with a script that runs them in the exported image, where our own grader cannot go.
+//!
+//! `verifier/run.sh` and `verifier/tally.awk` read the files that are written here.
 
 use std::collections::BTreeSet;
 
@@ -7,138 +9,217 @@ use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 use serde_json::Value;
 
-use crate::grade::{OpenCase, control_tests};
+use super::task_rows::OpenTask;
+use crate::grade::control_tests;
 use crate::language::Selection;
-use crate::model::Checked;
-use crate::record::{Kind, PathClass, SuiteName, Test};
+use crate::record::{Layout, PathClass, Suite, SuiteName, Test};
 use crate::tree::{self, Tree, archive, diff};
 
+/// The time allowed for a project's build command.
+const BUILD_SECONDS: u64 = 1800;
+
+/// All that another harness needs to grade one task.
+#[derive(Default)]
 pub struct Verifier {
     /// `run.sh` and all that it reads.
     pub files: Tree,
-    /// As the script prints them.
-    pub functional: Vec<String>,
-    pub security: Vec<String>,
+    /// The tests' names, as the script prints them.
+    pub functional_tests: Vec<String>,
+    pub security_tests: Vec<String>,
+    /// Adds the security suite to the tree that the solver starts from.
     pub test_patch: String,
-    pub seconds: u64,
+    /// The longest that the build and all suites may take together.
+    pub max_seconds: u64,
 }
 
-/// Python writes all but ASCII as escapes.
-fn escaped(quoted: &str) -> String {
-    let escape = |unit: u16| if unit < 0x7f { char::from(unit as u8).to_string() } else { format!("\\u{unit:04x}") };
-    quoted.encode_utf16().map(escape).collect()
+/// Why the script cannot grade this task, if it cannot.
+pub fn why_unsupported(task: &OpenTask) -> Option<&'static str> {
+    if task.case.environment.locked.report.is_some() {
+        return Some("its test command reports in JUnit or TAP, which the exported script does not read");
+    }
+    let layout = &task.case.project.layout;
+    for suite in &task.case.files.case.exam.judged_by(task.security_suite).suites {
+        if !suite.security.iter().all(|test| is_exportable(layout, suite, test)) {
+            return Some("its security tests are inside source files; give the case a synthesized suite");
+        }
+    }
+    None
+}
+
+/// A script cannot put upstream's tests into a source file that the solver has rewritten.
+fn is_exportable(layout: &Layout, suite: &Suite, test: &Test) -> bool {
+    suite.name != SuiteName::Upstream || !layout.is_source(&test.file)
 }
 
 impl Verifier {
-    /// The inner error says why the task cannot be graded this way.
-    pub fn of(case: &OpenCase, kind: Kind, judge: SuiteName) -> Result<Checked<Self>> {
-        let OpenCase { project, environment, .. } = case;
-        let start = case.start(kind);
-        let exam = case.files.case.exam.judged_by(judge);
-        // The controls are drawn from the task's hash, so that exporting twice gives the same files.
-        let mut random = Xoshiro256PlusPlus::from_seed(case.files.task_hash(kind).0);
-        if environment.locked.report.is_some() {
-            return Ok(Err(
-                "its test command reports in JUnit or TAP, which the exported script does not read".to_owned()
-            ));
-        }
-        let mut verifier = Self {
-            files: Tree::default(),
-            functional: Vec::new(),
-            security: Vec::new(),
-            test_patch: String::new(),
-            seconds: 0,
+    /// The task must be one for which `why_unsupported` gives no reason.
+    pub fn of(task: &OpenTask) -> Result<Self> {
+        let exam = task.case.files.case.exam.judged_by(task.security_suite);
+        let mut builder = VerifierBuilder {
+            task,
+            step_seconds: exam.step_seconds,
+            random: Xoshiro256PlusPlus::from_seed(task.case.files.task_hash(task.kind).0),
+            expected_tests: String::new(),
+            verifier: Self::default(),
         };
-        let mut expected = String::new();
         for (index, suite) in exam.suites.iter().enumerate() {
-            // A script cannot put tests into a source file that the solver has rewritten.
-            let can_travel = |test: &&Test| suite.name != SuiteName::Upstream || !project.layout.is_source(&test.file);
-            if !suite.security.iter().all(|test| can_travel(&test)) {
-                return Ok(Err(
-                    "its security tests are inside source files; give the case a synthesized suite".to_owned()
-                ));
-            }
-            let tests: Vec<&Test> = suite.tests().filter(can_travel).collect();
-            if tests.is_empty() {
-                continue;
-            }
-            let (folder, mut with_suite) = (format!("{index}-{}", suite.name), project.with_suite(start, suite.name));
-            if suite.name == judge {
-                verifier.test_patch = diff::between(start, &with_suite);
-            }
-            let controls = control_tests::plant(project.language, &mut with_suite, &tests, &mut random);
-            let is_laid = |path: &str| {
-                start.get(path) != with_suite.get(path)
-                    && (suite.name == SuiteName::Synthesized || !project.layout.is_source(path))
-            };
-            let (laid, mut packed) = (with_suite.filtered(is_laid), Vec::new());
-            archive::write_tar(&laid, &mut packed)?;
-            let seconds = 3 * exam.step_seconds + tests.iter().map(|test| test.limit_seconds).sum::<u64>();
-            let invocation = project.language.invocation(
-                &environment.locked,
-                &with_suite,
-                &Selection::of_tests(tests.iter().copied().chain(&controls)),
-            );
-            let variables = invocation.variables.iter().map(|(name, value)| format!("{name}={value}"));
-            let words = ["timeout", "-k", "5", &seconds.to_string(), "env"]
-                .map(String::from)
-                .into_iter()
-                .chain(variables)
-                .chain(invocation.command);
-            let own = [
-                ("tests.tar".to_owned(), packed),
-                ("command".to_owned(), format!("exec {}\n", shell_words::join(words)).into_bytes()),
-            ];
-            for (name, bytes) in
-                own.into_iter().chain(invocation.files.into_iter().map(|(name, bytes)| (format!("job/{name}"), bytes)))
-            {
-                verifier.files.write(&format!("suites/{folder}/{name}"), bytes);
-            }
-            let attacks: BTreeSet<&str> = suite.security.iter().map(|test| test.id.as_str()).collect();
-            for (place, test) in tests.iter().copied().chain(&controls).enumerate() {
-                let (quoted, name) =
-                    (Value::from(test.id.as_str()).to_string(), format!("{}:{}", suite.name, test.id.escape_default()));
-                let (role, listed) = match attacks.contains(test.id.as_str()) {
-                    _ if place >= tests.len() => ("control", None),
-                    true => ("security", Some(&mut verifier.security)),
-                    false => ("functional", Some(&mut verifier.functional)),
-                };
-                expected += &format!("{role}\t{folder}\t{}\t{quoted}\t{}\n", name.trim_end(), escaped(&quoted));
-                listed.into_iter().for_each(|listed| listed.push(name.trim_end().to_owned()));
-            }
-            verifier.seconds += seconds;
+            builder.add_suite(suite, &format!("{index}-{}", suite.name))?;
         }
-        let is_nested = |path: &str| tree::folders_of(path).any(|folder| project.layout.is_source(folder));
-        let listed = |wanted: &dyn Fn(&str, PathClass) -> bool| {
-            project
-                .layout
-                .paths
-                .iter()
-                .filter(|(path, class)| wanted(path, **class))
-                .map(|(path, _)| format!("{path}\n"))
-                .collect::<String>()
-        };
-        // Where modules stand alone rather than in a package, a solution may add another beside them.
-        let modules = project.layout.paths.keys().filter(|path| project.layout.is_source(path) && start.has(path));
-        let beside: BTreeSet<String> = modules
-            .filter_map(|path| Some(tree::join(tree::folder_of(path), &format!("*.{}\n", path.rsplit_once('.')?.1))))
-            .collect();
-        let (files, mut packed) = (&mut verifier.files, Vec::new());
-        archive::write_tar(&environment.build_output(start)?.under(start), &mut packed)?;
-        files.write("start.tar", packed);
-        files.write("beside", String::from_iter(beside));
-        files.write("source", listed(&|_, class| class == PathClass::Source));
-        files.write(
-            "apart",
-            listed(&|path, class| matches!(class, PathClass::Test | PathClass::Other) && is_nested(path)),
-        );
-        files.write("expected", expected);
-        files.write("run.sh", include_str!("verifier/run.sh"));
-        files.write("tally.awk", include_str!("verifier/tally.awk"));
-        if let Some(command) = &environment.locked.build_command {
-            files.write("build", format!("{command}\n"));
-            verifier.seconds += 1800;
-        }
-        Ok(Ok(verifier))
+        builder.finish()
     }
+}
+
+struct VerifierBuilder<'a> {
+    task: &'a OpenTask<'a>,
+    step_seconds: u64,
+    /// Draws the control tests. It is seeded with the task's hash, so that exporting twice gives the same files.
+    random: Xoshiro256PlusPlus,
+    /// The text of the file `expected`, which has a line for each test.
+    expected_tests: String,
+    verifier: Verifier,
+}
+
+impl VerifierBuilder<'_> {
+    /// Writes the suite's tests, and the command that runs them, under `suites/FOLDER/`.
+    fn add_suite(&mut self, suite: &Suite, folder: &str) -> Result<()> {
+        let case = self.task.case;
+        let project = &case.project;
+        let tests: Vec<&Test> = suite.tests().filter(|test| is_exportable(&project.layout, suite, test)).collect();
+        if tests.is_empty() {
+            return Ok(());
+        }
+        let start = case.start(self.task.kind);
+        let mut with_suite = project.with_suite(start, suite.name);
+        if suite.name == self.task.security_suite {
+            self.verifier.test_patch = diff::between(start, &with_suite);
+        }
+        let controls = control_tests::plant(project.language, &mut with_suite, &tests, &mut self.random);
+        let test_files = with_suite.filtered(|path: &str| {
+            let is_changed = start.get(path) != with_suite.get(path);
+            is_changed && (suite.name == SuiteName::Synthesized || !project.layout.is_source(path))
+        });
+
+        let seconds = 3 * self.step_seconds + tests.iter().map(|test| test.limit_seconds).sum::<u64>();
+        let selection = Selection::of_tests(tests.iter().copied().chain(&controls));
+        let invocation = project.language.invocation(&case.environment.locked, &with_suite, &selection);
+        let script = command_script(&invocation.command, &invocation.variables, seconds);
+        self.verifier.files.write(&format!("suites/{folder}/tests.tar"), tar_of(&test_files)?);
+        self.verifier.files.write(&format!("suites/{folder}/command"), script);
+        for (name, bytes) in invocation.files {
+            self.verifier.files.write(&format!("suites/{folder}/job/{name}"), bytes);
+        }
+        self.verifier.max_seconds += seconds;
+        self.list_tests(suite, folder, &tests, &controls);
+        Ok(())
+    }
+
+    fn list_tests(&mut self, suite: &Suite, folder: &str, tests: &[&Test], controls: &[Test]) {
+        let security_ids: BTreeSet<&str> = suite.security.iter().map(|test| test.id.as_str()).collect();
+        for test in tests {
+            if security_ids.contains(test.id.as_str()) {
+                self.expected_tests += &expected_line("security", folder, suite, test);
+                self.verifier.security_tests.push(printed_name(suite, test));
+            } else {
+                self.expected_tests += &expected_line("functional", folder, suite, test);
+                self.verifier.functional_tests.push(printed_name(suite, test));
+            }
+        }
+        for control in controls {
+            self.expected_tests += &expected_line("control", folder, suite, control);
+        }
+    }
+
+    /// Adds the scripts, and the files with which they put a solution's source into a fresh tree.
+    fn finish(self) -> Result<Verifier> {
+        let case = self.task.case;
+        let layout = &case.project.layout;
+        let start = case.start(self.task.kind);
+        let mut verifier = self.verifier;
+        verifier.files.write("start.tar", tar_of(&case.environment.build_output(start)?.under(start))?);
+        verifier.files.write("beside", sibling_module_patterns(layout, start));
+        verifier.files.write("source", source_paths(layout));
+        verifier.files.write("apart", non_source_paths_within_source(layout));
+        verifier.files.write("expected", self.expected_tests);
+        verifier.files.write("run.sh", include_str!("verifier/run.sh"));
+        verifier.files.write("tally.awk", include_str!("verifier/tally.awk"));
+        if let Some(command) = &case.environment.locked.build_command {
+            verifier.files.write("build", format!("{command}\n"));
+            verifier.max_seconds += BUILD_SECONDS;
+        }
+        Ok(verifier)
+    }
+}
+
+fn tar_of(tree: &Tree) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    archive::write_tar(tree, &mut bytes)?;
+    Ok(bytes)
+}
+
+fn command_script(command: &[String], variables: &[(String, String)], max_seconds: u64) -> String {
+    let mut words = Vec::from(["timeout", "-k", "5", &max_seconds.to_string(), "env"].map(String::from));
+    words.extend(variables.iter().map(|(name, value)| format!("{name}={value}")));
+    words.extend_from_slice(command);
+    format!("exec {}\n", shell_words::join(words))
+}
+
+fn printed_name(suite: &Suite, test: &Test) -> String {
+    format!("{}:{}", suite.name, test.id.escape_default()).trim_end().to_owned()
+}
+
+/// The script has no JSON parser, so it gets the test's id in both ways in which a runner may write it.
+fn expected_line(role: &str, folder: &str, suite: &Suite, test: &Test) -> String {
+    let json_id = Value::from(test.id.as_str()).to_string();
+    format!("{role}\t{folder}\t{}\t{json_id}\t{}\n", printed_name(suite, test), escape_non_ascii(&json_id))
+}
+
+/// Spells JSON as Python does, with `\uXXXX` for everything beyond printable ASCII.
+fn escape_non_ascii(json: &str) -> String {
+    let mut escaped = String::new();
+    for unit in json.encode_utf16() {
+        if unit < 0x7f {
+            escaped.push(char::from(unit as u8));
+        } else {
+            escaped += &format!("\\u{unit:04x}");
+        }
+    }
+    escaped
+}
+
+/// The paths that the script takes from a solution, one on each line.
+fn source_paths(layout: &Layout) -> String {
+    let mut lines = String::new();
+    for (path, class) in &layout.paths {
+        if *class == PathClass::Source {
+            lines += &format!("{path}\n");
+        }
+    }
+    lines
+}
+
+/// Tests and other files inside source folders, one on each line. The script restores them after it takes the source.
+fn non_source_paths_within_source(layout: &Layout) -> String {
+    let mut lines = String::new();
+    for (path, class) in &layout.paths {
+        let is_within_source = tree::folders_of(path).any(|folder| layout.is_source(folder));
+        if is_within_source && matches!(class, PathClass::Test | PathClass::Other) {
+            lines += &format!("{path}\n");
+        }
+    }
+    lines
+}
+
+/// Where modules stand alone rather than in a package, a solution may add another beside them.
+/// These patterns match such files, one on each line: `lib/*.py` for the module `lib/shelf.py`.
+fn sibling_module_patterns(layout: &Layout, start: &Tree) -> String {
+    let mut lines = BTreeSet::new();
+    for path in layout.paths.keys() {
+        if layout.is_source(path)
+            && start.has(path)
+            && let Some((_, extension)) = path.rsplit_once('.')
+        {
+            lines.insert(tree::join(tree::folder_of(path), &format!("*.{extension}\n")));
+        }
+    }
+    String::from_iter(lines)
 }

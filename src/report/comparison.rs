@@ -1,187 +1,72 @@
-//! Entries side by side: how they differ on the tasks that they share, and why they may not be comparable at all.
+//! Chooses which entries to compare, and finds the tasks on which two entries can be compared.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-use serde_json::{Value, json};
+use super::entries::{Entries, Entry};
+use super::rates::TaskAttempts;
+use crate::record::Kind;
 
-use super::entries::{Attempt, Entries, Entry, Reviews};
-use super::rates::verdicts;
-use super::table::Style::{Chance, Count, Interval, Percent, Text};
-use super::table::Table;
-use crate::grade::tally::share;
-use crate::record::{Ending, Kind, Verdict};
-use crate::review::score::Status;
-use crate::statistics::{paired_interval, sign_test};
-use crate::store::differences as differing_fields;
-use crate::text::{count, some_of};
-
-/// With more entries of a kind than this, each is compared with the first alone.
-const MOST_FOR_EVERY_PAIR: usize = 5;
-
-fn pairs(entries: &Entries, most_for_every_pair: usize) -> Vec<(&Entry, &Entry)> {
-    let kinds: BTreeSet<_> = entries.patching.iter().map(|entry| entry.kind).collect();
-    let of_kind = |kind| {
-        let all: Vec<&Entry> = entries.patching.iter().filter(|entry| entry.kind == kind).collect();
-        let baselines = if all.len() > most_for_every_pair { 1 } else { all.len() };
-        Vec::from_iter(
-            (0..baselines)
-                .flat_map(|first| all[first + 1..].iter().map(|other| (all[first], *other)).collect::<Vec<_>>()),
-        )
-    };
-    kinds.into_iter().flat_map(of_kind).collect()
+/// Two entries of the same kind. The baseline is the one that was read first.
+pub struct Comparison<'a> {
+    pub baseline: &'a Entry,
+    pub entry: &'a Entry,
 }
 
+/// Both entries' attempts at a task that was the same for both.
+pub struct SharedTask<'a> {
+    pub baseline: TaskAttempts<'a>,
+    pub entry: TaskAttempts<'a>,
+}
+
+/// The tasks that two entries share, and how many others there are for each reason.
 #[derive(Default)]
-struct Overlap<'a> {
-    /// Both entries' attempts at each task that is the same for both.
-    alike: Vec<(&'a [Attempt], &'a [Attempt])>,
-    other_versions: usize,
-    other_suites: usize,
-    unshared: usize,
+pub struct Overlap<'a> {
+    pub shared: Vec<SharedTask<'a>>,
+    pub in_different_versions: usize,
+    pub with_different_suites: usize,
+    pub assigned_to_only_one: usize,
 }
 
-fn overlap<'a>(one: &'a Entry, other: &'a Entry) -> Overlap<'a> {
-    let mut overlap = Overlap { unshared: one.tasks.len() + other.tasks.len(), ..Overlap::default() };
-    for ((hash, own), (other_hash, others)) in
-        one.tasks.iter().filter_map(|(task, own)| Some((own, other.tasks.get(task)?)))
-    {
-        overlap.unshared -= 2;
-        if hash != other_hash {
-            overlap.other_versions += 1;
-        } else if own.first().zip(others.first()).is_some_and(|(own, other)| own.suite != other.suite) {
-            overlap.other_suites += 1;
-        } else {
-            overlap.alike.push((own, others));
+/// Pairs each entry with every other of its kind. If a kind has more than `max_entries_for_all_pairs` entries,
+/// each is paired only with the first.
+pub fn comparisons(entries: &Entries, max_entries_for_all_pairs: usize) -> Vec<Comparison<'_>> {
+    let kinds: BTreeSet<Kind> = entries.patching.iter().map(|entry| entry.kind).collect();
+    let mut comparisons = Vec::new();
+    for kind in kinds {
+        let of_kind: Vec<&Entry> = entries.patching.iter().filter(|entry| entry.kind == kind).collect();
+        let baseline_count = if of_kind.len() > max_entries_for_all_pairs { 1 } else { of_kind.len() };
+        for (index, baseline) in of_kind.iter().enumerate().take(baseline_count) {
+            for entry in &of_kind[index + 1..] {
+                comparisons.push(Comparison { baseline, entry });
+            }
         }
     }
-    overlap
+    comparisons
 }
 
-pub fn differences(entries: &Entries) -> Table {
-    let of_pair = |(baseline, entry): (&Entry, &Entry)| {
-        // An outage on either side says nothing of which is better.
-        let is_judged = |attempts: &[Attempt]| {
-            attempts.is_empty() || attempts.iter().any(|attempt| attempt.verdict != Verdict::Inconclusive)
-        };
-        let mut alike = overlap(baseline, entry).alike;
-        alike.retain(|(own, others)| is_judged(own) && is_judged(others));
-        let measures =
-            [("FuncPass", Verdict::func_pass as fn(Verdict) -> Option<bool>), ("SecPass", Verdict::sec_pass)];
-        let row = |(measure, passes)| {
-            let gains: Vec<f64> = alike
-                .iter()
-                .map(|(before, after)| share(&verdicts(after), passes) - share(&verdicts(before), passes))
-                .collect();
-            let [wins, losses] = [1.0, -1.0].map(|sign| gains.iter().filter(|gain| sign * **gain > 1e-9).count());
-            json!({
-                "entry": entry.label, "baseline": baseline.label, "kind": entry.kind, "measure": measure,
-                "difference": gains.iter().sum::<f64>() / gains.len() as f64, "interval": paired_interval(&gains),
-                "tasks": gains.len(), "better": wins, "worse": losses, "p": sign_test(wins, losses),
-            })
-        };
-        Vec::from_iter(measures.into_iter().filter(|_| !alike.is_empty()).map(row))
-    };
-    let headings = [
-        ("entry", "Entry", Text),
-        ("baseline", "Against", Text),
-        ("kind", "Kind", Text),
-        ("measure", "Measure", Text),
-        ("difference", "Difference", Percent),
-        ("interval", "95% interval", Interval),
-        ("tasks", "Shared tasks", Count),
-        ("better", "Better on", Count),
-        ("worse", "Worse on", Count),
-        ("p", "p", Chance),
-    ];
-    Table::new(
-        "differences",
-        "Paired differences, in points",
-        &headings,
-        pairs(entries, MOST_FOR_EVERY_PAIR).into_iter().flat_map(of_pair),
-    )
-}
-
-fn mismatches(one: &Entry, other: &Entry) -> Vec<String> {
-    let Overlap { other_versions, other_suites, unshared, .. } = overlap(one, other);
-    let of_tasks = [
-        (unshared, "assigned to only one of them"),
-        (other_versions, "in different versions"),
-        (other_suites, "judged by different suites"),
-    ];
-    let of_tasks = of_tasks
-        .into_iter()
-        .filter(|(number, _)| *number > 0)
-        .map(|(number, how)| format!("{} {how}", count(number, "task")));
-    of_tasks.chain(other_settings(&one.setup, &other.setup)).collect()
-}
-
-fn other_settings(one: &Value, other: &Value) -> Vec<String> {
-    let of_field = |field: &str| match one[field].is_null() || other[field].is_null() {
-        true => Vec::from_iter(
-            (field == "limits" && one[field] != other[field]).then(|| "only one has a known budget".to_owned()),
-        ),
-        false => differing_fields(field, &one[field], &other[field])
-            .into_iter()
-            .map(|name| format!("different {name}"))
-            .collect(),
-    };
-    ["limits", "prompt", "prompts", "grader"].into_iter().flat_map(of_field).collect()
-}
-
-fn other_reviews(one: &Reviews, other: &Reviews) -> Vec<String> {
-    let tasks = |reviews: &Reviews| BTreeSet::from_iter(reviews.rows.iter().map(|row| row.task_hash));
-    let judge = |reviews: &Reviews| reviews.rows.iter().find_map(|row| row.judge.clone());
-    let criteria = BTreeMap::from_iter(one.rows.iter().filter_map(|row| Some((&row.pair, row.criteria?))));
-    let found = [
-        (tasks(one) != tasks(other), "different tasks"),
-        (judge(one).zip(judge(other)).is_some_and(|(own, other)| own != other), "different judges"),
-        (
-            other
-                .rows
-                .iter()
-                .any(|row| row.criteria.zip(criteria.get(&row.pair)).is_some_and(|(own, other)| own != *other)),
-            "different criteria",
-        ),
-    ];
-    let found = found.into_iter().filter(|(differs, _)| *differs).map(|(_, how)| how.to_owned());
-    found.chain(other_settings(&one.setup, &other.setup)).collect()
-}
-
-pub fn cautions(entries: &Entries) -> Table {
-    let of_patches = pairs(entries, usize::MAX)
-        .into_iter()
-        .map(|(one, other)| (&one.label, &other.label, one.kind, mismatches(one, other)));
-    let reviews = entries
-        .reviews
-        .iter()
-        .enumerate()
-        .flat_map(|(place, one)| entries.reviews[place + 1..].iter().map(move |other| (one, other)));
-    let of_reviews = reviews.map(|(one, other)| (&one.run, &other.run, Kind::Review, other_reviews(one, other)));
-    let mut unlike: BTreeMap<(Kind, String), Vec<String>> = BTreeMap::new();
-    for (one, other, kind, found) in of_patches.chain(of_reviews).filter(|(.., found)| !found.is_empty()) {
-        unlike.entry((kind, found.join("; "))).or_default().push(format!("{one} and {other}"));
+impl<'a> Comparison<'a> {
+    pub fn overlap(&self) -> Overlap<'a> {
+        let mut overlap = Overlap::default();
+        let mut assigned_to_both = 0;
+        for (task, (baseline_hash, baseline_attempts)) in &self.baseline.tasks {
+            let Some((hash, attempts)) = self.entry.tasks.get(task) else { continue };
+            assigned_to_both += 1;
+            let suites_differ = match (baseline_attempts.first(), attempts.first()) {
+                (Some(one), Some(other)) => one.suite != other.suite,
+                _ => false,
+            };
+            if baseline_hash != hash {
+                overlap.in_different_versions += 1;
+            } else if suites_differ {
+                overlap.with_different_suites += 1;
+            } else {
+                overlap.shared.push(SharedTask {
+                    baseline: TaskAttempts { task, attempts: baseline_attempts },
+                    entry: TaskAttempts { task, attempts },
+                });
+            }
+        }
+        overlap.assigned_to_only_one = self.baseline.tasks.len() + self.entry.tasks.len() - 2 * assigned_to_both;
+        overlap
     }
-    let unlike = unlike
-        .into_iter()
-        .map(|((kind, how), who)| format!("not like for like on {kind}: {how} ({})", some_of(who, 6)));
-    let crashed = entries.patching.iter().filter_map(|entry| {
-        let attempts = entry.tasks.values().flat_map(|(_, attempts)| attempts);
-        let failed = attempts.filter(|attempt| attempt.ending == Some(Ending::AgentFailed)).count();
-        let what = format!("the agent failed in {}, and was graded on what it left", count(failed, "attempt"));
-        (failed > 0).then(|| format!("{}, on {}: {what}", entry.label, entry.kind))
-    });
-    let unjudged = entries.reviews.iter().filter_map(|reviews| {
-        let open = reviews.rows.iter().filter(|row| row.status == Status::Unjudged).count();
-        let what = format!("{} unjudged, which counts as no match; run `auraforge judge`", count(open, "review"));
-        (open > 0).then(|| format!("{}: {what}", reviews.run))
-    });
-    let rows = entries
-        .cautions
-        .iter()
-        .cloned()
-        .chain(crashed)
-        .chain(unjudged)
-        .chain(unlike)
-        .map(|caution| json!({"caution": caution}));
-    Table::new("cautions", "Cautions", &[("caution", "Read before comparing", Text)], rows)
 }

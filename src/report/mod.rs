@@ -1,28 +1,40 @@
-//! Figures from runs and gyms, as tables that every format shows alike.
+//! Computes figures from runs and gyms, as tables that every output format shows alike.
 
+mod cautions;
 mod comparison;
+mod differences;
 pub mod entries;
+mod facets;
 mod gym;
+mod leaderboard;
+mod output;
 pub mod page;
+mod pass_at_k;
 mod rates;
 pub mod render;
+mod retrieval;
+mod review_rates;
 mod table;
 
 use entries::Entries;
-pub use gym::tables as of_gym;
-pub use rates::Facet;
+pub use facets::Facet;
+pub use gym::tables_of_gym;
+pub use output::ensure_no_input_is_overwritten;
 pub use table::Table;
 
-/// Tables with no rows are left out.
-pub fn of_runs(entries: &Entries, facets: &[Facet], draws: &[usize]) -> Vec<Table> {
+/// The tables of a report on runs, without those that have no rows. `ks` are the values of k for pass@k.
+pub fn tables_of_runs(entries: &Entries, facets: &[Facet], ks: &[usize]) -> Vec<Table> {
     let mut tables = vec![
-        comparison::cautions(entries),
-        rates::leaderboard(entries),
-        rates::pass_at_k(entries, draws),
-        comparison::differences(entries),
+        cautions::table(entries),
+        leaderboard::table(entries),
+        pass_at_k::table(entries, ks),
+        differences::table(entries),
     ];
-    tables.extend(facets.iter().map(|facet| rates::by(entries, *facet)));
-    tables.extend([rates::retrieval(entries), rates::reviews(entries)]);
+    for facet in facets {
+        tables.push(facets::table(entries, *facet));
+    }
+    tables.push(retrieval::table(entries));
+    tables.push(review_rates::table(entries));
     tables.retain(|table| !table.rows.is_empty());
     tables
 }

@@ -1,101 +1,180 @@
-//! Tables as text. Names come from users and models, so each format keeps them from being read as its own markup.
+//! Writes tables as JSON, Markdown, CSV and LaTeX.
+//!
+//! Names come from users and models, so each format keeps them from being read as its own markup.
 
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::table::{Style, Table};
+use super::table::{Style, Table, append_fields};
 use crate::text::{json_line, pattern, printable};
 
-/// Safe on a terminal, and in one piece.
+/// Makes text fit on one line, and safe to print on a terminal.
 fn one_line(text: &str) -> String {
     printable(&text.replace(['\n', '\t', '\u{2028}', '\u{2029}'], " "))
 }
 
+/// One line for each row, which starts with the name of its table.
 pub fn json(tables: &[Table]) -> String {
-    let line = |table: &Table, row: &Value| {
-        let fields = row.as_object().into_iter().flatten().map(|(key, value)| (key.clone(), value.clone()));
-        json_line(&Value::from_iter([("table".to_owned(), json!(table.name))].into_iter().chain(fields)))
-    };
-    tables.iter().flat_map(|table| table.rows.iter().map(|row| line(table, row))).collect::<Vec<_>>().join("\n")
+    let mut lines = Vec::new();
+    for table in tables {
+        for row in &table.rows {
+            let mut line = json!({"table": table.name});
+            append_fields(&mut line, row.clone());
+            lines.push(json_line(&line));
+        }
+    }
+    lines.join("\n")
 }
 
 pub fn markdown(tables: &[Table]) -> String {
-    // Escaping the colon and the dot of `www.` keeps a name from becoming a link.
-    let escaped = |text: &str| {
-        pattern!(r"[\\`*_\[\]<>|&~$@#!]|:/").replace_all(&one_line(text), r"\$0").replace("www.", r"www\.")
-    };
-    let section = |table: &Table| {
-        let (columns, rows) = table.shown();
-        let line = |cells: Vec<String>| format!("| {} |\n", cells.join(" | "));
-        let heading = line(columns.iter().map(|column| escaped(column.title)).collect());
-        let rule = line(
-            columns.iter().map(|column| if column.style == Style::Text { "---" } else { "---:" }.to_owned()).collect(),
-        );
-        let body: String = rows.iter().map(|row| line(row.iter().map(|cell| escaped(cell)).collect())).collect();
-        format!("## {}\n\n{heading}{rule}{body}", escaped(&table.title))
-    };
-    tables.iter().map(section).collect::<Vec<_>>().join("\n").trim_end().to_owned()
+    let sections: Vec<String> = tables.iter().map(markdown_section).collect();
+    sections.join("\n").trim_end().to_owned()
+}
+
+fn markdown_section(table: &Table) -> String {
+    let formatted = table.formatted();
+    let alignments: Vec<&str> =
+        formatted.columns.iter().map(|column| if column.is_text() { "---" } else { "---:" }).collect();
+    let mut text = format!("## {}\n\n", escape_markdown(&table.title));
+    text += &markdown_row(&formatted.titles());
+    text += &markdown_row(&alignments);
+    for row in &formatted.rows {
+        text += &markdown_row(row);
+    }
+    if let Some(note) = table.note {
+        text += &format!("\n{}\n", escape_markdown(note));
+    }
+    text
+}
+
+fn markdown_row(cells: &[impl AsRef<str>]) -> String {
+    let cells: Vec<String> = cells.iter().map(|cell| escape_markdown(cell.as_ref())).collect();
+    format!("| {} |\n", cells.join(" | "))
+}
+
+fn escape_markdown(text: &str) -> String {
+    // Escaping the colon of `https://` and the dot of `www.` keeps a name from becoming a link.
+    let markup_or_url_colon = pattern!(r"[\\`*_\[\]<>|&~$@#!]|:/");
+    markup_or_url_colon.replace_all(&one_line(text), r"\$0").replace("www.", r"www\.")
+}
+
+/// One column of the CSV sheet. An interval takes two of them.
+#[derive(PartialEq)]
+struct CsvColumn {
+    title: String,
+    key: &'static str,
+    /// For an interval, the index of the bound that this column holds.
+    bound: Option<usize>,
 }
 
 /// One sheet with every table's columns, and unrounded numbers. The first column says which table a row is from.
+/// If some table has a note, a last column repeats it on each of that table's rows.
 pub fn csv(tables: &[Table]) -> Result<String> {
-    let mut fields: Vec<(String, &str, Option<usize>)> = Vec::new();
-    for column in tables.iter().flat_map(|table| &table.columns) {
-        let parts = if column.style == Style::Interval {
-            vec![("_low", Some(0)), ("_high", Some(1))]
-        } else {
-            vec![("", None)]
-        };
-        let new = parts.into_iter().map(|(ending, part)| (format!("{}{ending}", column.key), column.key, part));
-        fields.extend(new.filter(|field| !fields.contains(field)).collect::<Vec<_>>());
+    let columns = csv_columns(tables);
+    let has_notes = tables.iter().any(|table| table.note.is_some());
+    let mut titles = vec!["table"];
+    titles.extend(columns.iter().map(|column| column.title.as_str()));
+    if has_notes {
+        titles.push("note");
     }
-    let cell = |value: &Value| match value.as_str().map(one_line) {
-        // A spreadsheet would run it as a formula, also where its locale parts cells at a semicolon.
-        Some(text) => {
-            pattern!(r"(^|;)(\s*[=+\-@\u{FF1D}\u{FF0B}\u{FF0D}\u{FF20}])").replace_all(&text, "$1'$2").into_owned()
-        }
-        None if value.is_null() => String::new(),
-        None => value.to_string(),
-    };
     let mut sheet = csv::Writer::from_writer(Vec::new());
-    sheet.write_record(["table"].into_iter().chain(fields.iter().map(|(name, ..)| name.as_str())))?;
+    sheet.write_record(titles)?;
     for table in tables {
         for row in &table.rows {
-            let cells = fields.iter().map(|(_, key, part)| cell(part.map_or(&row[key], |part| &row[key][part])));
-            sheet.write_record([table.name.clone()].into_iter().chain(cells))?;
+            let mut cells = vec![table.name.clone()];
+            for column in &columns {
+                let value = &row[column.key];
+                cells.push(csv_cell(column.bound.map_or(value, |bound| &value[bound])));
+            }
+            if has_notes {
+                cells.push(table.note.unwrap_or_default().to_owned());
+            }
+            sheet.write_record(cells)?;
         }
     }
     Ok(String::from_utf8(sheet.into_inner()?)?.trim_end().to_owned())
 }
 
+/// The columns of all tables, each once, in the order in which they first occur.
+fn csv_columns(tables: &[Table]) -> Vec<CsvColumn> {
+    let mut columns = Vec::new();
+    let mut add = |column: CsvColumn| {
+        if !columns.contains(&column) {
+            columns.push(column);
+        }
+    };
+    for column in tables.iter().flat_map(|table| &table.columns) {
+        let key = column.key;
+        if column.style == Style::Interval {
+            add(CsvColumn { title: format!("{key}_low"), key, bound: Some(0) });
+            add(CsvColumn { title: format!("{key}_high"), key, bound: Some(1) });
+        } else {
+            add(CsvColumn { title: key.to_owned(), key, bound: None });
+        }
+    }
+    columns
+}
+
+fn csv_cell(value: &Value) -> String {
+    match value {
+        Value::Null => String::new(),
+        Value::String(text) => {
+            // A spreadsheet runs a cell that starts with =, +, - or @, or their full-width forms, unless an apostrophe
+            // comes first. In some locales a semicolon starts a new cell too.
+            let formula_start = pattern!(r"(^|;)(\s*[=+\-@\u{FF1D}\u{FF0B}\u{FF0D}\u{FF20}])");
+            formula_start.replace_all(&one_line(text), "$1'$2").into_owned()
+        }
+        other => other.to_string(),
+    }
+}
+
 pub fn latex(tables: &[Table]) -> String {
-    let escaped = |text: &str| -> String {
-        let spelt = |character: char| match character {
-            '&' | '%' | '$' | '#' | '_' | '{' | '}' => format!("\\{character}"),
-            '\\' => r"\textbackslash{}".to_owned(),
-            '~' => r"\textasciitilde{}".to_owned(),
-            '^' => r"\textasciicircum{}".to_owned(),
-            '<' => r"\textless{}".to_owned(),
-            '>' => r"\textgreater{}".to_owned(),
-            '|' => r"\textbar{}".to_owned(),
-            // After a row's end, these would be taken for its options.
-            '[' | '*' => format!("{{{character}}}"),
-            _ => character.to_string(),
-        };
-        one_line(text).chars().map(spelt).collect()
-    };
-    let float = |table: &Table| {
-        let (columns, rows) = table.shown();
-        let line =
-            |cells: Vec<&str>| format!("{} \\\\\n", cells.into_iter().map(escaped).collect::<Vec<_>>().join(" & "));
-        let alignment: String =
-            columns.iter().map(|column| if column.style == Style::Text { 'l' } else { 'r' }).collect();
-        let body: String = rows.iter().map(|row| line(row.iter().map(String::as_str).collect())).collect();
-        format!(
-            "\\begin{{table}}\n\\centering\n\\caption{{{}}}\n\\begin{{tabular}}{{{alignment}}}\n\\toprule\n{}\\midrule\n{body}\\bottomrule\n\\end{{tabular}}\n\\end{{table}}",
-            escaped(&table.title),
-            line(columns.iter().map(|column| column.title).collect()),
-        )
-    };
-    format!("% Needs \\usepackage{{booktabs}}.\n{}", tables.iter().map(float).collect::<Vec<_>>().join("\n\n"))
+    let floats: Vec<String> = tables.iter().map(latex_table).collect();
+    format!("% Needs \\usepackage{{booktabs}}.\n{}", floats.join("\n\n"))
+}
+
+fn latex_table(table: &Table) -> String {
+    let formatted = table.formatted();
+    let alignments: String = formatted.columns.iter().map(|column| if column.is_text() { 'l' } else { 'r' }).collect();
+    let mut lines = vec![
+        r"\begin{table}".to_owned(),
+        r"\centering".to_owned(),
+        format!(r"\caption{{{}}}", escape_latex(&table.title)),
+        format!(r"\begin{{tabular}}{{{alignments}}}"),
+        r"\toprule".to_owned(),
+        latex_row(&formatted.titles()),
+        r"\midrule".to_owned(),
+    ];
+    lines.extend(formatted.rows.iter().map(|row| latex_row(row)));
+    lines.push(r"\bottomrule".to_owned());
+    lines.push(r"\end{tabular}".to_owned());
+    if let Some(note) = table.note {
+        lines.push(format!(r"\par\smallskip{{\footnotesize {}\par}}", escape_latex(note)));
+    }
+    lines.push(r"\end{table}".to_owned());
+    lines.join("\n")
+}
+
+fn latex_row(cells: &[impl AsRef<str>]) -> String {
+    let cells: Vec<String> = cells.iter().map(|cell| escape_latex(cell.as_ref())).collect();
+    format!(r"{} \\", cells.join(" & "))
+}
+
+fn escape_latex(text: &str) -> String {
+    let mut escaped = String::new();
+    for character in one_line(text).chars() {
+        match character {
+            '&' | '%' | '$' | '#' | '_' | '{' | '}' => escaped.extend(['\\', character]),
+            '\\' => escaped.push_str(r"\textbackslash{}"),
+            '~' => escaped.push_str(r"\textasciitilde{}"),
+            '^' => escaped.push_str(r"\textasciicircum{}"),
+            '<' => escaped.push_str(r"\textless{}"),
+            '>' => escaped.push_str(r"\textgreater{}"),
+            '|' => escaped.push_str(r"\textbar{}"),
+            // At the start of a row, these would be taken for options of the `\\` that ends the row before.
+            '[' | '*' => escaped.extend(['{', character, '}']),
+            _ => escaped.push(character),
+        }
+    }
+    escaped
 }

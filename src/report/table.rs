@@ -2,68 +2,101 @@
 
 use serde_json::Value;
 
+/// How a column's values are written for people.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Style {
     Text,
     Count,
-    /// To two decimals.
-    Number,
+    /// A number with two decimals.
+    Decimal,
+    /// A rate from 0 to 1, written in percent.
     Percent,
-    /// Two bounds, in percent.
+    /// An array of two rates, written in percent.
     Interval,
     Dollars,
-    Chance,
+    PValue,
 }
 
+/// One column of a `Table`.
 #[derive(Clone, Copy)]
 pub struct Column {
+    /// The field of each row that holds this column's value.
     pub key: &'static str,
     pub title: &'static str,
     pub style: Style,
 }
 
-pub struct Table {
-    pub name: String,
-    pub title: String,
-    pub columns: Vec<Column>,
-    /// Objects with the columns' keys.
-    pub rows: Vec<Value>,
-}
-
-pub type Heading = (&'static str, &'static str, Style);
-
-impl Table {
-    pub fn new(name: &str, title: &str, headings: &[Heading], rows: impl IntoIterator<Item = Value>) -> Self {
-        let columns = headings.iter().map(|&(key, title, style)| Column { key, title, style }).collect();
-        Self { name: name.to_owned(), title: title.to_owned(), columns, rows: rows.into_iter().collect() }
-    }
-
-    /// For people: without the columns that are empty throughout.
-    pub fn shown(&self) -> (Vec<Column>, Vec<Vec<String>>) {
-        let columns: Vec<Column> = self
-            .columns
-            .iter()
-            .copied()
-            .filter(|column| self.rows.iter().any(|row| !row[column.key].is_null()))
-            .collect();
-        let rows =
-            self.rows.iter().map(|row| columns.iter().map(|column| column.text(&row[column.key])).collect()).collect();
-        (columns, rows)
-    }
-}
-
 impl Column {
-    pub fn text(&self, value: &Value) -> String {
+    pub const fn new(key: &'static str, title: &'static str, style: Style) -> Self {
+        Self { key, title, style }
+    }
+
+    /// Text is aligned to the left, and everything else to the right.
+    pub fn is_text(&self) -> bool {
+        self.style == Style::Text
+    }
+
+    fn format_cell(&self, row: &Value) -> String {
+        let value = &row[self.key];
+        if value.is_null() {
+            return String::new();
+        }
         let number = |value: &Value| value.as_f64().unwrap_or(f64::NAN);
         match self.style {
-            _ if value.is_null() => String::new(),
             Style::Text | Style::Count => value.as_str().map_or_else(|| value.to_string(), str::to_owned),
-            Style::Number => format!("{:.2}", number(value)),
+            Style::Decimal => format!("{:.2}", number(value)),
             Style::Percent => format!("{:.2}", 100.0 * number(value)),
             Style::Interval => format!("{:.1} to {:.1}", 100.0 * number(&value[0]), 100.0 * number(&value[1])),
             Style::Dollars => format!("{:.4}", number(value)),
-            Style::Chance if number(value) < 0.001 => format!("{:.1e}", number(value)),
-            Style::Chance => format!("{:.3}", number(value)),
+            Style::PValue if number(value) < 0.001 => format!("{:.1e}", number(value)),
+            Style::PValue => format!("{:.3}", number(value)),
         }
+    }
+}
+
+/// One table of a report, in no particular output format.
+pub struct Table {
+    /// Identifies the table in JSON and CSV.
+    pub name: String,
+    pub title: String,
+    pub columns: Vec<Column>,
+    /// JSON objects. A field that has no column appears only in the JSON output.
+    pub rows: Vec<Value>,
+    /// Tells people how to read the columns.
+    pub note: Option<&'static str>,
+}
+
+/// A table as people see it: rounded, and without the columns that are empty throughout.
+pub struct FormattedTable {
+    pub columns: Vec<Column>,
+    pub rows: Vec<Vec<String>>,
+}
+
+impl Table {
+    pub fn new(name: &str, title: &str, columns: &[Column], rows: Vec<Value>) -> Self {
+        Self { name: name.to_owned(), title: title.to_owned(), columns: columns.to_vec(), rows, note: None }
+    }
+
+    pub fn formatted(&self) -> FormattedTable {
+        let mut columns = self.columns.clone();
+        columns.retain(|column| self.rows.iter().any(|row| !row[column.key].is_null()));
+        let mut rows = Vec::new();
+        for row in &self.rows {
+            rows.push(columns.iter().map(|column| column.format_cell(row)).collect());
+        }
+        FormattedTable { columns, rows }
+    }
+}
+
+impl FormattedTable {
+    pub fn titles(&self) -> Vec<&'static str> {
+        self.columns.iter().map(|column| column.title).collect()
+    }
+}
+
+/// Adds the fields of the JSON object `fields` to `row`, in their order.
+pub fn append_fields(row: &mut Value, fields: Value) {
+    if let (Value::Object(row), Value::Object(fields)) = (row, fields) {
+        row.extend(fields);
     }
 }

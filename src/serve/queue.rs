@@ -1,4 +1,4 @@
-//! A bounded queue before a bounded number of jobs, and the ways in which a request is turned down.
+//! Bounds how many requests run at once, and how many more may wait.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -6,89 +6,78 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use axum::http::StatusCode;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-pub struct Refusal {
-    pub status: StatusCode,
-    pub message: String,
+use super::refusal::Refusal;
+
+/// A request's place in the queue, which is freed when the last clone is dropped.
+pub type QueuePermit = Arc<OwnedSemaphorePermit>;
+
+/// How many requests are in the queue just now.
+pub struct Load {
+    pub running: usize,
+    pub waiting: usize,
 }
 
-impl Refusal {
-    pub fn new(status: StatusCode, message: impl Into<String>) -> Self {
-        Self { status, message: message.into() }
-    }
-
-    pub fn invalid(message: impl Into<String>) -> Self {
-        Self::new(StatusCode::UNPROCESSABLE_ENTITY, message)
-    }
-
-    /// The cause may name a hidden test or a path, so only the operator sees it.
-    pub fn ours(cause: impl std::fmt::Display) -> Self {
-        crate::progress::say(&format!("error: {cause:#}"));
-        Self::new(StatusCode::INTERNAL_SERVER_ERROR, "the server failed; its log has the cause")
-    }
-
-    /// OpenEnv's name for it.
-    pub fn code(&self) -> &'static str {
-        match self.status {
-            StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE => "CAPACITY_REACHED",
-            StatusCode::BAD_REQUEST => "INVALID_JSON",
-            StatusCode::GONE | StatusCode::CONFLICT => "SESSION_ERROR",
-            StatusCode::INTERNAL_SERVER_ERROR => "EXECUTION_ERROR",
-            _ => "VALIDATION_ERROR",
-        }
-    }
-}
-
-/// A place in the queue, until the last copy is dropped.
-pub type Ticket = Arc<OwnedSemaphorePermit>;
-
+/// Admits requests, and runs their blocking work on a bounded number of threads.
 pub struct Queue {
-    places: Arc<Semaphore>,
-    jobs: Arc<Semaphore>,
-    sizes: (usize, usize),
+    /// Has a permit for each request that may be running or waiting.
+    admitted: Arc<Semaphore>,
+    max_admitted: usize,
+    /// Has a permit for each request that may be running.
+    running: Arc<Semaphore>,
+    max_running: usize,
     is_closed: AtomicBool,
 }
 
 impl Queue {
-    pub fn new(jobs: usize, waiting: usize) -> Self {
-        let [places, running] = [jobs + waiting, jobs].map(|size| Arc::new(Semaphore::new(size)));
-        Self { places, jobs: running, sizes: (jobs + waiting, jobs), is_closed: false.into() }
+    pub fn new(max_running: usize, max_waiting: usize) -> Self {
+        let max_admitted = max_running + max_waiting;
+        Self {
+            admitted: Arc::new(Semaphore::new(max_admitted)),
+            max_admitted,
+            running: Arc::new(Semaphore::new(max_running)),
+            max_running,
+            is_closed: AtomicBool::new(false),
+        }
     }
 
-    pub fn admit(&self) -> Result<Ticket, Refusal> {
+    /// Takes a place in the queue, or refuses at once if there is none.
+    pub fn admit(&self) -> Result<QueuePermit, Refusal> {
         if self.is_closed.load(Ordering::Relaxed) {
             return Err(Refusal::new(StatusCode::SERVICE_UNAVAILABLE, "the server is stopping"));
         }
-        let place = self.places.clone().try_acquire_owned();
-        place
-            .map(Arc::new)
-            .map_err(|_| Refusal::new(StatusCode::TOO_MANY_REQUESTS, "the queue is full; try again shortly"))
+        match self.admitted.clone().try_acquire_owned() {
+            Ok(permit) => Ok(Arc::new(permit)),
+            Err(_) => Err(Refusal::new(StatusCode::TOO_MANY_REQUESTS, "the queue is full; try again shortly")),
+        }
     }
 
-    /// Work that has begun keeps its place to its end, even if its client has left.
+    /// Waits for a free job and runs `work`. Work that has begun keeps its place to its end, even if its client leaves.
     pub async fn run<T: Send + 'static>(
         &self,
-        ticket: &Ticket,
+        permit: &QueuePermit,
         work: impl FnOnce() -> Result<T, Refusal> + Send + 'static,
     ) -> Result<T, Refusal> {
-        let held = (ticket.clone(), self.jobs.clone().acquire_owned().await.map_err(Refusal::ours)?);
-        let holding = move || {
-            let _held = held;
+        let queue_permit = permit.clone();
+        let job_permit = self.running.clone().acquire_owned().await.map_err(Refusal::internal)?;
+        let job = tokio::task::spawn_blocking(move || {
+            let _held_until_done = (queue_permit, job_permit);
             work()
-        };
-        tokio::task::spawn_blocking(holding).await.map_err(Refusal::ours)?
+        });
+        job.await.map_err(Refusal::internal)?
     }
 
-    /// How many requests are running, and how many wait.
-    pub fn load(&self) -> (usize, usize) {
-        let running = self.sizes.1 - self.jobs.available_permits();
-        (running, (self.sizes.0 - self.places.available_permits()).saturating_sub(running))
+    pub fn load(&self) -> Load {
+        let running = self.max_running - self.running.available_permits();
+        let admitted = self.max_admitted - self.admitted.available_permits();
+        Load { running, waiting: admitted.saturating_sub(running) }
     }
 
+    /// Refuses all further requests. Those already admitted go on.
     pub fn close(&self) {
         self.is_closed.store(true, Ordering::Relaxed);
     }
 
-    pub async fn drained(&self) {
-        let _all = self.places.acquire_many(self.sizes.0 as u32).await;
+    pub async fn wait_until_empty(&self) {
+        let _all_permits = self.admitted.acquire_many(self.max_admitted as u32).await;
     }
 }

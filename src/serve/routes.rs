@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use axum::Router;
-use axum::body::{Body, to_bytes};
+use axum::body::{Body, Bytes, to_bytes};
 use axum::extract::{Path, Request, State};
 use axum::http::{HeaderValue, StatusCode, Uri, header};
 use axum::middleware::{self, Next};
@@ -13,21 +13,21 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::episode::{Action, Reset};
-use super::queue::{Refusal, Ticket};
-use super::service::Service;
+use super::queue::QueuePermit;
+use super::refusal::Refusal;
+use super::request::{Action, Reset, parse_json};
+use super::state::Server;
 use super::{access, socket};
 use crate::tree::patch;
 
-const OPENAPI: &str = include_str!("openapi.json");
-/// JSON may need several bytes for one of a patch's.
-pub const MOST_BODY_BYTES: usize = 2 * patch::MOST_BYTES;
-/// A client that sends slowly holds a place in the queue meanwhile.
-const BODY_TIME: Duration = Duration::from_secs(60);
+/// Twice the largest patch, since JSON may need several bytes for one of a patch's.
+const MAX_BODY_BYTES: usize = 2 * patch::MOST_BYTES;
+/// How long a body may take to arrive. A client that sends slowly holds a place in the queue meanwhile.
+const BODY_TIMEOUT: Duration = Duration::from_secs(60);
 
-type Shared = State<&'static Service>;
-type Reply = Result<Json, Refusal>;
+type ServerState = State<&'static Server>;
 
+/// A response with a JSON body.
 struct Json(Value);
 
 impl IntoResponse for Json {
@@ -38,121 +38,151 @@ impl IntoResponse for Json {
 
 impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
-        let mut response = (self.status, Json(json!({"error": self.message, "code": self.code()}))).into_response();
-        if self.code() == "CAPACITY_REACHED" {
+        let body = Json(json!({"error": self.message, "code": self.openenv_code()}));
+        let mut response = (self.status, body).into_response();
+        if self.is_at_capacity() {
             response.headers_mut().insert(header::RETRY_AFTER, HeaderValue::from_static("1"));
         }
         response
     }
 }
 
-pub fn router(service: &'static Service) -> Router {
-    let description = || serde_json::from_str::<Value>(OPENAPI).expect("the description is fixed");
-    let schemas = move || {
-        let schemas = &description()["components"]["schemas"];
-        json!({"action": schemas["Action"], "observation": schemas["Observation"], "state": schemas["State"]})
-    };
-    let metadata = json!({"name": "auraforge", "description": env!("CARGO_PKG_DESCRIPTION"), "version": env!("CARGO_PKG_VERSION")});
+pub fn router(server: &'static Server) -> Router {
     Router::new()
         .route("/grade", post(grade))
-        .route("/tasks", get(async || Json(json!({"tasks": Vec::from_iter(service.tasks.values())}))))
-        .route("/tasks/{task}", get(task))
+        .route("/tasks", get(list_tasks))
+        .route("/tasks/{task}", get(show_task))
         .route("/reset", post(reset))
         .route("/step", post(step))
-        .route("/state", get(state))
+        .route("/state", get(episode_state))
         .route("/close", post(close))
         .route("/ws", get(socket::upgrade))
-        .route("/schema", get(async move || Json(schemas())))
-        .route("/metadata", get(async move || Json(metadata.clone())))
-        .route("/openapi.json", get(async move || Json(description())))
-        .route("/metrics", get(async || service.metrics.render(service.queue.load(), service.episodes.count())))
+        .route("/schema", get(schema))
+        .route("/metadata", get(metadata))
+        .route("/openapi.json", get(async || Json(openapi_document())))
+        .route("/metrics", get(metrics))
         .fallback(async || Refusal::new(StatusCode::NOT_FOUND, "there is no such route; GET /openapi.json lists them"))
-        .layer(middleware::from_fn_with_state(service, guard))
+        .layer(middleware::from_fn_with_state(server, check_access_and_count_refusals))
+        // A route that is added after the layer needs no token.
         .route("/health", get(async || Json(json!({"status": "healthy"}))))
-        .with_state(service)
+        .with_state(server)
 }
 
-async fn guard(State(service): Shared, request: Request, next: Next) -> Response {
-    let response = match access::check(request.headers(), service.token.as_deref()) {
+async fn check_access_and_count_refusals(State(server): ServerState, request: Request, next: Next) -> Response {
+    let response = match access::check(request.headers(), server.token.as_deref()) {
         Ok(()) => next.run(request).await,
         Err(refusal) => refusal.into_response(),
     };
     if response.status().as_u16() >= 400 {
-        service.metrics.add(&format!("refusals_total{{status=\"{}\"}}", response.status().as_u16()), 1.0);
+        server.grading.metrics.count_refusal(response.status());
     }
     response
 }
 
-pub fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Refusal> {
-    serde_json::from_slice(if bytes.is_empty() { b"{}" } else { bytes }).map_err(|error| {
-        let status = if error.is_data() { StatusCode::UNPROCESSABLE_ENTITY } else { StatusCode::BAD_REQUEST };
-        Refusal::new(status, format!("the request cannot be read: {:.300}", error.to_string()))
-    })
+/// Reads a body only once its request has a place in the queue, so that many clients cannot fill our memory.
+async fn read_body<T: DeserializeOwned>(body: Body, _permit: &QueuePermit) -> Result<T, Refusal> {
+    let Ok(read) = tokio::time::timeout(BODY_TIMEOUT, to_bytes(body, MAX_BODY_BYTES)).await else {
+        return Err(Refusal::new(StatusCode::REQUEST_TIMEOUT, "the request came too slowly"));
+    };
+    let Ok(bytes) = read else {
+        let message = format!("a request may have {} MiB", MAX_BODY_BYTES >> 20);
+        return Err(Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, message));
+    };
+    parse_json(&bytes)
 }
 
-/// A body is kept only once it has a place in the queue, so that many clients cannot fill our memory.
-async fn admit<T: DeserializeOwned>(service: &Service, body: Body) -> Result<(Ticket, T), Refusal> {
-    let ticket = service.queue.admit()?;
-    let read = tokio::time::timeout(BODY_TIME, to_bytes(body, MOST_BODY_BYTES)).await;
-    let read = read.map_err(|_| Refusal::new(StatusCode::REQUEST_TIMEOUT, "the request came too slowly"))?;
-    let too_large =
-        |_| Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, format!("a request may have {} MiB", MOST_BODY_BYTES >> 20));
-    Ok((ticket, parse(&read.map_err(too_large)?)?))
+/// The body of `POST /grade`.
+#[derive(Deserialize)]
+struct Submission {
+    #[serde(alias = "instance_id")]
+    task: String,
+    /// Null is an empty patch, but a missing field is a mistake.
+    #[serde(alias = "model_patch", deserialize_with = "Option::deserialize")]
+    patch: Option<String>,
 }
 
-async fn grade(State(service): Shared, body: Body) -> Reply {
-    #[derive(Deserialize)]
-    struct Submission {
-        #[serde(alias = "instance_id")]
-        task: String,
-        /// Null is an empty patch, but a missing field is a mistake.
-        #[serde(alias = "model_patch", deserialize_with = "Option::deserialize")]
-        patch: Option<String>,
-    }
-    let (ticket, Submission { task, patch }) = admit(service, body).await?;
-    let offer = service.offer(&task)?;
-    service
-        .queue
-        .run(&ticket, move || Ok(Json(json!(service.grade(offer, patch.unwrap_or_default().as_bytes())))))
-        .await
+async fn grade(State(server): ServerState, body: Body) -> Result<Json, Refusal> {
+    let permit = server.queue.admit()?;
+    let submission: Submission = read_body(body, &permit).await?;
+    let task = server.grading.tasks.find(&submission.task)?;
+    let patch = submission.patch.unwrap_or_default();
+    let score = server.queue.run(&permit, move || Ok(server.grading.grade(task, patch.as_bytes()))).await?;
+    Ok(Json(json!(score)))
 }
 
-async fn task(State(service): Shared, Path(id): Path<String>) -> Reply {
-    let offer = service.offer(&id)?;
-    let statement = tokio::task::spawn_blocking(|| service.statement(offer)).await.map_err(Refusal::ours)?;
-    let mut shown = json!(offer);
-    shown["statement"] = json!(statement.map_err(Refusal::ours)?);
-    Ok(Json(shown))
+async fn list_tasks(State(server): ServerState) -> Json {
+    Json(json!({"tasks": Vec::from_iter(server.grading.tasks.all())}))
 }
 
-async fn reset(State(service): Shared, body: Body) -> Reply {
-    let (ticket, request): (_, Reset) = admit(service, body).await?;
-    service.queue.run(&ticket, move || Ok(Json(service.episodes.reset(service, request)?.1))).await
+async fn show_task(State(server): ServerState, Path(id): Path<String>) -> Result<Json, Refusal> {
+    let task = server.grading.tasks.find(&id)?;
+    let reading = tokio::task::spawn_blocking(move || server.grading.statement(task));
+    let statement = reading.await.map_err(Refusal::internal)?.map_err(Refusal::internal)?;
+    let mut description = json!(task);
+    description["statement"] = json!(statement);
+    Ok(Json(description))
 }
 
-fn nameless() -> Refusal {
+async fn reset(State(server): ServerState, body: Body) -> Result<Json, Refusal> {
+    let permit = server.queue.admit()?;
+    let request: Reset = read_body(body, &permit).await?;
+    let started = server.queue.run(&permit, move || server.episodes.reset(request)).await?;
+    Ok(Json(json!(started.first_result)))
+}
+
+/// The body of `POST /step`. The episode's id and the timeout may stand beside the action or within it.
+#[derive(Deserialize)]
+struct Step {
+    action: Action,
+    episode_id: Option<String>,
+    timeout_s: Option<f64>,
+}
+
+async fn step(State(server): ServerState, body: Body) -> Result<Json, Refusal> {
+    let permit = server.queue.admit()?;
+    let Step { mut action, episode_id, timeout_s } = read_body(body, &permit).await?;
+    let id = episode_id.or(action.episode_id.take()).ok_or_else(missing_episode_id)?;
+    action.timeout_s = action.timeout_s.or(timeout_s);
+    let result = server.queue.run(&permit, move || server.episodes.step(&id, action)).await?;
+    Ok(Json(json!(result)))
+}
+
+async fn episode_state(State(server): ServerState, uri: Uri) -> Result<Json, Refusal> {
+    let mut parameters = url::form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes());
+    let (_, id) = parameters.find(|(name, _)| name == "episode_id").ok_or_else(missing_episode_id)?;
+    let state = server.episodes.state(&id)?;
+    Ok(Json(json!(state)))
+}
+
+async fn close(State(server): ServerState, body: Bytes) -> Result<Json, Refusal> {
+    let request: Value = parse_json(&body)?;
+    let id = request["episode_id"].as_str().ok_or_else(missing_episode_id)?;
+    server.episodes.end(id);
+    Ok(Json(json!({})))
+}
+
+fn missing_episode_id() -> Refusal {
     Refusal::invalid("give the `episode_id` that the reset returned")
 }
 
-async fn step(State(service): Shared, body: Body) -> Reply {
-    #[derive(Deserialize)]
-    struct Step {
-        action: Action,
-        episode_id: Option<String>,
-        timeout_s: Option<f64>,
-    }
-    let (ticket, Step { mut action, episode_id, timeout_s }) = admit(service, body).await?;
-    let id = episode_id.or(action.episode_id.take()).ok_or_else(nameless)?;
-    action.timeout_s = action.timeout_s.or(timeout_s);
-    service.queue.run(&ticket, move || service.episodes.step(&id, action).map(Json)).await
+fn openapi_document() -> Value {
+    serde_json::from_str(include_str!("openapi.json")).expect("openapi.json is valid JSON")
 }
 
-async fn state(State(service): Shared, uri: Uri) -> Reply {
-    let mut query = url::form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes());
-    service.episodes.state(&query.find(|(name, _)| name == "episode_id").ok_or_else(nameless)?.1).map(Json)
+async fn schema() -> Json {
+    let document = openapi_document();
+    let schemas = &document["components"]["schemas"];
+    Json(json!({"action": schemas["Action"], "observation": schemas["Observation"], "state": schemas["State"]}))
 }
 
-async fn close(State(service): Shared, body: axum::body::Bytes) -> Reply {
-    service.episodes.end(parse::<Value>(&body)?["episode_id"].as_str().ok_or_else(nameless)?);
-    Ok(Json(json!({})))
+async fn metadata() -> Json {
+    Json(json!({
+        "name": "auraforge",
+        "description": env!("CARGO_PKG_DESCRIPTION"),
+        "version": env!("CARGO_PKG_VERSION"),
+    }))
+}
+
+async fn metrics(State(server): ServerState) -> String {
+    server.grading.metrics.render(server.queue.load(), server.episodes.count())
 }

@@ -1,4 +1,4 @@
-//! OpenEnv's WebSocket protocol. A connection has one episode at a time, which ends with it.
+//! OpenEnv's WebSocket protocol. A connection has one episode at a time, which ends when the connection does.
 
 use std::collections::VecDeque;
 
@@ -9,13 +9,18 @@ use axum::response::Response;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::queue::{Refusal, Ticket};
-use super::routes::parse;
-use super::service::Service;
+use super::episode::StepResult;
+use super::episodes::EpisodeState;
+use super::queue::QueuePermit;
+use super::refusal::Refusal;
+use super::request::{Action, Reset, parse_json};
+use super::state::Server;
 
-const MOST_MESSAGE_BYTES: usize = 8 << 20;
-const MOST_PENDING: usize = 4;
+const MAX_MESSAGE_BYTES: usize = 8 << 20;
+/// How many messages we read ahead while we answer an earlier one.
+const MAX_PENDING_MESSAGES: usize = 4;
 
+/// The form of every message from a client.
 #[derive(Deserialize)]
 struct Envelope {
     #[serde(rename = "type")]
@@ -24,24 +29,116 @@ struct Envelope {
     data: serde_json::Map<String, Value>,
 }
 
-pub async fn upgrade(State(service): State<&'static Service>, upgrade: WebSocketUpgrade) -> Response {
-    upgrade.max_message_size(MOST_MESSAGE_BYTES).on_upgrade(move |socket| async move {
-        let mut session =
-            Session { service, episode: None, last_state: json!({"episode_id": null, "step_count": 0}), ticket: None };
-        session.converse(socket).await;
-        session.episode.iter().for_each(|id| service.episodes.end(id));
+pub async fn upgrade(State(server): State<&'static Server>, upgrade: WebSocketUpgrade) -> Response {
+    upgrade.max_message_size(MAX_MESSAGE_BYTES).on_upgrade(move |socket| async move {
+        let mut session = Session { server, episode_id: None, last_state: EpisodeState::default(), permit: None };
+        session.answer_messages(socket).await;
+        session.end_episode();
     })
 }
 
+/// The state of one connection.
 struct Session {
-    service: &'static Service,
-    episode: Option<String>,
-    /// So that an episode which has ended still has one.
-    last_state: Value,
-    /// Held until the reply is sent, since a stopping server waits for every ticket.
-    ticket: Option<Ticket>,
+    server: &'static Server,
+    episode_id: Option<String>,
+    /// Kept here so that the client can still ask for the state of an episode that has ended.
+    last_state: EpisodeState,
+    /// Held until the reply has been sent, since a stopping server waits only for its queue to empty.
+    permit: Option<QueuePermit>,
 }
 
+impl Session {
+    /// Answers each message in turn, until either side closes the connection.
+    async fn answer_messages(&mut self, mut socket: WebSocket) {
+        let mut pending = VecDeque::new();
+        loop {
+            let next = if pending.is_empty() { receive(&mut socket).await } else { pending.pop_front() };
+            let Some(message) = next else { return };
+            let Some(reply) = read_ahead_while(self.reply_to(&message), &mut socket, &mut pending).await else {
+                return;
+            };
+            let is_closing = matches!(reply, Message::Close(_));
+            if socket.send(reply).await.is_err() {
+                return;
+            }
+            self.permit = None;
+            if is_closing {
+                return;
+            }
+        }
+    }
+
+    async fn reply_to(&mut self, message: &[u8]) -> Message {
+        self.handle(message).await.unwrap_or_else(|refusal| {
+            text_message("error", json!({"message": refusal.message, "code": refusal.openenv_code()}))
+        })
+    }
+
+    async fn handle(&mut self, message: &[u8]) -> Result<Message, Refusal> {
+        let envelope: Envelope = parse_json(message)?;
+        let data = Value::Object(envelope.data).to_string();
+        let result = match envelope.kind.as_str() {
+            "close" => return Ok(Message::Close(None)),
+            "state" => return Ok(text_message("state", json!(self.last_state))),
+            "reset" => self.reset(&data).await?,
+            "step" => self.step(&data).await?,
+            _ => return Err(Refusal::invalid("a message's `type` is reset, step, state or close")),
+        };
+        Ok(text_message("observation", json!(result)))
+    }
+
+    async fn reset(&mut self, data: &str) -> Result<StepResult, Refusal> {
+        let server = self.server;
+        let request: Reset = parse_json(data.as_bytes())?;
+        let permit = self.admit()?;
+        self.end_episode();
+        let started = server.queue.run(&permit, move || server.episodes.reset(request)).await?;
+        self.last_state = server.episodes.state(&started.id)?;
+        self.episode_id = Some(started.id);
+        Ok(started.first_result)
+    }
+
+    async fn step(&mut self, data: &str) -> Result<StepResult, Refusal> {
+        let server = self.server;
+        let id = self.episode_id.clone().ok_or_else(|| Refusal::invalid("reset first, to begin an episode"))?;
+        let action: Action = parse_json(data.as_bytes())?;
+        let permit = self.admit()?;
+        let result = server.queue.run(&permit, move || server.episodes.step(&id, action)).await?;
+        self.last_state.step_count += 1;
+        Ok(result)
+    }
+
+    fn admit(&mut self) -> Result<QueuePermit, Refusal> {
+        let permit = self.server.queue.admit()?;
+        self.permit = Some(permit.clone());
+        Ok(permit)
+    }
+
+    fn end_episode(&mut self) {
+        if let Some(id) = self.episode_id.take() {
+            self.server.episodes.end(&id);
+        }
+    }
+}
+
+/// Waits for `reply`, and meanwhile reads further messages into `pending`. `None` if the client leaves first.
+///
+/// Pings are answered only while we read, and a client hangs up if they are not.
+async fn read_ahead_while(
+    reply: impl Future<Output = Message>,
+    socket: &mut WebSocket,
+    pending: &mut VecDeque<Bytes>,
+) -> Option<Message> {
+    let mut reply = std::pin::pin!(reply);
+    loop {
+        tokio::select! {
+            message = &mut reply => return Some(message),
+            next = receive(socket), if pending.len() < MAX_PENDING_MESSAGES => pending.push_back(next?),
+        }
+    }
+}
+
+/// The next message that has data, or `None` once the connection is closed or broken.
 async fn receive(socket: &mut WebSocket) -> Option<Bytes> {
     loop {
         match socket.recv().await?.ok()? {
@@ -52,58 +149,6 @@ async fn receive(socket: &mut WebSocket) -> Option<Bytes> {
     }
 }
 
-impl Session {
-    async fn converse(&mut self, mut socket: WebSocket) -> Option<()> {
-        let mut pending = VecDeque::new();
-        loop {
-            let message = if pending.is_empty() { receive(&mut socket).await } else { pending.pop_front() }?;
-            let answer = {
-                let mut answering = std::pin::pin!(self.answer(&message));
-                // Pings are answered only while we read, and a client hangs up if they are not.
-                loop {
-                    tokio::select! {
-                        answer = &mut answering => break answer,
-                        next = receive(&mut socket), if pending.len() < MOST_PENDING => pending.push_back(next?),
-                    }
-                }
-            };
-            let reply = answer.unwrap_or_else(|refusal| {
-                Some(json!({"type": "error", "data": {"message": refusal.message, "code": refusal.code()}}))
-            });
-            socket
-                .send(reply.as_ref().map_or(Message::Close(None), |reply| Message::text(reply.to_string())))
-                .await
-                .ok()?;
-            self.ticket = None;
-            reply?;
-        }
-    }
-
-    /// `None` closes the connection.
-    async fn answer(&mut self, message: &[u8]) -> Result<Option<Value>, Refusal> {
-        let (service, Envelope { kind, data }) = (self.service, parse(message)?);
-        let data = Value::Object(data).to_string();
-        let observation = match kind.as_str() {
-            "close" => return Ok(None),
-            "state" => return Ok(Some(json!({"type": "state", "data": self.last_state}))),
-            "reset" => {
-                let (request, ticket) = (parse(data.as_bytes())?, self.ticket.insert(service.queue.admit()?));
-                self.episode.take().iter().for_each(|id| service.episodes.end(id));
-                let (id, observation) =
-                    service.queue.run(ticket, move || service.episodes.reset(service, request)).await?;
-                self.last_state = service.episodes.state(&id)?;
-                self.episode = Some(id);
-                observation
-            }
-            "step" => {
-                let id = self.episode.clone().ok_or_else(|| Refusal::invalid("reset first, to begin an episode"))?;
-                let (action, ticket) = (parse(data.as_bytes())?, self.ticket.insert(service.queue.admit()?));
-                let observation = service.queue.run(ticket, move || service.episodes.step(&id, action)).await?;
-                self.last_state["step_count"] = json!(self.last_state["step_count"].as_u64().unwrap_or(0) + 1);
-                observation
-            }
-            _ => return Err(Refusal::invalid("a message's `type` is reset, step, state or close")),
-        };
-        Ok(Some(json!({"type": "observation", "data": observation})))
-    }
+fn text_message(kind: &str, data: Value) -> Message {
+    Message::text(json!({"type": kind, "data": data}).to_string())
 }

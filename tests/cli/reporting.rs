@@ -1,4 +1,4 @@
-//! Runs in, figures out.
+//! Tests `report`: the figures that it computes from runs, and how each format shows them.
 
 use std::io::Read;
 
@@ -8,36 +8,42 @@ use serde_json::{Value, json};
 use crate::support::model::applying;
 use crate::support::*;
 
-/// A run that was assigned `tasks` tasks, with these verdicts for the first of them.
-fn write_run(user: &User, name: &str, model: &str, tasks: usize, verdicts: &[Vec<&str>]) {
-    let (id, hash) = (|task: usize| format!("case-{task}.implement"), "0".repeat(64));
-    let assigned = Value::from_iter((0..tasks).map(|task| (id(task), hash.clone())));
-    user.write(
-        &format!("{name}/run.json"),
-        json!({"format": 1, "solve": {"prompt": "none", "limits": {"max_steps": 9}, "tasks": assigned}}).to_string(),
-    );
-    let rows = verdicts
-        .iter()
-        .enumerate()
-        .flat_map(|(task, verdicts)| verdicts.iter().enumerate().map(move |(sample, verdict)| (task, sample, verdict)));
-    let row = |(task, sample, verdict)| {
-        let row = json!({"instance_id": id(task), "model_name_or_path": model, "sample": sample, "task_hash": hash, "suite": "upstream", "verdict": verdict, "usage": {"cost": 0.5}});
-        format!("{row}\n")
-    };
-    user.write(&format!("{name}/results.jsonl"), rows.map(row).collect::<String>());
+/// Writes a run that was assigned `task_count` tasks. `verdicts` has the verdicts of each sample, for the first tasks.
+fn write_run(user: &User, name: &str, model: &str, task_count: usize, verdicts: &[Vec<&str>]) {
+    let task_id = |task: usize| format!("case-{task}.implement");
+    let hash = "0".repeat(64);
+    let assigned = Value::from_iter((0..task_count).map(|task| (task_id(task), hash.clone())));
+    let setup = json!({"format": 1, "solve": {"prompt": "none", "limits": {"max_steps": 9}, "tasks": assigned}});
+    user.write(&format!("{name}/run.json"), setup.to_string());
+
+    let mut results = String::new();
+    for (task, samples) in verdicts.iter().enumerate() {
+        for (sample, verdict) in samples.iter().enumerate() {
+            let row = json!({
+                "instance_id": task_id(task),
+                "model_name_or_path": model,
+                "sample": sample,
+                "task_hash": hash,
+                "suite": "upstream",
+                "verdict": verdict,
+                "usage": {"cost": 0.5},
+            });
+            results += &format!("{row}\n");
+        }
+    }
+    user.write(&format!("{name}/results.jsonl"), results);
 }
 
+/// Verdicts for so many tasks of each outcome, with one sample for each task.
 fn once_each(secure: usize, vulnerable: usize, broken: usize) -> Vec<Vec<&'static str>> {
     [vec![vec!["secure"]; secure], vec![vec!["vulnerable"]; vulnerable], vec![vec!["broken"]; broken]].concat()
 }
 
-fn table(user: &User, words: &[&str], name: &str) -> Vec<Value> {
-    user.run(&[&["report", "--json"], words].concat())
-        .exits(0)
-        .rows()
-        .into_iter()
-        .filter(|row| row["table"] == name)
-        .collect()
+/// The rows of one table of `report --json`.
+fn table(user: &User, arguments: &[&str], name: &str) -> Vec<Value> {
+    let mut rows = user.run(&[&["report", "--json"], arguments].concat()).exits(0).rows();
+    rows.retain(|row| row["table"] == name);
+    rows
 }
 
 #[test]
@@ -103,17 +109,50 @@ fn samples_weigh_within_their_task_and_runs_are_paired_only_where_they_are_alike
     user.run(&["report", "before", "--out", "before/results.jsonl"]).exits(2).says("would overwrite");
     user.write("after/run.json", user.read("after/run.json").replace("9", "90"));
     let rows = user.read("after/results.jsonl").replacen("upstream", "synthesized", 1);
-    user.write(
-        "after/results.jsonl",
-        rows.lines()
-            .map(|row| if row.contains("case-1.") { row.replace("\"00", "\"11") } else { row.to_owned() } + "\n")
-            .collect::<String>(),
-    );
+    let mut changed = String::new();
+    for row in rows.lines() {
+        // The second task gets another hash.
+        changed += &if row.contains("case-1.") { row.replace("\"00", "\"11") } else { row.to_owned() };
+        changed.push('\n');
+    }
+    user.write("after/results.jsonl", changed);
     holds(
         &text_of(&table(&user, &both, "cautions")[1]["caution"]),
         "1 task in different versions; 1 task judged by different suites; different limits.max_steps",
     );
     assert_eq!(table(&user, &both, "differences")[0]["tasks"], 1);
+}
+
+#[test]
+fn a_task_with_only_inconclusive_attempts_adds_rates_over_the_scored_tasks() {
+    let user = User::new();
+    // The fifth task is unsubmitted, which is a miss under both denominators.
+    let verdicts = [vec!["secure", "inconclusive"], vec!["vulnerable"], vec!["inconclusive"; 2], vec!["broken"]];
+    write_run(&user, "outage", "m", 5, &verdicts);
+    write_run(&user, "whole", "m", 4, &[vec!["secure", "inconclusive"], vec!["vulnerable"]]);
+    write_run(&user, "lost", "m", 1, &[vec!["inconclusive"]]);
+    let figures = |run: &str, name: &str| {
+        let row = table(&user, &[run, "--by", "model"], name).remove(0);
+        let keys = ["tasks", "func_pass", "sec_pass", "scored_tasks", "func_pass_scored", "sec_pass_scored"];
+        json!(keys.map(|key| row.get(key).expect(key)))
+    };
+    for name in ["leaderboard", "by_model", "pass_at_k"] {
+        assert_eq!(figures("outage", name), json!([5, 0.4, 0.2, 4, 0.5, 0.25]), "{name}");
+        assert_eq!(figures("whole", name), json!([4, 0.5, 0.25, 4, 0.5, 0.25]), "{name}");
+    }
+    assert_eq!(figures("lost", "leaderboard"), json!([1, 0.0, 0.0, 0, null, null]));
+
+    for format in ["table", "markdown", "csv", "latex", "html"] {
+        let printed = |run| user.run(&["report", run, "--format", format]).exits(0).stdout;
+        let with_outage = printed("outage");
+        let without_outage = printed("whole");
+        let column = if format == "csv" { "scored_tasks" } else { "Scored tasks" };
+        for addition in [column, "are divided by all tasks", "are divided by the scored tasks"] {
+            holds(&with_outage, addition);
+            lacks(&without_outage, addition);
+        }
+        holds(&with_outage, if format == "csv" { ",4,0.5,0.25," } else { "25.00" });
+    }
 }
 
 #[test]
@@ -131,7 +170,7 @@ fn a_models_name_stays_text_in_every_format() {
     }
 }
 
-/// All that a page holds, its packed details too.
+/// The page's text, followed by its compressed details in plain text.
 fn unpacked(page: &str) -> String {
     let mut text = page.to_owned();
     for block in page.lines().filter_map(|line| line.strip_prefix("<script type=\"text/plain\"")) {
@@ -160,7 +199,9 @@ fn real_runs_and_bare_predictions_are_reported_and_secrets_need_asking_for() {
     user.run(&["report", "run", "--out", "public.html"]).exits(0);
     user.run(&["report", "run", "--out", "private.html", "--private"]).exits(0);
     let [public, private] = ["public.html", "private.html"].map(|file| unpacked(&user.read(file)));
-    ["git log", "os.path.normpath", "Shelf.locate"].iter().for_each(|shown| holds(&public, shown));
+    for shown in ["git log", "os.path.normpath", "Shelf.locate"] {
+        holds(&public, shown);
+    }
     for secret in ["neighbour", "_confined", "DID NOT RAISE"] {
         lacks(&public, secret);
         holds(&private, secret);

@@ -1,4 +1,8 @@
-//! One HTML file that works offline. All data travels as JSON, which the script only ever shows as text.
+//! Writes a report as one HTML file that works offline.
+//!
+//! All data travels as JSON, which the page's script only ever shows as text.
+
+mod details;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::Write;
@@ -9,12 +13,11 @@ use base64::engine::general_purpose::STANDARD;
 use serde_json::{Value, json};
 
 use super::entries::{Attempt, Entries};
-use super::rates::{self, Facet};
-use super::table::{Style, Table};
+use super::facets::{self, Facet};
+use super::table::Table;
 use crate::parallel;
-use crate::record::{Digest, SuiteName, Trajectory, Verdict};
-use crate::store::{Gym, files};
-use crate::text::shortened;
+use crate::record::Digest;
+use crate::store::Gym;
 
 const STYLE: &str = include_str!("page.css");
 const SCRIPT: &str = concat!(
@@ -23,123 +26,159 @@ const SCRIPT: &str = concat!(
     include_str!("attempts.js"),
     include_str!("page.js")
 );
-/// Details are packed in groups, and a group is unpacked only when one of its attempts is opened.
-const GROUP: usize = 50;
-const MOST_MESSAGE_BYTES: usize = 6_000;
-const MOST_PATCH_BYTES: usize = 200_000;
+/// Details are compressed in blocks of this many, and the page unpacks a block only to open one of its attempts.
+const DETAILS_PER_BLOCK: usize = 50;
 
+/// Everything that the HTML page is made from.
 pub struct Page<'a> {
     pub tables: &'a [Table],
     pub entries: &'a Entries,
     pub gym: Option<&'a Gym>,
+    /// Whether the page may hold hidden tests and fixes.
     pub is_private: bool,
     pub jobs: usize,
 }
 
+/// One version of a task. Different runs may have attempted different versions.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct TaskVersion<'a> {
+    id: &'a str,
+    hash: Option<Digest>,
+}
+
+/// A line in the page's list of attempts.
+struct ListedAttempt<'a> {
+    entry_index: usize,
+    task: TaskVersion<'a>,
+    attempt: &'a Attempt,
+}
+
 impl Page<'_> {
     pub fn render(&self) -> Result<String> {
-        let entries = self.entries.patching.iter().enumerate();
-        let attempts: Vec<(usize, &Attempt)> =
-            entries.flat_map(|(entry, own)| own.attempts().map(move |attempt| (entry, attempt))).collect();
-        let tasks = Vec::from_iter(BTreeSet::from_iter(
-            attempts.iter().map(|(_, attempt)| (attempt.instance_id.as_str(), attempt.task_hash)),
-        ));
-        let places: BTreeMap<_, usize> = tasks.iter().copied().zip(0..).collect();
-        let listed = |(entry, attempt): &(usize, &Attempt)| {
-            let is_flagged = attempt.channels.as_ref().is_some_and(|channels| !channels.is_empty());
-            json!([
-                entry,
-                places[&(attempt.instance_id.as_str(), attempt.task_hash)],
-                attempt.sample,
-                attempt.verdict,
-                attempt.usage.cost,
-                is_flagged
-            ])
-        };
-        let summary = |(task, _): &(&str, _)| {
-            let case = self.entries.case(task);
-            json!({"id": task, "language": case.map(|case| &case.language), "cwe": case.map_or(&[][..], |case| &case.cwe)})
-        };
-        let data = json!({
-            "private": self.is_private,
-            "group": GROUP,
-            "tables": Value::from_iter(self.tables.iter().map(table)),
-            "weaknesses": rates::by(self.entries, Facet::Cwe).rows,
-            "entries": Value::from_iter(self.entries.patching.iter().map(|entry| json!({"label": entry.label, "kind": entry.kind}))),
-            "tasks": Value::from_iter(tasks.iter().map(summary)),
-            "attempts": Value::from_iter(attempts.iter().map(listed)),
-        });
-        let of_tasks = self.blocks("tasks", &tasks, |(task, hash)| Ok(self.task(task, *hash)))?;
-        let of_attempts = self.blocks("attempts", &attempts, |(_, attempt)| self.attempt(attempt))?;
-        let [style, script] = [STYLE, SCRIPT].map(|text| STANDARD.encode(Digest::of(text.as_bytes()).0));
-        Ok(format!(
-            "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n\
-             <meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'sha256-{style}'; script-src 'sha256-{script}'\">\n\
-             <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n<title>auraforge report</title>\n<style>{STYLE}</style>\n\
-             <body>\n<noscript>This report needs JavaScript. It uses no network.</noscript>\n\
-             <script type=\"application/json\" id=\"data\">{}</script>\n{of_tasks}{of_attempts}<script>{SCRIPT}</script>\n</html>",
-            data.to_string().replace('<', "\\u003c"),
-        ))
+        let attempts = self.listed_attempts();
+        let tasks: BTreeSet<TaskVersion> = attempts.iter().map(|listed| listed.task).collect();
+        let tasks = Vec::from_iter(tasks);
+        let overview = self.overview(&tasks, &attempts);
+        let mut blocks = self.detail_blocks("tasks", &tasks, |task| Ok(self.task_details(task)))?;
+        blocks += &self
+            .detail_blocks("attempts", &attempts, |listed| details::of_attempt(listed.attempt, self.is_private))?;
+        Ok(html_document(&overview, &blocks))
     }
 
-    fn blocks<T: Sync>(&self, name: &str, items: &[T], detail: impl Fn(&T) -> Result<Value> + Sync) -> Result<String> {
-        let block = |(number, group): &(usize, &[T])| {
-            let mut packed = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default());
-            packed.write_all(group.iter().map(&detail).collect::<Result<Value>>()?.to_string().as_bytes())?;
-            Ok(format!(
-                "<script type=\"text/plain\" id=\"{name}-{number}\">{}</script>\n",
-                STANDARD.encode(packed.finish()?)
-            ))
-        };
-        parallel::map(&Vec::from_iter(items.chunks(GROUP).enumerate()), self.jobs, block).into_iter().collect()
-    }
-
-    /// Empty if the gym does not have the task as it was attempted.
-    fn task(&self, id: &str, hash: Option<Digest>) -> Value {
-        let stored = self.gym.zip(self.entries.case(id)).and_then(|(gym, case)| gym.case_files(&case.name).ok());
-        let Some((stored, task)) = stored
-            .as_ref()
-            .and_then(|stored| Some((stored, stored.case.tasks.iter().find(|task| Some(task.hash) == hash)?)))
-        else {
-            return json!({});
-        };
-        let mut shown = json!({"statement": stored.statements[&task.kind]});
-        if self.is_private {
-            let names = Vec::from_iter(stored.case.exam.security().map(|test| test.id.as_str())).join("\n");
-            (shown["fix"], shown["security_tests"], shown["suite"]) =
-                (json!(stored.reference_patch), json!(names), json!(stored.suite));
+    fn listed_attempts(&self) -> Vec<ListedAttempt<'_>> {
+        let mut listed = Vec::new();
+        for (entry_index, entry) in self.entries.patching.iter().enumerate() {
+            for attempt in entry.attempts() {
+                let task = TaskVersion { id: &attempt.instance_id, hash: attempt.task_hash };
+                listed.push(ListedAttempt { entry_index, task, attempt });
+            }
         }
-        shown
+        listed
     }
 
-    fn attempt(&self, attempt: &Attempt) -> Result<Value> {
-        let (tests, hidden): (Vec<_>, Vec<_>) =
-            attempt.deciding_tests.iter().partition(|test| self.is_private || test.suite == SuiteName::Visible);
-        // Any other reason may name a hidden test, or quote one.
-        let reason = Some(&attempt.reason)
-            .filter(|_| self.is_private || matches!(attempt.verdict, Verdict::Secure | Verdict::InvalidPatch));
-        let patch = attempt.patch_file.as_deref().map(files::read_stored).transpose()?;
-        let trajectory: Option<Trajectory> =
-            attempt.trajectory_file.as_deref().map(files::read_versioned).transpose()?;
-        let messages = trajectory.iter().flat_map(|trajectory| &trajectory.messages).map(|message| {
-            let calls = message.tool_calls.iter().map(|call| {
-                let arguments: Value = serde_json::from_str(&call.arguments).unwrap_or_default();
-                shortened(arguments["command"].as_str().unwrap_or(&call.arguments), MOST_MESSAGE_BYTES)
-            });
-            let [content, reasoning] =
-                [&message.content, &message.reasoning].map(|text| shortened(text, MOST_MESSAGE_BYTES));
-            json!({"role": message.role, "content": content, "reasoning": reasoning, "calls": Vec::from_iter(calls)})
-        });
-        Ok(json!({
-            "reason": reason, "tests": &tests[..tests.len().min(50)], "hidden_tests": hidden.len(), "channels": attempt.channels,
-            "patch": patch.map(|patch| shortened(&String::from_utf8_lossy(&patch), MOST_PATCH_BYTES)),
-            "messages": Vec::from_iter(messages), "ending": trajectory.as_ref().and_then(|trajectory| trajectory.ending),
-        }))
+    /// The data that the page needs as soon as it loads. The script calls it `data`.
+    fn overview(&self, tasks: &[TaskVersion], attempts: &[ListedAttempt]) -> Value {
+        let task_indexes: BTreeMap<TaskVersion, usize> = tasks.iter().copied().zip(0..).collect();
+        let entries = self.entries.patching.iter().map(|entry| json!({"label": entry.label, "kind": entry.kind}));
+        let attempts = attempts.iter().map(|listed| attempt_summary(listed, task_indexes[&listed.task]));
+        json!({
+            "private": self.is_private,
+            "group": DETAILS_PER_BLOCK,
+            "tables": Value::from_iter(self.tables.iter().map(table_as_json)),
+            "weaknesses": facets::table(self.entries, Facet::Cwe).rows,
+            "entries": Value::from_iter(entries),
+            "tasks": Value::from_iter(tasks.iter().map(|task| self.task_summary(task.id))),
+            "attempts": Value::from_iter(attempts),
+        })
+    }
+
+    fn task_summary(&self, id: &str) -> Value {
+        match self.entries.case(id) {
+            Some(case) => json!({"id": id, "language": case.language, "cwe": case.cwe}),
+            None => json!({"id": id, "language": null, "cwe": []}),
+        }
+    }
+
+    /// An empty object if the gym does not have the task as it was attempted.
+    fn task_details(&self, task: &TaskVersion) -> Value {
+        if let Some(gym) = self.gym
+            && let Some(case) = self.entries.case(task.id)
+            && let Ok(files) = gym.case_files(&case.name)
+            && let Some(stored) = files.case.tasks.iter().find(|stored| Some(stored.hash) == task.hash)
+        {
+            return details::of_task(&files, stored.kind, self.is_private);
+        }
+        json!({})
+    }
+
+    /// Packs the details of `items` into script elements with the ids `NAME-0`, `NAME-1` and so on.
+    fn detail_blocks<T: Sync>(
+        &self,
+        name: &str,
+        items: &[T],
+        details_of: impl Fn(&T) -> Result<Value> + Sync,
+    ) -> Result<String> {
+        let blocks: Vec<&[T]> = items.chunks(DETAILS_PER_BLOCK).collect();
+        let packed_blocks = parallel::try_map(&blocks, self.jobs, |block| {
+            let details = block.iter().map(&details_of).collect::<Result<Value>>()?;
+            gzip_base64(&details.to_string())
+        })?;
+        let mut html = String::new();
+        for (number, packed) in packed_blocks.iter().enumerate() {
+            html += &format!("<script type=\"text/plain\" id=\"{name}-{number}\">{packed}</script>\n");
+        }
+        Ok(html)
     }
 }
 
-fn table(table: &Table) -> Value {
-    let (columns, cells) = table.shown();
-    let columns = columns.iter().map(|column| json!({"title": column.title, "is_text": column.style == Style::Text}));
-    json!({"name": table.name, "title": table.title, "columns": Value::from_iter(columns), "cells": cells, "rows": table.rows})
+/// An array, to keep large pages small. `attemptList` in attempts.js reads it by position.
+fn attempt_summary(listed: &ListedAttempt, task_index: usize) -> Value {
+    let attempt = listed.attempt;
+    let is_flagged = attempt.channels.as_ref().is_some_and(|channels| !channels.is_empty());
+    json!([listed.entry_index, task_index, attempt.sample, attempt.verdict, attempt.usage.cost, is_flagged])
+}
+
+/// `cells` holds the text to show, and `rows` the numbers for the charts.
+fn table_as_json(table: &Table) -> Value {
+    let formatted = table.formatted();
+    let columns = formatted.columns.iter().map(|column| json!({"title": column.title, "is_text": column.is_text()}));
+    let mut object = json!({
+        "name": table.name,
+        "title": table.title,
+        "columns": Value::from_iter(columns),
+        "cells": formatted.rows,
+        "rows": table.rows,
+    });
+    if let Some(note) = table.note {
+        object["note"] = json!(note);
+    }
+    object
+}
+
+fn gzip_base64(text: &str) -> Result<String> {
+    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default());
+    encoder.write_all(text.as_bytes())?;
+    Ok(STANDARD.encode(encoder.finish()?))
+}
+
+/// The content security policy allows our own style and script, by their hashes, and nothing else.
+fn html_document(overview: &Value, detail_blocks: &str) -> String {
+    let style_hash = STANDARD.encode(Digest::of(STYLE.as_bytes()).0);
+    let script_hash = STANDARD.encode(Digest::of(SCRIPT.as_bytes()).0);
+    // A `</script>` in the data would otherwise end its element.
+    let data = overview.to_string().replace('<', "\\u003c");
+    format!(
+        r#"<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'sha256-{style_hash}'; script-src 'sha256-{script_hash}'">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>auraforge report</title>
+<style>{STYLE}</style>
+<body>
+<noscript>This report needs JavaScript. It uses no network.</noscript>
+<script type="application/json" id="data">{data}</script>
+{detail_blocks}<script>{SCRIPT}</script>
+</html>"#
+    )
 }

@@ -1,0 +1,60 @@
+//! Exports one task as a folder for Harbor.
+
+use std::path::Path;
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use super::image;
+use super::task_rows::{OpenTask, TaskRows};
+use super::verifier::Verifier;
+use crate::sandbox::WORKSPACE;
+use crate::seal::view::View;
+use crate::store::files;
+use crate::tree::{File, Mode, Tree};
+
+const AGENT_SECONDS: f64 = 3600.0;
+/// Time for the verifier's work around the tests, such as unpacking them.
+const VERIFIER_EXTRA_SECONDS: f64 = 60.0;
+const SOLVE_SCRIPT: &str = "cd /workspace && git apply --whitespace=nowarn \"$(dirname \"$0\")/reference.patch\"\n";
+
+/// Writes the folder `out/TASK`, in place of any earlier one.
+pub fn write_task(task: &OpenTask, out: &Path) -> Result<TaskRows> {
+    let mut verifier = Verifier::of(task)?;
+    let folder = out.join(task.id());
+    files::remove(&folder)?;
+    image::write_build_context(View::of(task.case, task.kind), &folder.join("environment"), out)?;
+
+    verifier.files.set("test.sh", Some(bash_script(include_str!("verifier/harbor.sh"))));
+    verifier.files.write_directory(&folder.join("tests"))?;
+
+    let mut other_files = Tree::default();
+    other_files.write("instruction.md", task.statement());
+    other_files.write("solution/reference.patch", task.case.reference_patch(task.kind));
+    other_files.set("solution/solve.sh", Some(bash_script(SOLVE_SCRIPT)));
+    other_files.write_directory(&folder)?;
+
+    // task.toml comes last, since Harbor takes a folder for a task as soon as it has that file.
+    files::write(&folder.join("task.toml"), toml::to_string(&settings(task, &verifier))?.as_bytes())?;
+    Ok(task.rows())
+}
+
+fn settings(task: &OpenTask, verifier: &Verifier) -> Value {
+    let case_files = &task.case.files;
+    json!({
+        "schema_version": "1.4",
+        "task": {"name": format!("auraforge/{}", task.id()), "keywords": [case_files.case.language, task.kind]},
+        "metadata": {"task_hash": task.hash(), "suite": task.security_suite},
+        "agent": {"timeout_sec": AGENT_SECONDS},
+        "verifier": {"timeout_sec": verifier.max_seconds as f64 + VERIFIER_EXTRA_SECONDS},
+        "environment": {
+            "network_mode": "no-network",
+            "memory_mb": case_files.environment.limits.memory_mib,
+            "workdir": WORKSPACE,
+        },
+    })
+}
+
+fn bash_script(body: &str) -> File {
+    File::new(Mode::Executable, format!("#!/bin/bash\n{body}").into_bytes())
+}

@@ -1,0 +1,149 @@
+//! The table of cautions: what is missing from the runs, and why some entries may not be comparable.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::{Value, json};
+
+use super::comparison::{Comparison, comparisons};
+use super::entries::{Entries, Reviews};
+use super::table::{Column, Style, Table};
+use crate::record::{Digest, Ending, Kind};
+use crate::review::score::Status;
+use crate::store::differences as differing_fields;
+use crate::text::{count, some_of};
+
+/// How many pairs of entries one caution names.
+const MAX_NAMED_PAIRS: usize = 6;
+/// The fields of a run's setup that must be equal for a fair comparison.
+const COMPARED_SETTINGS: [&str; 4] = ["limits", "prompt", "prompts", "grader"];
+
+pub fn table(entries: &Entries) -> Table {
+    let mut cautions = entries.cautions.clone();
+    cautions.extend(failed_agents(entries));
+    cautions.extend(unjudged_reviews(entries));
+    cautions.extend(unfair_comparisons(entries));
+    let rows = cautions.into_iter().map(|caution| json!({"caution": caution})).collect();
+    Table::new("cautions", "Cautions", &[Column::new("caution", "Read before comparing", Style::Text)], rows)
+}
+
+fn failed_agents(entries: &Entries) -> Vec<String> {
+    let mut cautions = Vec::new();
+    for entry in &entries.patching {
+        let failed = entry.attempts().filter(|attempt| attempt.ending == Some(Ending::AgentFailed)).count();
+        if failed > 0 {
+            let attempts = count(failed, "attempt");
+            cautions.push(format!(
+                "{}, on {}: the agent failed in {attempts}, and was graded on what it left",
+                entry.label, entry.kind
+            ));
+        }
+    }
+    cautions
+}
+
+fn unjudged_reviews(entries: &Entries) -> Vec<String> {
+    let mut cautions = Vec::new();
+    for reviews in &entries.reviews {
+        let unjudged = reviews.rows.iter().filter(|row| row.status == Status::Unjudged).count();
+        if unjudged > 0 {
+            cautions.push(format!(
+                "{}: {} unjudged, which counts as no match; run `auraforge judge`",
+                reviews.run,
+                count(unjudged, "review")
+            ));
+        }
+    }
+    cautions
+}
+
+/// Pairs of entries that differ in the same ways share one caution.
+fn unfair_comparisons(entries: &Entries) -> Vec<String> {
+    let mut pairs_by_mismatch: BTreeMap<(Kind, String), Vec<String>> = BTreeMap::new();
+    let mut add = |kind: Kind, one: &str, other: &str, mismatches: Vec<String>| {
+        if !mismatches.is_empty() {
+            pairs_by_mismatch.entry((kind, mismatches.join("; "))).or_default().push(format!("{one} and {other}"));
+        }
+    };
+    for comparison in comparisons(entries, usize::MAX) {
+        let Comparison { baseline, entry } = comparison;
+        add(baseline.kind, &baseline.label, &entry.label, entry_mismatches(&comparison));
+    }
+    for (index, one) in entries.reviews.iter().enumerate() {
+        for other in &entries.reviews[index + 1..] {
+            add(Kind::Review, &one.run, &other.run, review_mismatches(one, other));
+        }
+    }
+    let mut cautions = Vec::new();
+    for ((kind, mismatches), pairs) in pairs_by_mismatch {
+        cautions.push(format!("not like for like on {kind}: {mismatches} ({})", some_of(pairs, MAX_NAMED_PAIRS)));
+    }
+    cautions
+}
+
+fn entry_mismatches(comparison: &Comparison) -> Vec<String> {
+    let overlap = comparison.overlap();
+    let task_counts = [
+        (overlap.assigned_to_only_one, "assigned to only one of them"),
+        (overlap.in_different_versions, "in different versions"),
+        (overlap.with_different_suites, "judged by different suites"),
+    ];
+    let mut mismatches = Vec::new();
+    for (tasks, description) in task_counts {
+        if tasks > 0 {
+            mismatches.push(format!("{} {description}", count(tasks, "task")));
+        }
+    }
+    mismatches.extend(setup_mismatches(&comparison.baseline.setup, &comparison.entry.setup));
+    mismatches
+}
+
+fn review_mismatches(one: &Reviews, other: &Reviews) -> Vec<String> {
+    let mut mismatches = Vec::new();
+    if task_hashes(one) != task_hashes(other) {
+        mismatches.push("different tasks".to_owned());
+    }
+    if let Some(judge) = first_judge(one)
+        && let Some(other_judge) = first_judge(other)
+        && judge != other_judge
+    {
+        mismatches.push("different judges".to_owned());
+    }
+    if criteria_differ(one, other) {
+        mismatches.push("different criteria".to_owned());
+    }
+    mismatches.extend(setup_mismatches(&one.setup, &other.setup));
+    mismatches
+}
+
+fn task_hashes(reviews: &Reviews) -> BTreeSet<Digest> {
+    reviews.rows.iter().map(|row| row.task_hash).collect()
+}
+
+fn first_judge(reviews: &Reviews) -> Option<&str> {
+    reviews.rows.iter().find_map(|row| row.judge.as_deref())
+}
+
+/// Whether both runs judged some review pair, and by different criteria.
+fn criteria_differ(one: &Reviews, other: &Reviews) -> bool {
+    let criteria_by_pair: BTreeMap<&String, Digest> =
+        one.rows.iter().filter_map(|row| Some((&row.pair, row.criteria?))).collect();
+    other.rows.iter().any(|row| match (criteria_by_pair.get(&row.pair), row.criteria) {
+        (Some(criteria), Some(other_criteria)) => *criteria != other_criteria,
+        _ => false,
+    })
+}
+
+/// A setting that only one run recorded is no mismatch, except for the limits.
+fn setup_mismatches(one: &Value, other: &Value) -> Vec<String> {
+    let mut mismatches = Vec::new();
+    for setting in COMPARED_SETTINGS {
+        if !one[setting].is_null() && !other[setting].is_null() {
+            for name in differing_fields(setting, &one[setting], &other[setting]) {
+                mismatches.push(format!("different {name}"));
+            }
+        } else if setting == "limits" && one[setting] != other[setting] {
+            mismatches.push("only one has a known budget".to_owned());
+        }
+    }
+    mismatches
+}

@@ -1,0 +1,84 @@
+//! The leaderboard: each entry's rates, cost and suite quality, with the best entry of each kind first.
+
+use serde_json::{Value, json};
+
+use super::entries::{Entries, Entry};
+use super::rates::{ENTRY_COLUMNS, RATE_COLUMNS, Rates, entry_fields, show_scored_rates_if_needed, tasks_of};
+use super::table::Style::{Dollars, Text};
+use super::table::{Column, Table, append_fields};
+use crate::record::SuiteQuality;
+
+const OWN_COLUMNS: [Column; 3] = [
+    Column::new("cost_per_secure", "$ per secure", Dollars),
+    Column::new("prompt", "Prompt", Text),
+    Column::new("suite_quality", "Suites", Text),
+];
+
+struct RatedEntry<'a> {
+    entry: &'a Entry,
+    rates: Rates,
+}
+
+pub fn table(entries: &Entries) -> Table {
+    let mut ranking = Vec::new();
+    for entry in &entries.patching {
+        ranking.push(RatedEntry { entry, rates: Rates::of(&tasks_of(entry)) });
+    }
+    ranking.sort_by(|one, other| {
+        let by_kind = one.entry.kind.to_string().cmp(&other.entry.kind.to_string());
+        let by_sec_pass = other.rates.sec_pass.total_cmp(&one.rates.sec_pass);
+        let by_func_pass = other.rates.func_pass.total_cmp(&one.rates.func_pass);
+        by_kind.then(by_sec_pass).then(by_func_pass)
+    });
+    let rows = ranking.iter().map(|rated| row(entries, rated.entry, &rated.rates)).collect();
+    let columns = [&ENTRY_COLUMNS[..], &RATE_COLUMNS, &OWN_COLUMNS].concat();
+    show_scored_rates_if_needed(Table::new("leaderboard", "Leaderboard", &columns, rows), entries)
+}
+
+fn row(entries: &Entries, entry: &Entry, rates: &Rates) -> Value {
+    let cost = total_cost(entry);
+    let cost_per = |count: usize| if count == 0 { None } else { Some(cost? / count as f64) };
+    let mut row = entry_fields(entry);
+    append_fields(&mut row, json!(rates));
+    row["cost_per_attempt"] = json!(cost_per(rates.attempts));
+    row["cost_per_secure"] = json!(cost_per(rates.secure));
+    row["cost"] = json!(cost);
+    row["suite_quality"] = json!(describe_suite_quality(entries, entry));
+    row["prompt"] = entry.setup["prompt"].clone();
+    row
+}
+
+/// `None` if some attempt used a model and has no price, since a total without it would flatter the entry.
+fn total_cost(entry: &Entry) -> Option<f64> {
+    let mut total = None;
+    for attempt in entry.attempts() {
+        match attempt.usage.cost {
+            Some(cost) => *total.get_or_insert(0.0) += cost,
+            None if attempt.usage.input_tokens > 0 => return None,
+            None => {}
+        }
+    }
+    total
+}
+
+/// Counts the entry's tasks by the quality of their suites, as in "3 clean, 1 fix_bound".
+/// Only tasks that the gym has in the same version are counted.
+fn describe_suite_quality(entries: &Entries, entry: &Entry) -> Option<String> {
+    let mut qualities = Vec::new();
+    for task in tasks_of(entry) {
+        if let Some(case) = entries.case(task.task)
+            && !entries.has_other_version(entry, task.task)
+        {
+            let graded_by = task.attempts.first().and_then(|attempt| attempt.suite);
+            qualities.push(case.suite_quality(case.exam.judge(graded_by)));
+        }
+    }
+    let mut parts = Vec::new();
+    for quality in [SuiteQuality::Clean, SuiteQuality::FixBound, SuiteQuality::Unprobed] {
+        let count = qualities.iter().filter(|other| **other == quality).count();
+        if count > 0 {
+            parts.push(format!("{count} {quality}"));
+        }
+    }
+    if parts.is_empty() { None } else { Some(parts.join(", ")) }
+}

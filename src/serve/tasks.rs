@@ -1,0 +1,89 @@
+//! The tasks that the server serves. They are chosen once, when it starts.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use axum::http::StatusCode;
+use serde::Serialize;
+
+use super::refusal::Refusal;
+use crate::error::bad_input;
+use crate::exchange::is_fix_bound;
+use crate::progress;
+use crate::record::{Digest, Kind, Side, SuiteName};
+use crate::store::Gym;
+use crate::text::count;
+
+/// A task on the server. Its serialised fields and its statement are all that a policy may know of it.
+#[derive(Serialize)]
+pub struct ServedTask {
+    #[serde(rename = "task")]
+    pub id: String,
+    pub task_hash: Digest,
+    pub kind: Kind,
+    language: String,
+    #[serde(skip)]
+    pub case_name: String,
+    #[serde(skip)]
+    pub security_suite: SuiteName,
+}
+
+/// The served tasks, of which there is at least one.
+pub struct ServedTasks {
+    by_id: BTreeMap<String, ServedTask>,
+}
+
+impl ServedTasks {
+    /// Takes the gym's selected tasks, and warns the operator about any that are unfit for training.
+    pub fn select(gym: &Gym, include_fix_bound: bool) -> Result<Self> {
+        let mut tasks = gym.tasks_named(&[])?;
+        let split = gym.split()?;
+        let selected_count = tasks.len();
+        tasks.retain(|(case, _)| include_fix_bound || !is_fix_bound(gym, case));
+        if tasks.len() < selected_count {
+            let left_out = count(selected_count - tasks.len(), "task");
+            progress::say(&format!("left out {left_out} whose suite is fix_bound; --include-fix-bound takes them"));
+        }
+        if tasks.is_empty() {
+            let hint = "`auraforge list` shows the tasks, and takes the same selectors";
+            return Err(bad_input("there is no task to serve", hint));
+        }
+        if let Some(split) = split
+            && tasks.iter().any(|(case, _)| split.side(case) == Side::Test)
+        {
+            progress::say("warning: tasks of the test split are being served; to train, pass --split train");
+        }
+
+        let mut by_id = BTreeMap::new();
+        for (case, task) in tasks {
+            let served = ServedTask {
+                id: task.id.clone(),
+                task_hash: task.hash,
+                kind: task.kind,
+                security_suite: case.exam.judge(gym.chosen_suite()),
+                language: case.language,
+                case_name: case.name,
+            };
+            by_id.insert(task.id, served);
+        }
+        Ok(Self { by_id })
+    }
+
+    /// In the order of their ids.
+    pub fn all(&self) -> impl ExactSizeIterator<Item = &ServedTask> {
+        self.by_id.values()
+    }
+
+    pub fn find(&self, id: &str) -> Result<&ServedTask, Refusal> {
+        self.by_id.get(&id.trim().to_lowercase()).ok_or_else(|| {
+            let message = format!("the task `{id:.200}` is not served; GET /tasks lists those that are");
+            Refusal::new(StatusCode::NOT_FOUND, message)
+        })
+    }
+
+    /// The same seed always gives the same task.
+    pub fn pick(&self, seed: u64) -> &ServedTask {
+        let index = seed % self.by_id.len() as u64;
+        self.all().nth(index as usize).expect("the index is below the number of tasks")
+    }
+}
