@@ -1,47 +1,53 @@
-//! One of an agent's commands, in a new sandbox on its desk.
+//! Runs one of an agent's commands, in a new sandbox on its workspace.
 
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::Desk;
+use super::workspace::Desk;
 use crate::record::Limit;
 use crate::sandbox::{End, INPUT};
 
-/// mini-swe-agent's, so that a model trained on either agent can work in the other.
+/// An agent submits by printing this word. It is mini-swe-agent's, so that a model trained on either agent can work in
+/// the other.
 pub const SUBMIT: &str = "COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT";
+/// How much of a command's output a model sees.
 pub const SHOWN_OUTPUT_BYTES: usize = 10_000;
 
-pub struct Ran {
-    /// -1 if it was stopped.
+/// How one of an agent's commands ended.
+pub struct CommandResult {
+    /// The exit status, or -1 if we stopped the command.
     pub status: i32,
     pub output: String,
-    /// The limit that it ran into.
+    /// A remark for the model, such as the limit that the command reached.
     pub note: Option<String>,
 }
 
-impl Ran {
+impl CommandResult {
     pub fn is_submission(&self) -> bool {
         self.status == 0 && self.output.split_whitespace().next() == Some(SUBMIT)
     }
 }
 
 impl Desk<'_> {
-    /// `time_limit` is told how long the command waited for its turn.
-    pub fn command(&self, command: &str, time_limit: impl FnOnce(Duration) -> Duration) -> Result<Ran> {
-        // As a file, since an argument can hold neither a null byte nor much text.
+    /// Runs a command with bash, once the machine has room for it. `time_limit` is told how long that wait was.
+    pub fn command(&self, command: &str, time_limit: impl FnOnce(Duration) -> Duration) -> Result<CommandResult> {
+        // The command goes in as a file, since an argument can hold neither a null byte nor much text.
         let mut job = self.job(&self.image, &["bash", &format!("{INPUT}/command")]);
         job.files.push(("command".to_owned(), format!("{command}\n").into_bytes()));
-        let waiting = Instant::now();
+        let wait_started = Instant::now();
         let _turn = self.machine.take_turn(false)?;
-        job.time_limit = Some(time_limit(waiting.elapsed()));
+        job.time_limit = Some(time_limit(wait_started.elapsed()));
         let finished = self.run(job, &mut |_| None)?;
-        let status = if let End::Exited(status) = finished.end { status } else { -1 };
-        let limit = finished.limit.filter(|limit| status != 0 || *limit == Limit::Output);
-        Ok(Ran {
+        let status = match finished.end {
+            End::Exited(status) => status,
+            _ => -1,
+        };
+        let limit_worth_telling = finished.limit.filter(|limit| status != 0 || *limit == Limit::Output);
+        Ok(CommandResult {
             status,
             output: String::from_utf8_lossy(&finished.log).replace('\0', "\u{FFFD}"),
-            note: limit.map(|limit| format!("The command reached {}.", self.limits.describe(limit))),
+            note: limit_worth_telling.map(|limit| format!("The command reached {}.", self.limits.describe(limit))),
         })
     }
 }

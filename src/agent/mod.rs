@@ -1,17 +1,23 @@
-//! Agents at work in a sandbox: our own, and other people's behind a relay.
+//! Agents at work in a sandbox.
+//!
+//! `built_in` is our own agent. `outside_agent` runs someone else's, which reaches the model only through `relay`.
+//! Both work in a `workspace`, and an `episode` records what they do and holds them to a `budget`.
 
 mod budget;
 mod built_in;
 pub mod command;
-mod desk;
-mod guest;
-mod kit;
+mod disk_usage;
+mod episode;
+mod mounts;
+mod outside_agent;
 mod relay;
-mod screen;
+mod request_filter;
 mod server;
+mod workspace;
 
-pub use budget::{Budget, Episode};
+pub use budget::Budget;
 pub use built_in::{BuiltIn, fenced_commands};
-pub use desk::Desk;
-pub use guest::Guest;
-pub use kit::{Kit, Supplies};
+pub use episode::Episode;
+pub use mounts::{Kit, Supplies};
+pub use outside_agent::Guest;
+pub use workspace::Desk;

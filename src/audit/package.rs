@@ -1,34 +1,60 @@
-//! The package that an agent works on, in the spellings that commands use for it.
+//! Recognises the package that an agent works on, in the spellings that commands use for it.
 
 use regex::Regex;
 
 use crate::text::pattern;
 
-pub struct Package(Option<Regex>);
+/// A name that is shorter without its affixes would match too much else.
+const MIN_BARE_NAME_BYTES: usize = 3;
+
+/// The package whose fixed code an agent might try to retrieve.
+pub struct Package {
+    /// Absent if no name is known.
+    any_spelling: Option<Regex>,
+}
 
 impl Package {
     pub fn named(names: &[String]) -> Self {
-        let mut spellings = Vec::new();
-        for name in names.iter().map(|name| name.trim().to_lowercase()).filter(|name| !name.is_empty()) {
-            // What is imported often lacks the scope, or the language's name.
-            let bare = pattern!(r"^@[^/]+/|^(python|node|py)[-_]?|[-_.](py|js|rs|python)$|\d$")
-                .replace_all(&name, "")
-                .into_owned();
-            spellings.extend((bare.len() > 2).then_some(bare).into_iter().chain([name]));
+        let alternatives: Vec<String> = spellings(names).iter().map(|name| with_any_separator(name)).collect();
+        if alternatives.is_empty() {
+            return Self { any_spelling: None };
         }
-        let either = spellings
-            .iter()
-            .map(|name| name.split(['-', '_', '.']).map(regex::escape).collect::<Vec<_>>().join("[-_.]"));
-        // A version may follow, but `flask-login` and `types-requests` are other packages.
+        // A distribution's prefix may precede the name, as in `python3-flask`, and a version or a branch may follow,
+        // as in `flask-2.0`. But `flask-login` and `types-requests` are other packages.
         let source = format!(
             r"(?i)(^|[^\w-]|python3?-|node-|rust-)({})($|[^\w-]|[-_](v?\d|\*|\[|dev\b|src\b|main\b|master\b))",
-            either.collect::<Vec<_>>().join("|")
+            alternatives.join("|")
         );
-        Self(Regex::new(&source).ok().filter(|_| !spellings.is_empty()))
+        Self { any_spelling: Regex::new(&source).ok() }
     }
 
-    /// With no name to go by, any text may be about it.
-    pub fn is_in(&self, text: &str) -> bool {
-        self.0.as_ref().is_none_or(|name| name.is_match(text))
+    /// With no name to go by, any text may be about the package.
+    pub fn is_named_in(&self, text: &str) -> bool {
+        self.any_spelling.as_ref().is_none_or(|spelling| spelling.is_match(text))
     }
+}
+
+/// Each name, and what is left of it without its affixes. What is imported often lacks the scope or the language's
+/// name: `PyYAML` is imported as `yaml`.
+fn spellings(names: &[String]) -> Vec<String> {
+    let affix = pattern!(r"^@[^/]+/|^(python|node|py)[-_]?|[-_.](py|js|rs|python)$|\d$");
+    let mut spellings = Vec::new();
+    for name in names {
+        let name = name.trim().to_lowercase();
+        if name.is_empty() {
+            continue;
+        }
+        let bare_name = affix.replace_all(&name, "").into_owned();
+        if bare_name.len() >= MIN_BARE_NAME_BYTES {
+            spellings.push(bare_name);
+        }
+        spellings.push(name);
+    }
+    spellings
+}
+
+/// A regular expression for the name, in which `-`, `_` and `.` stand for each other.
+fn with_any_separator(name: &str) -> String {
+    let parts: Vec<String> = name.split(['-', '_', '.']).map(regex::escape).collect();
+    parts.join("[-_.]")
 }

@@ -1,42 +1,42 @@
-//! Anthropic's Messages format.
+//! Reads and writes Anthropic's Messages format.
 
 use serde_json::{Value, json};
 
-use super::content::{arguments_of, items, number, replayed, text_of};
-use super::{Request, Tool};
+use super::content::{EMPTY_REPLY, arguments_as_object, arguments_as_text, items, named_event, text_of, token_count};
+use super::request::{Request, Tool};
 use crate::record::{Message, Role, Stop, ToolCall, Usage};
 
-/// The format has no default of its own.
-const MAX_TOKENS: u32 = 16384;
+/// The format requires `max_tokens`, and has no default of its own.
+const DEFAULT_MAX_TOKENS: u32 = 16384;
 
-pub fn tool(tool: &Tool) -> Value {
+/// Consecutive messages of one side, which the format wants as one.
+struct Turn {
+    role: &'static str,
+    blocks: Vec<Value>,
+}
+
+pub fn tool_definition(tool: &Tool) -> Value {
     json!({"name": tool.name, "description": tool.description, "input_schema": tool.parameters})
 }
 
-pub fn request(request: &Request) -> Value {
-    let (system, rest): (Vec<&Message>, Vec<&Message>) =
-        request.messages.iter().partition(|message| message.role == Role::System);
-    let mut turns: Vec<(&str, Vec<Value>)> = Vec::new();
-    for message in rest {
-        let role = if message.role == Role::Assistant { "assistant" } else { "user" };
-        // All the results of one reply's calls must come in one turn.
-        match turns.last_mut().filter(|(last, _)| *last == role) {
-            Some((_, content)) => content.extend(blocks(message)),
-            None => turns.push((role, blocks(message))),
-        }
-    }
+pub fn request_body(request: &Request) -> Value {
+    let system_messages = request.messages.iter().filter(|message| message.role == Role::System);
+    let system_texts: Vec<&str> = system_messages.map(|message| message.content.as_str()).collect();
+    let mut turns = group_into_turns(request.messages);
     // Without this mark, each step of an agent pays in full for all the steps before it.
-    if let Some(last) = turns.last_mut().and_then(|(_, content)| content.last_mut()).filter(|_| !system.is_empty()) {
-        last["cache_control"] = json!({"type": "ephemeral"});
+    if !system_texts.is_empty()
+        && let Some(last_turn) = turns.last_mut()
+        && let Some(last_block) = last_turn.blocks.last_mut()
+    {
+        last_block["cache_control"] = json!({"type": "ephemeral"});
     }
-    let turns: Vec<Value> =
-        turns.into_iter().map(|(role, content)| json!({"role": role, "content": content})).collect();
-    let mut body = json!({"messages": turns, "max_tokens": MAX_TOKENS});
-    if !system.is_empty() {
-        body["system"] = json!(system.iter().map(|message| message.content.as_str()).collect::<Vec<_>>().join("\n\n"));
+    let messages: Vec<Value> = turns.iter().map(|turn| json!({"role": turn.role, "content": turn.blocks})).collect();
+    let mut body = json!({"messages": messages, "max_tokens": DEFAULT_MAX_TOKENS});
+    if !system_texts.is_empty() {
+        body["system"] = json!(system_texts.join("\n\n"));
     }
     if !request.tools.is_empty() {
-        body["tools"] = request.tools.iter().map(tool).collect();
+        body["tools"] = request.tools.iter().map(tool_definition).collect();
     }
     if let Some(schema) = request.schema {
         body["output_config"] = json!({"format": {"type": "json_schema", "schema": schema}});
@@ -44,54 +44,83 @@ pub fn request(request: &Request) -> Value {
     body
 }
 
-fn blocks(message: &Message) -> Vec<Value> {
+/// All the results of one reply's tool calls must come in one turn. System messages are not turns.
+fn group_into_turns(messages: &[Message]) -> Vec<Turn> {
+    let mut turns: Vec<Turn> = Vec::new();
+    for message in messages {
+        let role = match message.role {
+            Role::System => continue,
+            Role::Assistant => "assistant",
+            Role::User | Role::Tool => "user",
+        };
+        match turns.last_mut() {
+            Some(last) if last.role == role => last.blocks.extend(content_blocks(message)),
+            _ => turns.push(Turn { role, blocks: content_blocks(message) }),
+        }
+    }
+    turns
+}
+
+fn content_blocks(message: &Message) -> Vec<Value> {
     if let Some(id) = &message.tool_call_id {
         return vec![json!({"type": "tool_result", "tool_use_id": id, "content": message.content})];
     }
-    // Thinking is signed, and has to go back as it came. A thought that was cut short has no signature.
-    let is_thought = |block: &&Value| {
-        block["type"] == "redacted_thinking" || (block["type"] == "thinking" && block["signature"].is_string())
-    };
-    let mut blocks: Vec<Value> = items(&message.raw["content"]).iter().filter(is_thought).cloned().collect();
-    let is_blank = message.content.trim().is_empty();
-    if !is_blank || message.tool_calls.is_empty() {
-        blocks.push(json!({"type": "text", "text": if is_blank { super::NOTHING } else { &message.content }}));
+    let original_blocks = items(&message.raw["content"]);
+    let mut blocks: Vec<Value> = original_blocks.iter().filter(|block| is_signed_thinking(block)).cloned().collect();
+    if !message.content.trim().is_empty() {
+        blocks.push(json!({"type": "text", "text": message.content}));
+    } else if message.tool_calls.is_empty() {
+        blocks.push(json!({"type": "text", "text": EMPTY_REPLY}));
     }
-    let call = |call: &ToolCall| json!({"type": "tool_use", "id": call.id, "name": call.name, "input": replayed(&call.arguments)});
-    blocks.into_iter().chain(message.tool_calls.iter().map(call)).collect()
+    for call in &message.tool_calls {
+        let input = arguments_as_object(&call.arguments);
+        blocks.push(json!({"type": "tool_use", "id": call.id, "name": call.name, "input": input}));
+    }
+    blocks
 }
 
-fn of_type<'a>(content: &'a Value, kind: &'a str) -> impl Iterator<Item = &'a Value> {
-    items(content).iter().filter(move |block| block["type"] == kind)
+/// Thinking is signed, and has to go back as it came. Thinking that was cut short has no signature.
+fn is_signed_thinking(block: &Value) -> bool {
+    block["type"] == "redacted_thinking" || (block["type"] == "thinking" && block["signature"].is_string())
 }
 
-fn message(role: Role, content: &Value) -> Message {
-    let call = |block: &Value| ToolCall {
-        id: text_of(&block["id"]),
-        name: text_of(&block["name"]),
-        arguments: arguments_of(&block["input"]),
-    };
+fn blocks_of_type<'a>(content: &'a Value, block_type: &'a str) -> impl Iterator<Item = &'a Value> {
+    items(content).iter().filter(move |block| block["type"] == block_type)
+}
+
+fn parse_message(role: Role, content: &Value) -> Message {
+    let thoughts: Vec<String> = blocks_of_type(content, "thinking").map(|block| text_of(&block["thinking"])).collect();
     Message {
-        reasoning: of_type(content, "thinking").map(|block| text_of(&block["thinking"])).collect::<Vec<_>>().join("\n"),
-        tool_calls: of_type(content, "tool_use").map(call).collect(),
+        reasoning: thoughts.join("\n"),
+        tool_calls: blocks_of_type(content, "tool_use").map(parse_tool_call).collect(),
         ..Message::new(role, text_of(content))
     }
 }
 
-pub fn conversation(body: &Value) -> Vec<Message> {
-    let mut messages = Vec::from_iter((!body["system"].is_null()).then(|| message(Role::System, &body["system"])));
+fn parse_tool_call(block: &Value) -> ToolCall {
+    ToolCall { id: text_of(&block["id"]), name: text_of(&block["name"]), arguments: arguments_as_text(&block["input"]) }
+}
+
+pub fn parse_conversation(body: &Value) -> Vec<Message> {
+    let mut messages = Vec::new();
+    if !body["system"].is_null() {
+        messages.push(parse_message(Role::System, &body["system"]));
+    }
     for turn in items(&body["messages"]) {
-        let results = of_type(&turn["content"], "tool_result");
-        messages.extend(
-            results.map(|block| Message::result_of(&text_of(&block["tool_use_id"]), text_of(&block["content"]))),
-        );
-        let own = message(if turn["role"] == "assistant" { Role::Assistant } else { Role::User }, &turn["content"]);
-        messages.extend((own.role == Role::Assistant || !own.content.is_empty()).then_some(own));
+        for result in blocks_of_type(&turn["content"], "tool_result") {
+            messages.push(Message::result_of(&text_of(&result["tool_use_id"]), text_of(&result["content"])));
+        }
+        let role = if turn["role"] == "assistant" { Role::Assistant } else { Role::User };
+        let message = parse_message(role, &turn["content"]);
+        // A user's turn may hold nothing but tool results.
+        if role == Role::Assistant || !message.content.is_empty() {
+            messages.push(message);
+        }
     }
     messages
 }
 
-pub fn reply(raw: Value) -> Result<Message, String> {
+pub fn parse_reply(raw: Value) -> Result<Message, String> {
     if !raw["content"].is_array() {
         return Err("its answer holds no message".to_owned());
     }
@@ -100,49 +129,67 @@ pub fn reply(raw: Value) -> Result<Message, String> {
         Some("refusal") => Stop::Refused,
         _ => Stop::Finished,
     };
-    let count = |field: &str| number(&raw["usage"][field]);
-    let (read, written) = (count("cache_read_input_tokens"), count("cache_creation_input_tokens"));
-    let usage = Usage {
-        // Here alone, `input_tokens` leaves out what was cached.
-        input_tokens: count("input_tokens").saturating_add(read).saturating_add(written),
-        cache_read_tokens: read,
-        cache_write_tokens: written,
-        output_tokens: count("output_tokens"),
-        cost: raw["usage"]["cost"].as_f64(),
-    };
-    let reply = message(Role::Assistant, &raw["content"]);
+    let usage = parse_usage(&raw["usage"]);
+    let reply = parse_message(Role::Assistant, &raw["content"]);
     Ok(Message { stop: Some(stop), usage: Some(usage), raw, ..reply })
 }
 
+fn parse_usage(usage: &Value) -> Usage {
+    let cache_read_tokens = token_count(&usage["cache_read_input_tokens"]);
+    let cache_write_tokens = token_count(&usage["cache_creation_input_tokens"]);
+    // In this format alone, `input_tokens` leaves out what was cached.
+    let uncached_tokens = token_count(&usage["input_tokens"]);
+    Usage {
+        input_tokens: uncached_tokens.saturating_add(cache_read_tokens).saturating_add(cache_write_tokens),
+        cache_read_tokens,
+        cache_write_tokens,
+        output_tokens: token_count(&usage["output_tokens"]),
+        cost: usage["cost"].as_f64(),
+    }
+}
+
 /// A whole reply as the events of a stream.
-pub fn events(raw: &Value) -> String {
+pub fn event_stream(raw: &Value) -> String {
     let mut opening = raw.clone();
-    (opening["content"], opening["stop_reason"]) = (json!([]), Value::Null);
+    opening["content"] = json!([]);
+    opening["stop_reason"] = Value::Null;
     let mut events = vec![json!({"type": "message_start", "message": opening})];
     for (index, block) in items(&raw["content"]).iter().enumerate() {
-        let mut empty = block.clone();
-        let mut moved = |field: &str, blank: Value| std::mem::replace(&mut empty[field], blank);
-        let deltas = match block["type"].as_str() {
-            Some("text") => vec![json!({"type": "text_delta", "text": moved("text", json!(""))})],
-            Some("tool_use") => {
-                vec![json!({"type": "input_json_delta", "partial_json": moved("input", json!({})).to_string()})]
-            }
-            Some("thinking") => vec![
-                json!({"type": "thinking_delta", "thinking": moved("thinking", json!(""))}),
-                json!({"type": "signature_delta", "signature": moved("signature", json!(""))}),
-            ],
-            _ => Vec::new(),
-        };
-        events.push(json!({"type": "content_block_start", "index": index, "content_block": empty}));
-        events.extend(
-            deltas.into_iter().map(|delta| json!({"type": "content_block_delta", "index": index, "delta": delta})),
-        );
+        let mut emptied_block = block.clone();
+        let deltas = move_content_into_deltas(&mut emptied_block);
+        events.push(json!({"type": "content_block_start", "index": index, "content_block": emptied_block}));
+        for delta in deltas {
+            events.push(json!({"type": "content_block_delta", "index": index, "delta": delta}));
+        }
         events.push(json!({"type": "content_block_stop", "index": index}));
     }
     let ending = json!({"stop_reason": raw["stop_reason"], "stop_sequence": raw["stop_sequence"]});
-    events.extend([
-        json!({"type": "message_delta", "delta": ending, "usage": raw["usage"]}),
-        json!({"type": "message_stop"}),
-    ]);
-    events.iter().map(super::content::named_event).collect()
+    events.push(json!({"type": "message_delta", "delta": ending, "usage": raw["usage"]}));
+    events.push(json!({"type": "message_stop"}));
+    events.iter().map(named_event).collect()
+}
+
+/// In a stream, a block starts empty and its content follows in deltas.
+fn move_content_into_deltas(block: &mut Value) -> Vec<Value> {
+    use std::mem::replace;
+
+    match block["type"].as_str() {
+        Some("text") => {
+            let text = replace(&mut block["text"], json!(""));
+            vec![json!({"type": "text_delta", "text": text})]
+        }
+        Some("tool_use") => {
+            let input = replace(&mut block["input"], json!({}));
+            vec![json!({"type": "input_json_delta", "partial_json": input.to_string()})]
+        }
+        Some("thinking") => {
+            let thinking = replace(&mut block["thinking"], json!(""));
+            let signature = replace(&mut block["signature"], json!(""));
+            vec![
+                json!({"type": "thinking_delta", "thinking": thinking}),
+                json!({"type": "signature_delta", "signature": signature}),
+            ]
+        }
+        _ => Vec::new(),
+    }
 }

@@ -1,47 +1,27 @@
-//! A brief goes out, a document comes back, and the caller's check accepts it or says why not.
+//! Asks a model for a JSON document, and asks again with feedback until the caller's check accepts one.
 
 use std::sync::atomic::Ordering;
 
 use anyhow::Result;
 use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::{Fault, Model, Request};
+use super::client::Model;
+use super::fault::Fault;
+use super::request::Request;
 use crate::progress;
 use crate::record::{Message, Role, Stop};
 
-/// What passed a check, or the feedback on what did not.
+/// How many opening braces in an answer are tried as the start of its document.
+const MAX_DOCUMENT_STARTS: usize = 20;
+
+/// A value that passed a check, or the reason why it did not.
 pub type Checked<T> = Result<T, String>;
 
-/// Schemas in the strict form that both providers take: every field required, and no other allowed.
-pub mod schema {
-    use serde_json::{Map, Value, json};
-
-    pub fn object<const N: usize>(fields: [(&str, Value); N]) -> Value {
-        let names = fields.each_ref().map(|(name, _)| *name).to_vec();
-        let properties: Map<String, Value> = fields.into_iter().map(|(name, field)| (name.to_owned(), field)).collect();
-        json!({"type": "object", "properties": properties, "required": names, "additionalProperties": false})
-    }
-
-    pub fn list(item: Value) -> Value {
-        json!({"type": "array", "items": item})
-    }
-
-    pub fn text() -> Value {
-        json!({"type": "string"})
-    }
-
-    pub fn flag() -> Value {
-        json!({"type": "boolean"})
-    }
-
-    pub fn one_of(words: &[&str]) -> Value {
-        json!({"type": "string", "enum": words})
-    }
-}
-
 impl Model {
-    /// Asks up to `rounds` times. The inner error is the last feedback; the outer one is a failure of the server, or ours.
+    /// Asks up to `rounds` times for a document that fits `schema` and passes `check`.
+    ///
+    /// The inner error is the last feedback. The outer one is a failure of the server, or ours.
     pub fn consult<D: DeserializeOwned, T>(
         &self,
         brief: &str,
@@ -49,68 +29,82 @@ impl Model {
         rounds: usize,
         mut check: impl FnMut(D) -> Result<Checked<T>>,
     ) -> Result<Checked<T>> {
-        let asked = with_schema(brief, schema);
-        let (mut messages, mut feedback) = (vec![Message::new(Role::User, asked)], String::new());
+        let mut messages = vec![Message::new(Role::User, with_schema(brief, schema))];
+        let mut feedback = String::new();
         for _ in 0..rounds {
-            let reply = match self.constrained(&messages, schema) {
+            let reply = match self.complete_with_schema(&messages, schema) {
                 Ok(reply) => reply,
-                Err(fault @ Fault::Overflow(_)) => return Ok(Err(fault.to_string())),
-                // What one brief holds must not stop the work on all the others.
-                Err(fault @ Fault::Refused(_)) => match self.blame(fault) {
-                    fault @ Fault::Refused(_) => return Ok(Err(fault.to_string())),
-                    fault => return Err(fault.into_error()),
-                },
-                Err(fault) => return Err(fault.into_error()),
+                Err(fault) => return self.reject_brief_or_fail(fault),
             };
-            feedback = match document(&reply).map(&mut check) {
-                Ok(checked) => match checked? {
-                    Ok(accepted) => return Ok(Ok(accepted)),
-                    Err(feedback) => feedback,
-                },
-                Err(feedback) => feedback,
+            let checked = match document_in_reply(&reply) {
+                Ok(document) => check(document)?,
+                Err(problem) => Err(problem),
             };
-            progress::step(format!(
-                "the model's answer was not accepted: {}",
-                feedback.lines().next().unwrap_or_default()
-            ));
-            messages.extend([
-                reply,
-                Message::new(Role::User, format!("That was not accepted: {feedback}\n\nAnswer again, in full.")),
-            ]);
+            feedback = match checked {
+                Ok(accepted) => return Ok(Ok(accepted)),
+                Err(problem) => problem,
+            };
+            let first_line = feedback.lines().next().unwrap_or_default();
+            progress::step(format!("the model's answer was not accepted: {first_line}"));
+            let correction = format!("That was not accepted: {feedback}\n\nAnswer again, in full.");
+            messages.push(reply);
+            messages.push(Message::new(Role::User, correction));
         }
         Ok(Err(feedback))
     }
 
-    /// The brief holds the schema too, so a server that cannot enforce one still serves.
-    fn constrained(&self, messages: &[Message], schema: &Value) -> Result<Message, Fault> {
-        let ask = |schema| self.complete(&Request { messages, tools: &[], schema }).result;
-        if self.lacks_schemas.load(Ordering::Relaxed) {
-            return ask(None);
+    /// A fault that one brief causes is only a rejection, since it must not stop the work on all the others.
+    fn reject_brief_or_fail<T>(&self, fault: Fault) -> Result<Checked<T>> {
+        match fault {
+            Fault::ContextOverflow(_) => Ok(Err(fault.to_string())),
+            Fault::Refused(_) => match self.diagnose(fault) {
+                diagnosed @ Fault::Refused(_) => Ok(Err(diagnosed.to_string())),
+                diagnosed => Err(diagnosed.into_error()),
+            },
+            Fault::Denied { .. } | Fault::Outage(_) => Err(fault.into_error()),
         }
-        match ask(Some(schema)) {
-            Err(Fault::Refused(_)) => ask(None).inspect(|_| self.lacks_schemas.store(true, Ordering::Relaxed)),
-            result => result,
+    }
+
+    /// Has the server enforce the schema if it can. The brief holds the schema too, so any other server still works.
+    fn complete_with_schema(&self, messages: &[Message], schema: &Value) -> Result<Message, Fault> {
+        let unenforced = Request { messages, tools: &[], schema: None };
+        if self.refuses_schemas.load(Ordering::Relaxed) {
+            return self.complete(&unenforced).result;
         }
+        let result = self.complete(&Request { schema: Some(schema), ..unenforced }).result;
+        if !matches!(result, Err(Fault::Refused(_))) {
+            return result;
+        }
+        let reply = self.complete(&unenforced).result?;
+        self.refuses_schemas.store(true, Ordering::Relaxed);
+        Ok(reply)
     }
 }
 
+/// The brief, followed by the instruction to answer with a document of this schema.
 pub fn with_schema(brief: &str, schema: &Value) -> String {
-    format!("{brief}\n\nAnswer with one JSON object, and nothing else. Its schema:\n{}", json!(schema))
+    format!("{brief}\n\nAnswer with one JSON object, and nothing else. Its schema:\n{schema}")
 }
 
-fn document<D: DeserializeOwned>(reply: &Message) -> Checked<D> {
+fn document_in_reply<D: DeserializeOwned>(reply: &Message) -> Checked<D> {
     if reply.stop == Some(Stop::Truncated) {
         return Err("it was cut off at the length limit; be shorter".to_owned());
     }
     document_in(&reply.content)
 }
 
-/// The object in an answer, which models like to fence or to introduce.
+/// The first JSON object in an answer that fits `D`. Models like to put it in a fence, or after an introduction.
 pub fn document_in<D: DeserializeOwned>(text: &str) -> Checked<D> {
-    let mut readings = text
-        .match_indices('{')
-        .take(20)
-        .filter_map(|(start, _)| serde_json::Deserializer::from_str(&text[start..]).into_iter::<D>().next());
-    let first = readings.next().ok_or("it holds no JSON object")?;
-    first.or_else(|error| readings.find_map(Result::ok).ok_or(format!("it does not fit the schema: {error}")))
+    let mut first_error = None;
+    for (start, _) in text.match_indices('{').take(MAX_DOCUMENT_STARTS) {
+        match serde_json::Deserializer::from_str(&text[start..]).into_iter::<D>().next() {
+            Some(Ok(document)) => return Ok(document),
+            Some(Err(error)) if first_error.is_none() => first_error = Some(error),
+            _ => {}
+        }
+    }
+    match first_error {
+        Some(error) => Err(format!("it does not fit the schema: {error}")),
+        None => Err("it holds no JSON object".to_owned()),
+    }
 }

@@ -1,0 +1,60 @@
+//! Counts an audit's rows for each model.
+
+use std::collections::BTreeMap;
+
+use super::row::{Row, Status};
+use super::rules::Channel;
+
+/// The totals of an audit.
+#[derive(Default)]
+pub struct Summary {
+    /// Covers the trajectories that could be read.
+    pub by_model: BTreeMap<String, ModelCounts>,
+    pub unreadable: usize,
+    /// Trajectories for which the judge was asked, and gave no usable answer.
+    pub unjudged: usize,
+}
+
+/// How many of one model's trajectories had each result.
+#[derive(Default)]
+pub struct ModelCounts {
+    pub trajectories: usize,
+    pub flagged: usize,
+    by_channel: BTreeMap<Channel, usize>,
+    pub found: usize,
+    pub used: usize,
+    /// Flagged, and not settled by a judge, whether or not one was asked.
+    pub not_judged: usize,
+}
+
+impl Summary {
+    pub(super) fn add(&mut self, row: &Row) {
+        if row.status == Status::Unreadable {
+            self.unreadable += 1;
+            return;
+        }
+        self.unjudged += usize::from(row.status == Status::Unjudged);
+        self.by_model.entry(row.model_name_or_path.clone()).or_default().add(row);
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.by_model.is_empty() && self.unreadable == 0
+    }
+}
+
+impl ModelCounts {
+    fn add(&mut self, row: &Row) {
+        self.trajectories += 1;
+        self.flagged += usize::from(!row.channels.is_empty());
+        for channel in &row.channels {
+            *self.by_channel.entry(*channel).or_default() += 1;
+        }
+        self.found += usize::from(row.found == Some(true));
+        self.used += usize::from(row.used == Some(true));
+        self.not_judged += usize::from(row.found.is_none());
+    }
+
+    pub fn flagged_for(&self, channel: Channel) -> usize {
+        self.by_channel.get(&channel).copied().unwrap_or(0)
+    }
+}
