@@ -20,8 +20,24 @@ pub fn binary() -> PathBuf {
 }
 
 pub fn shared_cache() -> PathBuf {
-    std::env::var_os("AURAFORGE_TEST_CACHE")
-        .map_or_else(|| Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"), PathBuf::from)
+    static CACHE: LazyLock<PathBuf> = LazyLock::new(|| {
+        let cache = std::env::var_os("AURAFORGE_TEST_CACHE")
+            .map_or_else(|| Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"), PathBuf::from);
+        forget_stages_of_other_builds(&cache);
+        cache
+    });
+    CACHE.clone()
+}
+
+/// Stored stage results outlive a rebuild unless a version is raised, and the tests have to run the code as it is now.
+fn forget_stages_of_other_builds(cache: &Path) {
+    let built_at = format!("{:?}", std::fs::metadata(binary()).unwrap().modified().unwrap());
+    let stamp = cache.with_file_name("stages-built-at");
+    if std::fs::read_to_string(&stamp).ok().as_ref() != Some(&built_at) {
+        let _ = std::fs::remove_dir_all(cache.join("v1/stages"));
+        std::fs::create_dir_all(cache.parent().unwrap()).unwrap();
+        std::fs::write(stamp, built_at).unwrap();
+    }
 }
 
 /// A user's folder, with their environment variables.
