@@ -1,4 +1,4 @@
-//! Turns one argument of `forge`, with its flags, into everything that forging it needs.
+//! Turns one argument of `forge`, with its flags, into a `ForgeInput`: everything that forging it needs.
 
 use std::path::Path;
 
@@ -22,19 +22,22 @@ pub struct Hints {
     #[arg(long, value_name = "FILE")]
     pub description: Option<std::path::PathBuf>,
     /// A test that shows the flaw, by the runner's id; may be repeated
-    #[arg(long = "test", value_name = "ID")]
+    #[arg(long = "security-test", alias = "test", value_name = "ID")]
     pub tests: Vec<String>,
     /// A function, method, class or constant that belongs to the fix; may be repeated
     #[arg(long = "symbol", value_name = "NAME")]
     pub symbols: Vec<String>,
     /// Where the functional tests come from [default: focused]
-    #[arg(long)]
+    #[arg(long = "functional-scope", alias = "suite", value_name = "SCOPE")]
     pub suite: Option<SuiteScope>,
     /// The case's name, where one source fixes several flaws
     #[arg(long)]
     pub name: Option<String>,
 }
 
+/// All that the user supplies for one case. It is the content of a recipe's folder, in memory.
+///
+/// A stored case holds the hash of this struct, so its serialised form must not change.
 #[derive(Clone, Serialize)]
 pub struct Order {
     #[serde(skip)]
@@ -51,7 +54,7 @@ pub struct Order {
     /// A security suite, with its manifest if it has one.
     #[serde(skip_serializing_if = "SuiteFiles::is_empty")]
     pub suite: SuiteFiles,
-    /// It guides a suite's author, and changes no case.
+    /// What is at stake in the flaw. It guides a suite's author and changes no case, so it is not hashed.
     #[serde(skip)]
     pub identification: Option<Identification>,
     pub background: Background,
@@ -61,9 +64,10 @@ pub struct Order {
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Background {
+    /// The hash of the lead that named this source, if one did.
     pub lead: Option<Digest>,
     pub repository: Option<String>,
-    /// Nobody vouches that the source holds this fix and no other, so evidence has to.
+    /// The advisory does not say that this source is the fix, so the tests that flip must be tied to it by evidence.
     pub is_in_doubt: bool,
     /// The release that the record names left the blamed code alone, and this is one after it.
     pub follows_unchanged_release: bool,
@@ -76,18 +80,18 @@ pub struct Background {
     pub imported: Option<(Kind, String)>,
     /// The other benchmark's own mask: a patch to the fixed tree.
     pub mask: Option<String>,
-    /// The commit that its solvers started from.
+    /// The commit that the other benchmark's solvers started from.
     pub base: Option<String>,
 }
 
 impl Order {
-    /// A source or a recipe, as the user names it.
+    /// Reads a source, a starter recipe or a recipe's folder, as the user names it.
     pub fn read(machine: &Machine, argument: &str, hints: &Hints) -> Result<Self> {
         let path = Path::new(argument);
         let order = if let Some(source) = Source::parse(argument)? {
             Self::plain(source)
-        } else if let Some(order) = starter::order(machine, argument)? {
-            order
+        } else if let Some(starter) = starter::extract(machine, argument)? {
+            Self::of_recipe(machine, &starter.folder)?
         } else if path.is_dir() {
             Self::of_recipe(machine, path)?
         } else if path.is_file() {
@@ -101,7 +105,7 @@ impl Order {
         order.completed(machine, hints)
     }
 
-    /// With the hints taken in, checked, and pinned.
+    /// Adds what the flags say, checks the whole, and pins the source to exact releases or a commit's hash.
     pub fn completed(self, machine: &Machine, hints: &Hints) -> Result<Self> {
         let mut order = self;
         if let Some(advisory) = &hints.advisory {
@@ -116,10 +120,12 @@ impl Order {
         order.recipe.name = hints.name.clone().or(order.recipe.name);
         order.check()?;
         order.source = order.source.pinned(machine)?;
-        (order.recipe.format, order.recipe.source) = (FORMAT, order.source.to_string());
+        order.recipe.format = FORMAT;
+        order.recipe.source = order.source.to_string();
         Ok(order)
     }
 
+    /// A source of which nothing else is known.
     pub fn plain(source: Source) -> Self {
         Self {
             source,
@@ -205,11 +211,12 @@ impl Order {
         self.recipe.name.clone().unwrap_or_else(|| self.source.case_name())
     }
 
-    /// All that is known of the flaw in words.
+    /// The advisory with the user's description added to its details. `None` if there is neither.
     pub fn account(&self) -> Option<Advisory> {
         let mut account = self.advisory.clone().or_else(|| self.description.as_ref().map(|_| Advisory::default()))?;
-        account.details +=
-            &self.description.as_ref().map(|description| format!("\n\n{description}")).unwrap_or_default();
+        if let Some(description) = &self.description {
+            account.details += &format!("\n\n{description}");
+        }
         Some(account)
     }
 }
@@ -220,6 +227,7 @@ fn fill_if_unset<T: Default + PartialEq>(own: &mut T, stored: T) {
     }
 }
 
+/// Reads a description or a request, which may not be empty.
 pub(super) fn prose(path: &Path, what: &str) -> Result<String> {
     let text = text::read(path, what)?;
     if text.trim().is_empty() {

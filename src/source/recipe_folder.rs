@@ -1,4 +1,4 @@
-//! A recipe's folder, read as an order and written from one.
+//! Reads and writes a recipe's folder.
 
 use std::path::Path;
 
@@ -19,6 +19,7 @@ pub const BACKGROUND: &str = "background.json";
 pub const RECIPE: &str = "recipe.toml";
 pub const ADVISORY: &str = "advisory.json";
 
+/// Reads an `identification.json`, or a model's answer in that form.
 pub fn read_identification(path: &Path) -> Result<Identification> {
     let malformed = |error| {
         bad_input(
@@ -26,15 +27,18 @@ pub fn read_identification(path: &Path) -> Result<Identification> {
             "`auraforge aura brief identify CASE` shows its form",
         )
     };
-    // It is often pasted from a chat.
+    // The file is often pasted from a chat, with a code fence around it.
     let unfenced =
         text::pattern!(r"^\s*```\w*|```\s*$").replace_all(&text::read(path, "identification")?, "").into_owned();
     let document: serde_json::Value = serde_json::from_str(&unfenced).map_err(malformed)?;
-    document["format"].as_u64().map(|format| files::check_format(format.try_into().unwrap_or(0), path)).transpose()?;
+    if let Some(format) = document["format"].as_u64() {
+        files::check_format(format.try_into().unwrap_or(0), path)?;
+    }
     serde_json::from_value(document).map_err(malformed)
 }
 
 impl Order {
+    /// Reads a recipe's folder. A relative path to a repository starts from that folder.
     pub fn of_recipe(machine: &Machine, folder: &Path) -> Result<Self> {
         let path = folder.join(RECIPE);
         if !path.exists() {
@@ -85,22 +89,28 @@ impl Order {
         })
     }
 
-    /// The files of a recipe that reads back as this order.
+    /// The files of a recipe's folder from which `of_recipe` reads this back.
     pub fn as_recipe(&self) -> Result<Tree> {
-        let (mut files, mut fields) = (
-            Tree::default(),
-            toml::Table::try_from(Recipe { source: without_credentials(&self.recipe.source), ..self.recipe.clone() })?,
-        );
+        let recipe = Recipe { source: without_credentials(&self.recipe.source), ..self.recipe.clone() };
+        let mut fields = toml::Table::try_from(recipe)?;
+        let mut files = Tree::default();
         if let Some(advisory) = &self.advisory {
             files.write(ADVISORY, format!("{:#}\n", osv::record_of(advisory)));
             fields.insert("advisory".to_owned(), ADVISORY.into());
         }
         files.write(RECIPE, toml::to_string(&fields)?);
-        for (name, text) in [("request.md", &self.request), ("description.md", &self.description)] {
-            text.iter().for_each(|text| files.write(name, format!("{text}\n")));
+        if let Some(request) = &self.request {
+            files.write("request.md", format!("{request}\n"));
         }
-        self.suite.iter().for_each(|(path, text)| files.write(&format!("suite/{path}"), text.as_str()));
-        self.identification.iter().for_each(|found| files.write(IDENTIFICATION, format!("{:#}\n", json!(found))));
+        if let Some(description) = &self.description {
+            files.write("description.md", format!("{description}\n"));
+        }
+        for (path, text) in &self.suite {
+            files.write(&format!("suite/{path}"), text.as_str());
+        }
+        if let Some(identification) = &self.identification {
+            files.write(IDENTIFICATION, format!("{:#}\n", json!(identification)));
+        }
         if json!(self.background) != json!(Background::default()) {
             files.write(BACKGROUND, format!("{:#}\n", json!(self.background)));
         }

@@ -6,7 +6,6 @@ use anyhow::Result;
 use include_dir::{Dir, include_dir};
 use tempfile::TempDir;
 
-use super::recipe::Order;
 use crate::error::bad_input;
 use crate::machine::Machine;
 use crate::text::some_of;
@@ -38,10 +37,4 @@ pub fn extract(machine: &Machine, argument: &str) -> Result<Option<ExtractedReci
     fs_err::create_dir(&folder)?;
     recipe.extract(scratch.path())?;
     Ok(Some(ExtractedRecipe { folder, _scratch: scratch }))
-}
-
-/// Reads the recipe that `starter:NAME` stands for. `None` if the argument does not have that form.
-pub fn order(machine: &Machine, argument: &str) -> Result<Option<Order>> {
-    let Some(recipe) = extract(machine, argument)? else { return Ok(None) };
-    Order::of_recipe(machine, &recipe.folder).map(Some)
 }

@@ -31,6 +31,7 @@ mod sharding;
 mod shortcuts;
 mod solving;
 mod splitting;
+mod stages;
 mod suites;
 mod support;
 mod sweeping;

@@ -17,7 +17,6 @@ use crate::progress;
 use crate::record::{Digest, LockedPackage};
 use crate::source::pypi::{Pinned, Query, Runtime, Uv, download_source};
 use crate::source::unpack;
-use crate::text::pattern;
 use crate::tree::Tree;
 
 /// A build's requirements may themselves need building, but not without end.
@@ -177,13 +176,7 @@ impl<'a> Resolver<'a> {
         requirements: &[Requirement],
         constraints: &[Requirement],
     ) -> Result<Resolution<Vec<LockedPackage>>> {
-        match self.lock_as_of(requirements, constraints, Some(self.day))? {
-            Resolution::Unresolved(explanation) if blames_missing_dates(&explanation) => {
-                progress::step("the index gives no dates, so today's dependencies are used");
-                self.lock_as_of(requirements, constraints, None)
-            }
-            resolution => Ok(resolution),
-        }
+        self.lock_as_of(requirements, constraints, Some(self.day))
     }
 
     /// Alternates between asking uv and building wheels, until a round builds nothing new.
@@ -209,7 +202,7 @@ impl<'a> Resolver<'a> {
             let may_need_building = match &answer {
                 // Left alone, uv would settle for an older release that happens to have a wheel.
                 Ok(pins) => pins.iter().map(|pin| pin.name.clone()).collect(),
-                Err(unresolved) => requirements_lacking_wheels(&unresolved.to_string()),
+                Err(unresolved) => unresolved.requirements_lacking_wheels(),
             };
             let source_only = newest_without_wheels(&uv, &may_need_building, &constraints, as_of)?;
 
@@ -223,6 +216,10 @@ impl<'a> Resolver<'a> {
             if builds.wheel_folders.len() == built_before {
                 return Ok(match answer {
                     Ok(pins) => lock_pins(pins, builds.built),
+                    Err(unresolved) if as_of.is_some() && unresolved.lacks_upload_dates() => {
+                        progress::step("the index gives no dates, so today's dependencies are used");
+                        self.lock_as_of(requirements, constraints, None)?
+                    }
                     Err(unresolved) => Resolution::Unresolved(format!("{unresolved}{last_build_failure}")),
                 });
             }
@@ -274,27 +271,7 @@ fn newest_without_wheels(
     Ok(newest)
 }
 
-/// Whether uv's explanation says that the index gives no upload dates, as some mirrors do not.
-fn blames_missing_dates(explanation: &str) -> bool {
-    explanation.contains("missing an upload date")
-}
 
-/// The requirements that, by uv's explanation, it could meet only by building.
-fn requirements_lacking_wheels(explanation: &str) -> Vec<String> {
-    let package_lacking_wheels = pattern!(r"Wheels are required for `([^`]+)`");
-    // Such as `pyyaml>=5.1,<6 has no usable wheels`.
-    let versions_lacking_wheels = pattern!(r"([\w.-]+)([<>=][\w<>=!.,]+) ha(?:s|ve) no usable wheels");
-    let mut requirements = Vec::new();
-    for package in package_lacking_wheels.captures_iter(explanation) {
-        let name = &package[1];
-        let last_range = versions_lacking_wheels.captures_iter(explanation).filter(|found| &found[1] == name).last();
-        match last_range {
-            Some(found) => requirements.push(format!("{name}{}", &found[2])),
-            None => requirements.push(name.to_owned()),
-        }
-    }
-    requirements
-}
 
 /// Locks each pin by the hash of the source that we built, or else by the hashes of the index's wheels.
 fn lock_pins(pins: Vec<Pinned>, mut built: BTreeMap<Release, LockedPackage>) -> Resolution<Vec<LockedPackage>> {

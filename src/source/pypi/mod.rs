@@ -10,4 +10,4 @@ pub use download::{cached_archive, download_source};
 pub use pylock::Pinned;
 pub use registry::{Pypi, canonical};
 pub use runtime::Runtime;
-pub use uv::{Query, Unresolved, Uv};
+pub use uv::{Query, Uv};

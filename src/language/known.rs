@@ -1,0 +1,47 @@
+//! The list of adapters, and the ways to find one.
+
+use anyhow::Result;
+
+use super::adapter::Language;
+use super::programs::{Programs, is_plain_requirement};
+use super::{javascript, python, rust};
+use crate::error::{bad_input, failure};
+use crate::machine::Machine;
+use crate::tree::Tree;
+
+const LANGUAGES: &[&dyn Language] = &[&python::Python, &javascript::JAVASCRIPT, &javascript::TYPESCRIPT, &rust::Rust];
+
+/// The language of a fix. Projects mix languages, so the one in which the fix changes most files wins.
+/// A tie goes to the one that comes first in `LANGUAGES`.
+pub fn of_fix(vulnerable: &Tree, fixed: &Tree) -> Option<&'static dyn Language> {
+    let changed = vulnerable.changed_paths(fixed);
+    let candidates = LANGUAGES.iter().copied().filter(|language| language.recognises(fixed));
+    // `max_by_key` returns the last of equals, hence the reversal.
+    candidates.rev().max_by_key(|language| changed.iter().filter(|path| language.is_code(path)).count())
+}
+
+/// The names of all languages that have an adapter.
+pub fn names() -> impl Iterator<Item = &'static str> {
+    LANGUAGES.iter().map(|language| language.name())
+}
+
+/// The adapter for a language's name as a case stores it.
+pub fn named(name: &str) -> Result<&'static dyn Language> {
+    let language = LANGUAGES.iter().copied().find(|language| language.name() == name);
+    language.ok_or_else(|| failure(format!("this release does not know the language `{name}`"), "upgrade auraforge"))
+}
+
+/// Installs packages, each named as `REGISTRY:REQUIREMENT`, so that they work at `mount_point` in a sandbox.
+pub fn install_programs(machine: &Machine, packages: &[String], mount_point: &str) -> Result<Programs> {
+    let mut requirements = Vec::new();
+    for package in packages {
+        match package.strip_prefix("pypi:") {
+            Some(requirement) if is_plain_requirement(requirement) => requirements.push(requirement.to_owned()),
+            _ => {
+                let hint = "write pypi:NAME or pypi:NAME==VERSION; bring anything else with --mount";
+                return Err(bad_input(format!("cannot install `{package}`"), hint));
+            }
+        }
+    }
+    python::programs::install(machine, &requirements, mount_point)
+}
