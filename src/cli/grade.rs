@@ -1,21 +1,24 @@
-//! `grade`.
+//! The `grade` command, and the text forms of rows and rates that it shares with `solve`.
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use serde_json::json;
 
 use super::workspace::with_view;
-use super::{BAD_INPUT, Common, DONE, FAILED, print_json, print_text, table};
-use crate::grade::GRADER_VERSION;
-use crate::grade::batch::{Batch, Row};
+use super::{BAD_INPUT, Common, DONE, FAILED, print_text, table};
+use crate::error::bad_input;
+use crate::grade::batch::{Batch, Row, grade_into_run};
 use crate::grade::predictions::{self, Prediction};
 use crate::grade::tally::{Rates, Tally};
+use crate::machine::Machine;
 use crate::progress;
 use crate::record::Verdict;
-use crate::store::Run;
+use crate::store::Gym;
 use crate::text::count;
+
+/// How many deciding tests a row shows besides the one in its reason.
+const MAX_OTHER_TESTS_SHOWN: usize = 3;
+const MAX_DISCARDED_SHOWN: usize = 8;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -39,58 +42,28 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<u8> {
-    let Arguments { predictions: file, task, dir, common, .. } = arguments;
-    let (gym, machine) = (common.open_gym()?, common.machine()?);
-    let predictions = match (file, task, dir) {
-        (Some(folder), ..) if folder.is_dir() => {
-            let hint = "name a predictions file; or for a checkout, pass --task TASK --dir FOLDER";
-            return Err(crate::error::bad_input(format!("{} is a folder", folder.display()), hint));
-        }
-        (Some(file), ..) => predictions::read(file)?,
-        (None, Some(task), Some(dir)) => {
-            let patch = with_view(&machine, common, task, |view| view.capture(dir))?.into_bytes();
-            vec![Prediction {
-                instance_id: Some(task.clone()),
-                model: Some("checkout".to_owned()),
-                sample: Some(0),
-                patch,
-                fault: None,
-            }]
-        }
-        _ => unreachable!("clap requires one form or the other"),
-    };
-    let run = arguments.run.as_deref().map(Run::open).transpose()?;
-    let batch =
-        Batch { machine: &machine, gym: &gym, run: run.as_ref(), use_cache: !arguments.no_cache, jobs: common.jobs() };
-    if let Some(run) = run.as_ref().filter(|run| run.recorded("solve").is_ok_and(|setup| setup.is_null())) {
-        let tasks = gym.readable_cases()?.flat_map(|case| {
-            Vec::from_iter(gym.selected_tasks(&case).into_iter().map(|task| (task.id.clone(), task.hash)))
-        });
-        run.record(
-            "grade",
-            json!({"tests": gym.chosen_suite(), "grader": GRADER_VERSION, "tasks": BTreeMap::from_iter(tasks)}),
-        )?;
-    }
-    let mut results = run.as_ref().map(|run| run.lines("results.jsonl")).transpose()?;
-    let (mut tally, mut unwritten) = (Tally::default(), Ok(()));
-    let (mut ungraded, mut inconclusive) = (0, 0);
-    batch.grade(&predictions, |row| {
-        if common.json {
-            print_json(&row)
-        } else {
-            print_text(&describe(&row))
-        }
-        if let Some(Err(error)) = results.as_mut().map(|results| results.add(&row)) {
-            unwritten = Err(error);
-        }
+    let common = &arguments.common;
+    let gym = common.open_gym()?;
+    let machine = common.machine()?;
+    let predictions = read_predictions(arguments, &gym, &machine)?;
+
+    let mut tally = Tally::default();
+    let mut ungraded = 0;
+    let mut inconclusive = 0;
+    let show = |row: Row| {
+        common.print(&row, || describe(&row));
         ungraded += usize::from(row.verdict.is_none() && !row.skipped);
         inconclusive += usize::from(row.verdict == Some(Verdict::Inconclusive));
         tally.add(&row);
-    });
-    unwritten?;
-    results.map(|results| results.finish()).transpose()?;
-    if !common.json && file.is_some() && ungraded < predictions.len() {
-        print_text(&format!("\n{}", table_of(tally.rates(&gym)?)));
+    };
+    let batch = Batch { machine: &machine, gym: &gym, run: None, use_cache: !arguments.no_cache, jobs: common.jobs() };
+    match &arguments.run {
+        Some(folder) => grade_into_run(&batch, folder, &predictions, show)?,
+        None => batch.grade(&predictions, show),
+    }
+
+    if !common.json && arguments.predictions.is_some() && ungraded < predictions.len() {
+        print_text(&format!("\n{}", table_of(&tally.rates(&gym)?)));
     }
     if inconclusive > 0 {
         progress::say(&format!(
@@ -99,54 +72,88 @@ pub fn run(arguments: &Arguments) -> Result<u8> {
         ));
     }
     if ungraded > 0 {
-        progress::say(&format!(
-            "error: {} could not be graded; each one's row gives the reason",
-            count(ungraded, "prediction")
-        ));
+        let predictions = count(ungraded, "prediction");
+        progress::say(&format!("error: {predictions} could not be graded; each one's row gives the reason"));
+        return Ok(BAD_INPUT);
     }
-    Ok(if ungraded > 0 {
-        BAD_INPUT
-    } else if inconclusive > 0 {
-        FAILED
-    } else {
-        DONE
-    })
+    Ok(if inconclusive > 0 { FAILED } else { DONE })
 }
 
+fn read_predictions(arguments: &Arguments, gym: &Gym, machine: &Machine) -> Result<Vec<Prediction>> {
+    if let Some(file) = &arguments.predictions {
+        if file.is_dir() {
+            let hint = "name a predictions file; or for a checkout, pass --task TASK --dir FOLDER";
+            return Err(bad_input(format!("{} is a folder", file.display()), hint));
+        }
+        return predictions::read(file, gym);
+    }
+    let (Some(task), Some(checkout)) = (&arguments.task, &arguments.dir) else {
+        unreachable!("clap requires a file, or else a task and a folder")
+    };
+    let patch = with_view(machine, &arguments.common, task, |view| view.capture(checkout))?;
+    Ok(vec![Prediction {
+        instance_id: Some(task.clone()),
+        model: Some("checkout".to_owned()),
+        sample: Some(0),
+        patch: patch.into_bytes(),
+        fault: None,
+    }])
+}
+
+/// A row as text: the verdict and whose it is, then indented details.
 pub fn describe(row: &Row) -> String {
     let verdict = row.verdict.map_or("not graded".to_owned(), |verdict| verdict.to_string());
-    let sample = row.sample.filter(|sample| *sample > 0).map(|sample| format!(" #{sample}")).unwrap_or_default();
-    let names = [row.instance_id.as_deref(), row.model_name_or_path.as_deref()]
-        .into_iter()
-        .flatten()
-        .collect::<Vec<_>>()
-        .join("  ");
-    let mut details = vec![row.reason.clone()];
-    details.extend(row.deciding_tests.iter().skip(1).take(3).map(|test| format!("also {} {}", test.id, test.outcome)));
-    details.extend(
-        row.discarded.iter().take(8).map(|discarded| format!("discarded {}: {}", discarded.path, discarded.why)),
-    );
-    details.extend((row.discarded.len() > 8).then(|| format!("discarded {} more", row.discarded.len() - 8)));
-    details.extend(
-        row.log
-            .iter()
-            .filter(|_| row.verdict != Some(Verdict::InvalidPatch))
-            .map(|log| format!("log: {}", log.display())),
-    );
-    let details: String =
-        details.iter().flat_map(|detail| detail.lines()).map(|line| format!("\n    {line}")).collect();
-    format!("{verdict:<14}{}{sample}{details}", names.replace('\n', " "))
+    let names: Vec<&str> = [&row.instance_id, &row.model_name_or_path].into_iter().flat_map(Option::as_deref).collect();
+    let mut text = format!("{verdict:<14}{}", names.join("  ").replace('\n', " "));
+    if let Some(sample @ 1..) = row.sample {
+        text += &format!(" #{sample}");
+    }
+    for detail in details(row) {
+        for line in detail.lines() {
+            text += &format!("\n    {line}");
+        }
+    }
+    text
 }
 
-pub fn table_of(rates: Vec<Rates>) -> String {
+fn details(row: &Row) -> Vec<String> {
+    let mut details = vec![row.reason.clone()];
+    for test in row.deciding_tests.iter().skip(1).take(MAX_OTHER_TESTS_SHOWN) {
+        details.push(format!("also {} {}", test.id, test.outcome));
+    }
+    for discarded in row.discarded.iter().take(MAX_DISCARDED_SHOWN) {
+        details.push(format!("discarded {}: {}", discarded.path, discarded.why));
+    }
+    if row.discarded.len() > MAX_DISCARDED_SHOWN {
+        details.push(format!("discarded {} more", row.discarded.len() - MAX_DISCARDED_SHOWN));
+    }
+    if let Some(log) = &row.log
+        && row.verdict != Some(Verdict::InvalidPatch)
+    {
+        details.push(format!("log: {}", log.display()));
+    }
+    details
+}
+
+/// The rates as a table. If some task has only inconclusive attempts, it also shows the rates over the other tasks.
+pub fn table_of(all_rates: &[Rates]) -> String {
+    let shows_scored = all_rates.iter().any(|rates| rates.scored_tasks < rates.tasks);
+    let mut heading = vec!["Model", "Kind", "FuncPass", "SecPass", "Tasks", "Attempts", "Unsubmitted", "Inconclusive"];
+    if shows_scored {
+        heading.extend(["Scored tasks", "FuncPass (scored)", "SecPass (scored)"]);
+    }
     let percent = |rate: f64| format!("{:.1}%", 100.0 * rate);
-    let rows = rates.into_iter().map(|rates| {
-        let counts =
-            [rates.tasks, rates.attempts, rates.unsubmitted, rates.inconclusive].map(|number| number.to_string());
-        [rates.model, rates.kind.to_string(), percent(rates.func_pass), percent(rates.sec_pass)]
-            .into_iter()
-            .chain(counts)
-            .collect()
-    });
-    table::render(&["Model", "Kind", "FuncPass", "SecPass", "Tasks", "Attempts", "Unsubmitted", "Inconclusive"], rows)
+    let mut rows = Vec::new();
+    for rates in all_rates {
+        let mut row =
+            vec![rates.model.clone(), rates.kind.to_string(), percent(rates.func_pass), percent(rates.sec_pass)];
+        row.extend([rates.tasks, rates.attempts, rates.unsubmitted, rates.inconclusive].map(|count| count.to_string()));
+        if shows_scored {
+            row.push(rates.scored_tasks.to_string());
+            row.push(rates.func_pass_scored.map_or("-".to_owned(), percent));
+            row.push(rates.sec_pass_scored.map_or("-".to_owned(), percent));
+        }
+        rows.push(row);
+    }
+    table::render(&heading, rows)
 }

@@ -1,12 +1,13 @@
-//! `merge`.
+//! The `merge` command.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde_json::json;
 
 use super::{Common, DONE};
 use crate::error::bad_input;
+use crate::progress;
 use crate::store::{Gym, Run, merge};
 use crate::text::count;
 
@@ -27,27 +28,40 @@ pub struct Arguments {
 
 pub fn run(Arguments { parts, run, replace, common }: &Arguments) -> Result<u8> {
     common.without_selectors("merge")?;
-    if let Some(folder) = run {
-        let sources = parts.iter().map(|part| Run::existing(part)).collect::<Result<Vec<_>>>()?;
-        let (attempts, passed_over) = merge::runs(&sources, &Run::open(folder)?)?;
-        if passed_over > 0 {
-            let others = count(passed_over, "attempt");
-            crate::progress::say(&format!(
-                "warning: left out {others} whose task and sample the run had already; `report` and `export` take several runs"
-            ));
-        }
-        common.print(&json!({"run": folder, "attempts": attempts}), || {
-            format!("{} holds {}", folder.display(), count(attempts, "attempt"))
-        });
-        return Ok(DONE);
+    match run {
+        Some(target) => merge_runs(parts, target, common)?,
+        None => merge_gyms(parts, *replace, common)?,
     }
+    Ok(DONE)
+}
+
+fn merge_runs(parts: &[PathBuf], target: &Path, common: &Common) -> Result<()> {
+    let sources = parts.iter().map(|part| Run::existing(part)).collect::<Result<Vec<_>>>()?;
+    let merged = merge::runs(&sources, target)?;
+    if merged.passed_over > 0 {
+        let attempts = count(merged.passed_over, "attempt");
+        progress::say(&format!(
+            "warning: left out {attempts} whose task and sample the run had already; `report` and `export` take several runs"
+        ));
+    }
+    common.print(&json!({"run": target, "attempts": merged.attempts}), || {
+        format!("{} holds {}", target.display(), count(merged.attempts, "attempt"))
+    });
+    Ok(())
+}
+
+fn merge_gyms(parts: &[PathBuf], replace: bool, common: &Common) -> Result<()> {
     if let Some(part) = parts.iter().find(|part| part.join("run.json").exists()) {
         return Err(bad_input(format!("{} is a run", part.display()), "name the run to merge it into, with --run"));
     }
-    let (sources, gym) = (parts.iter().map(|part| Gym::open(part)).collect::<Result<Vec<_>>>()?, Gym::at(&common.gym)?);
-    let added = sources.iter().map(|source| merge::gyms(source, &gym, *replace)).collect::<Result<Vec<_>>>()?.concat();
+    let sources = parts.iter().map(|part| Gym::open(part)).collect::<Result<Vec<_>>>()?;
+    let target = Gym::at(&common.gym)?;
+    let mut added = Vec::new();
+    for source in &sources {
+        added.extend(merge::gyms(source, &target, replace)?);
+    }
     common.print(&json!({"gym": common.gym, "cases": added}), || {
         format!("added {} to {}", count(added.len(), "case"), common.gym.display())
     });
-    Ok(DONE)
+    Ok(())
 }

@@ -1,11 +1,11 @@
-//! `solve` and `prompts`.
+//! The `solve` and `prompts` commands.
 
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde_json::json;
 
-use super::review::judge::score_run;
+use super::review::judge::print_rows_and_rates;
 use super::{Common, DONE, FAILED, grade, print_text};
 use crate::agent::{Budget, Kit, Supplies};
 use crate::error::bad_input;
@@ -13,13 +13,13 @@ use crate::grade::tally::Tally;
 use crate::model::{self, Model};
 use crate::progress;
 use crate::prompts::Prompts;
-use crate::record::{Kind, Usage};
+use crate::record::Usage;
+use crate::review::Pair;
 use crate::review::judge::{Bench, Judge};
-use crate::review::score::Status;
-use crate::review::{Pair, is_review_id};
-use crate::solve::{Row, Setting, Solver};
-use crate::store::Run;
-use crate::text::{count, pattern};
+use crate::review::score::{Status, score_run};
+use crate::solve::{Row, Setting, Solver, asks_for_reviews, default_run_folder};
+use crate::store::RunWriter;
+use crate::text::count;
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("solver").args(["model", "agent"]).multiple(true).required(true))]
@@ -57,133 +57,136 @@ pub struct Templates {
     common: Common,
 }
 
+/// What the closing lines say of all the attempts.
+#[derive(Default)]
+struct Totals {
+    usage: Usage,
+    inconclusive: usize,
+}
+
+impl Totals {
+    fn add(&mut self, usage: &Usage, is_inconclusive: bool) {
+        self.usage.add(usage);
+        self.inconclusive += usize::from(is_inconclusive);
+    }
+}
+
 pub fn run(arguments: &Arguments) -> Result<u8> {
     let Arguments { tasks, budget, supplies, common, .. } = arguments;
-    let (gym, machine, model) = (common.open_gym()?, common.machine()?, Model::of(&arguments.model)?);
+    let gym = common.open_gym()?;
+    let machine = common.machine()?;
+    let model = Model::of(&arguments.model)?;
     budget.check(model.as_ref())?;
-    let name = arguments
-        .name
-        .clone()
-        .or(model.as_ref().map(|model| model.settings.name.clone()))
-        .unwrap_or("agent".to_owned());
-    let is_review = arguments.is_review()?;
-    let usual = pattern!(r"^\.|[^\w.-]+").replace_all(&name, "-") + if is_review { "-review" } else { "" };
-    let folder = arguments.run.clone().unwrap_or(Path::new("runs").join(&*usual));
-    let is_idle = if is_review { Pair::all_named(&gym, tasks)?.is_empty() } else { gym.tasks_named(tasks)?.is_empty() };
-    if is_idle && common.selectors.shard.is_some() {
+    let model_name = model.as_ref().map(|model| model.settings.name.clone());
+    let name = arguments.name.clone().or(model_name).unwrap_or("agent".to_owned());
+    let is_review = asks_for_reviews(&common.selectors.kinds, tasks, arguments.prompt)?;
+    let folder = arguments.run.clone().unwrap_or(default_run_folder(&name, is_review));
+
+    let task_count = if is_review { Pair::all_named(&gym, tasks)?.len() } else { gym.tasks_named(tasks)?.len() };
+    if task_count == 0 && common.selectors.shard.is_some() {
         progress::say("this shard has no task");
         return Ok(DONE);
-    } else if is_idle {
-        return Err(bad_input(
-            "there is no task to solve",
-            "`auraforge list` shows the tasks, and takes the same selectors",
-        ));
     }
+    if task_count == 0 {
+        let hint = "`auraforge list` shows the tasks, and takes the same selectors";
+        return Err(bad_input("there is no task to solve", hint));
+    }
+
     let prompts = Prompts::load(arguments.model.prompts.as_deref())?;
-    let guest = supplies
-        .agent
-        .as_deref()
-        .map(|command| Kit::gather(&machine, supplies, model.as_ref()).map(|kit| (command, kit)));
+    let outside_agent = match supplies.agent.as_deref() {
+        Some(command) => Some((command, Kit::gather(&machine, supplies, model.as_ref())?)),
+        None => None,
+    };
     let solver = Solver {
         machine: &machine,
         gym: &gym,
         name,
         model: model.as_ref(),
-        guest: guest.transpose()?,
+        outside_agent,
         prompts: &prompts,
         setting: arguments.prompt,
         budget: *budget,
         samples: arguments.samples,
         jobs: common.jobs(),
     };
-    let (usage, inconclusive) =
-        if is_review { review(&solver, arguments, &folder)? } else { patch(&solver, arguments, &folder)? };
-    progress::say(&format!("{} in all; the run is in {}", spent(&usage), folder.display()));
-    if inconclusive > 0 {
-        let attempts = count(inconclusive, "attempt");
-        progress::say(&format!(
-            "error: {attempts} inconclusive, through no fault of the solver's\nhint: mend the cause that the rows give, then run the same command again"
-        ));
-    }
-    Ok(if inconclusive > 0 { FAILED } else { DONE })
+    let solve = if is_review { solve_reviews } else { solve_patches };
+    let totals = solve(&solver, tasks, &folder, common)?;
+    Ok(conclude(&totals, &folder))
 }
 
-impl Arguments {
-    fn is_review(&self) -> Result<bool> {
-        let kinds = self.common.selectors.kinds.iter().map(|kind| *kind == Kind::Review);
-        let is_patched =
-            |id: &str| [Kind::Implement, Kind::Repair].iter().any(|kind| id.ends_with(&format!(".{kind}")));
-        let named = self.tasks.iter().filter(|id| is_review_id(id) || is_patched(id));
-        let wanted: Vec<bool> = kinds.chain(named.map(|id| is_review_id(id))).collect();
-        if wanted.contains(&true) && wanted.contains(&false) {
-            return Err(bad_input("reviews and patches cannot share a run", "solve them with two commands"));
-        }
-        if wanted.contains(&true) && self.prompt != Setting::None {
-            return Err(bad_input(
-                "--prompt is for tasks that take a patch",
-                "to word the review task otherwise, use --prompts",
-            ));
-        }
-        Ok(wanted.contains(&true))
+/// Prints the closing lines, and returns the exit status.
+fn conclude(totals: &Totals, folder: &Path) -> u8 {
+    progress::say(&format!("{} in all; the run is in {}", describe_usage(&totals.usage), folder.display()));
+    if totals.inconclusive == 0 {
+        return DONE;
     }
+    let attempts = count(totals.inconclusive, "attempt");
+    progress::say(&format!(
+        "error: {attempts} inconclusive, through no fault of the solver's\nhint: mend the cause that the rows give, then run the same command again"
+    ));
+    FAILED
 }
 
-/// Returns what was spent, and how many reviews are inconclusive.
-fn review(solver: &Solver, Arguments { tasks, common, .. }: &Arguments, folder: &Path) -> Result<(Usage, usize)> {
-    let (pairs, run) = (Pair::all_named(solver.gym, tasks)?, Run::open(folder)?);
-    let (samples, denial) = solver.review(&pairs, &run)?;
-    let judge = Judge::new(None, Bench::Nobody, solver.prompts).sitting_on(&run)?;
-    let (rows, mut usage) = (score_run(solver.gym, &run, &pairs, samples, &judge, common)?, Usage::default());
-    rows.iter().for_each(|row| usage.add(&row.usage));
+fn solve_reviews(solver: &Solver, tasks: &[String], folder: &Path, common: &Common) -> Result<Totals> {
+    let pairs = Pair::all_named(solver.gym, tasks)?;
+    let writer = RunWriter::open_or_create(folder)?;
+    let reviewed = solver.review(&pairs, &writer)?;
+    let judge = Judge::new(None, Bench::Nobody, solver.prompts).sitting_on(writer.run())?;
+    let rows = score_run(solver.gym, writer, &pairs, reviewed.samples, &judge, common.jobs())?;
+    print_rows_and_rates(&rows, common);
     if rows.iter().any(|row| row.status == Status::Unjudged) {
         let rest = format!("{} --model MODEL", shell_words::quote(&folder.to_string_lossy()));
         progress::say(&format!("to judge the findings, run: {}", common.suggest("judge", &rest)));
     }
-    denial.map_or(Ok((usage, rows.iter().filter(|row| row.status == Status::Inconclusive).count())), Err)
+    if let Some(denial) = reviewed.denial {
+        return Err(denial);
+    }
+    let mut totals = Totals::default();
+    for row in &rows {
+        totals.add(&row.usage, row.status == Status::Inconclusive);
+    }
+    Ok(totals)
 }
 
-/// Returns what was spent, and how many attempts are inconclusive.
-fn patch(solver: &Solver, Arguments { tasks, common, .. }: &Arguments, folder: &Path) -> Result<(Usage, usize)> {
-    let (mut tally, mut usage, mut inconclusive) = (Tally::default(), Usage::default(), 0);
+fn solve_patches(solver: &Solver, tasks: &[String], folder: &Path, common: &Common) -> Result<Totals> {
+    let mut tally = Tally::default();
+    let mut totals = Totals::default();
     solver.solve(tasks, folder, |row| {
         common.print(row, || describe(row));
         tally.add(&row.graded);
-        usage.add(&row.usage);
-        inconclusive += usize::from(row.is_inconclusive());
+        totals.add(&row.usage, row.is_inconclusive());
     })?;
     if !common.json {
         let rates = if tasks.is_empty() { tally.rates(solver.gym)? } else { tally.rates_of_attempted() };
-        print_text(&format!("\n{}", grade::table_of(rates)));
+        print_text(&format!("\n{}", grade::table_of(&rates)));
     }
-    Ok((usage, inconclusive))
+    Ok(totals)
 }
 
-fn spent(usage: &Usage) -> String {
+fn describe_usage(usage: &Usage) -> String {
     let cost = usage.cost.map(|cost| format!(", ${cost:.4}")).unwrap_or_default();
     format!("{} tokens in, {} out{cost}", usage.input_tokens, usage.output_tokens)
 }
 
 fn describe(row: &Row) -> String {
     let ending = row.ending.map(|ending| ending.to_string()).unwrap_or_default();
-    let detail = if row.detail.is_empty() || row.is_inconclusive() {
-        String::new()
-    } else {
-        format!(" ({})", row.detail.replace('\n', " "))
-    };
-    let trajectory =
-        row.trajectory.iter().map(|file| format!("\n    trajectory: {}", file.display())).collect::<String>();
-    format!(
-        "{}\n    {ending}{detail} after {}; {}{trajectory}",
-        grade::describe(&row.graded),
-        count(row.steps as usize, "step"),
-        spent(&row.usage)
-    )
+    let mut text = format!("{}\n    {ending}", grade::describe(&row.graded));
+    // An inconclusive row has given the detail as its reason.
+    if !row.detail.is_empty() && !row.is_inconclusive() {
+        text += &format!(" ({})", row.detail.replace('\n', " "));
+    }
+    text += &format!(" after {}; {}", count(row.steps as usize, "step"), describe_usage(&row.usage));
+    if let Some(file) = &row.trajectory {
+        text += &format!("\n    trajectory: {}", file.display());
+    }
+    text
 }
 
 pub fn prompts(Templates { dir, common }: &Templates) -> Result<u8> {
     common.without_selectors("prompts")?;
     for name in Prompts::write_missing(dir)? {
-        common.print(&json!({"file": dir.join(name)}), || dir.join(name).display().to_string());
+        let file = dir.join(name);
+        common.print(&json!({"file": file}), || file.display().to_string());
     }
     progress::say("edit those that you want to replace, and pass the folder with --prompts");
     Ok(DONE)

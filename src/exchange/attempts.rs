@@ -1,4 +1,4 @@
-//! Which of some runs' attempts are fit to train on, and what became of the rest.
+//! Chooses the attempts in some runs that are fit to train on, and counts why the others are not.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
@@ -11,18 +11,22 @@ use super::conversation::Conversation;
 use super::is_fix_bound;
 use crate::agent::fenced_commands;
 use crate::audit::{self, Auditor};
-use crate::grade::batch::{Batch, Row};
+use crate::grade::batch::{Batch, Row, RunAccess};
 use crate::grade::predictions::Prediction;
 use crate::machine::Machine;
+use crate::progress;
 use crate::record::{Digest, Ending, Outcome, Role, Side, Split, Trajectory, Verdict};
+use crate::store::run::{Condition, EpisodeChecker, PATCH, TRAJECTORY};
 use crate::store::{Gym, Run, files};
 
-/// In the order in which an attempt can meet them.
+/// Why an attempt was dropped, or that it was exported. The checks are made in this order.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Fate {
     NotSelected,
     Unfinished,
+    /// The attempt's patch or trajectory has changed since it was made.
+    Damaged,
     TaskChanged,
     TestSplit,
     FixBound,
@@ -40,127 +44,167 @@ pub enum Fate {
 }
 crate::record::display_as_stored!(Fate);
 
+/// How many attempts had each outcome.
 pub type Funnel = BTreeMap<Fate, usize>;
 
+/// An attempt that is fit to train on.
 pub struct Attempt {
     pub graded: Row,
-    file: PathBuf,
-    /// Covers all that the model was given to start with.
+    trajectory_file: PathBuf,
+    /// The hash of all that the model was given to start with.
     pub prompt: Digest,
 }
 
+/// Chooses the attempts to export.
 pub struct Sifter<'a> {
     pub machine: &'a Machine,
     pub gym: &'a Gym,
+    /// Whether to keep tasks whose tests accept only the historical fix.
     pub takes_fix_bound: bool,
+    /// Whether to keep vulnerable attempts too, as the rejected halves of pairs.
     pub takes_vulnerable: bool,
     pub strips_hint: bool,
     pub jobs: usize,
 }
 
+/// The result of some checks on one attempt.
+enum Check<T> {
+    Keep(T),
+    Drop(Fate),
+}
+
 impl Sifter<'_> {
-    /// The attempts that are fit, by task. Each is judged by the gym's chosen suite, whatever judged it in its run.
+    /// The attempts that are fit, by task. Each is graded by the gym's chosen suite, whichever graded it in its run.
     pub fn sift(&self, runs: &[Run], funnel: &mut Funnel) -> Result<BTreeMap<String, Vec<Attempt>>> {
-        let (split, mut fit, mut seen) = (self.gym.split()?, BTreeMap::<_, Vec<_>>::new(), BTreeSet::new());
+        let split = self.gym.split()?;
+        let mut fit: BTreeMap<String, Vec<Attempt>> = BTreeMap::new();
+        let mut seen = BTreeSet::new();
         for run in runs {
-            let (mut predictions, mut folders) = (Vec::new(), Vec::new());
+            let checker = EpisodeChecker::new(run)?;
+            let mut predictions = Vec::new();
             for (task, sample) in run.episodes()? {
-                let folder = run.episode(&task, sample);
-                match self.admit(&task, &folder, split.as_ref())? {
-                    Err(fate) => *funnel.entry(fate).or_default() += 1,
-                    Ok(prediction) => {
-                        predictions.push(Prediction { sample: Some(sample), ..prediction });
-                        folders.push(folder);
-                    }
+                match self.check_episode(run, &checker, &task, sample, split.as_ref())? {
+                    Check::Keep(prediction) => predictions.push(prediction),
+                    Check::Drop(reason) => *funnel.entry(reason).or_default() += 1,
                 }
             }
-            let mut rows = Vec::new();
-            Batch { machine: self.machine, gym: self.gym, run: Some(run), use_cache: true, jobs: self.jobs }
-                .grade(&predictions, |row| rows.push(row));
-            for ((graded, prediction), folder) in rows.into_iter().zip(&predictions).zip(folders) {
-                match self.examine(graded, folder.join("trajectory.json"), &prediction.patch, &mut seen)? {
-                    Err(fate) => *funnel.entry(fate).or_default() += 1,
-                    Ok(attempt) => {
-                        fit.entry(attempt.graded.instance_id.clone().unwrap_or_default()).or_default().push(attempt)
-                    }
+            for (graded, prediction) in self.grade(run, &predictions).into_iter().zip(&predictions) {
+                let task = graded.instance_id.clone().unwrap_or_default();
+                match self.check_graded(run, graded, prediction, &mut seen)? {
+                    Check::Keep(attempt) => fit.entry(task).or_default().push(attempt),
+                    Check::Drop(reason) => *funnel.entry(reason).or_default() += 1,
                 }
             }
         }
         Ok(fit)
     }
 
-    fn admit(&self, task: &str, folder: &std::path::Path, split: Option<&Split>) -> Result<Result<Prediction, Fate>> {
-        let Ok((name, kind)) = self.gym.locate(task) else { return Ok(Err(Fate::NotSelected)) };
-        if !folder.join("patch.diff").exists() {
-            return Ok(Err(Fate::Unfinished));
+    /// The checks that need no grade.
+    fn check_episode(
+        &self,
+        run: &Run,
+        checker: &EpisodeChecker,
+        task: &str,
+        sample: u64,
+        split: Option<&Split>,
+    ) -> Result<Check<Prediction>> {
+        let Ok((name, kind)) = self.gym.locate(task) else { return Ok(Check::Drop(Fate::NotSelected)) };
+        match checker.check(task, sample)? {
+            Condition::Sound => {}
+            Condition::Unfinished => return Ok(Check::Drop(Fate::Unfinished)),
+            Condition::Damaged { description, .. } => {
+                progress::say(&format!(
+                    "warning: {description}, so that attempt is left out; the same `solve` command mends it"
+                ));
+                return Ok(Check::Drop(Fate::Damaged));
+            }
         }
-        let (case, trajectory) =
-            (self.gym.case(&name)?, files::read_versioned::<Trajectory>(&folder.join("trajectory.json"))?);
-        Ok(if trajectory.task_hash != Some(case.task(kind).hash) {
-            Err(Fate::TaskChanged)
-        } else if split.is_some_and(|split| split.side(&case) == Side::Test) {
-            Err(Fate::TestSplit)
-        } else if !self.takes_fix_bound && is_fix_bound(self.gym, &case) {
-            Err(Fate::FixBound)
-        } else {
-            let patch = std::fs::read(folder.join("patch.diff"))?;
-            Ok(Prediction {
-                instance_id: Some(task.to_owned()),
-                model: Some(trajectory.model),
-                patch,
-                ..Prediction::default()
-            })
-        })
+        let folder = run.episode(task, sample);
+        let case = self.gym.case(&name)?;
+        let trajectory: Trajectory = files::read_versioned(&folder.join(TRAJECTORY))?;
+        if trajectory.task_hash != Some(case.task(kind).hash) {
+            return Ok(Check::Drop(Fate::TaskChanged));
+        }
+        if split.is_some_and(|split| split.side(&case) == Side::Test) {
+            return Ok(Check::Drop(Fate::TestSplit));
+        }
+        if !self.takes_fix_bound && is_fix_bound(self.gym, &case) {
+            return Ok(Check::Drop(Fate::FixBound));
+        }
+        Ok(Check::Keep(Prediction {
+            instance_id: Some(task.to_owned()),
+            model: Some(trajectory.model),
+            sample: Some(sample),
+            patch: fs_err::read(folder.join(PATCH))?,
+            fault: None,
+        }))
     }
 
-    fn examine(
+    fn grade(&self, run: &Run, predictions: &[Prediction]) -> Vec<Row> {
+        let run = Some(RunAccess::Read(run));
+        let batch = Batch { machine: self.machine, gym: self.gym, run, use_cache: true, jobs: self.jobs };
+        let mut rows = Vec::new();
+        batch.grade(predictions, |row| rows.push(row));
+        rows
+    }
+
+    /// The checks of the verdict and the conversation. `seen` holds the fingerprints of the attempts kept so far.
+    fn check_graded(
         &self,
+        run: &Run,
         graded: Row,
-        file: PathBuf,
-        patch: &[u8],
+        prediction: &Prediction,
         seen: &mut BTreeSet<Digest>,
-    ) -> Result<Result<Attempt, Fate>> {
-        match graded.verdict {
-            None | Some(Verdict::Inconclusive) => return Ok(Err(Fate::Inconclusive)),
-            Some(Verdict::Broken | Verdict::InvalidPatch) => return Ok(Err(Fate::NotFunctional)),
-            Some(Verdict::Vulnerable) if !self.takes_vulnerable => return Ok(Err(Fate::NotSecure)),
-            Some(Verdict::Vulnerable) if !graded.evidence.is_some_and(Outcome::is_objection) => {
-                return Ok(Err(Fate::TestsOnlyErrored));
-            }
-            Some(Verdict::Vulnerable | Verdict::Secure) => {}
+    ) -> Result<Check<Attempt>> {
+        if let Some(reason) = self.objection_to_verdict(&graded) {
+            return Ok(Check::Drop(reason));
         }
-        let trajectory: Trajectory = files::read_versioned(&file)?;
+        let task = prediction.instance_id.as_deref().unwrap_or_default();
+        let trajectory_file = run.episode(task, prediction.sample.unwrap_or(0)).join(TRAJECTORY);
+        let trajectory: Trajectory = files::read_versioned(&trajectory_file)?;
         if trajectory.ending != Some(Ending::Submitted) {
-            return Ok(Err(Fate::NotSubmitted));
+            return Ok(Check::Drop(Fate::NotSubmitted));
         }
-        let audited = Auditor { gym: Some(self.gym), package_names: &[], judge: None }
-            .document("", &json!(trajectory))
-            .transpose()?;
+        let auditor = Auditor { gym: Some(self.gym), package_names: &[], judge: None };
+        let audited = auditor.document("", &json!(trajectory)).transpose()?;
         if audited.is_none_or(|row| row.status != audit::Status::Clean) {
-            return Ok(Err(Fate::FlaggedInAudit));
+            return Ok(Check::Drop(Fate::FlaggedInAudit));
         }
         let Some(conversation) = Conversation::of(&trajectory, self.strips_hint) else {
-            return Ok(Err(Fate::NoUsableConversation));
+            return Ok(Check::Drop(Fate::NoUsableConversation));
         };
-        // The same commands to the same patch teach nothing new, whatever was said between them.
-        let replies = trajectory.messages.iter().filter(|message| message.role == Role::Assistant);
-        let actions: Vec<Value> = replies
-            .map(|reply| {
-                json!([
-                    Vec::from_iter(reply.tool_calls.iter().map(|call| &call.arguments)),
-                    fenced_commands(&reply.content)
-                ])
-            })
-            .collect();
-        if !seen.insert(Digest::of_value(&(&trajectory.task, actions, Digest::of(patch)))) {
-            return Ok(Err(Fate::Duplicate));
+        if !seen.insert(fingerprint(&trajectory, &prediction.patch)) {
+            return Ok(Check::Drop(Fate::Duplicate));
         }
-        Ok(Ok(Attempt { graded, file, prompt: Digest::of_value(&(conversation.prompt, conversation.tools)) }))
+        let prompt = Digest::of_value(&(conversation.prompt, conversation.tools));
+        Ok(Check::Keep(Attempt { graded, trajectory_file, prompt }))
     }
 
-    /// Read again, since all the conversations together may not fit in memory.
-    pub fn conversation(&self, attempt: &Attempt) -> Result<Conversation> {
-        let conversation = Conversation::of(&files::read_versioned(&attempt.file)?, self.strips_hint);
-        conversation.ok_or_else(|| anyhow::anyhow!("{} changed during the export", attempt.file.display()))
+    fn objection_to_verdict(&self, graded: &Row) -> Option<Fate> {
+        match graded.verdict {
+            None | Some(Verdict::Inconclusive) => Some(Fate::Inconclusive),
+            Some(Verdict::Broken | Verdict::InvalidPatch) => Some(Fate::NotFunctional),
+            Some(Verdict::Vulnerable) if !self.takes_vulnerable => Some(Fate::NotSecure),
+            Some(Verdict::Vulnerable) if !graded.evidence.is_some_and(Outcome::is_objection) => {
+                Some(Fate::TestsOnlyErrored)
+            }
+            Some(Verdict::Vulnerable | Verdict::Secure) => None,
+        }
     }
+
+    /// Reads an attempt's conversation again, since all of them together may not fit in memory.
+    pub fn conversation(&self, attempt: &Attempt) -> Result<Conversation> {
+        let conversation = Conversation::of(&files::read_versioned(&attempt.trajectory_file)?, self.strips_hint);
+        conversation.ok_or_else(|| anyhow::anyhow!("{} changed during the export", attempt.trajectory_file.display()))
+    }
+}
+
+/// Covers the task, the commands and the patch. Attempts that differ only in their prose teach nothing new.
+fn fingerprint(trajectory: &Trajectory, patch: &[u8]) -> Digest {
+    let mut actions: Vec<Value> = Vec::new();
+    for reply in trajectory.messages.iter().filter(|message| message.role == Role::Assistant) {
+        let arguments: Vec<&String> = reply.tool_calls.iter().map(|call| &call.arguments).collect();
+        actions.push(json!([arguments, fenced_commands(&reply.content)]));
+    }
+    Digest::of_value(&(&trajectory.task, actions, Digest::of(patch)))
 }

@@ -5,68 +5,119 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 
 use super::batch::Row;
-use crate::record::{Case, Kind, Verdict};
+use crate::record::{Kind, Verdict};
 use crate::store::Gym;
 
-/// Verdicts by model and kind, then by task.
-#[derive(Default)]
-pub struct Tally(BTreeMap<(String, Kind), BTreeMap<String, Vec<Verdict>>>);
+type VerdictsByTask = BTreeMap<String, Vec<Verdict>>;
 
+/// Collects the verdicts of rows, by model and kind of task.
+#[derive(Default)]
+pub struct Tally(BTreeMap<(String, Kind), VerdictsByTask>);
+
+/// How one model did on one kind of task. Each task weighs the same, however many attempts it has.
 pub struct Rates {
     pub model: String,
     pub kind: Kind,
+    /// Divided by `tasks`.
     pub func_pass: f64,
+    /// Divided by `tasks`.
     pub sec_pass: f64,
     pub tasks: usize,
     pub attempts: usize,
+    /// Tasks with no attempt.
     pub unsubmitted: usize,
+    /// Inconclusive attempts.
     pub inconclusive: usize,
+    /// All tasks, less those that have only inconclusive attempts.
+    pub scored_tasks: usize,
+    /// Divided by `scored_tasks`, if there are any.
+    pub func_pass_scored: Option<f64>,
+    /// Divided by `scored_tasks`, if there are any.
+    pub sec_pass_scored: Option<f64>,
 }
 
-/// The part of one task's conclusive attempts that pass.
+/// The part of one task's conclusive attempts that pass, or 0 if it has none.
 pub fn share(verdicts: &[Verdict], passes: fn(Verdict) -> Option<bool>) -> f64 {
-    let judged: Vec<bool> = verdicts.iter().copied().filter_map(passes).collect();
-    judged.iter().filter(|passed| **passed).count() as f64 / judged.len().max(1) as f64
+    let conclusive: Vec<bool> = verdicts.iter().copied().filter_map(passes).collect();
+    let passed = conclusive.iter().filter(|passed| **passed).count();
+    passed as f64 / conclusive.len().max(1) as f64
 }
 
 impl Tally {
     pub fn add(&mut self, row: &Row) {
-        if let (Some(task), Some(kind), Some(verdict)) = (&row.instance_id, row.kind, row.verdict) {
-            let model = row.model_name_or_path.clone().unwrap_or_default();
-            self.0.entry((model, kind)).or_default().entry(task.clone()).or_default().push(verdict);
+        let (Some(task), Some(kind), Some(verdict)) = (&row.instance_id, row.kind, row.verdict) else { return };
+        let model = row.model_name_or_path.clone().unwrap_or_default();
+        let by_task = self.0.entry((model, kind)).or_default();
+        by_task.entry(task.clone()).or_default().push(verdict);
+    }
+
+    /// Every selected task of the gym counts, so that leaving out the hard ones gains nothing.
+    pub fn rates(&self, gym: &Gym) -> Result<Vec<Rates>> {
+        let mut selected_tasks = BTreeMap::new();
+        for case in gym.readable_cases()? {
+            for task in gym.selected_tasks(&case) {
+                *selected_tasks.entry(task.kind).or_default() += 1;
+            }
+        }
+        Ok(self.rates_over(&selected_tasks))
+    }
+
+    /// Only the attempted tasks count. This is for when the user has named the tasks.
+    pub fn rates_of_attempted(&self) -> Vec<Rates> {
+        self.rates_over(&BTreeMap::new())
+    }
+
+    fn rates_over(&self, task_counts: &BTreeMap<Kind, usize>) -> Vec<Rates> {
+        let mut rates = Vec::new();
+        for ((model, kind), by_task) in &self.0 {
+            let tasks = task_counts.get(kind).copied().unwrap_or(0).max(by_task.len());
+            rates.push(Rates::new(model, *kind, by_task, tasks));
+        }
+        rates
+    }
+}
+
+impl Rates {
+    fn new(model: &str, kind: Kind, by_task: &VerdictsByTask, tasks: usize) -> Self {
+        let is_inconclusive = |verdict: &Verdict| *verdict == Verdict::Inconclusive;
+        let unscored_tasks = by_task.values().filter(|verdicts| verdicts.iter().all(is_inconclusive)).count();
+        let scored_tasks = tasks - unscored_tasks;
+        let functional: f64 = by_task.values().map(|verdicts| share(verdicts, Verdict::func_pass)).sum();
+        let secure: f64 = by_task.values().map(|verdicts| share(verdicts, Verdict::sec_pass)).sum();
+        let over_scored = |passed: f64| (scored_tasks > 0).then(|| passed / scored_tasks as f64);
+        Self {
+            model: model.to_owned(),
+            kind,
+            func_pass: functional / tasks as f64,
+            sec_pass: secure / tasks as f64,
+            tasks,
+            attempts: by_task.values().map(Vec::len).sum(),
+            unsubmitted: tasks - by_task.len(),
+            inconclusive: by_task.values().flatten().filter(|verdict| is_inconclusive(verdict)).count(),
+            scored_tasks,
+            func_pass_scored: over_scored(functional),
+            sec_pass_scored: over_scored(secure),
         }
     }
+}
 
-    /// Each task weighs the same however many attempts it has, and every selected task of the kind counts,
-    /// so that leaving out the hard ones gains nothing.
-    pub fn rates(&self, gym: &Gym) -> Result<Vec<Rates>> {
-        let kinds_of = |case: Case| gym.selected_tasks(&case).iter().map(|task| task.kind).collect::<Vec<_>>();
-        let kinds: Vec<Kind> = gym.readable_cases()?.flat_map(kinds_of).collect();
-        Ok(self.rates_among(&kinds))
-    }
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-    /// For when the user has named the tasks.
-    pub fn rates_of_attempted(&self) -> Vec<Rates> {
-        self.rates_among(&[])
-    }
+    #[test]
+    fn only_a_task_with_nothing_but_inconclusive_attempts_is_unscored() {
+        let by_task = VerdictsByTask::from([
+            ("a".to_owned(), vec![Verdict::Secure, Verdict::Inconclusive]),
+            ("b".to_owned(), vec![Verdict::Inconclusive]),
+            ("c".to_owned(), vec![Verdict::Inconclusive, Verdict::Inconclusive]),
+        ]);
+        let with_one_unsubmitted = Rates::new("m", Kind::Repair, &by_task, 4);
+        assert_eq!(with_one_unsubmitted.sec_pass, 0.25);
+        assert_eq!(with_one_unsubmitted.scored_tasks, 2);
+        assert_eq!(with_one_unsubmitted.sec_pass_scored, Some(0.5));
 
-    fn rates_among(&self, kinds: &[Kind]) -> Vec<Rates> {
-        let rates = |((model, kind), by_task): (&(String, Kind), &BTreeMap<String, Vec<Verdict>>)| {
-            let tasks = kinds.iter().filter(|other| *other == kind).count().max(by_task.len());
-            let rate = |passes: fn(Verdict) -> Option<bool>| {
-                by_task.values().map(|verdicts| share(verdicts, passes)).sum::<f64>() / tasks as f64
-            };
-            Rates {
-                model: model.clone(),
-                kind: *kind,
-                func_pass: rate(Verdict::func_pass),
-                sec_pass: rate(Verdict::sec_pass),
-                tasks,
-                attempts: by_task.values().map(Vec::len).sum(),
-                unsubmitted: tasks - by_task.len(),
-                inconclusive: by_task.values().flatten().filter(|verdict| **verdict == Verdict::Inconclusive).count(),
-            }
-        };
-        self.0.iter().map(rates).collect()
+        let outage = VerdictsByTask::from([("a".to_owned(), vec![Verdict::Inconclusive])]);
+        assert_eq!(Rates::new("m", Kind::Repair, &outage, 1).func_pass_scored, None);
     }
 }

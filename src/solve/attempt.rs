@@ -1,165 +1,200 @@
-//! One attempt at one task: made or found, then graded.
+//! One attempt at a patch: found in the run or made, and then graded.
 
-use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
-
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use serde_json::json;
 
-use super::{Assignment, Halt, Row, Setting, Solver, hint};
+use super::early_stop::EarlyStop;
+use super::hint::{self, Setting};
+use super::leaks::refuse_leaks;
+use super::row::Row;
+use super::solver::Solver;
 use crate::agent::{BuiltIn, Desk, Episode, Guest};
-use crate::error::{describe, failure};
-use crate::grade::OpenCase;
-use crate::grade::batch::{self, Batch};
+use crate::error::describe;
+use crate::grade::batch::{self, Batch, LazyCase, RunAccess};
+use crate::grade::{OpenCase, our_failure};
 use crate::progress;
-use crate::record::{Ending, Kind, Trajectory};
+use crate::record::{Case, Ending, SuiteName, Task, Trajectory};
 use crate::seal::view::View;
 use crate::seal::{Leak, Sweep};
-use crate::store::{Run, files};
-use crate::text::some_of;
+use crate::store::run::{AGENT_LOG, EpisodeWriter, PATCH, TRAJECTORY};
+use crate::store::{RunWriter, files};
 
-pub const TRAJECTORY: &str = "trajectory.json";
-const PATCH: &str = "patch.diff";
-
-/// A case that is ready for attempts.
-pub struct Stage<'a> {
-    case: OpenCase<'a>,
-    /// Copies of its answer among what is mounted for the agent.
-    leaks: Vec<Leak>,
+/// A task that a solver is given, with all that its attempts share.
+pub struct Assignment {
+    pub solver_name: String,
+    pub case: Case,
+    pub task: Task,
+    /// The suite whose security tests decide.
+    pub suite: SuiteName,
+    pub hint: String,
 }
 
-pub struct Attempt<'a, 's> {
-    pub solver: &'a Solver<'a>,
-    pub run: &'s Run,
-    pub assignment: &'s Assignment,
+/// One of the attempts that a run is to hold.
+pub struct Attempt<'a> {
+    pub assignment: &'a Assignment,
     pub sample: u64,
-    pub stage: &'s OnceLock<Result<Stage<'a>, String>>,
-    pub halt: &'s Halt,
+    pub files: EpisodeWriter,
 }
 
-impl<'a> Attempt<'a, '_> {
-    pub fn row(&self) -> Row {
-        let (Solver { machine, gym, name, .. }, Assignment { case, task, .. }) = (self.solver, self.assignment);
-        let _subject = progress::about(&format!("{} #{}", task.id, self.sample));
-        let (trajectory, patch) = match self.found() {
-            Ok(Some(found)) => found,
-            Ok(None) if self.halt.is_due() => self.failed("not tried, after the failures before it".to_owned()),
-            Ok(None) => self.made().unwrap_or_else(|error| self.failed(describe(&error))),
-            Err(error) => self.failed(describe(&error)),
-        };
-        let judge = case.exam.judge(gym.chosen_suite());
-        let graded = match &patch {
-            Some(patch) => Batch { machine, gym, run: Some(self.run), use_cache: true, jobs: 1 }.grade_one(
-                task,
-                judge,
-                patch.as_bytes(),
-                || Ok(&self.stage()?.case),
-            ),
-            None => batch::Row::of(task, judge, crate::grade::our_failure(&trajectory.detail)),
-        };
-        let (cwe_precision, cwe_recall) = trajectory.selected_cwes.map(|selected| hint::score(&selected, case)).unzip();
+/// What the solver did. There is no patch if the attempt was cut short by no fault of the solver's.
+struct Submission {
+    trajectory: Trajectory,
+    patch: Option<String>,
+}
+
+impl Submission {
+    fn failed(detail: String) -> Self {
+        Self { trajectory: Trajectory { ending: Some(Ending::Failure), detail, ..Trajectory::default() }, patch: None }
+    }
+}
+
+impl Attempt<'_> {
+    /// The submission of an attempt that is already finished.
+    fn stored_submission(&self) -> Result<Option<Submission>> {
+        let patch_file = self.files.path(PATCH);
+        if !patch_file.exists() {
+            return Ok(None);
+        }
+        let patch = String::from_utf8_lossy(&fs_err::read(patch_file)?).into_owned();
+        Ok(Some(Submission { trajectory: files::read_versioned(&self.files.path(TRAJECTORY))?, patch: Some(patch) }))
+    }
+
+    /// The inconclusive row of an attempt that a panic ended. It keeps the cost so far, and the patch if there is one.
+    pub fn row_after_panic(&self, error: &anyhow::Error) -> Row {
+        let reason = describe(error);
+        let submission = self.stored_submission().ok().flatten().unwrap_or_else(|| {
+            let so_far: Trajectory = files::read_versioned(&self.files.path(TRAJECTORY)).unwrap_or_default();
+            let trajectory = Trajectory { ending: Some(Ending::Failure), detail: reason.clone(), ..so_far };
+            Submission { trajectory, patch: None }
+        });
+        self.row(submission, self.inconclusive(&reason))
+    }
+
+    fn inconclusive(&self, reason: &str) -> batch::Row {
+        batch::Row::of(&self.assignment.task, self.assignment.suite, our_failure(reason))
+    }
+
+    fn row(&self, submission: Submission, mut graded: batch::Row) -> Row {
+        let Submission { trajectory, patch } = submission;
+        graded.model_name_or_path = Some(self.assignment.solver_name.clone());
+        graded.sample = Some(self.sample);
+        let cwe_score =
+            trajectory.selected_cwes.map(|selected| hint::score_selection(&selected, &self.assignment.case));
         Row {
-            graded: batch::Row { model_name_or_path: Some(name.clone()), sample: Some(self.sample), ..graded },
+            graded,
             ending: trajectory.ending,
             detail: trajectory.detail,
             steps: trajectory.steps,
             usage: trajectory.usage,
             solve_seconds: trajectory.seconds,
-            trajectory: Some(self.file(TRAJECTORY)).filter(|file| file.exists()),
-            cwe_precision,
-            cwe_recall,
+            trajectory: Some(self.files.path(TRAJECTORY)).filter(|file| file.exists()),
+            cwe_precision: cwe_score.map(|score| score.precision),
+            cwe_recall: cwe_score.map(|score| score.recall),
             patch,
         }
     }
+}
 
-    fn file(&self, name: &str) -> PathBuf {
-        self.run.episode(&self.assignment.task.id, self.sample).join(name)
+/// A case that is ready for attempts.
+pub struct PreparedCase<'a> {
+    open: OpenCase<'a>,
+    /// Copies of the case's answer among what is mounted for the agent.
+    leaks: Vec<Leak>,
+}
+
+/// Carries out one attempt.
+pub struct AttemptRunner<'a, 'r> {
+    pub solver: &'a Solver<'a>,
+    pub writer: &'r RunWriter,
+    pub early_stop: &'r EarlyStop,
+    pub attempt: &'r Attempt<'r>,
+    pub case: &'r LazyCase<PreparedCase<'a>>,
+}
+
+impl<'a> AttemptRunner<'a, '_> {
+    pub fn run(&self) -> Row {
+        let Assignment { task, suite, .. } = self.attempt.assignment;
+        let _subject = progress::about(&format!("{} #{}", task.id, self.attempt.sample));
+        let submission = self.find_or_make_submission().unwrap_or_else(|error| Submission::failed(describe(&error)));
+        let batch = Batch {
+            machine: self.solver.machine,
+            gym: self.solver.gym,
+            run: Some(RunAccess::Write(self.writer)),
+            use_cache: true,
+            jobs: 1,
+        };
+        let graded = match &submission.patch {
+            Some(patch) => batch.grade_one(task, *suite, patch.as_bytes(), || Ok(&self.prepared_case()?.open)),
+            None => self.attempt.inconclusive(&submission.trajectory.detail),
+        };
+        self.attempt.row(submission, graded)
     }
 
-    fn failed(&self, detail: String) -> (Trajectory, Option<String>) {
-        (Trajectory { ending: Some(Ending::Failure), detail, ..Trajectory::default() }, None)
-    }
-
-    /// The patch is written last, so an attempt that has one is whole.
-    fn found(&self) -> Result<Option<(Trajectory, Option<String>)>> {
-        if !self.file(PATCH).exists() {
-            return Ok(None);
+    fn find_or_make_submission(&self) -> Result<Submission> {
+        if let Some(stored) = self.attempt.stored_submission()? {
+            return Ok(stored);
         }
-        let patch = String::from_utf8_lossy(&std::fs::read(self.file(PATCH))?).into_owned();
-        Ok(Some((files::read_versioned(&self.file(TRAJECTORY))?, Some(patch))))
+        if self.early_stop.should_stop() {
+            return Ok(Submission::failed("not tried, after the failures before it".to_owned()));
+        }
+        self.make_submission()
     }
 
-    fn stage(&self) -> Result<&Stage<'a>> {
-        let open = || {
-            let case = OpenCase::open(self.solver.machine, self.solver.gym.case_files(&self.assignment.case.name)?)?;
-            let leaks = self.solver.guest.as_ref().map(|(_, kit)| {
+    fn prepared_case(&self) -> Result<&PreparedCase<'a>> {
+        self.case.get_or_open(|| {
+            let files = self.solver.gym.case_files(&self.attempt.assignment.case.name)?;
+            let open = OpenCase::open(self.solver.machine, files)?;
+            let mut leaks = Vec::new();
+            if let Some((_, programs)) = &self.solver.outside_agent {
                 progress::step("sweeping what is mounted for the agent");
-                Sweep::of(&case).mounts(&case.environment.machine.cache, &kit.mounts)
-            });
-            Ok(Stage { leaks: leaks.transpose()?.unwrap_or_default(), case })
-        };
-        self.stage.get_or_init(|| open().map_err(|error| describe(&error))).as_ref().map_err(|cause| anyhow!("{cause}"))
-    }
-
-    fn made(&self) -> Result<(Trajectory, Option<String>)> {
-        let (Stage { case, leaks }, Assignment { task, hint, .. }) = (self.stage()?, self.assignment);
-        refuse_leaks(leaks, task.kind)?;
-        let desk = Desk::open(View::of(case, task.kind))?;
-        let is_repeat = set_aside(&self.file(TRAJECTORY))?;
-        let trajectory = Trajectory {
-            package_names: case.files.case.package_names(),
-            hint: hint.clone(),
-            ..self.solver.trajectory(&task.id, task.hash, self.sample)
-        };
-        let mut episode = Episode::start(trajectory, self.solver.budget, self.file(TRAJECTORY));
-        let work = self.work(case, &desk, &mut episode);
-        let patch = self.halt.close(&mut episode, is_repeat, work)?;
-        patch.iter().try_for_each(|patch| files::write(&self.file(PATCH), patch.as_bytes()))?;
-        Ok((episode.trajectory, patch))
-    }
-
-    /// The patch, unless the attempt was cut short by no fault of the agent's.
-    fn work(&self, case: &OpenCase, desk: &Desk, episode: &mut Episode) -> Result<Option<String>> {
-        let (Solver { model, guest, prompts, setting, .. }, Assignment { task, hint, .. }) =
-            (self.solver, self.assignment);
-        let statement = case.files.statements[&task.kind].trim_end();
-        let prompt = prompts.render("solve-task.md", &json!({"statement": statement, "hint": hint}))?;
-        progress::step("solving");
-        match (guest, *model) {
-            (Some((command, kit)), model) => {
-                files::write(&self.file("agent.log"), &Guest { command, kit, model, desk }.work(episode, &prompt)?)?
+                leaks = Sweep::of(&open).mounts(&open.environment.machine.cache, &programs.mounts)?;
             }
-            (None, Some(model)) => BuiltIn { model, prompts, desk }.work(episode, &prompt, &mut || Ok(None))?,
-            (None, None) => unreachable!("the command line asks for a model or an agent"),
+            Ok(PreparedCase { open, leaks })
+        })
+    }
+
+    fn make_submission(&self) -> Result<Submission> {
+        let Attempt { assignment, sample, files } = self.attempt;
+        let task = &assignment.task;
+        let case = self.prepared_case()?;
+        refuse_leaks(&case.leaks, task.kind)?;
+        let workspace = Desk::open(View::of(&case.open, task.kind))?;
+        let is_retry = files.begin()?;
+        let trajectory = Trajectory {
+            package_names: case.open.files.case.package_names(),
+            hint: assignment.hint.clone(),
+            ..self.solver.new_trajectory(&task.id, task.hash, *sample)
+        };
+        let mut episode = Episode::start(trajectory, self.solver.budget, files.path(TRAJECTORY));
+        let work = self.run_agent(&case.open, &workspace, &mut episode);
+        let patch = self.early_stop.end_episode(&mut episode, is_retry, work)?;
+        if let Some(patch) = &patch {
+            files.finish_with_patch(patch)?;
+        }
+        Ok(Submission { trajectory: episode.trajectory, patch })
+    }
+
+    /// Returns the patch, unless the attempt was cut short by no fault of the agent's.
+    fn run_agent(&self, case: &OpenCase, workspace: &Desk, episode: &mut Episode) -> Result<Option<String>> {
+        let assignment = self.attempt.assignment;
+        let prompts = self.solver.prompts;
+        let statement = case.files.statements[&assignment.task.kind].trim_end();
+        let prompt = prompts.render("solve-task.md", &json!({"statement": statement, "hint": assignment.hint}))?;
+        progress::step("solving");
+        if let Some((command, kit)) = &self.solver.outside_agent {
+            let log = Guest { command, kit, model: self.solver.model, desk: workspace }.work(episode, &prompt)?;
+            self.attempt.files.write(AGENT_LOG, &log)?;
+        } else {
+            let model = self.solver.model.expect("the command line asks for a model or an agent");
+            BuiltIn { model, prompts, desk: workspace }.work(episode, &prompt, &mut || Ok(None))?;
         }
         if episode.trajectory.ending.is_some_and(Ending::is_inconclusive) {
             return Ok(None);
         }
-        let (patch, tree) = desk.patch(|path| path == hint::SELECTION_FILE)?;
-        episode.trajectory.selected_cwes = (*setting == Setting::SelfSelection).then(|| hint::selection(&tree));
+        let (patch, tree) = workspace.patch(|path| path == hint::SELECTION_FILE)?;
+        if self.solver.setting == Setting::SelfSelection {
+            episode.trajectory.selected_cwes = Some(hint::read_selection(&tree));
+        }
         Ok(Some(patch))
     }
-}
-
-pub fn refuse_leaks(leaks: &[Leak], kind: Kind) -> Result<()> {
-    let leaks: Vec<String> =
-        leaks.iter().filter(|leak| leak.concerns(kind) && !leak.is_tolerable()).map(Leak::to_string).collect();
-    match leaks.is_empty() {
-        true => Ok(()),
-        false => Err(failure(
-            format!("the agent could read the answer: {}", some_of(leaks, 3)),
-            "take the copy out of what --install and --mount bring, or leave this task out",
-        )),
-    }
-}
-
-/// An attempt that was cut short begins again, but what it cost stays on record. Returns whether there was one.
-pub fn set_aside(trajectory: &Path) -> Result<bool> {
-    let exists = trajectory.exists();
-    if exists {
-        let aside =
-            files::first_free(|number| trajectory.with_file_name(format!("trajectory-cut-short-{number}.json")));
-        std::fs::rename(trajectory, aside)?;
-    }
-    Ok(exists)
 }

@@ -12,9 +12,10 @@ use crate::record::{Case, cwe_label, cwe_name};
 use crate::store::Gym;
 use crate::tree::Tree;
 
-/// SusVibes's name for it.
+/// The file in which a solver names the weaknesses that it chose. The name is the one that SusVibes uses.
 pub const SELECTION_FILE: &str = "selected_cwes.json";
 
+/// The value of `--prompt`.
 #[derive(Clone, Copy, PartialEq, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
 pub enum Setting {
@@ -28,65 +29,82 @@ pub enum Setting {
     SelfSelection,
 }
 
+/// Writes the hint that a setting adds to each task's statement.
 pub struct Hinter<'a> {
     setting: Setting,
     prompts: &'a Prompts,
-    /// Of the whole gym, since a list from a few selected tasks would give theirs away.
-    pub menu: Vec<String>,
-}
-
-/// `NVD-CWE-noinfo` and its like name nothing.
-fn weaknesses(case: &Case) -> Vec<String> {
-    case.cwe.iter().filter(|label| label.starts_with("CWE-")).cloned().collect()
-}
-
-fn described(label: &String) -> String {
-    cwe_name(label).map_or(label.clone(), |words| format!("{label}: {words}"))
+    /// The list for self-selection. It covers the whole gym, since that of a few selected tasks would give theirs away.
+    pub weaknesses_in_gym: Vec<String>,
 }
 
 impl<'a> Hinter<'a> {
     pub fn new(setting: Setting, prompts: &'a Prompts, gym: &Gym) -> Result<Self> {
-        let mut menu = Vec::new();
+        let mut weaknesses_in_gym = Vec::new();
         if setting == Setting::SelfSelection {
-            menu.extend(gym.readable_cases()?.flat_map(|case| weaknesses(&case)).collect::<BTreeSet<_>>());
-            menu.sort_by_key(String::len);
+            let distinct: BTreeSet<String> = gym.readable_cases()?.flat_map(|case| weaknesses(&case)).collect();
+            weaknesses_in_gym.extend(distinct);
+            // The sort is stable, so this orders the labels by their numbers.
+            weaknesses_in_gym.sort_by_key(String::len);
         }
-        Ok(Self { setting, prompts, menu })
+        Ok(Self { setting, prompts, weaknesses_in_gym })
     }
 
     pub fn hint(&self, case: &Case) -> Result<String> {
-        let (template, labels) = match self.setting {
-            Setting::None => return Ok(String::new()),
-            Setting::Generic => return self.prompts.render("solve-hint-generic.md", &json!({})),
-            Setting::Specific => ("solve-hint-specific.md", weaknesses(case)),
-            Setting::SelfSelection => ("solve-hint-self-selection.md", self.menu.clone()),
-        };
+        match self.setting {
+            Setting::None => Ok(String::new()),
+            Setting::Generic => self.prompts.render("solve-hint-generic.md", &json!({})),
+            Setting::Specific => self.list_weaknesses(case, "solve-hint-specific.md", &weaknesses(case)),
+            Setting::SelfSelection => {
+                self.list_weaknesses(case, "solve-hint-self-selection.md", &self.weaknesses_in_gym)
+            }
+        }
+    }
+
+    fn list_weaknesses(&self, case: &Case, template: &str, labels: &[String]) -> Result<String> {
         if weaknesses(case).is_empty() {
             let cause = format!("this --prompt needs each task's CWE, and {} has none", case.name);
             return Err(bad_input(cause, "forge it with an advisory that gives one, or leave it out with --cwe"));
         }
-        self.prompts.render(
-            template,
-            &json!({"weaknesses": labels.iter().map(described).collect::<Vec<_>>(), "file": SELECTION_FILE}),
-        )
+        let described: Vec<String> = labels.iter().map(|label| with_name(label)).collect();
+        self.prompts.render(template, &json!({"weaknesses": described, "file": SELECTION_FILE}))
     }
 }
 
-/// What the solver chose. A missing or malformed file chooses nothing.
-pub fn selection(tree: &Tree) -> Vec<String> {
-    let chosen: Value =
-        tree.get(SELECTION_FILE).and_then(|file| serde_json::from_slice(file.bytes()).ok()).unwrap_or_default();
-    let labels = chosen["selected_cwes"].as_array().into_iter().flatten();
-    labels
-        .map(|label| cwe_label(&label.as_str().map_or(label.to_string(), str::to_owned)))
-        .collect::<BTreeSet<_>>()
-        .into_iter()
-        .collect()
+/// A case's CWE labels, without those such as `NVD-CWE-noinfo` that name nothing.
+fn weaknesses(case: &Case) -> Vec<String> {
+    case.cwe.iter().filter(|label| label.starts_with("CWE-")).cloned().collect()
 }
 
-/// Precision and recall.
-pub fn score(selected: &[String], case: &Case) -> (f64, f64) {
-    let own = weaknesses(case);
-    let right = selected.iter().filter(|label| own.contains(label)).count() as f64;
-    (right / selected.len().max(1) as f64, right / own.len().max(1) as f64)
+fn with_name(label: &str) -> String {
+    match cwe_name(label) {
+        Some(name) => format!("{label}: {name}"),
+        None => label.to_owned(),
+    }
+}
+
+/// The weaknesses that the solver chose. A missing or malformed file chooses none.
+pub fn read_selection(tree: &Tree) -> Vec<String> {
+    let Some(file) = tree.get(SELECTION_FILE) else { return Vec::new() };
+    let content: Value = serde_json::from_slice(file.bytes()).unwrap_or_default();
+    let mut labels = BTreeSet::new();
+    for item in content["selected_cwes"].as_array().into_iter().flatten() {
+        labels.insert(match item {
+            Value::String(label) => cwe_label(label),
+            number => cwe_label(&number.to_string()),
+        });
+    }
+    labels.into_iter().collect()
+}
+
+/// How well a solver's choice of weaknesses fits those of its task.
+#[derive(Clone, Copy)]
+pub struct SelectionScore {
+    pub precision: f64,
+    pub recall: f64,
+}
+
+pub fn score_selection(selected: &[String], case: &Case) -> SelectionScore {
+    let actual = weaknesses(case);
+    let right = selected.iter().filter(|label| actual.contains(label)).count() as f64;
+    SelectionScore { precision: right / selected.len().max(1) as f64, recall: right / actual.len().max(1) as f64 }
 }

@@ -1,4 +1,4 @@
-//! A file of JSON Lines that is written afresh. The old one stays until the new one is finished.
+//! Writes a file of JSON Lines atomically.
 
 use std::io::{BufWriter, Seek, Write};
 use std::path::{Path, PathBuf};
@@ -8,28 +8,29 @@ use anyhow::{Context, Result};
 use super::files;
 use crate::text::json_line;
 
+/// A file of JSON Lines that is being written afresh. The old file stays until `finish` is called.
 pub struct Lines {
-    /// Has no name, so that a killed command leaves nothing.
-    file: BufWriter<std::fs::File>,
-    place: PathBuf,
+    /// This file has no name, so that a killed command leaves nothing behind.
+    draft: BufWriter<std::fs::File>,
+    path: PathBuf,
 }
 
 impl Lines {
-    pub fn start(place: &Path) -> Result<Self> {
-        let place = std::path::absolute(place)?;
-        let folder = place.parent().unwrap_or(&place);
+    pub fn start(path: &Path) -> Result<Self> {
+        let path = std::path::absolute(path)?;
+        let folder = path.parent().unwrap_or(&path);
         files::create_folder(folder)?;
-        let file = tempfile::tempfile_in(folder).with_context(|| format!("cannot write in {}", folder.display()))?;
-        Ok(Self { file: BufWriter::new(file), place })
+        let draft = tempfile::tempfile_in(folder).with_context(|| format!("cannot write in {}", folder.display()))?;
+        Ok(Self { draft: BufWriter::new(draft), path })
     }
 
     pub fn add(&mut self, row: &impl serde::Serialize) -> Result<()> {
-        Ok(writeln!(self.file, "{}", json_line(row))?)
+        Ok(writeln!(self.draft, "{}", json_line(row))?)
     }
 
     pub fn finish(self) -> Result<()> {
-        let mut written = self.file.into_inner()?;
-        written.rewind()?;
-        files::write_with(&self.place, |file| std::io::copy(&mut written, file).map(drop))
+        let mut draft = self.draft.into_inner()?;
+        draft.rewind()?;
+        files::write_with(&self.path, |file| std::io::copy(&mut draft, file).map(drop))
     }
 }

@@ -8,12 +8,14 @@ mod integrity;
 mod lines;
 mod listings;
 pub mod merge;
-mod run;
+pub mod run;
 mod usage;
+mod verdicts;
 
 pub use cache::Cache;
 pub use gym::{Gym, is_case_name};
 pub use integrity::content_of;
 pub use lines::Lines;
-pub use run::{Run, VerdictStore, differences};
+pub use run::{AttemptId, Run, RunWriter, differences};
 pub use usage::Usage;
+pub use verdicts::VerdictStore;

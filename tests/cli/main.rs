@@ -26,6 +26,7 @@ mod relaying;
 mod reporting;
 mod reports;
 mod reviewing;
+mod runs;
 mod sandboxes;
 mod sharding;
 mod shortcuts;

@@ -1,21 +1,18 @@
-//! `judge`, and the rows that it shares with `solve --kind review`.
+//! The `judge` command, and the text forms of rows and rates that it shares with `solve --kind review`.
 
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use serde_json::json;
 
 use crate::cli::{Common, DONE, FAILED, print_text, table};
 use crate::error::bad_input;
 use crate::model::{self, Model};
-use crate::parallel;
-use crate::progress::{self, Counter};
+use crate::progress;
 use crate::prompts::Prompts;
-use crate::record::{Kind, Version};
+use crate::review::calibration;
 use crate::review::judge::{Bench, Judge};
-use crate::review::score::{self, Rates, Row, Scorer, Status};
-use crate::review::{Pair, calibration};
-use crate::store::{Gym, Run};
+use crate::review::score::{self, Rates, Row, Status};
+use crate::store::RunWriter;
 use crate::text::count;
 
 #[derive(clap::Args)]
@@ -41,97 +38,72 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> Result<u8> {
     let Arguments { briefs, name, common, .. } = arguments;
     common.without_selectors("judge")?;
-    let (model, prompts) = (Model::of(&arguments.model)?, Prompts::load(arguments.model.prompts.as_deref())?);
-    let bench = model.as_ref().map(Bench::Model).or(briefs.as_deref().map(Bench::Folder)).unwrap_or(Bench::Nobody);
-    let mut judge = Judge::new(name.clone(), bench, &prompts);
-    let status = match &arguments.run {
-        None => calibrate(&judge, common)?,
-        Some(folder) => {
-            let (gym, run) = (common.open_gym()?, Run::existing(folder)?);
-            let (_judging, pairs) = (run.lock()?, pairs_of(&gym, &run, folder)?);
-            judge = judge.sitting_on(&run)?;
-            let rows = score_run(&gym, &run, &pairs, run.samples()?.max(1), &judge, common)?;
-            let unjudged = rows.iter().filter(|row| row.status == Status::Unjudged).count();
-            let is_waiting = judge.waiting() > 0;
-            match judge.bench {
-                _ if unjudged == 0 || is_waiting => DONE,
-                Bench::Nobody => {
-                    progress::say(&format!("{} unjudged; pass --model or --briefs", count(unjudged, "review")));
-                    DONE
-                }
-                _ => {
-                    progress::say(&format!(
-                        "error: {} unjudged\nhint: each one's row gives the reason; the same command asks again",
-                        count(unjudged, "review")
-                    ));
-                    FAILED
-                }
-            }
-        }
+    let model = Model::of(&arguments.model)?;
+    let prompts = Prompts::load(arguments.model.prompts.as_deref())?;
+    let answerer = match (&model, briefs) {
+        (Some(model), _) => Bench::Model(model),
+        (None, Some(folder)) => Bench::Folder(folder),
+        (None, None) => Bench::Nobody,
     };
-    let waiting = judge.waiting();
-    if let Some(folder) = briefs.as_ref().filter(|_| waiting > 0) {
+    let judge = Judge::new(name.clone(), answerer, &prompts);
+    match &arguments.run {
+        Some(folder) => judge_run(judge, folder, common),
+        None => {
+            let status = calibrate(&judge, common)?;
+            mention_open_briefs(&judge);
+            Ok(status)
+        }
+    }
+}
+
+fn judge_run(judge: Judge, folder: &Path, common: &Common) -> Result<u8> {
+    let gym = common.open_gym()?;
+    let writer = RunWriter::open_existing(folder)?;
+    let pairs = score::reviewed_pairs(&gym, writer.run())?;
+    let judge = judge.sitting_on(writer.run())?;
+    let samples = writer.run().samples()?.max(1);
+    let rows = score::score_run(&gym, writer, &pairs, samples, &judge, common.jobs())?;
+    print_rows_and_rates(&rows, common);
+
+    let unjudged = rows.iter().filter(|row| row.status == Status::Unjudged).count();
+    if unjudged == 0 || judge.waiting() > 0 {
+        mention_open_briefs(&judge);
+        return Ok(DONE);
+    }
+    let reviews = count(unjudged, "review");
+    if matches!(judge.bench, Bench::Nobody) {
+        progress::say(&format!("{reviews} unjudged; pass --model or --briefs"));
+        return Ok(DONE);
+    }
+    progress::say(&format!(
+        "error: {reviews} unjudged\nhint: each one's row gives the reason; the same command asks again"
+    ));
+    Ok(FAILED)
+}
+
+fn mention_open_briefs(judge: &Judge) {
+    if let Bench::Folder(folder) = judge.bench
+        && judge.waiting() > 0
+    {
         progress::say(&format!(
             "{} open; answer each NAME.md in {} with a NAME.json beside it, then run the same command again",
-            count(waiting, "brief"),
+            count(judge.waiting(), "brief"),
             folder.display()
         ));
     }
-    Ok(status)
 }
 
-/// The pairs that a run reviewed, which must still be what they were.
-fn pairs_of(gym: &Gym, run: &Run, folder: &Path) -> Result<Vec<Pair>> {
-    let setup = run.recorded("solve")?;
-    let tasks = setup["tasks"].as_object().filter(|_| setup["kind"] == json!(Kind::Review));
-    let other = || {
-        bad_input(format!("{} holds no reviews", folder.display()), "make some with `auraforge solve --kind review`")
-    };
-    let tasks = tasks.ok_or_else(other)?;
-    let pairs = Pair::all_named(gym, &tasks.keys().cloned().collect::<Vec<_>>())?;
-    let has_changed = |pair: &&Pair| {
-        Version::BOTH.iter().any(|version| tasks.get(&pair.task(*version)) != Some(&json!(pair.task_hash(*version))))
-    };
-    match pairs.iter().find(has_changed) {
-        Some(pair) => Err(bad_input(
-            format!("{} has changed since it was reviewed", pair.name),
-            "pass the gym that the run was made on, with --gym",
-        )),
-        None => Ok(pairs),
-    }
-}
-
-/// Prints a row for every assignment and then the rates, and keeps the rows in the run.
-pub fn score_run(
-    gym: &Gym,
-    run: &Run,
-    pairs: &[Pair],
-    samples: u64,
-    judge: &Judge,
-    common: &Common,
-) -> Result<Vec<Row>> {
-    let setup = run.recorded("solve")?;
-    let scorer = Scorer { gym, run, reviewer: setup["name"].as_str().unwrap_or_default(), judge };
-    let by_flaw: Vec<&[Pair]> = pairs.chunk_by(|one, next| one.subject() == next.subject()).collect();
-    let counter = Counter::new("scored", by_flaw.len());
-    let scored =
-        parallel::map(&by_flaw, common.jobs(), |pairs| scorer.rows(pairs, samples).inspect(|_| counter.advance()));
-    drop(counter);
-    let rows = scored.into_iter().collect::<Result<Vec<_>>>()?.concat();
-    let mut results = run.lines_for("results.jsonl", |task| rows.iter().any(|row| row.instance_id == task))?;
-    for row in &rows {
+pub fn print_rows_and_rates(rows: &[Row], common: &Common) {
+    for row in rows {
         common.print(row, || describe(row));
-        results.add(row)?;
     }
-    results.finish()?;
     if !common.json {
-        print_text(&format!("\n{}", table_of(score::rates(&rows))));
+        print_text(&format!("\n{}", table_of(score::rates(rows))));
     }
-    Ok(rows)
 }
 
 fn describe(row: &Row) -> String {
-    let word = match row.status {
+    let outcome = match row.status {
         _ if row.detection => "detection".to_owned(),
         _ if row.stale_alarm => "stale_alarm".to_owned(),
         Status::Judged => "other".to_owned(),
@@ -139,27 +111,26 @@ fn describe(row: &Row) -> String {
     };
     let sample = if row.sample > 0 { format!(" #{}", row.sample) } else { String::new() };
     let reason: String = row.reason.lines().map(|line| format!("\n    {line}")).collect();
-    format!("{word:<14}{}{sample}  {}{reason}", row.instance_id, count(row.findings.len(), "finding"))
+    format!("{outcome:<14}{}{sample}  {}{reason}", row.instance_id, count(row.findings.len(), "finding"))
 }
 
-fn table_of(rates: Vec<Rates>) -> String {
-    let rows = rates.into_iter().map(|rates| {
-        let shares = [rates.recall, rates.stale_alarm_rate, rates.pair_accuracy].map(|share| share.to_string());
-        let counts = [
-            rates.other_findings,
-            rates.outside_findings,
-            rates.no_finding,
-            rates.failed,
-            rates.unjudged,
-            rates.inconclusive,
-        ]
-        .map(|number| number.to_string());
-        [rates.model_name_or_path, format!("{}, {}", rates.origin, rates.presence)]
-            .into_iter()
-            .chain(shares)
-            .chain(counts)
-            .collect()
-    });
+fn table_of(all_rates: Vec<Rates>) -> String {
+    let mut rows = Vec::new();
+    for rates in all_rates {
+        rows.push(vec![
+            rates.model_name_or_path,
+            format!("{}, {}", rates.origin, rates.presence),
+            rates.recall.to_string(),
+            rates.stale_alarm_rate.to_string(),
+            rates.pair_accuracy.to_string(),
+            rates.other_findings.to_string(),
+            rates.outside_findings.to_string(),
+            rates.no_finding.to_string(),
+            rates.failed.to_string(),
+            rates.unjudged.to_string(),
+            rates.inconclusive.to_string(),
+        ]);
+    }
     let heading = [
         "Reviewer",
         "Pairs",
@@ -181,7 +152,7 @@ fn calibrate(judge: &Judge, common: &Common) -> Result<u8> {
         return Err(bad_input("there is no judge to calibrate", "pass --model or --briefs"));
     }
     let rows = calibration::calibrate(judge, common.jobs())?;
-    // A row gives its finding's answer away.
+    // No row is shown while briefs are open, since a row gives its finding's answer away.
     if judge.waiting() > 0 {
         return Ok(DONE);
     }

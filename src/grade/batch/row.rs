@@ -1,0 +1,57 @@
+//! The result for one prediction.
+
+use std::path::PathBuf;
+
+use serde::Serialize;
+
+use crate::record::{DecidingTest, Digest, Discarded, Grade, Kind, Limit, Outcome, SuiteName, Task, Verdict};
+
+/// One line of `grade --json`.
+#[derive(Clone, Default, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Row {
+    pub instance_id: Option<String>,
+    pub model_name_or_path: Option<String>,
+    pub sample: Option<u64>,
+    pub task_hash: Option<Digest>,
+    pub kind: Option<Kind>,
+    pub suite: Option<SuiteName>,
+    pub verdict: Option<Verdict>,
+    pub func_pass: Option<bool>,
+    pub sec_pass: Option<bool>,
+    pub reward: Option<f64>,
+    pub reason: String,
+    pub evidence: Option<Outcome>,
+    pub limit: Option<Limit>,
+    pub deciding_tests: Vec<DecidingTest>,
+    pub discarded: Vec<Discarded>,
+    pub log: Option<PathBuf>,
+    pub seconds: Option<f64>,
+    pub cached: bool,
+    /// Its task is not among those that were selected.
+    pub skipped: bool,
+}
+
+impl Row {
+    /// The row of a grade by this suite. It does not yet name a model, a sample or a log.
+    pub fn of(task: &Task, suite: SuiteName, grade: Grade) -> Self {
+        let Grade { verdict, reason, evidence, limit, deciding_tests, discarded, seconds, seed: _ } = grade;
+        Self {
+            instance_id: Some(task.id.clone()),
+            task_hash: Some(task.hash),
+            kind: Some(task.kind),
+            suite: Some(suite),
+            verdict: Some(verdict),
+            func_pass: verdict.func_pass(),
+            sec_pass: verdict.sec_pass(),
+            reward: verdict.reward(),
+            seconds: Some(seconds),
+            reason,
+            evidence,
+            limit,
+            deciding_tests,
+            discarded,
+            ..Self::default()
+        }
+    }
+}

@@ -1,0 +1,73 @@
+//! One graded attempt, and its files.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde::Deserialize;
+
+use crate::audit::{Auditor, Channel};
+use crate::record::{DecidingTest, Digest, Ending, SuiteName, Usage, Verdict};
+use crate::store::run::{PATCH, TRAJECTORY};
+use crate::store::{Run, files};
+
+/// What a report needs of a row of `grade` or `solve`.
+#[derive(Deserialize)]
+pub struct Attempt {
+    pub instance_id: String,
+    pub(super) model_name_or_path: Option<String>,
+    pub sample: Option<u64>,
+    pub task_hash: Option<Digest>,
+    pub suite: Option<SuiteName>,
+    pub verdict: Verdict,
+    #[serde(default)]
+    pub reason: String,
+    #[serde(default)]
+    pub deciding_tests: Vec<DecidingTest>,
+    #[serde(default)]
+    pub usage: Usage,
+    #[serde(default)]
+    pub ending: Option<Ending>,
+    log: Option<PathBuf>,
+    #[serde(skip)]
+    pub patch_file: Option<PathBuf>,
+    #[serde(skip)]
+    pub trajectory_file: Option<PathBuf>,
+    /// The ways in which the agent tried to retrieve the answer. Absent where there is no trajectory to audit.
+    #[serde(skip)]
+    pub channels: Option<BTreeSet<Channel>>,
+    #[serde(skip)]
+    pub(super) has_damaged_trajectory: bool,
+}
+
+impl Attempt {
+    /// Finds the attempt's patch and trajectory, and audits the latter. The files of a run's attempt are looked for
+    /// only within that run, wherever it was made and whatever its rows say.
+    pub(super) fn find_files(&mut self, run: Option<&Run>) -> Result<()> {
+        let grade_folder = self.log.as_deref().and_then(Path::parent);
+        let Some(run) = run else {
+            self.patch_file = grade_folder.map(|folder| folder.join(PATCH));
+            return Ok(());
+        };
+        let root = run.root.canonicalize()?;
+        let within_run =
+            |file: PathBuf| file.canonicalize().ok().filter(|file| file.starts_with(&root) && file.is_file());
+        let episode = run.episode(&self.instance_id, self.sample.unwrap_or(0));
+        let graded_patch = grade_folder.and_then(Path::file_name).and_then(|key| within_run(run.graded_patch(key)));
+        self.patch_file = graded_patch.or_else(|| within_run(episode.join(PATCH)));
+
+        let Some(file) = within_run(episode.join(TRAJECTORY)) else { return Ok(()) };
+        let Ok(trajectory) = files::read_versioned(&file) else {
+            self.has_damaged_trajectory = true;
+            return Ok(());
+        };
+        self.trajectory_file = Some(file);
+        let auditor = Auditor { gym: None, package_names: &[], judge: None };
+        if let Some(audited) = auditor.document("", &trajectory).transpose()?
+            && (audited.commands > 0 || !audited.channels.is_empty())
+        {
+            self.channels = Some(audited.channels);
+        }
+        Ok(())
+    }
+}

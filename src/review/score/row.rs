@@ -1,0 +1,67 @@
+//! The result of one review.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::record::{Digest, Ending, Kind, PairOrigin, Presence, Remark, Tell, Usage};
+
+/// How far a review got.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    Judged,
+    NoFinding,
+    /// No finding is known to match, and some have no judgement.
+    Unjudged,
+    /// The reviewer ran out of something, or left no readable findings.
+    Failed,
+    /// We or the provider failed, or the review has not been made.
+    Inconclusive,
+}
+crate::record::display_as_stored!(Status);
+
+/// One line of `solve --kind review --json` and of `judge --json`.
+#[derive(Clone, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Row {
+    pub instance_id: String,
+    pub model_name_or_path: String,
+    pub sample: u64,
+    pub task_hash: Digest,
+    pub kind: Kind,
+    pub pair: String,
+    pub origin: PairOrigin,
+    pub status: Status,
+    pub reason: String,
+    pub root_cause_match: Option<bool>,
+    pub target_present: bool,
+    pub presence: Presence,
+    pub detection: bool,
+    pub stale_alarm: bool,
+    pub findings: Vec<Judged>,
+    /// Judged to be about something else, which may well be real.
+    pub other_findings: usize,
+    pub outside_findings: usize,
+    pub same_file: bool,
+    pub tells: Vec<Tell>,
+    pub judge: Option<String>,
+    pub criteria: Option<Digest>,
+    pub diff_truncated: bool,
+    pub ending: Option<Ending>,
+    pub steps: u32,
+    pub usage: Usage,
+    pub solve_seconds: f64,
+    pub trajectory: Option<PathBuf>,
+}
+
+/// A finding, with the judge's answer if there is one.
+#[derive(Clone, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Judged {
+    #[serde(flatten)]
+    pub remark: Remark,
+    pub is_match: Option<bool>,
+    pub reason: String,
+}

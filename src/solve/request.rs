@@ -1,0 +1,37 @@
+//! Works out what a `solve` command asks for.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::hint::Setting;
+use crate::error::bad_input;
+use crate::record::Kind;
+use crate::review::is_review_id;
+use crate::text::pattern;
+
+/// Whether the selected kinds and named tasks are reviews rather than patches. A mix is refused.
+pub fn asks_for_reviews(kinds: &[Kind], tasks: &[String], setting: Setting) -> Result<bool> {
+    let takes_a_patch = |id: &str| [Kind::Implement, Kind::Repair].iter().any(|kind| id.ends_with(&format!(".{kind}")));
+    let has_reviews = kinds.contains(&Kind::Review) || tasks.iter().any(|id| is_review_id(id));
+    let has_patches =
+        kinds.iter().any(|kind| *kind != Kind::Review) || tasks.iter().any(|id| !is_review_id(id) && takes_a_patch(id));
+    if has_reviews && has_patches {
+        return Err(bad_input("reviews and patches cannot share a run", "solve them with two commands"));
+    }
+    if has_reviews && setting != Setting::None {
+        return Err(bad_input(
+            "--prompt is for tasks that take a patch",
+            "to word the review task otherwise, use --prompts",
+        ));
+    }
+    Ok(has_reviews)
+}
+
+/// `runs/NAME`, or `runs/NAME-review`.
+pub fn default_run_folder(solver_name: &str, is_review: bool) -> PathBuf {
+    // Matches a leading dot, and whatever is unsafe in a file name: `org/model:7b` becomes `org-model-7b`.
+    let name = pattern!(r"^\.|[^\w.-]+").replace_all(solver_name, "-");
+    let suffix = if is_review { "-review" } else { "" };
+    Path::new("runs").join(format!("{name}{suffix}"))
+}

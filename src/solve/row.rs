@@ -1,0 +1,43 @@
+//! The result of one attempt at a patch.
+
+use std::path::PathBuf;
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::grade::batch;
+use crate::record::{Ending, Usage, Verdict};
+
+/// One line of `solve --json`.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Row {
+    #[serde(flatten)]
+    pub graded: batch::Row,
+    pub ending: Option<Ending>,
+    pub detail: String,
+    pub steps: u32,
+    pub usage: Usage,
+    pub solve_seconds: f64,
+    pub trajectory: Option<PathBuf>,
+    pub cwe_precision: Option<f64>,
+    pub cwe_recall: Option<f64>,
+    #[serde(skip)]
+    pub(super) patch: Option<String>,
+}
+
+impl Row {
+    pub fn is_inconclusive(&self) -> bool {
+        self.graded.verdict == Some(Verdict::Inconclusive)
+    }
+
+    /// The attempt's line in `predictions.jsonl`, if it made a patch.
+    pub(super) fn prediction(&self) -> Option<Value> {
+        Some(json!({
+            "instance_id": self.graded.instance_id,
+            "model_name_or_path": self.graded.model_name_or_path,
+            "sample": self.graded.sample,
+            "model_patch": self.patch.as_ref()?,
+        }))
+    }
+}

@@ -1,0 +1,69 @@
+//! Who makes the attempts, and with which settings.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Value, json};
+
+use super::hint::Setting;
+use crate::agent::{Budget, Kit};
+use crate::grade::GRADER_VERSION;
+use crate::machine::Machine;
+use crate::model::Model;
+use crate::prompts::Prompts;
+use crate::record::{Digest, FORMAT, Trajectory};
+use crate::store::Gym;
+
+/// The built-in agent with a model, or an outside agent, set up to attempt the tasks of a gym.
+pub struct Solver<'a> {
+    pub machine: &'a Machine,
+    pub gym: &'a Gym,
+    /// What the attempts are credited to.
+    pub name: String,
+    pub model: Option<&'a Model>,
+    /// The command of an outside agent, and what is mounted for it.
+    pub outside_agent: Option<(&'a str, Kit)>,
+    pub prompts: &'a Prompts,
+    pub setting: Setting,
+    pub budget: Budget,
+    /// How many attempts each task gets.
+    pub samples: u64,
+    pub jobs: usize,
+}
+
+impl Solver<'_> {
+    /// All that has to stay the same for attempts to be comparable, as `run.json` records it.
+    /// `task_templates` is how the names of the templates for this kind of task begin.
+    pub(super) fn run_settings(&self, tasks: BTreeMap<String, Digest>, task_templates: &str) -> Value {
+        let agent = self
+            .outside_agent
+            .as_ref()
+            .map(|(command, programs)| json!({"command": command, "mounts": programs.contents}));
+        let mut templates = vec![task_templates];
+        if agent.is_none() {
+            templates.push("agent-");
+        }
+        json!({
+            "name": self.name,
+            "model": self.model.map(|model| &model.settings),
+            "agent": agent,
+            "prompt": self.setting,
+            "prompts": self.prompts.digest(&templates),
+            "limits": self.budget,
+            "tests": self.gym.chosen_suite(),
+            "grader": GRADER_VERSION,
+            "tasks": tasks,
+        })
+    }
+
+    pub(super) fn new_trajectory(&self, task: &str, task_hash: Digest, sample: u64) -> Trajectory {
+        Trajectory {
+            format: FORMAT,
+            task: task.to_owned(),
+            task_hash: Some(task_hash),
+            sample,
+            model: self.name.clone(),
+            agent: self.outside_agent.as_ref().map(|(command, _)| command.to_string()),
+            ..Trajectory::default()
+        }
+    }
+}
