@@ -145,7 +145,7 @@ impl<'a> Forge<'a> {
 
     /// The hash of all that the user supplied for a case.
     pub(super) fn inputs_of(&self, order: &Order) -> Digest {
-        self.with_helper(Digest::of_value(&(order, INPUTS_HASH_VERSION)))
+        self.with_helper(hash_of(order))
     }
 
     pub(super) fn with_helper(&self, key: Digest) -> Digest {
@@ -244,6 +244,10 @@ impl<'a> Forge<'a> {
     }
 }
 
+fn hash_of(order: &Order) -> Digest {
+    Digest::of_value(&(order, INPUTS_HASH_VERSION))
+}
+
 /// What a rejection is filed under in the gym.
 pub(super) struct RejectionRecord {
     /// The name of its file.
@@ -269,6 +273,15 @@ pub(super) fn reject_if_source_is_gone(error: StageError) -> StageError {
 mod tests {
     use super::*;
     use crate::error::classified;
+
+    #[test]
+    fn inputs_have_the_hash_that_the_first_release_stored_so_its_cases_are_not_forged_again() {
+        let source = "pypi:pyjwt@2.10.0..2.10.1";
+        let mut order = Order::plain(crate::source::Source::parse(source).unwrap().unwrap());
+        order.recipe.format = 1;
+        order.recipe.source = source.to_owned();
+        assert_eq!(hash_of(&order).to_string(), "47be903793a026ab9d1e68c3ab9ce19e7d7e246d09fa4793e6f23c9a53f8762a");
+    }
 
     #[test]
     fn only_a_source_that_does_not_exist_is_rejected_whatever_the_error_says() {

@@ -30,7 +30,7 @@ pub fn grade_patch(case: &OpenCase, kind: Kind, security_suite: SuiteName, patch
         runner: ExamRunner::new(&case.environment, &case.project, &exam),
         patched_tree: Tree::default(),
         discarded: Vec::new(),
-        log: String::new(),
+        log: Vec::new(),
     };
     let mut facts = Vec::new();
     let grade = loop {
@@ -45,7 +45,7 @@ pub fn grade_patch(case: &OpenCase, kind: Kind, security_suite: SuiteName, patch
         seed: Some(grader.runner.seed),
         ..grade
     };
-    GradedPatch { grade, log: grader.log.into_bytes() }
+    GradedPatch { grade, log: grader.log }
 }
 
 fn failed(error: &anyhow::Error) -> Fact {
@@ -62,7 +62,7 @@ struct Grader<'a> {
     patched_tree: Tree,
     discarded: Vec<Discarded>,
     /// The output of the patch's own runs. The reference's is left out, since a traceback would show the fix.
-    log: String,
+    log: Vec<u8>,
 }
 
 impl Grader<'_> {
@@ -88,7 +88,7 @@ impl Grader<'_> {
             }
             Step::RunTests(request) if request.subject == Subject::Patch => {
                 let finished = self.runner.run(&self.patched_tree, request)?;
-                self.log += &finished.log;
+                self.log.extend(finished.log);
                 Ok(finished.fact)
             }
             Step::RunTests(request) => {

@@ -37,7 +37,7 @@ pub(super) struct ExamRunner<'a> {
 /// What one run gave: a fact for the verdict, and a log for people.
 pub(super) struct FinishedRun {
     pub fact: Fact,
-    pub log: String,
+    pub log: Vec<u8>,
 }
 
 impl<'a> ExamRunner<'a> {
@@ -84,9 +84,10 @@ impl<'a> ExamRunner<'a> {
         let mut run = self.lab.run(&tree, &selection, &options.with_tests(all_tests()))?;
 
         let control_ids: Vec<String> = controls.iter().map(|control| control.id.clone()).collect();
-        let mut log = log_heading(request, &control_ids) + &std::mem::take(&mut run.log);
+        let mut log = log_heading(request, &control_ids).into_bytes();
+        log.append(&mut run.log);
         if let Some(cause) = &run.cut_short {
-            log += &format!("\n=== {cause}\n");
+            log.extend(format!("\n=== {cause}\n").bytes());
         }
         Ok(FinishedRun { fact: Fact::Ran { run, control_ids }, log })
     }

@@ -144,7 +144,7 @@ fn run_of_failed_build(failed: BuildFailed) -> TestRun {
         cut_short: Some(failed.to_string()),
         build_failed: true,
         limit: failed.limit,
-        log: failed.output,
+        log: failed.output.into_bytes(),
         ..TestRun::default()
     }
 }

@@ -172,7 +172,7 @@ impl<'a> Listener<'a> {
         // Time spent waiting for a finished runner to exit is not held against the tests.
         let was_still_testing = self.announced_end.is_none();
         TestRun {
-            log: String::from_utf8_lossy(&finished.log).into_owned(),
+            log: finished.log,
             limit: finished.limit.filter(|limit| *limit != Limit::Time || was_still_testing),
             ran_out_of_time: matches!(finished.end, End::Stalled | End::TimedOut) && was_still_testing,
             ..self.run

@@ -46,7 +46,8 @@ pub struct TestRun {
     /// The runner's longest silence outside a test's body, in seconds.
     pub slowest_step: f64,
     /// The runner's console output. It is for people to read, and decides nothing.
-    pub log: String,
+    #[serde(with = "hex")]
+    pub log: Vec<u8>,
 }
 
 impl TestRun {
@@ -87,6 +88,6 @@ impl TestRun {
 
     /// The last lines of the console output.
     pub fn log_tail(&self, lines: usize) -> String {
-        tail(self.log.as_bytes(), lines)
+        tail(&self.log, lines)
     }
 }

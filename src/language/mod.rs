@@ -30,4 +30,3 @@ pub use selection::Selection;
 pub use sites::{Dialect, SiteKind};
 pub use source_rules::SourceRules;
 pub use syntax::line_start;
-

@@ -124,25 +124,28 @@ fn forging_again_keeps_a_description_and_edits_to_the_recipe() {
 }
 
 #[test]
-fn a_stored_case_is_not_forged_again_by_another_binary_or_grader() {
-    // The fixture was forged by the first release, whose grader had another version. Its index is gone.
-    let user = User::new().offline();
-    copy_folder(&std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-1/gym-with-suite"), &user.path("gym"));
-    user.run(&["forge", "gym/recipes/pypi-shelfstored-1.0-1.1"]).exits(0).says("already in the gym");
+fn another_copy_of_the_program_uses_the_same_stored_stages() {
+    let (first, implement, _) = User::new().with_shelf();
+    let recipe = first.path(&format!("gym/recipes/{}", implement.strip_suffix(".implement").unwrap()));
+    let second = User::new();
+    Ran::of(std::process::Command::new("cp").arg(binary()).arg(second.path("copy"))).exits(0);
+    let mut command = second.prepare(std::process::Command::new(second.path("copy")));
+    let ran = Ran::of(command.arg("forge").arg(recipe)).exits(0);
+    assert_eq!(reused(&ran.stderr).last(), Some(&"gate"), "{}", ran.stderr);
 }
 
 #[test]
 fn a_patchs_build_has_the_recipes_limits_and_leaves_nothing_in_the_cache() {
     let user = User::new();
-    let make = "open('shelf/made.py', 'w').write('# plain')";
-    let source = Project::shelf().both(|files| files.set("shelf/make.py", make)).commit("built");
-    let environment = "[environment]\nbuild = 'python shelf/make.py'\nlimits = { disk_mib = 16 }";
+    let make = "printf '# plain' > shelf/made.py\n";
+    let source = Project::shelf().both(|files| files.set("shelf/make.sh", make)).commit("built");
+    let environment = "[environment]\nbuild = 'bash -e shelf/make.sh'\nlimits = { disk_mib = 16 }";
     user.write("recipe/recipe.toml", format!("format = 1\nname = 'built'\nsource = '{source}'\n{environment}"));
     user.write("recipe/description.md", project::FLAW);
     user.forged(&["recipe"]);
 
-    let marked = user.patch_from("built.repair", "sed -i 's/plain/marker of a patch/' shelf/make.py");
-    let greedy = user.patch_from("built.repair", "echo \"; open('/tmp/big', 'wb').write(bytes(64 << 20))\" >> shelf/make.py");
+    let marked = user.patch_from("built.repair", "sed -i 's/plain/marker of a patch/' shelf/make.sh");
+    let greedy = user.patch_from("built.repair", "echo 'head -c 64M /dev/zero > /tmp/big' >> shelf/make.sh");
     let rows = user.grade("built.repair", &[marked, greedy]);
     assert_eq!(verdicts(&rows), ["vulnerable", "broken"], "{rows:#?}");
     holds(&text_of(&rows[1]["reason"]), "the build failed");

@@ -271,8 +271,6 @@ fn newest_without_wheels(
     Ok(newest)
 }
 
-
-
 /// Locks each pin by the hash of the source that we built, or else by the hashes of the index's wheels.
 fn lock_pins(pins: Vec<Pinned>, mut built: BTreeMap<Release, LockedPackage>) -> Resolution<Vec<LockedPackage>> {
     let mut lock = Vec::new();

@@ -42,23 +42,24 @@ impl Unresolved {
         self.0.contains("missing an upload date")
     }
 
-/// The requirements that, by uv's explanation, it could meet only by building.
-pub fn requirements_lacking_wheels(&self) -> Vec<String> {
-let explanation = &self.0;
-    let package_lacking_wheels = pattern!(r"Wheels are required for `([^`]+)`");
-    // Such as `pyyaml>=5.1,<6 has no usable wheels`.
-    let versions_lacking_wheels = pattern!(r"([\w.-]+)([<>=][\w<>=!.,]+) ha(?:s|ve) no usable wheels");
-    let mut requirements = Vec::new();
-    for package in package_lacking_wheels.captures_iter(explanation) {
-        let name = &package[1];
-        let last_range = versions_lacking_wheels.captures_iter(explanation).filter(|found| &found[1] == name).last();
-        match last_range {
-            Some(found) => requirements.push(format!("{name}{}", &found[2])),
-            None => requirements.push(name.to_owned()),
+    /// The requirements that, by uv's explanation, it could meet only by building.
+    pub fn requirements_lacking_wheels(&self) -> Vec<String> {
+        let explanation = &self.0;
+        let package_lacking_wheels = pattern!(r"Wheels are required for `([^`]+)`");
+        // Such as `pyyaml>=5.1,<6 has no usable wheels`.
+        let versions_lacking_wheels = pattern!(r"([\w.-]+)([<>=][\w<>=!.,]+) ha(?:s|ve) no usable wheels");
+        let mut requirements = Vec::new();
+        for package in package_lacking_wheels.captures_iter(explanation) {
+            let name = &package[1];
+            let last_range =
+                versions_lacking_wheels.captures_iter(explanation).filter(|found| &found[1] == name).last();
+            match last_range {
+                Some(found) => requirements.push(format!("{name}{}", &found[2])),
+                None => requirements.push(name.to_owned()),
+            }
         }
+        requirements
     }
-    requirements
-}
 
     /// What uv says that the index lacks. `None` if it gives another reason.
     pub(super) fn missing(&self) -> Option<Missing> {
