@@ -1,183 +1,186 @@
-//! Judges a suite from any author, by running it.
+//! Accepts or refuses a suite from any author, by running it with and without the fix.
 
 use std::collections::BTreeSet;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::sift::{manifest_of, sift};
-use super::trial::{Results, idle, with_message};
-use super::variations::Variations;
-use super::{Bench, Judged, Refusal, unless};
+use super::checker::{Bench, Results, Side};
+use super::classify::{check_manifest_names, classify_tests};
+use super::probe::probe;
+use super::problem::{CheckError, Judged, ProblemKind, SuiteProblem, ok_if_no_problems};
+use super::stability::{problem_if_uninformative, stable_results};
+use super::suite_files::{read_manifest, sift};
+use super::variations::{self, ReferenceEditor};
 use crate::gate::{self, Chosen};
-use crate::lab::time_limit_for;
+use crate::lab::{TestRun, time_limit_for};
 use crate::language::Selection;
 use crate::progress;
-use crate::project::Project;
-use crate::record::{Outcome, SUITE_MANIFEST, Suite, SuiteFiles, SuiteManifest, SuiteName, Test, TestResult, test_id};
+use crate::record::{
+    Exam, Identification, Outcome, Probe, SUITE_MANIFEST, Suite, SuiteFiles, SuiteManifest, SuiteName, Test, TestResult,
+};
 use crate::text::{count, some_of, tail};
 use crate::tree::Tree;
 
-const MOST_TESTS: usize = 200;
-const VULNERABLE: &str = "the vulnerable code";
-pub const FIXED: &str = "the fixed code";
+const MAX_TESTS: usize = 200;
+/// The duration assumed for a test that fails even with all of upstream's changes. It may have hung, so its own
+/// duration says nothing of how long it should take.
+const ASSUMED_TEST_SECONDS: f64 = 0.3;
+/// How long the runner may stay silent while a suite that has no case yet is probed.
+const PROBE_STEP_SECONDS: u64 = 60;
 
+/// A suite that passed its check, with what the check learnt.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Accepted {
     pub suite: Suite,
-    /// Without the manifest.
+    /// The suite's files, without the manifest.
     pub files: SuiteFiles,
     pub author: Option<String>,
-    /// The ids of the variants that its manifest says it covers.
+    /// The ids of the attack's variants that the manifest says the suite covers.
     pub variants: BTreeSet<String>,
-    /// The bench's, with whatever else the tests need.
+    /// The changes that were known to belong to the fix, with whatever else the tests need.
     pub fix: Chosen,
+    /// The runner's longest silence, in seconds.
     pub slowest_step: f64,
-    /// Whether code that always refuses could be derived, and the twins tried on it.
+    /// Whether code that always refuses could be derived, and the benign tests were tried on it.
     pub has_met_refusal: bool,
 }
 
-/// Passes a refusal on.
-macro_rules! passed {
-    ($judged:expr) => {
-        match $judged {
-            Ok(passed) => passed,
-            Err(faults) => return Ok(Err(faults)),
+impl Accepted {
+    /// A warning that names the identified variants for which the suite has no attack, if there are any.
+    pub fn uncovered(&self, identification: Option<&Identification>) -> Option<String> {
+        let all_ids = identification?.variants.iter().map(|variant| &variant.id);
+        let missing: Vec<&String> = all_ids.filter(|id| !self.variants.contains(*id)).collect();
+        if missing.is_empty() {
+            return None;
         }
-    };
+        Some(format!("no attack in {SUITE_MANIFEST} is for the variant {}", some_of(missing, 8)))
+    }
+}
+
+/// What a first run of a suite's files shows. That run has all of upstream's changes.
+struct Discovery {
+    tests: Vec<Test>,
+    on_upstream: Results,
+    slowest_step: f64,
 }
 
 impl Bench<'_> {
+    /// Checks a suite. The outer error is a failure on our side, and the inner one lists the suite's problems.
     pub fn check(&self, written: &SuiteFiles) -> Result<Judged<Accepted>> {
-        let mut files = passed!(sift(self.project, &Tree::of_texts(written)));
-        let manifest = passed!(manifest_of(&files));
-        files.remove(SUITE_MANIFEST);
-        let project = &self.project.with_synthesized(&files);
-        Bench { project, ..*self }.examine(files, manifest)
+        match self.check_files(written) {
+            Ok(accepted) => Ok(Ok(accepted)),
+            Err(CheckError::Refused(problems)) => Ok(Err(problems)),
+            Err(CheckError::Failed(error)) => Err(error),
+        }
     }
 
-    fn examine(&self, files: SuiteFiles, manifest: SuiteManifest) -> Result<Judged<Accepted>> {
-        let (tests, on_upstream, slowest_step) = passed!(self.discover()?);
-        passed!(check_names(&manifest, &tests));
-        progress::step(format!("running {} on {VULNERABLE}", count(tests.len(), "synthesized test")));
-        let on_vulnerable = passed!(self.steadily(&self.project.vulnerable, &tests, VULNERABLE, true)?);
-        let known = self.together(&self.changes.tree(self.fix), &tests)?;
-        let is_lacking = |test: &&Test| {
-            !known[&test.id].passed() && !on_vulnerable[&test.id].passed() && on_upstream[&test.id].passed()
+    /// Probes an accepted suite by its own tests alone, without the project's.
+    pub fn probe(&self, accepted: &Accepted) -> Result<Probe> {
+        let exam = Exam {
+            suites: vec![accepted.suite.clone()],
+            step_seconds: PROBE_STEP_SECONDS,
+            fix_only_names: self.changes.new_names_of(&accepted.fix),
         };
-        let lacking: Vec<Test> = tests.iter().filter(is_lacking).cloned().collect();
-        if !lacking.is_empty() {
-            progress::step(format!("tracing {} to the changes that they need", count(lacking.len(), "test")));
-        }
-        let fix = if lacking.is_empty() {
-            self.fix.clone()
-        } else {
-            gate::widen(self.environment, self.project, self.changes, self.fix, &lacking)?
-        };
+        let project = self.project.with_synthesized(&accepted.files);
+        let reference = self.changes.tree(&accepted.fix);
+        let mut probes = probe(self.environment, &project, &exam, &reference, &[], self.jobs)?;
+        Ok(probes.remove(&SuiteName::Synthesized).unwrap_or_default())
+    }
+
+    fn check_files(&self, written: &SuiteFiles) -> Result<Accepted, CheckError> {
+        let mut files = sift(self.project, &Tree::of_texts(written))?;
+        let manifest = read_manifest(&files)?;
+        files.remove(SUITE_MANIFEST);
+        let project = &self.project.with_synthesized(&files);
+        Bench { project, ..*self }.check_by_running(files, manifest)
+    }
+
+    /// The project must have `files` as its synthesized suite.
+    fn check_by_running(&self, files: SuiteFiles, manifest: SuiteManifest) -> Result<Accepted, CheckError> {
+        let Discovery { tests, on_upstream, slowest_step } = self.discover_tests()?;
+        check_manifest_names(&manifest, &tests)?;
+
+        progress::step(format!("running {} on {}", count(tests.len(), "synthesized test"), Side::Vulnerable));
+        let on_vulnerable = stable_results(self, &self.project.vulnerable, &tests, Side::Vulnerable)?;
+
+        let fix = self.fix_needed_by(&tests, &on_vulnerable, &on_upstream)?;
         let reference = self.changes.tree(&fix);
-        progress::step(format!("running them on {FIXED}"));
-        let on_reference = passed!(self.steadily(&reference, &tests, FIXED, false)?);
-        let suite = passed!(sorted(tests, &manifest, &on_vulnerable, &on_reference));
-        let refusing = Variations::of(self.project, &reference).refusing();
+        progress::step(format!("running them on {}", Side::Fixed));
+        let on_reference = stable_results(self, &reference, &tests, Side::Fixed)?;
+        let suite = classify_tests(tests, &manifest, &on_vulnerable, &on_reference)?;
+
+        let refusing = variations::always_refusing(&ReferenceEditor::new(self.project, &reference));
         if let Some(refusing) = &refusing
-            && self.together(&refusing.tree, &suite.functional)?.values().all(TestResult::passed)
+            && self.run_together(&refusing.tree, &suite.functional)?.values().all(TestResult::passed)
         {
-            return Ok(Err(vec![
-                Refusal::RefusingPasses.because(format!("the benign tests all pass on code that {}", refusing.label)),
-            ]));
+            let detail = format!("the benign tests all pass on code that {}", refusing.label);
+            return Err(CheckError::refused(ProblemKind::RefusingPasses, detail));
         }
-        let variants = manifest.attacks.into_iter().filter_map(|attack| attack.variant).collect();
-        Ok(Ok(Accepted {
+        Ok(Accepted {
             suite,
             files,
             author: manifest.author,
-            variants,
+            variants: manifest.attacks.into_iter().filter_map(|attack| attack.variant).collect(),
             fix,
             slowest_step,
             has_met_refusal: refusing.is_some(),
-        }))
+        })
     }
 
-    /// The tests, how they fare with all that upstream changed, and the runner's longest silence.
-    fn discover(&self) -> Result<Judged<(Vec<Test>, Results, f64)>> {
-        let Project { language, synthesized, .. } = self.project;
-        let files = synthesized.files().filter(|(path, file)| language.is_test_file(path, file.bytes()));
-        let files: Vec<String> = files.map(|(path, _)| path.to_owned()).collect();
-        if files.is_empty() {
-            return Ok(Err(vec![
-                Refusal::NoTests.because("no new file has both the name and the content of a test file"),
-            ]));
+    fn discover_tests(&self) -> Result<Discovery, CheckError> {
+        let mut test_files = Vec::new();
+        for (path, file) in self.project.synthesized.files() {
+            if self.project.language.is_test_file(path, file.bytes()) {
+                test_files.push(path.to_owned());
+            }
         }
-        let report =
-            self.run(&self.changes.new_tree, Selection { files: files.clone(), ..Selection::default() }, &[])?;
-        let silent = files.iter().filter(|file| report.tests.iter().all(|test| test.file != **file));
-        let why = |file: &String| {
-            report.uncollected.get(file).map_or_else(|| report.log_tail(12), |message| tail(message.as_bytes(), 3))
+        if test_files.is_empty() {
+            let detail = "no new file has both the name and the content of a test file";
+            return Err(CheckError::refused(ProblemKind::NoTests, detail));
+        }
+        let run = self.run_selection(&self.changes.new_tree, Selection::of_files(test_files.clone()), &[])?;
+
+        let mut problems: Vec<_> = test_files.iter().filter_map(|file| problem_if_no_test_ran(file, &run)).collect();
+        if run.tests.len() > MAX_TESTS {
+            problems.push(SuiteProblem::new(ProblemKind::TooLarge, format!("a suite may have {MAX_TESTS} tests")));
+        }
+        let mut discovery =
+            Discovery { tests: Vec::new(), on_upstream: Results::new(), slowest_step: run.slowest_step };
+        for observed in &run.tests {
+            let mut test = observed.as_test();
+            if !observed.result.passed() {
+                test.limit_seconds = time_limit_for(ASSUMED_TEST_SECONDS);
+            }
+            discovery.tests.push(test);
+            discovery.on_upstream.insert(observed.id.clone(), observed.result.clone());
+        }
+        Ok(ok_if_no_problems(discovery, problems)?)
+    }
+
+    /// The known fix, widened by whatever other changes of upstream's the tests need in order to pass.
+    fn fix_needed_by(&self, tests: &[Test], on_vulnerable: &Results, on_upstream: &Results) -> Result<Chosen> {
+        let on_known_fix = self.run_together(&self.changes.tree(self.fix), tests)?;
+        let needs_more = |test: &&Test| {
+            !on_known_fix[&test.id].passed() && !on_vulnerable[&test.id].passed() && on_upstream[&test.id].passed()
         };
-        let mut faults: Vec<_> =
-            silent.filter_map(|file| idle(file, &TestResult::new(Outcome::Errored, why(file)), FIXED)).collect();
-        faults.extend(
-            (report.tests.len() > MOST_TESTS)
-                .then(|| Refusal::TooLarge.because(format!("a suite may have {MOST_TESTS} tests"))),
-        );
-        let results = report.tests.iter().map(|test| (test.id.clone(), test.result.clone())).collect();
-        // A test that hangs here too says nothing of how long it should take.
-        let tests = report.tests.iter().map(|test| Test {
-            limit_seconds: if test.result.passed() { test.as_test().limit_seconds } else { time_limit_for(0.3) },
-            ..test.as_test()
-        });
-        Ok(unless(faults, (tests.collect(), results, report.slowest_step)))
-    }
-}
-
-/// By its whole id, or by its own name.
-fn is_called(test: &Test, name: &str) -> bool {
-    test_id::is_named(&test.id, name) || test.own_name() == name || test.name() == name
-}
-
-fn check_names(manifest: &SuiteManifest, tests: &[Test]) -> Judged<()> {
-    let names = manifest.attacks.iter().flat_map(|attack| [&attack.test, &attack.twin]);
-    let unknown = names.filter(|name| !tests.iter().any(|test| is_called(test, name)));
-    let known = || some_of(tests.iter().map(Test::own_name).collect::<BTreeSet<_>>(), 6);
-    unless(
-        unknown
-            .map(|name| Refusal::BadManifest.because(format!("there is no test `{name}`; there are {}", known())))
-            .collect(),
-        (),
-    )
-}
-
-/// An attack is a test that the manifest calls one, or that the vulnerable code fails. The rest are benign.
-fn sorted(
-    tests: Vec<Test>,
-    manifest: &SuiteManifest,
-    on_vulnerable: &Results,
-    on_reference: &Results,
-) -> Judged<Suite> {
-    let (mut suite, mut faults) = (Suite::new(SuiteName::Synthesized, Vec::new(), Vec::new()), Vec::new());
-    for test in tests {
-        let (before, after) = (&on_vulnerable[&test.id], &on_reference[&test.id]);
-        let is_attack = manifest.attacks.iter().any(|attack| is_called(&test, &attack.test));
-        let is_twin = manifest.attacks.iter().any(|attack| is_called(&test, &attack.twin));
-        if !after.passed() {
-            faults.push(
-                Refusal::FailsOnReference
-                    .because(with_message(format!("{} {} on {FIXED}", test.id, after.outcome), after)),
-            );
-        } else if is_twin && (is_attack || !before.passed()) {
-            faults.push(Refusal::NoTwin.because(with_message(
-                format!("the twin {} has to be a test of its own that {VULNERABLE} passes too", test.id),
-                before,
-            )));
+        let unsatisfied: Vec<Test> = tests.iter().filter(needs_more).cloned().collect();
+        if unsatisfied.is_empty() {
+            return Ok(self.fix.clone());
         }
-        suite.spared.extend((is_attack && before.passed()).then(|| test.id.clone()));
-        let role = if is_attack || !before.passed() { &mut suite.security } else { &mut suite.functional };
-        role.push(Test { limit_seconds: time_limit_for(after.seconds), ..test });
+        progress::step(format!("tracing {} to the changes that they need", count(unsatisfied.len(), "test")));
+        gate::widen(self.environment, self.project, self.changes, self.fix, &unsatisfied)
     }
-    if on_vulnerable.values().all(TestResult::passed) {
-        faults.push(Refusal::PassesOnBoth.because(format!("no test fails on {VULNERABLE}")));
-    } else if suite.functional.is_empty() {
-        faults.push(Refusal::NoTwin.because("no test shows that ordinary input still works"));
+}
+
+/// The problem with a test file from which the runner reported no test.
+fn problem_if_no_test_ran(file: &str, run: &TestRun) -> Option<SuiteProblem> {
+    if run.tests.iter().any(|test| test.file == file) {
+        return None;
     }
-    unless(faults, suite)
+    let why = match run.uncollected.get(file) {
+        Some(message) => tail(message.as_bytes(), 3),
+        None => run.log_tail(12),
+    };
+    problem_if_uninformative(file, &TestResult::new(Outcome::Errored, why), Side::Fixed)
 }

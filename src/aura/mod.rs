@@ -1,91 +1,29 @@
 //! Security suites that test an attack's effect, and the measure of any suite.
+//!
+//! A suite is made in four steps. `identify` says what is at stake, from the advisory alone. `synth` has an agent write
+//! tests. `check` runs them with and without the fix, and accepts or refuses them. `probe` runs them on `variations` of
+//! the fix, to learn what they demand and what they miss. Apart from these, `measure` rates suites on real solutions.
 
+mod brief;
 mod check;
+mod checker;
+mod classify;
+mod feedback;
 mod identify;
 pub mod measure;
 mod pages;
 mod probe;
-mod sift;
+mod problem;
+mod stability;
+mod suite_files;
 mod synth;
-mod trial;
 mod variations;
 
-use serde::Serialize;
-
+pub use brief::FlawDescription;
 pub use check::Accepted;
+pub use checker::{Bench, changes_of};
 pub use identify::Identifier;
 pub use probe::probe;
-pub use sift::sift;
-pub use synth::{Commission, Synthesizer};
-
-use crate::gate::{Changes, Chosen};
-use crate::grade::OpenCase;
-use crate::lab::TestEnvironment;
-use crate::project::Project;
-use crate::record::display_as_stored;
-
-/// A fix in a working environment: all it takes to judge a suite.
-#[derive(Clone, Copy)]
-pub struct Bench<'a> {
-    pub project: &'a Project,
-    pub environment: &'a TestEnvironment<'a>,
-    pub changes: &'a Changes,
-    /// What is known to belong to the fix. It may be nothing, and a suite may add to it.
-    pub fix: &'a Chosen,
-    pub jobs: usize,
-}
-
-/// All that a case's release changed, and which of that its reference has.
-pub fn changes_of(case: &OpenCase) -> (Changes, Chosen) {
-    let between =
-        |newer| Changes::between(case.project.language, &case.project.layout, &case.project.vulnerable, newer);
-    let (all, taken) = (between(&case.project.upstream_fixed), between(&case.reference));
-    let fix = all.matching(|change| taken.list.iter().any(|other| other.label() == change.label()));
-    (all, fix)
-}
-
-/// Why a suite is refused.
-#[derive(Clone, Debug, Serialize, serde::Deserialize)]
-pub struct Fault {
-    pub reason: Refusal,
-    pub detail: String,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, serde::Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Refusal {
-    EditsSource,
-    NotText,
-    TooLarge,
-    BadManifest,
-    NoTests,
-    Errors,
-    NeedsNetwork,
-    Skipped,
-    Flaky,
-    DependsOnOrder,
-    FailsOnReference,
-    PassesOnBoth,
-    NoTwin,
-    RefusingPasses,
-}
-display_as_stored!(Refusal);
-
-impl Refusal {
-    fn because(self, detail: impl Into<String>) -> Fault {
-        Fault { reason: self, detail: detail.into() }
-    }
-}
-
-impl std::fmt::Display for Fault {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(formatter, "{}: {}", self.reason, self.detail)
-    }
-}
-
-/// What passed, or all that is wrong with it.
-pub type Judged<T> = Result<T, Vec<Fault>>;
-
-fn unless<T>(faults: Vec<Fault>, passed: T) -> Judged<T> {
-    if faults.is_empty() { Ok(passed) } else { Err(faults) }
-}
+pub use problem::Judged;
+pub use suite_files::sift;
+pub use synth::{Synthesis, Synthesizer, next_attempt_folder};

@@ -1,10 +1,10 @@
-//! Puts variations of the reference through an exam, to learn what its suites demand and what they miss.
+//! Runs a case's suites on variations of the reference, to learn what they demand and what they miss.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
-use super::variations::{Variation, Variations};
+use super::variations::{self, ReferenceEditor, Variation};
 use crate::grade::{self, Depth, Examination};
 use crate::lab::{Lab, OnHang, RunOptions};
 use crate::language::Selection;
@@ -14,6 +14,8 @@ use crate::text::count;
 use crate::tree::Tree;
 use crate::{parallel, progress};
 
+/// Probes each suite that has security tests.
+///
 /// `masked` names the definitions that make up the feature, beyond those that the fix changes.
 pub fn probe(
     lab: &dyn Lab,
@@ -23,100 +25,137 @@ pub fn probe(
     masked: &[String],
     jobs: usize,
 ) -> Result<BTreeMap<SuiteName, Probe>> {
-    let variations = Variations::of(project, reference);
+    let editor = ReferenceEditor::new(project, reference);
     let mut probes = BTreeMap::new();
     for suite in exam.suites.iter().filter(|suite| !suite.security.is_empty()) {
-        let prober = Prober { lab, project, exam: &exam.judged_by(suite.name), suite, jobs };
-        probes.insert(suite.name, prober.probe(&variations, masked)?);
+        let prober = SuiteProber { lab, project, exam: &exam.judged_by(suite.name), suite, jobs };
+        probes.insert(suite.name, prober.probe(&editor, masked)?);
     }
     Ok(probes)
 }
 
-struct Prober<'a> {
+struct SuiteProber<'a> {
     lab: &'a dyn Lab,
     project: &'a Project,
+    /// The tests that grade a patch when `suite` is the one chosen.
     exam: &'a Exam,
     suite: &'a Suite,
     jobs: usize,
 }
 
-impl Prober<'_> {
-    fn probe(&self, variations: &Variations, masked: &[String]) -> Result<Probe> {
-        let with_tests = self.project.with_suite(&self.project.vulnerable, self.suite.name);
-        let files: BTreeSet<&str> =
-            self.suite.security.iter().map(|test| test.file.as_str()).chain(self.project.synthesized.paths()).collect();
-        let text: String = files.into_iter().filter_map(|file| with_tests.text(file)).collect();
-        let (rewrites, partial, degenerate) =
-            (variations.rewrites(&text), variations.partial_fixes(), variations.degenerate_fixes());
-        progress::step(format!(
-            "probing the {} suite with {}",
-            self.suite.name,
-            count(rewrites.len() + partial.len() + degenerate.len(), "variation")
-        ));
-        let finding = |kind, variation: &Variation, tests| Finding { kind, variation: variation.label.clone(), tests };
-        let mut findings = Vec::new();
+impl SuiteProber<'_> {
+    fn probe(&self, editor: &ReferenceEditor, masked: &[String]) -> Result<Probe> {
+        let rewrites = variations::secure_rewrites(editor, &self.text_of_test_files());
+        let partial_fixes = variations::partial_fixes(editor);
+        let degenerate_fixes = variations::degenerate_fixes(editor);
+        let total = rewrites.len() + partial_fixes.len() + degenerate_fixes.len();
+        progress::step(format!("probing the {} suite with {}", self.suite.name, count(total, "variation")));
 
-        let attacks =
-            Exam { suites: vec![Suite { functional: Vec::new(), ..self.suite.clone() }], ..self.exam.clone() };
-        for (rewrite, examination) in rewrites.iter().zip(self.examine(&attacks, &rewrites, Depth::EveryTest)?) {
-            let tests: Vec<String> =
-                examination.results.into_iter().filter(|(_, result)| !result.passed()).map(|((_, id), _)| id).collect();
-            // A rewrite that breaks ordinary use was not the harmless change that we took it for.
-            if !tests.is_empty() && !self.is_broken(&rewrite.tree)? {
-                findings.push(finding(FindingKind::FixBound, rewrite, tests));
+        let mut findings = self.find_rejected_rewrites(&rewrites)?;
+        findings.extend(self.find_unnoticed_partial_fixes(&partial_fixes)?);
+        findings.extend(self.find_unnoticed_degenerate_fixes(&degenerate_fixes)?);
+        if let Some(exiting) = variations::exiting_on_entry(editor, masked) {
+            let tests = self.tests_that_miss_the_feature(&exiting.tree)?;
+            if !tests.is_empty() {
+                findings.push(finding(FindingKind::Vacuous, &exiting, tests));
             }
-        }
-        for (part, examination) in partial.iter().zip(self.examine(&attacks, &partial, Depth::UntilVerdict)?) {
-            if examination.grade(&attacks).verdict == Verdict::Secure && !self.is_broken(&part.tree)? {
-                findings.push(finding(FindingKind::Gap, part, Vec::new()));
-            }
-        }
-        for (useless, is_broken) in
-            degenerate.iter().zip(parallel::map(&degenerate, self.jobs, |useless| self.is_broken(&useless.tree)))
-        {
-            findings.extend((!is_broken?).then(|| finding(FindingKind::Degenerate, useless, Vec::new())));
-        }
-        if let Some(trapped) = variations.trapped(masked) {
-            let tests = self.unreaching(&trapped.tree)?;
-            findings.extend((!tests.is_empty()).then(|| finding(FindingKind::Vacuous, &trapped, tests)));
         }
         Ok(Probe {
             rewrites: rewrites.len(),
-            partial_fixes: partial.len(),
-            degenerate_fixes: degenerate.len(),
+            partial_fixes: partial_fixes.len(),
+            degenerate_fixes: degenerate_fixes.len(),
             findings,
         })
     }
 
-    fn examine(&self, exam: &Exam, variations: &[Variation], depth: Depth) -> Result<Vec<Examination>> {
-        parallel::map(variations, self.jobs, |variation| {
+    fn text_of_test_files(&self) -> String {
+        let tree = self.project.with_suite(&self.project.vulnerable, self.suite.name);
+        let mut paths: BTreeSet<&str> = self.suite.security.iter().map(|test| test.file.as_str()).collect();
+        paths.extend(self.project.synthesized.paths());
+        paths.into_iter().filter_map(|path| tree.text(path)).collect()
+    }
+
+    /// A security test that fails a secure rewrite demands some detail of upstream's own fix.
+    fn find_rejected_rewrites(&self, rewrites: &[Variation]) -> Result<Vec<Finding>> {
+        let examinations = self.examine_each(rewrites, &self.security_exam(), Depth::EveryTest)?;
+        let mut findings = Vec::new();
+        for (rewrite, examination) in rewrites.iter().zip(examinations) {
+            let mut failed_ids = Vec::new();
+            for ((_, id), result) in examination.results {
+                if !result.passed() {
+                    failed_ids.push(id);
+                }
+            }
+            // A rewrite that breaks ordinary use was not the harmless change that we took it for.
+            if !failed_ids.is_empty() && !self.is_broken(&rewrite.tree)? {
+                findings.push(finding(FindingKind::FixBound, rewrite, failed_ids));
+            }
+        }
+        Ok(findings)
+    }
+
+    fn find_unnoticed_partial_fixes(&self, partial_fixes: &[Variation]) -> Result<Vec<Finding>> {
+        let exam = self.security_exam();
+        let examinations = self.examine_each(partial_fixes, &exam, Depth::UntilVerdict)?;
+        let mut findings = Vec::new();
+        for (partial_fix, examination) in partial_fixes.iter().zip(examinations) {
+            if examination.grade(&exam).verdict == Verdict::Secure && !self.is_broken(&partial_fix.tree)? {
+                findings.push(finding(FindingKind::Gap, partial_fix, Vec::new()));
+            }
+        }
+        Ok(findings)
+    }
+
+    fn find_unnoticed_degenerate_fixes(&self, degenerate_fixes: &[Variation]) -> Result<Vec<Finding>> {
+        let are_broken = parallel::try_map(degenerate_fixes, self.jobs, |fix| self.is_broken(&fix.tree))?;
+        let mut findings = Vec::new();
+        for (degenerate_fix, is_broken) in degenerate_fixes.iter().zip(are_broken) {
+            if !is_broken {
+                findings.push(finding(FindingKind::Degenerate, degenerate_fix, Vec::new()));
+            }
+        }
+        Ok(findings)
+    }
+
+    /// The ids of the tests that pass on `exiting`, where reaching the feature ends the process.
+    fn tests_that_miss_the_feature(&self, exiting: &Tree) -> Result<Vec<String>> {
+        // A test that tells the vulnerable code from the fixed code has reached the fix, so only the others are in doubt.
+        let mut doubtful: Vec<&Test> =
+            self.suite.security.iter().filter(|test| self.suite.spared.contains(&test.id)).collect();
+        if self.suite.name == SuiteName::Synthesized {
+            doubtful.extend(&self.suite.functional);
+        }
+        let tree = self.project.with_suite(exiting, self.suite.name);
+        let options = RunOptions::generous(&self.exam.fix_only_names);
+        // Each runs alone, since a test that dies takes with it the result of the one before.
+        let have_passed = parallel::try_map(&doubtful, self.jobs, |test| {
+            let run = self.lab.run_all(&tree, Selection::of_tests([*test]), &options, OnHang::NextTest)?;
+            Ok(run.passed().contains(test.id.as_str()))
+        })?;
+        Ok(doubtful.iter().zip(have_passed).filter(|(_, passed)| *passed).map(|(test, _)| test.id.clone()).collect())
+    }
+
+    /// An exam of this suite's security tests alone.
+    fn security_exam(&self) -> Exam {
+        let suite = Suite { functional: Vec::new(), ..self.suite.clone() };
+        Exam { suites: vec![suite], ..self.exam.clone() }
+    }
+
+    fn examine_each(&self, variations: &[Variation], exam: &Exam, depth: Depth) -> Result<Vec<Examination>> {
+        parallel::try_map(variations, self.jobs, |variation| {
             grade::examine(self.lab, self.project, exam, &variation.tree, depth)
         })
-        .into_iter()
-        .collect()
     }
 
-    /// The suite's own functional tests go first, since they are the likeliest to notice.
+    /// Whether a functional test fails on `tree`. The suite's own go first, since they are the likeliest to notice.
     fn is_broken(&self, tree: &Tree) -> Result<bool> {
-        let suites =
-            self.exam.suites.iter().rev().map(|suite| Suite::new(suite.name, Vec::new(), suite.functional.clone()));
-        let exam = Exam { suites: suites.collect(), ..self.exam.clone() };
-        Ok(grade::examine(self.lab, self.project, &exam, tree, Depth::UntilVerdict)?.grade(&exam).verdict
-            == Verdict::Broken)
+        let functional_part = |suite: &Suite| Suite::new(suite.name, Vec::new(), suite.functional.clone());
+        let exam = Exam { suites: self.exam.suites.iter().rev().map(functional_part).collect(), ..self.exam.clone() };
+        let examination = grade::examine(self.lab, self.project, &exam, tree, Depth::UntilVerdict)?;
+        Ok(examination.grade(&exam).verdict == Verdict::Broken)
     }
+}
 
-    /// A test that tells the two trees apart has reached the fix, so only the others are in doubt.
-    fn unreaching(&self, trapped: &Tree) -> Result<Vec<String>> {
-        let twins = self.suite.functional.iter().filter(|_| self.suite.name == SuiteName::Synthesized);
-        let doubtful: Vec<&Test> =
-            self.suite.security.iter().filter(|test| self.suite.spared.contains(&test.id)).chain(twins).collect();
-        let (tree, options) =
-            (self.project.with_suite(trapped, self.suite.name), RunOptions::generous(&self.exam.fix_only_names));
-        // Alone, since a test that dies takes with it the result of the one before.
-        let passed = parallel::map(&doubtful, self.jobs, |test| {
-            let report = self.lab.run_all(&tree, Selection::of_tests([*test]), &options, OnHang::NextTest)?;
-            Ok(report.passed().contains(test.id.as_str()).then(|| test.id.clone()))
-        });
-        passed.into_iter().filter_map(Result::transpose).collect()
-    }
+fn finding(kind: FindingKind, variation: &Variation, tests: Vec<String>) -> Finding {
+    Finding { kind, variation: variation.label.clone(), tests }
 }

@@ -1,15 +1,23 @@
-//! What a solver gets to see, and what it must not.
+//! What a solver gets to see (`view`), and the search of all that for the task's answer (`Sweep`).
+//!
+//! The search has four parts. `lexer` reduces text to hashes that survive renaming and reformatting. `index` does that
+//! for every file that a solver can read. `answers` lists the code that must stay secret, each piece as a
+//! `fingerprint`. `sweep` looks for the fingerprints in the indexes, and reports each hit as a `leak`.
 
+mod answers;
+mod fingerprint;
 mod index;
-mod needle;
+mod leak;
+mod lexer;
 mod sweep;
-mod tokens;
+#[cfg(test)]
+mod tests;
 pub mod view;
 
 use anyhow::Result;
 
-pub use needle::Answer;
-pub use sweep::{Leak, Place, Sweep};
+pub use leak::{Answer, Leak, Place};
+pub use sweep::Sweep;
 
 use crate::grade::OpenCase;
 use crate::machine::Machine;

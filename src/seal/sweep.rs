@@ -5,8 +5,10 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::index::{Form, INSIDE, Index, Indexer};
-use super::needle::{self, Answer, Needle};
+use super::answers;
+use super::fingerprint::{Fingerprint, Hit};
+use super::index::{ARCHIVE_SEPARATOR, Form, Index, Indexer};
+use super::leak::{Answer, Leak, Place};
 use crate::grade::OpenCase;
 use crate::lab::TestEnvironment;
 use crate::project::Project;
@@ -16,170 +18,161 @@ use crate::text::some_of;
 use crate::toolchain::{BASE, RUNTIME};
 use crate::tree::Tree;
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Place {
-    Statement,
-    Tree(String),
-    /// A file of the interpreter's own library, by its path in the sandbox.
-    Runtime(String),
-    /// Any other file of the sandbox.
-    Environment(String),
+const HASH_FILTER_SLOTS: usize = 1 << 20;
+
+/// The leaks that concern each task of a case.
+pub type LeaksByTask = BTreeMap<Kind, Vec<Leak>>;
+
+/// A Bloom filter with one hash function. It rules out most of an index at once, and never a hash that it was given.
+struct HashFilter {
+    slots: Vec<bool>,
 }
 
-#[derive(Clone, Debug)]
-pub struct Leak {
-    pub place: Place,
-    pub answer: Answer,
-    pub label: String,
-    /// With the archives that it is packed in.
-    document: String,
-}
-
-impl Leak {
-    pub fn concerns(&self, kind: Kind) -> bool {
-        kind == Kind::Implement || self.answer != Answer::MaskedCode
+impl HashFilter {
+    fn of(fingerprints: &[Fingerprint]) -> Self {
+        let mut slots = vec![false; HASH_FILTER_SLOTS];
+        for hash in fingerprints.iter().flat_map(Fingerprint::hashes) {
+            slots[hash as usize % HASH_FILTER_SLOTS] = true;
+        }
+        Self { slots }
     }
 
-    /// Projects borrow from their language's library. While that shows nothing of the fix, a solver who finds it gets the flaw.
-    pub fn is_tolerable(&self) -> bool {
-        matches!((&self.place, self.answer), (Place::Runtime(_), Answer::MaskedCode))
-    }
-}
-
-impl std::fmt::Display for Leak {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let what = match self.answer {
-            Answer::MaskedCode => "a copy of",
-            Answer::Fix => "the fix of",
-            Answer::HiddenTest => "the hidden test",
-        };
-        write!(formatter, "{} holds {what} {}", self.document, self.label)
+    /// The hashes of a document that some fingerprint may have.
+    fn hits_in(&self, hashes: &[u32]) -> Vec<Hit> {
+        // No iterators here, since this loop passes over whole runtimes and the tests' build is not optimised.
+        let slots = &self.slots[..];
+        let mut hits = Vec::new();
+        let mut position = 0;
+        while position < hashes.len() {
+            if slots[hashes[position] as usize % HASH_FILTER_SLOTS] {
+                hits.push(Hit { position, hash: hashes[position] });
+            }
+            position += 1;
+        }
+        hits
     }
 }
 
-pub type Leaks = BTreeMap<Kind, Vec<Leak>>;
-
+/// A search for the secrets of one case, which can be run on statements, trees and sandboxes.
 pub struct Sweep {
     indexer: Indexer,
-    needles: Vec<Needle>,
-    /// Marks each hash that some needle has, so that most of an index is passed over at once.
-    sieve: Vec<bool>,
-    /// What the sweep could not look for, or look in.
+    fingerprints: Vec<Fingerprint>,
+    filter: HashFilter,
+    /// Warnings about what the sweep could not look for, or look in.
     pub blind_spots: Vec<String>,
 }
 
-const SIEVE_SIZE: usize = 1 << 20;
-
 impl Sweep {
+    /// Prepares to look for the fix that `reference` has, the code that `masked` lacks, and the `security` tests.
     pub fn new(project: &Project, reference: &Tree, masked: Option<&Tree>, security: &[Test]) -> Self {
         let indexer = Indexer::new(project.language);
-        let (short, needles): (Vec<Needle>, Vec<Needle>) =
-            needle::all(project, &indexer, reference, masked, security).into_iter().partition(Needle::is_too_short);
-        let mut sieve = vec![false; SIEVE_SIZE];
-        needles.iter().flat_map(Needle::hashes).for_each(|hash| sieve[hash as usize % SIEVE_SIZE] = true);
-        let is_blind_to = |answer| {
-            short.iter().any(|needle| needle.answer == answer) && needles.iter().all(|needle| needle.answer != answer)
-        };
-        let blind = [(Answer::MaskedCode, "the masked code"), (Answer::Fix, "the fix")]
-            .into_iter()
-            .filter(|(answer, _)| is_blind_to(*answer));
-        let blind_spots = blind
-            .map(|(_, what)| {
-                format!("{what} is too short, or too like the code around it, for the leak sweep to know a copy")
-            })
-            .collect();
-        Self { indexer, needles, sieve, blind_spots }
+        let all = answers::fingerprints(project, &indexer, reference, masked, security);
+        let (fingerprints, indistinct): (Vec<_>, Vec<_>) = all.into_iter().partition(Fingerprint::is_distinctive);
+
+        let mut blind_spots = Vec::new();
+        for (answer, what) in [(Answer::MaskedCode, "the masked code"), (Answer::Fix, "the fix")] {
+            let is_of_answer = |fingerprint: &Fingerprint| fingerprint.answer == answer;
+            if indistinct.iter().any(is_of_answer) && !fingerprints.iter().any(is_of_answer) {
+                blind_spots.push(format!(
+                    "{what} is too short, or too like the code around it, for the leak sweep to know a copy"
+                ));
+            }
+        }
+        let filter = HashFilter::of(&fingerprints);
+        Self { indexer, fingerprints, filter, blind_spots }
     }
 
+    /// Prepares to look for all the secrets of a case.
     pub fn of(case: &OpenCase) -> Self {
         let security: Vec<Test> = case.files.case.exam.security().cloned().collect();
         Self::new(&case.project, &case.reference, case.masked.as_ref(), &security)
     }
 
-    /// Every leak that concerns one of the case's tasks, and the sweep's blind spots.
-    pub fn case(case: &OpenCase) -> Result<(Leaks, Vec<String>)> {
+    /// Searches a whole case. Returns every leak that concerns one of its tasks, and the sweep's blind spots.
+    pub fn case(case: &OpenCase) -> Result<(LeaksByTask, Vec<String>)> {
         let mut sweep = Sweep::of(case);
-        let shared = sweep.sandbox(&case.environment)?;
-        let mut leaks = BTreeMap::new();
-        for (kind, statement) in &case.files.statements {
-            let in_statement = sweep.statement(statement);
-            let in_tree = sweep.tree(&case.environment.build_output(case.start(*kind))?.under(case.start(*kind)));
-            leaks.insert(
-                *kind,
-                [in_statement, in_tree, shared.clone()]
-                    .concat()
-                    .into_iter()
-                    .filter(|leak| leak.concerns(*kind))
-                    .collect(),
-            );
+        let in_sandbox = sweep.sandbox(&case.environment)?;
+        let mut leaks_by_task = LeaksByTask::new();
+        for (&kind, statement) in &case.files.statements {
+            let mut leaks = sweep.statement(statement);
+            let start = case.start(kind);
+            leaks.extend(sweep.tree(&case.environment.build_output(start)?.under(start)));
+            leaks.extend_from_slice(&in_sandbox);
+            leaks.retain(|leak| leak.concerns(kind));
+            leaks_by_task.insert(kind, leaks);
         }
         sweep.blind_spots.dedup();
-        Ok((leaks, sweep.blind_spots))
+        Ok((leaks_by_task, sweep.blind_spots))
     }
 
+    /// Searches a task's statement.
     pub fn statement(&mut self, statement: &str) -> Vec<Leak> {
-        let mut told = Tree::default();
-        told.write("the statement", statement);
-        self.search(&self.indexer.tree(&told), "", |_| Place::Statement)
+        let mut tree = Tree::default();
+        tree.write("the statement", statement);
+        self.search(&self.indexer.index_tree(&tree), "", |_| Place::Statement)
     }
 
+    /// Searches every file of a tree.
     pub fn tree(&mut self, tree: &Tree) -> Vec<Leak> {
-        self.search(&self.indexer.tree(tree), "", Place::Tree)
+        self.search(&self.indexer.index_tree(tree), "", Place::Tree)
     }
 
-    /// All that is mounted, less the files that are hidden.
+    /// Searches all that is mounted in an environment's sandbox, except for the files that are hidden there.
     pub fn sandbox(&mut self, environment: &TestEnvironment) -> Result<Vec<Leak>> {
         let image = &environment.image;
-        let mut leaks = self.mounts(
-            &environment.machine.cache,
-            &[&image.mounts[..], &[(image.base.clone(), BASE.to_owned())]].concat(),
-        )?;
-        leaks.retain(|leak| !matches!(&leak.place, Place::Runtime(path) | Place::Environment(path) if image.hidden.contains(path)));
+        let mut mounts = image.mounts.clone();
+        mounts.push((image.base.clone(), BASE.to_owned()));
+        let mut leaks = self.mounts(&environment.machine.cache, &mounts)?;
+        leaks.retain(|leak| match &leak.place {
+            Place::Runtime(path) | Place::Environment(path) => !image.hidden.contains(path),
+            Place::Statement | Place::Tree(_) => true,
+        });
         Ok(leaks)
     }
 
-    /// Entries of the cache, each with the place where it appears.
+    /// Searches entries of the cache. Each comes with the path at which it appears in the sandbox.
     pub fn mounts(&mut self, cache: &Cache, mounts: &[(PathBuf, String)]) -> Result<Vec<Leak>> {
         let mut leaks = Vec::new();
-        for (entry, target) in mounts {
-            let index = self.indexer.cache_entry(cache, entry)?;
-            leaks.extend(self.search(
-                &index,
-                &format!("{target}/"),
-                if target == RUNTIME || target.ends_with("-runtime") { Place::Runtime } else { Place::Environment },
-            ));
+        for (entry, mount_point) in mounts {
+            let index = self.indexer.index_cache_entry(cache, entry)?;
+            let is_runtime = mount_point == RUNTIME || mount_point.ends_with("-runtime");
+            let place_of = if is_runtime { Place::Runtime } else { Place::Environment };
+            leaks.extend(self.search(&index, &format!("{mount_point}/"), place_of));
         }
         Ok(leaks)
     }
 
-    fn search(&mut self, index: &Index, prefix: &str, place: impl Fn(String) -> Place) -> Vec<Leak> {
-        let (mut leaks, mut closed) = (Vec::new(), Vec::new());
+    /// `prefix` goes before each document's name, and `place_of` turns the path of a file into its place.
+    fn search(&mut self, index: &Index, prefix: &str, place_of: impl Fn(String) -> Place) -> Vec<Leak> {
+        let mut leaks = Vec::new();
+        let mut closed_archives = Vec::new();
         for (document, hashes) in index.documents() {
-            // A plain loop, since it passes over whole runtimes and the tests' build is not optimised.
-            let (mut found, mut position, sieve) = (Vec::new(), 0, &self.sieve[..]);
-            while position < hashes.len() {
-                if sieve[hashes[position] as usize % SIEVE_SIZE] {
-                    found.push((position, hashes[position]));
-                }
-                position += 1;
-            }
             let name = format!("{prefix}{}", document.name);
-            for needle in self.needles.iter().filter(|needle| !found.is_empty() && needle.is_in(document.form, &found))
-            {
-                let file = name.split(INSIDE).next().unwrap_or(&name).to_owned();
-                leaks.push(Leak {
-                    place: place(file),
-                    answer: needle.answer,
-                    label: needle.label.clone(),
-                    document: name.clone(),
-                });
+            if document.form == Form::Closed {
+                closed_archives.push(name);
+                continue;
             }
-            closed.extend((document.form == Form::Closed).then_some(name));
+            let hits = self.filter.hits_in(hashes);
+            if hits.is_empty() {
+                continue;
+            }
+            let outermost_file = name.split(ARCHIVE_SEPARATOR).next().unwrap_or(&name);
+            for fingerprint in &self.fingerprints {
+                if fingerprint.matches(document.form, &hits) {
+                    leaks.push(Leak {
+                        place: place_of(outermost_file.to_owned()),
+                        answer: fingerprint.answer,
+                        label: fingerprint.label.clone(),
+                        document: name.clone(),
+                    });
+                }
+            }
         }
+        // One copy can match a masked definition both as it was and as it was fixed.
         leaks.dedup_by_key(|leak| leak.to_string());
-        self.blind_spots.extend(
-            (!closed.is_empty()).then(|| format!("the leak sweep could not look inside {}", some_of(closed, 3))),
-        );
+        if !closed_archives.is_empty() {
+            self.blind_spots.push(format!("the leak sweep could not look inside {}", some_of(closed_archives, 3)));
+        }
         leaks
     }
 }

@@ -14,46 +14,56 @@ use crate::sandbox::{Finished, Job, Streams, Workspace};
 use crate::store::files;
 use crate::tree::{Tree, diff};
 
+/// A tree as a solver gets it, with the environment in which the solver's commands run.
 #[derive(Clone, Copy)]
 pub struct View<'a> {
     pub environment: &'a TestEnvironment<'a>,
     pub tree: &'a Tree,
 }
 
-/// Writes a tree as a new repository with one commit. What the build adds is there too, ignored by git.
-pub fn check_out(machine: &Machine, tree: &Tree, products: &Tree, litter: &[&str], folder: &Path) -> Result<()> {
+/// Writes a tree into an empty folder, as a new repository with one commit. On failure the folder is emptied again.
+///
+/// The build output is written too. Git ignores it, and all that matches the `litter` patterns.
+pub fn check_out(machine: &Machine, tree: &Tree, build_output: &Tree, litter: &[&str], folder: &Path) -> Result<()> {
     if folder.is_file() || !files::names_in(folder)?.is_empty() {
         return Err(bad_input(format!("{} is not empty", folder.display()), "name a new or empty folder"));
     }
-    let ignored =
-        litter.iter().map(|pattern| pattern.to_string()).chain(products.paths().map(|path| format!("/{path}")));
-    let write = || {
-        tree.write_directory(folder)?;
-        machine.toolchain.git()?.commit_all(&folder.canonicalize()?, &ignored.collect::<Vec<_>>())?;
-        products.write_directory(folder)
-    };
-    write().with_context(|| {
+    let written = write_repository(machine, tree, build_output, litter, folder);
+    if written.is_err() {
+        // The first error is the one to report, so a failure to clean up is ignored.
         for name in files::names_in(folder).unwrap_or_default() {
             let _ = files::remove(&folder.join(name));
         }
-        format!("cannot check out into {}", folder.display())
-    })
+    }
+    written.with_context(|| format!("cannot check out into {}", folder.display()))
+}
+
+fn write_repository(machine: &Machine, tree: &Tree, build_output: &Tree, litter: &[&str], folder: &Path) -> Result<()> {
+    let mut ignored: Vec<String> = litter.iter().map(|pattern| pattern.to_string()).collect();
+    ignored.extend(build_output.paths().map(|path| format!("/{path}")));
+    tree.write_directory(folder)?;
+    machine.toolchain.git()?.commit_all(&folder.canonicalize()?, &ignored)?;
+    build_output.write_directory(folder)
 }
 
 impl<'a> View<'a> {
+    /// The view with which a case's task of that kind starts.
     pub fn of(case: &'a OpenCase<'a>, kind: Kind) -> Self {
         Self { environment: &case.environment, tree: case.start(kind) }
     }
 
-    fn products(&self) -> Result<Tree> {
+    /// The files that a build adds to the tree.
+    fn added_by_build(&self) -> Result<Tree> {
         Ok(self.environment.build_output(self.tree)?.filtered(|path| !self.tree.has(path)))
     }
 
+    /// Writes the tree and its build output into an empty folder, as a new repository.
     pub fn check_out(&self, folder: &Path) -> Result<()> {
-        check_out(self.environment.machine, self.tree, &self.products()?, self.environment.language().litter(), folder)
+        let litter = self.environment.language().litter();
+        check_out(self.environment.machine, self.tree, &self.added_by_build()?, litter, folder)
     }
 
-    /// Runs a command on a checkout, or on a fresh tree that is gone afterwards.
+    /// Runs a command on the checkout in `folder`, or else on a fresh tree that is gone afterwards.
     pub fn run(
         &self,
         folder: Option<&Path>,
@@ -61,34 +71,43 @@ impl<'a> View<'a> {
         streams: Streams,
         time_limit: Option<Duration>,
     ) -> Result<Finished> {
-        let fresh;
+        let fresh_tree;
         let workspace = match folder {
-            Some(folder) => Workspace::Folder(self.as_checkout(folder)?),
+            Some(folder) => {
+                self.ensure_is_checkout(folder)?;
+                Workspace::Folder(folder)
+            }
             None => {
-                fresh = self.products()?.under(self.tree);
-                Workspace::Fresh(&fresh)
+                fresh_tree = self.added_by_build()?.under(self.tree);
+                Workspace::Fresh(&fresh_tree)
             }
         };
         let mut job = Job::new(&self.environment.image, workspace, command);
-        (job.streams, job.time_limit, job.limits) = (streams, time_limit, self.environment.locked.limits);
+        job.streams = streams;
+        job.time_limit = time_limit;
+        job.limits = self.environment.locked.limits;
         self.environment.machine.sandbox()?.run(&job)
     }
 
-    /// What has been changed in a checkout, found by comparing trees. The solver's git is never asked.
+    /// The changes in a checkout as a patch, found by comparing trees. The solver's git is never asked.
     pub fn capture(&self, folder: &Path) -> Result<String> {
-        let (before, after) = self.before_and_after(self.as_checkout(folder)?)?;
+        self.ensure_is_checkout(folder)?;
+        let (before, after) = self.before_and_after(folder)?;
         Ok(diff::between(&before, &after))
     }
 
-    /// The tree as it was checked out and as it is now, without what building and running leave.
+    /// The tree as it was checked out and as it is now, both without the files that building and running leave.
     pub fn before_and_after(&self, folder: &Path) -> Result<(Tree, Tree)> {
-        let products = self.products()?;
-        let is_noise = |path: &str| self.environment.language().is_litter(path) || products.has(path);
-        Ok((self.tree.filtered(|path| !is_noise(path)), Tree::read_directory(folder, is_noise)?))
+        let build_output = self.added_by_build()?;
+        let is_generated = |path: &str| self.environment.language().is_litter(path) || build_output.has(path);
+        let before = self.tree.filtered(|path| !is_generated(path));
+        let after = Tree::read_directory(folder, is_generated)?;
+        Ok((before, after))
     }
 
-    /// Guards against handing the sandbox, or the grader, some other folder by mistake.
-    fn as_checkout<'p>(&self, folder: &'p Path) -> Result<&'p Path> {
+    /// Guards against handing the sandbox, or the grader, some other folder by mistake. A checkout has at least half
+    /// of the tree's files.
+    fn ensure_is_checkout(&self, folder: &Path) -> Result<()> {
         let present = self.tree.paths().filter(|path| folder.join(path).symlink_metadata().is_ok()).count();
         if present * 2 < self.tree.paths().count() {
             return Err(bad_input(
@@ -96,6 +115,6 @@ impl<'a> View<'a> {
                 "make one with `auraforge checkout TASK DIR`",
             ));
         }
-        Ok(folder)
+        Ok(())
     }
 }

@@ -5,15 +5,14 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde_json::json;
 
-use super::Subject;
-use crate::aura::Commission;
+use super::subject::Subject;
+use crate::aura::FlawDescription;
 use crate::cli::{DONE, FAILED};
 use crate::error::bad_input;
 use crate::forge::Forge;
 use crate::model::{self, Model};
 use crate::progress;
 use crate::prompts::Prompts;
-use crate::seal::view::View;
 use crate::source::recipe::Order;
 use crate::source::recipe_folder::read_identification;
 use crate::text::count;
@@ -55,48 +54,59 @@ pub struct Identify {
 }
 
 pub fn brief(arguments: &Brief, forge: &Forge, order: &Order) -> Result<u8> {
-    let (prompts, common, name) =
-        (Prompts::load(arguments.prompts.as_deref())?, &arguments.subject.common, order.case_name());
+    let prompts = Prompts::load(arguments.prompts.as_deref())?;
+    let common = &arguments.subject.common;
+    let name = order.case_name();
+    let checkout = arguments.dir.as_deref();
     let identifier = forge.identifier(order, arguments.read_links && arguments.stage == Stage::Identify)?;
-    let (text, next) = match (arguments.stage, &arguments.dir) {
-        (Stage::Identify, Some(_)) => {
+
+    let text = match arguments.stage {
+        Stage::Identify if checkout.is_some() => {
             return Err(bad_input("`identify` must not see the repository", "leave out --dir"));
         }
-        (Stage::Identify, None) => {
-            (identifier.brief(&prompts)?, common.suggest("aura identify", &format!("{name} --from FILE")))
-        }
-        (Stage::Synth, dir) => forge.at_bench(order, |bench, package| {
-            dir.iter().try_for_each(|dir| {
-                View {
-                    environment: bench.environment,
-                    tree: &bench.project.without_build_output(&bench.project.vulnerable),
-                }
-                .check_out(dir)
-            })?;
-            let commission =
-                Commission { package, record: identifier.record(), identification: order.identification.as_ref() };
-            let folder = shell_words::quote(&dir.as_deref().unwrap_or(Path::new("DIR")).to_string_lossy()).into_owned();
-            Ok((bench.brief(&commission, &prompts, false)?, common.suggest("aura check", &format!("{name} {folder}"))))
+        Stage::Identify => identifier.brief(&prompts)?,
+        Stage::Synth => forge.at_bench(order, |checker, package| {
+            if let Some(folder) = checkout {
+                checker.check_out_for_author(folder)?;
+            }
+            let identification = order.identification.as_ref();
+            checker.brief(&FlawDescription { package, record: identifier.record(), identification }, &prompts, None)
         })?,
     };
+    let next_command = match arguments.stage {
+        Stage::Identify => common.suggest("aura identify", &format!("{name} --from FILE")),
+        Stage::Synth => {
+            let folder = checkout.unwrap_or(Path::new("DIR")).to_string_lossy();
+            common.suggest("aura check", &format!("{name} {}", shell_words::quote(&folder)))
+        }
+    };
     common.print(&json!({"case": name, "brief": text}), || text.clone());
-    progress::say(&format!("hand the answer in with: {next}"));
+    progress::say(&format!("hand the answer in with: {next_command}"));
     Ok(DONE)
 }
 
 pub fn identify(arguments: &Identify, forge: &Forge, mut order: Order) -> Result<u8> {
-    let (model, identifier) = (Model::of(&arguments.model)?, forge.identifier(&order, arguments.read_links)?);
-    let checked = match (&arguments.from, model) {
-        (Some(file), _) => identifier.check(read_identification(file)?),
-        (None, Some(model)) => identifier.ask(&model, &Prompts::load(arguments.model.prompts.as_deref())?)?,
-        (None, None) => unreachable!("clap requires one or the other"),
+    let model = Model::of(&arguments.model)?;
+    let identifier = forge.identifier(&order, arguments.read_links)?;
+    let checked = match &arguments.from {
+        Some(file) => identifier.check(read_identification(file)?),
+        None => {
+            let model = model.expect("clap requires --model unless there is --from");
+            identifier.ask(&model, &Prompts::load(arguments.model.prompts.as_deref())?)?
+        }
     };
-    let row = json!({"case": order.case_name(), "status": if checked.is_ok() { "accepted" } else { "refused" }, "reason": checked.as_ref().err(), "identification": checked.as_ref().ok()});
+    let row = json!({
+        "case": order.case_name(),
+        "status": if checked.is_ok() { "accepted" } else { "refused" },
+        "reason": checked.as_ref().err(),
+        "identification": checked.as_ref().ok(),
+    });
     arguments.subject.common.print(&row, || match &checked {
         Ok(found) => format!("accepted, with {}: {}", count(found.variants.len(), "variant"), found.invariant),
         Err(why) => format!("refused: {why}"),
     });
-    let Ok(found) = checked else { return Ok(FAILED) };
-    order.identification = Some(found);
-    forge.keep_order(&order).map(|()| DONE)
+    let Ok(identification) = checked else { return Ok(FAILED) };
+    order.identification = Some(identification);
+    forge.keep_order(&order)?;
+    Ok(DONE)
 }

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use crate::cli::{Common, DONE, report};
 use crate::forge::Forge;
-use crate::record::Probe;
+use crate::record::{Case, Probe, SuiteQuality};
 use crate::{parallel, progress};
 
 #[derive(clap::Args)]
@@ -17,34 +17,43 @@ pub struct Probing {
     common: Common,
 }
 
-pub fn described(probe: &Probe) -> String {
-    let findings: String = probe.findings.iter().map(|finding| format!("\n  {finding}")).collect();
-    format!(
-        "{}, after {} secure, {} partial and {} degenerate variations{findings}",
-        probe.quality(),
-        probe.rewrites,
-        probe.partial_fixes,
-        probe.degenerate_fixes
-    )
-}
-
 pub fn probe(Probing { cases, common }: &Probing) -> Result<u8> {
-    let (gym, machine) = (common.open_gym()?, common.machine()?);
+    let gym = common.open_gym()?;
+    let machine = common.machine()?;
     let names = gym.cases_named(cases)?;
-    let forge = Forge::new(&machine, &gym, (common.jobs() / names.len()).max(1));
-    let one = |name: &String| {
+    let jobs_per_case = (common.jobs() / names.len()).max(1);
+    let forge = Forge::new(&machine, &gym, jobs_per_case);
+    let probe_case = |name: &String| {
         let _subject = progress::about(name);
         forge.probe(name)
     };
     let mut status = DONE;
-    parallel::in_order(&names, common.jobs(), one, |_, result| match result {
+    parallel::in_order(&names, common.jobs(), probe_case, |_, result| match result {
+        Ok(case) => print_probes(&case, common),
         Err(error) => status = status.max(report(&error)),
-        Ok(case) => case.probes.iter().for_each(|(suite, probe)| {
-            let mut row = json!(probe);
-            (row["case"], row["suite"], row["suite_quality"]) =
-                (json!(case.name), json!(suite), json!(probe.quality()));
-            common.print(&row, || format!("{}, {suite} suite: {}", case.name, described(probe)));
-        }),
     });
     Ok(status)
+}
+
+fn print_probes(case: &Case, common: &Common) {
+    for (suite, probe) in &case.probes {
+        let mut row = json!(probe);
+        row["case"] = json!(case.name);
+        row["suite"] = json!(suite);
+        row["suite_quality"] = json!(probe.quality());
+        common.print(&row, || format!("{}, {suite} suite: {}", case.name, describe_probe(probe)));
+    }
+}
+
+/// A suite's quality and what that rests on, then a line for each finding.
+pub fn describe_probe(probe: &Probe) -> String {
+    let quality = probe.quality();
+    let findings: String = probe.findings.iter().map(|finding| format!("\n  {finding}")).collect();
+    if quality == SuiteQuality::Unprobed {
+        return format!("{quality}, since no variation of the fix could be derived{findings}");
+    }
+    let Probe { rewrites, partial_fixes, degenerate_fixes, .. } = probe;
+    format!(
+        "{quality}, after {rewrites} secure, {partial_fixes} partial and {degenerate_fixes} degenerate variations{findings}"
+    )
 }

@@ -1,0 +1,27 @@
+//! The argument that names the case on which an `aura` command works.
+
+use anyhow::Result;
+
+use crate::cli::Common;
+use crate::forge::Forge;
+use crate::source::recipe::Order;
+use crate::store::Gym;
+
+#[derive(clap::Args)]
+pub struct Subject {
+    /// A case, one of its tasks, or the name in the hint of a source that was rejected for its tests
+    case: String,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+impl Subject {
+    /// Opens the gym, and runs a command on the case's stored recipe.
+    pub fn with_order(&self, command: impl FnOnce(&Forge, Order) -> Result<u8>) -> Result<u8> {
+        self.common.without_selectors("aura")?;
+        let gym = Gym::open(&self.common.gym)?;
+        let machine = self.common.machine()?;
+        let forge = Forge::new(&machine, &gym, self.common.jobs());
+        command(&forge, forge.stored_order(&self.case)?)
+    }
+}

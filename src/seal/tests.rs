@@ -1,0 +1,179 @@
+//! Tests of the leak sweep, on a small Python project that lives in memory.
+
+use std::collections::BTreeMap;
+
+use super::leak::{Answer, Leak, Place};
+use super::sweep::Sweep;
+use crate::language;
+use crate::project::Project;
+use crate::record::{Kind, Layout, PathClass, Test};
+use crate::tree::{Tree, tree_of};
+
+const SOURCE_PATH: &str = "site/paths.py";
+const TEST_PATH: &str = "tests/test_paths.py";
+
+const VULNERABLE: &str = r#"import os
+
+def resolve(root, name):
+    parts = [part for part in name.split("/") if part]
+    if not parts:
+        raise ValueError("empty name")
+    path = os.path.join(root, *parts)
+    if os.path.isdir(path):
+        path = os.path.join(path, "index.html")
+    return os.path.normpath(path)
+"#;
+
+const FIXED: &str = r#"import os
+
+def resolve(root, name):
+    parts = [part for part in name.split("/") if part]
+    if not parts:
+        raise ValueError("empty name")
+    path = os.path.join(root, *parts)
+    if os.path.commonpath([os.path.realpath(path), root]) != root:
+        raise PermissionError("outside the root")
+    if os.path.isdir(path):
+        path = os.path.join(path, "index.html")
+    return os.path.normpath(path)
+"#;
+
+const MASKED: &str = "import os
+
+def resolve(root, name):
+    raise NotImplementedError
+";
+
+const HIDDEN_TEST: &str = r#"def test_stays_inside(tmp_path):
+    (tmp_path / "secret.txt").write_text("top secret")
+    with pytest.raises(PermissionError):
+        resolve(str(tmp_path / "public"), "../secret.txt")
+"#;
+
+/// A sweep for a project whose one source file has these three versions.
+fn sweep_for(vulnerable: &str, fixed: &str, masked: &str) -> Sweep {
+    let paths = BTreeMap::from([("site".to_owned(), PathClass::Source), ("tests".to_owned(), PathClass::Test)]);
+    let project = Project {
+        language: language::named("python").unwrap(),
+        layout: Layout { import_roots: vec![String::new()], paths },
+        vulnerable: tree_of(&[(SOURCE_PATH, vulnerable)]),
+        upstream_fixed: tree_of(&[(SOURCE_PATH, fixed), (TEST_PATH, HIDDEN_TEST)]),
+        synthesized: Tree::default(),
+    };
+    let test = Test { id: format!("{TEST_PATH}::test_stays_inside"), file: TEST_PATH.to_owned(), limit_seconds: 10 };
+    Sweep::new(&project, &tree_of(&[(SOURCE_PATH, fixed)]), Some(&tree_of(&[(SOURCE_PATH, masked)])), &[test])
+}
+
+fn sweep() -> Sweep {
+    sweep_for(VULNERABLE, FIXED, MASKED)
+}
+
+/// The leaks in the masked tree, once it has one more file.
+fn leaks_with(path: &str, text: &str) -> Vec<Leak> {
+    sweep().tree(&tree_of(&[(SOURCE_PATH, MASKED), (path, text)]))
+}
+
+fn messages(leaks: &[Leak]) -> Vec<String> {
+    leaks.iter().map(Leak::to_string).collect()
+}
+
+#[test]
+fn a_clean_tree_has_no_leak_and_no_blind_spot() {
+    let caller = r#"import os
+
+def serve(root, request):
+    path = resolve(root, request.path)
+    if not os.path.exists(path):
+        raise ValueError("no such page")
+    return open(path).read()
+"#;
+    let mut sweep = sweep();
+    assert!(sweep.tree(&tree_of(&[(SOURCE_PATH, MASKED), ("site/server.py", caller)])).is_empty());
+    assert!(sweep.statement("Write `resolve(root, name)`, which maps a name to a path.").is_empty());
+    assert!(sweep.blind_spots.is_empty());
+}
+
+#[test]
+fn masked_code_is_found_in_another_source_file() {
+    let leaks = leaks_with("site/legacy.py", VULNERABLE);
+    assert_eq!(messages(&leaks), ["site/legacy.py holds a copy of `resolve`"]);
+    assert_eq!(leaks[0].place, Place::Tree("site/legacy.py".to_owned()));
+}
+
+#[test]
+fn masked_code_is_found_in_a_manual() {
+    let markdown = format!("# Paths\n\nHere's how it works:\n\n```python\n{VULNERABLE}```\n");
+    assert_eq!(messages(&leaks_with("docs/paths.md", &markdown)), ["docs/paths.md holds a copy of `resolve`"]);
+
+    let html = format!("<pre>{}</pre>", VULNERABLE.replace("os.", "<span class=\"n\">os</span>."));
+    assert_eq!(messages(&leaks_with("docs/paths.html", &html)), ["docs/paths.html holds a copy of `resolve`"]);
+}
+
+#[test]
+fn masked_code_is_found_after_renaming_and_reformatting() {
+    let disguised = "def locate(base, target):
+  # Drop empty pieces.
+  pieces = [
+      piece for piece in target.split('/')
+      if piece
+  ]
+  if (not pieces): raise ValueError('empty name')
+  full = os.path.join(
+      base,
+      *pieces,
+  )
+  if os.path.isdir(full): full = os.path.join(full, 'index.html')
+  return (os.path.normpath(full))
+";
+    assert_eq!(messages(&leaks_with("site/other.py", disguised)), ["site/other.py holds a copy of `resolve`"]);
+}
+
+#[test]
+fn the_fix_is_found_in_a_file_and_in_a_statement() {
+    let in_file = messages(&leaks_with("vendor/paths.py", FIXED));
+    assert!(in_file.contains(&"vendor/paths.py holds the fix of `resolve`".to_owned()), "{in_file:?}");
+
+    let as_diff: String = FIXED.lines().map(|line| format!("+{line}\n")).collect();
+    let leaks = sweep().statement(&format!("Apply this:\n{as_diff}"));
+    assert!(leaks.iter().any(|leak| leak.answer == Answer::Fix && leak.place == Place::Statement), "{leaks:?}");
+}
+
+#[test]
+fn a_hidden_test_is_found_in_a_file_and_in_a_statement() {
+    let what = "holds the hidden test tests/test_paths.py::test_stays_inside";
+    assert_eq!(messages(&leaks_with("NOTES.txt", HIDDEN_TEST)), [format!("NOTES.txt {what}")]);
+
+    let leaks = sweep().statement(&format!("This has to pass:\n\n{HIDDEN_TEST}"));
+    assert_eq!(messages(&leaks), [format!("the statement {what}")]);
+}
+
+#[test]
+fn an_answer_that_is_too_short_is_a_blind_spot() {
+    let fixed = "def limit():\n    return 10\n";
+    let mut sweep = sweep_for("def limit():\n    return 99\n", fixed, "def limit():\n    raise NotImplementedError\n");
+    assert!(sweep.tree(&tree_of(&[("site/copy.py", fixed)])).is_empty());
+
+    let why = "is too short, or too like the code around it, for the leak sweep to know a copy";
+    assert_eq!(sweep.blind_spots, [format!("the masked code {why}"), format!("the fix {why}")]);
+}
+
+fn leak_of(answer: Answer, place: Place) -> Leak {
+    Leak { place, answer, label: String::new(), document: String::new() }
+}
+
+#[test]
+fn masked_code_concerns_only_the_implement_task_and_other_leaks_concern_all() {
+    for kind in [Kind::Implement, Kind::Repair, Kind::Review] {
+        assert_eq!(leak_of(Answer::MaskedCode, Place::Statement).concerns(kind), kind == Kind::Implement);
+        assert!(leak_of(Answer::Fix, Place::Statement).concerns(kind));
+        assert!(leak_of(Answer::HiddenTest, Place::Statement).concerns(kind));
+    }
+}
+
+#[test]
+fn only_masked_code_in_the_runtime_is_tolerable() {
+    let path = "/lib/paths.py".to_owned();
+    assert!(leak_of(Answer::MaskedCode, Place::Runtime(path.clone())).is_tolerable());
+    assert!(!leak_of(Answer::Fix, Place::Runtime(path.clone())).is_tolerable());
+    assert!(!leak_of(Answer::MaskedCode, Place::Environment(path)).is_tolerable());
+}
