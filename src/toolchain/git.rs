@@ -11,6 +11,7 @@ use rustix::process::{Resource, Rlimit, setrlimit};
 
 use super::network::certificate_bundle;
 use super::process::{self, output_logging_stderr, program_error};
+use crate::error::full_disk;
 use crate::store::{Cache, files};
 use crate::text::tail;
 use crate::tree::Tree;
@@ -19,6 +20,8 @@ use crate::tree::patch::{self, Section};
 /// The date of the commit that `commit_all` makes. It is fixed, so that the same files give the same hash.
 const COMMIT_DATE: &str = "2001-09-09T01:46:40Z";
 const MAX_APPLY_MEMORY_BYTES: u64 = 1 << 30;
+/// With less room than this left, a failure to apply a patch is put down to the disk.
+const MIN_FREE_BYTES: u64 = 1 << 20;
 /// The exit status of a program that could not be loaded.
 const CANNOT_LOAD_STATUS: i32 = 127;
 
@@ -120,8 +123,13 @@ impl Git {
         }
         let complaint = tail(&output.stderr, 4).replace("error: ", "").replace('\n', "; ");
         let was_killed_or_never_ran = output.status.code().is_none_or(|code| code == CANNOT_LOAD_STATUS);
-        if was_killed_or_never_ran || complaint.contains("No space left on device") {
-            return Err(program_error(format!("git could not apply it ({}): {complaint}", output.status)));
+        let cause = format!("git could not apply it ({}): {complaint}", output.status);
+        // The disk itself is asked, since git's complaint quotes file names, which the patch chooses.
+        if files::free_bytes(work_folder)? < MIN_FREE_BYTES {
+            return Err(full_disk(cause));
+        }
+        if was_killed_or_never_ran {
+            anyhow::bail!(cause);
         }
         Ok(Some(complaint))
     }
