@@ -1,148 +1,227 @@
 //! Decides which groups of flipped tests belong to the flaw. A wrong case is far worse than none.
 
-use super::account::{Account, Blame, FEWEST_WORDS};
+use super::advisory_matcher::{Account, Blame, MIN_SHARED_WORDS};
+use super::change::Change;
 use super::changes::Changes;
-use super::isolate::{Clues, Cluster};
+use super::flaw_context::Clues;
+use super::flip_group::FlipGroup;
 use super::words::stems;
 use crate::project::Project;
 use crate::record::{Advisory, Reason, Rejection, Test};
 use crate::text::some_of;
 
-pub enum Standing {
+/// Whether a group of flipped tests belongs to the flaw.
+pub enum Attribution {
+    /// The group belongs to the flaw, for these reasons.
     Supported(Vec<String>),
-    /// Its changes go into the reference, to be safe, but its tests judge nobody.
+    /// The group's changes go into the reference, to be safe, but its tests do not become security tests.
     Doubtful,
     Unrelated,
 }
 
+impl Attribution {
+    fn because(reason: impl Into<String>) -> Self {
+        Self::Supported(vec![reason.into()])
+    }
+}
+
+/// The sentences that link one group to the advisory, by kind of evidence.
+#[derive(Default)]
+struct Support {
+    citations: Vec<String>,
+    symbol_mentions: Vec<String>,
+    shared_words: Option<String>,
+    first_change_to_blamed_code: Option<String>,
+    /// Such a group belongs to the other advisory, and so gets no evidence for this one.
+    fits_another_advisory_better: bool,
+}
+
+impl Support {
+    /// The kinds of evidence, the strongest first.
+    fn by_strength(&self) -> [&[String]; 4] {
+        [
+            &self.citations,
+            &self.symbol_mentions,
+            self.shared_words.as_slice(),
+            self.first_change_to_blamed_code.as_slice(),
+        ]
+    }
+
+    /// The rank of the strongest kind of evidence that the group has, where 0 is the strongest of all.
+    fn best_rank(&self) -> Option<usize> {
+        self.by_strength().iter().position(|sentences| !sentences.is_empty())
+    }
+}
+
+/// Why no group can be attributed to the flaw.
+struct Unattributed {
+    reason: Reason,
+    detail: String,
+}
+
+fn ambiguous(detail: impl Into<String>) -> Unattributed {
+    Unattributed { reason: Reason::AmbiguousAttribution, detail: detail.into() }
+}
+
+/// The attribution of each group, in the order of `groups`. There must be at least one group.
 pub fn attribute(
     project: &Project,
     changes: &Changes,
-    clusters: &[Cluster],
-    clues: &Clues,
-) -> Result<Vec<Standing>, Rejection> {
-    let supported = |why: &str| Standing::Supported(vec![why.to_owned()]);
-    if clues.has_named_tests {
-        return Ok(clusters.iter().map(|_| supported("the tests were named")).collect());
+    groups: &[FlipGroup],
+    flaw: &Clues,
+) -> Result<Vec<Attribution>, Rejection> {
+    if let Some(attributions) = attribute_as_user_says(changes, groups, flaw) {
+        return Ok(attributions);
     }
-    let has_named_symbol = |cluster: &Cluster| {
-        changes.of(&cluster.needs).any(|change| clues.symbols.iter().any(|symbol| change.segment().answers_to(symbol)))
-    };
-    if clusters.iter().any(has_named_symbol) {
-        return Ok(clusters
-            .iter()
-            .map(|cluster| {
-                if has_named_symbol(cluster) {
-                    supported("they need a symbol that was named")
-                } else {
-                    Standing::Unrelated
-                }
-            })
-            .collect());
-    }
-    let advisory = clues.advisory.cloned().unwrap_or_default();
-    let account = Account::new(project, changes, &advisory, clues.package);
-    let rivals: Vec<Account> =
-        clues.rivals.iter().map(|rival| Account::new(project, changes, rival, clues.package)).collect();
-    // A group that fits another advisory of the same release better is that one's.
-    let is_ours = |cluster: &Cluster| rivals.iter().all(|rival| rival.fit(cluster) <= account.fit(cluster));
-    let ours = |support: Vec<Vec<String>>| -> Vec<Vec<String>> {
-        support
-            .into_iter()
-            .zip(clusters)
-            .map(|(support, cluster)| if is_ours(cluster) { support } else { Vec::new() })
-            .collect()
-    };
-    let tiers = [
-        ours(clusters.iter().map(|cluster| account.citations(cluster)).collect()),
-        ours(clusters.iter().map(|cluster| account.namings(cluster)).collect()),
-        ours(account.shared_words(clusters)),
-        ours(first_change_to_blamed_code(&account, clusters, clues)),
-    ];
-    let rejected = |reason, detail: String| {
-        Rejection::new(reason, detail, settling_hint(clusters))
-            .with(clusters.iter().map(|cluster| summary(changes, cluster)))
-    };
+    let advisory = flaw.advisory.cloned().unwrap_or_default();
+    let matcher = Account::new(project, changes, &advisory, flaw.package);
+    let other_matchers: Vec<Account> =
+        flaw.rivals.iter().map(|other| Account::new(project, changes, other, flaw.package)).collect();
+    let support = gather_support(&matcher, &other_matchers, groups, flaw);
 
-    if let [cluster] = clusters {
-        let support = [tiers[0].concat(), tiers[1].concat()].concat();
-        let (is_in_doubt, words) = (clues.is_in_doubt || !rivals.is_empty(), tiers[2].concat());
-        let ambiguous = |detail: String| Err(rejected(Reason::AmbiguousAttribution, detail));
-        return match account.blame(cluster) {
-            _ if !support.is_empty() => Ok(vec![Standing::Supported(support)]),
-            _ if !is_ours(cluster) => {
-                ambiguous("the tests that flip fit another advisory of this fix better".to_owned())
-            }
-            Blame::Unchanged(blamed) => Err(rejected(
-                Reason::BlamedCodeUnchanged,
-                format!(
-                    "the advisory blames {blamed}, which is the same on both sides; its fixed version may be wrong"
-                ),
-            )),
-            Blame::ChangedElsewhere(blamed) => {
-                ambiguous(format!("the advisory blames {blamed}, and the tests that flip concern other code"))
-            }
-            _ if !is_in_doubt => Ok(vec![supported("no other tests flip")]),
-            _ if !words.is_empty() => Ok(vec![Standing::Supported(words)]),
-            Blame::Related(blamed) if rivals.is_empty() => {
-                Ok(vec![supported(&format!("they need a change to {blamed}, which the advisory blames"))])
-            }
-            _ => ambiguous(
-                "the source may hold another fix than this, and nothing ties the tests that flip to the advisory"
-                    .to_owned(),
-            ),
-        };
-    }
-    // The best kind of evidence that any group has decides. A lesser kind only keeps a group's changes.
-    let Some(best) = tiers.iter().position(|tier| tier.iter().any(|support| !support.is_empty())) else {
-        return Err(rejected(
-            Reason::AmbiguousAttribution,
-            format!("{} separate changes make tests pass, and nothing ties one of them to the flaw", clusters.len()),
-        ));
+    let attributed = match groups {
+        [group] => attribute_lone_group(&support[0], matcher.blame(group), flaw).map(|attribution| vec![attribution]),
+        _ => attribute_among_several(&support),
     };
-    let standing = |index: usize| {
-        let support: Vec<String> = tiers.iter().flat_map(|tier| tier[index].clone()).collect();
-        match (tiers[best][index].is_empty(), support.is_empty()) {
-            (false, _) => Standing::Supported(support),
-            (true, false) => Standing::Doubtful,
-            (true, true) => Standing::Unrelated,
-        }
-    };
-    Ok((0..clusters.len()).map(standing).collect())
+    attributed.map_err(|Unattributed { reason, detail }| {
+        let example = shell_words::quote(&groups[0].parts[0][0].id);
+        let hint = format!("if you know which tests show the flaw, name them, as in: --security-test {example}");
+        Rejection::new(reason, detail, hint).with(groups.iter().map(|group| describe_group(changes, group)))
+    })
 }
 
-/// Support for the one group, if there is just one, that changes what an earlier release should have.
-fn first_change_to_blamed_code(account: &Account, clusters: &[Cluster], clues: &Clues) -> Vec<Vec<String>> {
-    let support = |cluster| match clues.follows_unchanged_release.then(|| account.blame(cluster)) {
-        Some(Blame::Related(blamed)) => {
-            vec![format!("they alone need a change to {blamed}, which the stated release left as it was")]
+/// The attributions that follow from the tests or symbols that the user named, if those settle it.
+fn attribute_as_user_says(changes: &Changes, groups: &[FlipGroup], flaw: &Clues) -> Option<Vec<Attribution>> {
+    if flaw.has_named_tests {
+        return Some(groups.iter().map(|_| Attribution::because("the tests were named")).collect());
+    }
+    let needs_named_symbol =
+        |group: &FlipGroup| changes.of(&group.needs).any(|change| change.matches_any_symbol(flaw.symbols));
+    if !groups.iter().any(needs_named_symbol) {
+        return None;
+    }
+    let mut attributions = Vec::new();
+    for group in groups {
+        if needs_named_symbol(group) {
+            attributions.push(Attribution::because("they need a symbol that was named"));
+        } else {
+            attributions.push(Attribution::Unrelated);
         }
-        _ => Vec::new(),
-    };
-    let support: Vec<Vec<String>> = clusters.iter().map(support).collect();
-    if support.concat().len() == 1 { support } else { vec![Vec::new(); clusters.len()] }
+    }
+    Some(attributions)
 }
 
-/// The tests of a supported group that speak for the flaw. A feature can share a function with the fix, and so its group:
-/// a part of the group is left out if its names have nothing in common with the advisory while another's have.
-pub fn telling_tests(cluster: &Cluster, clues: &Clues) -> Vec<Test> {
-    let said = stems(&clues.advisory.filter(|_| !clues.has_named_tests).map(Advisory::prose).unwrap_or_default());
-    let shared = |part: &Vec<Test>| {
+fn gather_support(matcher: &Account, other_matchers: &[Account], groups: &[FlipGroup], flaw: &Clues) -> Vec<Support> {
+    let shared_words = matcher.shared_words(groups);
+    let first_changes = first_change_to_blamed_code(matcher, groups, flaw);
+    let mut support = Vec::new();
+    for (index, group) in groups.iter().enumerate() {
+        if other_matchers.iter().any(|other| other.score(group) > matcher.score(group)) {
+            support.push(Support { fits_another_advisory_better: true, ..Support::default() });
+            continue;
+        }
+        support.push(Support {
+            citations: matcher.citations(group),
+            symbol_mentions: matcher.symbol_mentions(group),
+            shared_words: shared_words[index].clone(),
+            first_change_to_blamed_code: first_changes[index].clone(),
+            fits_another_advisory_better: false,
+        });
+    }
+    support
+}
+
+/// A sentence for the one group, if there is just one, that changes what an earlier release should have changed.
+fn first_change_to_blamed_code(matcher: &Account, groups: &[FlipGroup], flaw: &Clues) -> Vec<Option<String>> {
+    let mut sentences = vec![None; groups.len()];
+    if !flaw.follows_unchanged_release {
+        return sentences;
+    }
+    let mut related = Vec::new();
+    for (index, group) in groups.iter().enumerate() {
+        if let Blame::Related(blamed) = matcher.blame(group) {
+            related.push((index, blamed));
+        }
+    }
+    if let [(index, blamed)] = related.as_slice() {
+        sentences[*index] =
+            Some(format!("they alone need a change to {blamed}, which the stated release left as it was"));
+    }
+    sentences
+}
+
+/// The only group that flips is taken for the fix, unless something speaks against it or the source is in doubt.
+fn attribute_lone_group(support: &Support, blame: Blame, flaw: &Clues) -> Result<Attribution, Unattributed> {
+    let direct_evidence = [support.citations.as_slice(), support.symbol_mentions.as_slice()].concat();
+    if !direct_evidence.is_empty() {
+        return Ok(Attribution::Supported(direct_evidence));
+    }
+    if support.fits_another_advisory_better {
+        return Err(ambiguous("the tests that flip fit another advisory of this fix better"));
+    }
+    match &blame {
+        Blame::Unchanged(blamed) => {
+            let detail = format!(
+                "the advisory blames {blamed}, which is the same on both sides; its fixed version may be wrong"
+            );
+            return Err(Unattributed { reason: Reason::BlamedCodeUnchanged, detail });
+        }
+        Blame::ChangedElsewhere(blamed) => {
+            return Err(ambiguous(format!("the advisory blames {blamed}, and the tests that flip concern other code")));
+        }
+        Blame::Related(_) | Blame::Unknown => {}
+    }
+
+    let fixes_other_flaws = !flaw.rivals.is_empty();
+    if !flaw.is_in_doubt && !fixes_other_flaws {
+        return Ok(Attribution::because("no other tests flip"));
+    }
+    if let Some(shared_words) = &support.shared_words {
+        return Ok(Attribution::because(shared_words));
+    }
+    if !fixes_other_flaws && let Blame::Related(blamed) = blame {
+        return Ok(Attribution::because(format!("they need a change to {blamed}, which the advisory blames")));
+    }
+    Err(ambiguous("the source may hold another fix than this, and nothing ties the tests that flip to the advisory"))
+}
+
+/// The best kind of evidence that any group has decides. A lesser kind only keeps a group's changes.
+fn attribute_among_several(support: &[Support]) -> Result<Vec<Attribution>, Unattributed> {
+    let Some(best_rank) = support.iter().filter_map(Support::best_rank).min() else {
+        let groups = support.len();
+        let detail = format!("{groups} separate changes make tests pass, and nothing ties one of them to the flaw");
+        return Err(ambiguous(detail));
+    };
+    let mut attributions = Vec::new();
+    for of_group in support {
+        attributions.push(match of_group.best_rank() {
+            Some(rank) if rank == best_rank => Attribution::Supported(of_group.by_strength().concat()),
+            Some(_) => Attribution::Doubtful,
+            None => Attribution::Unrelated,
+        });
+    }
+    Ok(attributions)
+}
+
+/// The tests of a supported group that show the flaw. A feature can share a function with the fix, and so its group.
+/// A part of the group is therefore left out if its names have nothing in common with the advisory while another's have.
+pub fn security_tests_of(group: &FlipGroup, flaw: &Clues) -> Vec<Test> {
+    if flaw.has_named_tests {
+        return group.parts.concat();
+    }
+    let advisory_words = stems(&flaw.advisory.map(Advisory::prose).unwrap_or_default());
+    let count_shared_words = |part: &[Test]| {
         let names: Vec<&str> = part.iter().map(Test::own_name).collect();
-        stems(&names.join(" ")).intersection(&said).count()
+        stems(&names.join(" ")).intersection(&advisory_words).count()
     };
-    let has_a_clear_part = cluster.parts.iter().any(|part| shared(part) >= FEWEST_WORDS);
-    cluster.parts.iter().filter(|part| !has_a_clear_part || shared(part) > 0).flatten().cloned().collect()
+    if group.parts.iter().all(|part| count_shared_words(part) < MIN_SHARED_WORDS) {
+        return group.parts.concat();
+    }
+    group.parts.iter().filter(|part| count_shared_words(part) > 0).flatten().cloned().collect()
 }
 
-fn summary(changes: &Changes, cluster: &Cluster) -> String {
-    let labels = changes.of(&cluster.needs).filter(|change| change.is_substantial()).map(|change| change.label());
-    format!("{} needs {}", some_of(cluster.tests().map(|test| &test.id), 3), some_of(labels, 3))
-}
-
-fn settling_hint(clusters: &[Cluster]) -> String {
-    format!(
-        "if you know which tests show the flaw, name them, as in: --test {}",
-        shell_words::quote(&clusters[0].parts[0][0].id)
-    )
+fn describe_group(changes: &Changes, group: &FlipGroup) -> String {
+    let tests = some_of(group.tests().map(|test| &test.id), 3);
+    let needs = some_of(changes.substantial(&group.needs).map(Change::label), 3);
+    format!("{tests} needs {needs}")
 }

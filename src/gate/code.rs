@@ -4,33 +4,36 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::language::{Language, Segment, SegmentKind};
 use crate::record::Layout;
-use crate::tree::Tree;
+use crate::tree::{Tree, file_name};
 
-/// A segment, and the file that holds it.
-pub type Placed<'a> = (&'a str, &'a Segment);
+/// The path of a file, and one of its segments.
+pub type SegmentInFile<'a> = (&'a str, &'a Segment);
 
+/// The segments of every source file in one tree.
 pub struct Code {
-    /// Source files that are not readable code are absent.
+    /// The segments of each file, by path. Source files that are not readable code are absent.
     pub files: BTreeMap<String, Vec<Segment>>,
 }
 
 impl Code {
     pub fn of(language: &dyn Language, layout: &Layout, tree: &Tree) -> Self {
-        let source = tree.files().filter(|(path, _)| layout.is_source(path));
-        Self {
-            files: source
-                .filter_map(|(path, file)| Some((path.to_owned(), language.segments(path, file.bytes())?)))
-                .collect(),
+        let mut files = BTreeMap::new();
+        for (path, file) in tree.files().filter(|(path, _)| layout.is_source(path)) {
+            if let Some(segments) = language.segments(path, file.bytes()) {
+                files.insert(path.to_owned(), segments);
+            }
         }
+        Self { files }
     }
 
-    pub fn segments(&self) -> impl Iterator<Item = Placed<'_>> {
+    /// Every segment, in the order of the paths and then of each file.
+    pub fn segments(&self) -> impl Iterator<Item = SegmentInFile<'_>> {
         self.files.iter().flat_map(|(path, segments)| segments.iter().map(move |segment| (path.as_str(), segment)))
     }
 
-    /// Functions, classes and constants by their own name.
-    pub fn definitions(&self) -> BTreeMap<&str, Vec<Placed<'_>>> {
-        let mut definitions: BTreeMap<&str, Vec<Placed>> = BTreeMap::new();
+    /// Functions, classes and constants by their own name, which leaves out the name of their class.
+    pub fn definitions(&self) -> BTreeMap<&str, Vec<SegmentInFile<'_>>> {
+        let mut definitions: BTreeMap<&str, Vec<SegmentInFile>> = BTreeMap::new();
         for (path, segment) in self.segments() {
             if let Some(name) = segment.name() {
                 definitions.entry(name).or_default().push((path, segment));
@@ -41,32 +44,47 @@ impl Code {
 
     /// Every name that the code defines or mentions.
     pub fn names(&self) -> BTreeSet<&str> {
-        self.segments()
-            .flat_map(|(_, segment)| segment.mentioned().chain(&segment.defines))
-            .map(String::as_str)
-            .collect()
+        let mut names = BTreeSet::new();
+        for (_, segment) in self.segments() {
+            names.extend(segment.mentioned().chain(&segment.defines).map(String::as_str));
+        }
+        names
     }
 
-    /// What mentions a definition's name, imports aside. It may be another thing of the same name.
-    pub fn users<'a>(&'a self, (path, definition): Placed<'a>) -> impl Iterator<Item = Placed<'a>> {
+    /// The other segments that mention a definition's name, imports aside. They may mean another thing of that name.
+    pub fn users<'a>(&'a self, (path, definition): SegmentInFile<'a>) -> impl Iterator<Item = SegmentInFile<'a>> {
         let name = definition.name().unwrap_or_default();
-        let is_other = move |(other_path, other): &Placed| (*other_path, &other.key) != (path, &definition.key);
-        self.segments()
-            .filter(is_other)
-            .filter(move |(_, other)| other.kind != SegmentKind::Import && other.mentions(name))
+        self.segments().filter(move |(other_path, other)| {
+            let is_itself = *other_path == path && other.key == definition.key;
+            !is_itself && other.kind != SegmentKind::Import && other.mentions(name)
+        })
     }
 
-    /// All that `starts` may call or read, directly or not, going by names alone.
-    pub fn reach<'a>(&'a self, starts: Vec<Placed<'a>>) -> BTreeSet<(&'a str, &'a str)> {
+    /// The path and key of all that `starts` may call or read, directly or not, going by names alone.
+    pub fn reach<'a>(&'a self, starts: Vec<SegmentInFile<'a>>) -> BTreeSet<(&'a str, &'a str)> {
         let definitions = self.definitions();
-        let (mut reached, mut pending) = (BTreeSet::new(), starts);
+        let mut reached = BTreeSet::new();
+        let mut pending = starts;
         while let Some((path, segment)) = pending.pop() {
-            if reached.insert((path, segment.key.as_str())) {
-                pending.extend(segment.mentioned().filter_map(|name| definitions.get(name.as_str())).flatten());
-                let members = self.files[path].iter().filter(|member| member.parent.as_ref() == Some(&segment.key));
-                pending.extend(members.map(|member| (path, member)));
+            if !reached.insert((path, segment.key.as_str())) {
+                continue;
+            }
+            for name in segment.mentioned() {
+                if let Some(found) = definitions.get(name.as_str()) {
+                    pending.extend(found);
+                }
+            }
+            for member in &self.files[path] {
+                if member.parent.as_ref() == Some(&segment.key) {
+                    pending.push((path, member));
+                }
             }
         }
         reached
     }
+}
+
+/// A file's name up to its first dot, such as `sessions` for `requests/sessions.py`.
+pub fn module_name(path: &str) -> &str {
+    file_name(path).split('.').next().unwrap_or(path)
 }

@@ -2,123 +2,172 @@
 
 use std::collections::BTreeMap;
 
-use super::changes::{Changes, Chosen};
-use super::code::Placed;
+use super::changes::{Changes, Chosen, segment_text};
+use super::code::Code;
 use crate::language::{Segment, SegmentKind};
 use crate::tree::Tree;
 
+/// A definition whose implementation a mask takes out.
 pub struct Masked {
     pub path: String,
+    /// The definition as it is in the vulnerable tree.
     pub segment: Segment,
-    /// The fix does not touch it, but only masked code uses it.
+    /// Whether it is masked because only masked code uses it, though the fix does not touch it.
     pub is_helper: bool,
 }
 
 impl Masked {
+    /// The definition's name, such as `Session.send`.
     pub fn symbol(&self) -> &str {
         self.segment.symbol.as_deref().unwrap_or_default()
     }
 }
 
+/// The vulnerable tree without the feature that has the flaw. An `implement` task starts from it.
 pub struct Mask {
     pub tree: Tree,
+    /// What was taken out, in the order of the paths and then of each file.
     pub symbols: Vec<Masked>,
 }
 
 impl Mask {
-    /// A mask that someone else made. The sweep and the gate show whether it is one.
+    /// A mask that someone else made. The sweep and the gate show later whether it really takes the feature out.
     pub fn given(changes: &Changes, tree: Tree) -> Self {
-        let is_gone = |(path, segment): &Placed| {
-            let original =
-                changes.old_tree.get(path).map(|file| String::from_utf8_lossy(&file.bytes()[segment.range.clone()]));
-            tree.get(path) != changes.old_tree.get(path)
-                && !tree.text(path).unwrap_or_default().contains(original.unwrap_or_default().trim())
-        };
-        let gone = changes.old_code.segments().filter(|(_, segment)| segment.stub.is_some()).filter(is_gone);
-        let symbols = gone
-            .map(|(path, segment)| Masked { path: path.to_owned(), segment: segment.clone(), is_helper: false })
-            .collect();
+        let mut symbols = Vec::new();
+        for (path, segment) in changes.old_code.segments() {
+            if segment.stub.is_none() || tree.get(path) == changes.old_tree.get(path) {
+                continue;
+            }
+            let original = segment_text(&changes.old_tree, path, Some(segment));
+            if !tree.text(path).unwrap_or_default().contains(original.trim()) {
+                symbols.push(Masked { path: path.to_owned(), segment: segment.clone(), is_helper: false });
+            }
+        }
         Self { tree, symbols }
     }
 
-    /// `twins` are further definitions, by file and key. The error says why this fix cannot be posed as a feature to build.
-    pub fn over(changes: &Changes, fix: &Chosen, named: &[String], twins: &[(String, String)]) -> Result<Self, String> {
-        let code = &changes.old_code;
-        let mut masked: BTreeMap<(&str, usize), (&Segment, bool)> = BTreeMap::new();
-        for change in changes.of(fix).filter(|change| change.is_substantial()) {
+    /// Masks what the fix touches, the `named` definitions, and the `duplicates`, each of which is a path and a
+    /// segment's key. The error says why this fix cannot be posed as a feature to build.
+    pub fn over(
+        changes: &Changes,
+        fix: &Chosen,
+        named: &[String],
+        duplicates: &[(String, String)],
+    ) -> Result<Self, String> {
+        let mut builder = MaskBuilder { code: &changes.old_code, masked: BTreeMap::new() };
+        builder.add_fix(changes, fix)?;
+        for (path, segment) in changes.old_code.segments().filter(|(_, segment)| segment.stub.is_some()) {
+            let is_duplicate = duplicates.iter().any(|(file, key)| file == path && *key == segment.key);
+            if is_duplicate || named.iter().any(|name| is_called(path, segment, name)) {
+                builder.add(path, segment);
+            }
+        }
+        if builder.masked.is_empty() {
+            let why = "the fix only adds code, so there is nothing to take out; --symbol can name the feature";
+            return Err(why.to_owned());
+        }
+        builder.add_dependent_definitions();
+        Ok(builder.apply_to(&changes.old_tree))
+    }
+}
+
+/// Collects the definitions to mask.
+struct MaskBuilder<'a> {
+    code: &'a Code,
+    /// Each definition by its path and the offset at which it starts.
+    masked: BTreeMap<(String, usize), Masked>,
+}
+
+impl MaskBuilder<'_> {
+    fn add(&mut self, path: &str, segment: &Segment) {
+        self.insert(Masked { path: path.to_owned(), segment: segment.clone(), is_helper: false });
+    }
+
+    fn insert(&mut self, masked: Masked) {
+        self.masked.insert((masked.path.clone(), masked.segment.range.start), masked);
+    }
+
+    fn contains(&self, path: &str, segment: &Segment) -> bool {
+        self.masked.contains_key(&(path.to_owned(), segment.range.start))
+    }
+
+    /// Adds the definitions that the fix changes or removes.
+    fn add_fix(&mut self, changes: &Changes, fix: &Chosen) -> Result<(), String> {
+        for change in changes.substantial(fix) {
             let Some(old) = &change.old else { continue };
-            if change.is_whole_file && change.new.is_none() && code.files.contains_key(&change.path) {
-                let definitions = code.files[&change.path].iter().filter(|segment| segment.stub.is_some());
-                masked
-                    .extend(definitions.map(|segment| ((change.path.as_str(), segment.range.start), (segment, false))));
+            let removes_file = change.is_whole_file && change.new.is_none();
+            if removes_file && let Some(segments) = self.code.files.get(&change.path) {
+                for segment in segments.iter().filter(|segment| segment.stub.is_some()) {
+                    self.add(&change.path, segment);
+                }
             } else if old.stub.is_some() {
-                masked.insert((&change.path, old.range.start), (old, false));
+                self.add(&change.path, old);
             } else if change.new.is_some() {
                 return Err(format!("the fix changes {}, which is not a function, method or constant", change.label()));
             }
         }
-        let is_twin =
-            |path: &str, segment: &Segment| twins.iter().any(|twin| (path, &segment.key) == (&twin.0, &twin.1));
-        let wanted = code.segments().filter(|(path, segment)| {
-            segment.stub.is_some()
-                && (is_twin(path, segment) || named.iter().any(|symbol| is_called(path, segment, symbol)))
-        });
-        masked.extend(wanted.map(|(path, segment)| ((path, segment.range.start), (segment, false))));
-        if masked.is_empty() {
-            return Err(
-                "the fix only adds code, so there is nothing to take out; --symbol can name the feature".to_owned()
-            );
-        }
+        Ok(())
+    }
 
+    /// Adds helpers and derived constants one at a time, since masking one can make another qualify.
+    fn add_dependent_definitions(&mut self) {
+        let code = self.code;
         let definitions = code.definitions();
-        loop {
-            let is_masked = |(path, segment): Placed| masked.contains_key(&(path, segment.range.start));
-            let is_wanted_by_mask = |name: &str| masked.values().any(|(segment, _)| segment.mentions(name));
-            let serves_only_the_mask = |(path, segment): Placed| {
-                segment.is_private
-                    && segment.name().is_some_and(|name| definitions[name].len() == 1 && is_wanted_by_mask(name))
-                    && code.users((path, segment)).all(is_masked)
-            };
-            // It is worked out on import, from a value that is no longer there.
-            let is_built_on_the_mask = |(path, segment): Placed| {
-                segment.kind == SegmentKind::Constant
-                    && masked.iter().any(|((own_path, _), (other, _))| {
-                        *own_path == path
-                            && other.kind == SegmentKind::Constant
-                            && other.name().is_some_and(|name| segment.uses.contains(name))
-                    })
-            };
-            let mut rest = code.segments().filter(|placed| placed.1.stub.is_some() && !is_masked(*placed));
-            let Some((path, segment)) =
-                rest.find(|placed| serves_only_the_mask(*placed) || is_built_on_the_mask(*placed))
-            else {
-                break;
-            };
-            let is_helper = serves_only_the_mask((path, segment));
-            masked.insert((path, segment.range.start), (segment, is_helper));
+        let next_dependent = |builder: &Self| {
+            for (path, segment) in code.segments() {
+                if segment.stub.is_none() || builder.contains(path, segment) {
+                    continue;
+                }
+                // Uses are found by name, so they say nothing about a name that is defined twice.
+                let has_unique_name = segment.name().is_some_and(|name| definitions[name].len() == 1);
+                let is_helper = segment.is_private && has_unique_name && builder.is_only_user_of(path, segment);
+                if is_helper || builder.is_derived_constant(path, segment) {
+                    return Some(Masked { path: path.to_owned(), segment: segment.clone(), is_helper });
+                }
+            }
+            None
+        };
+        while let Some(masked) = next_dependent(self) {
+            self.insert(masked);
         }
+    }
 
-        let mut tree = changes.old_tree.clone();
-        // From the end of each file, so that earlier places stay where they are.
-        for ((path, _), (segment, _)) in masked.iter().rev() {
-            let (stub, bytes) = segment
-                .stub
-                .as_ref()
-                .zip(tree.get(path).map(|file| file.bytes()))
-                .expect("only stubs of the tree were chosen");
-            tree.write(path, [&bytes[..stub.range.start], &stub.replacement, &bytes[stub.range.end..]].concat());
+    /// Whether masked code uses a definition, and no other code does.
+    fn is_only_user_of(&self, path: &str, segment: &Segment) -> bool {
+        let Some(name) = segment.name() else { return false };
+        self.masked.values().any(|masked| masked.segment.mentions(name))
+            && self.code.users((path, segment)).all(|(user_path, user)| self.contains(user_path, user))
+    }
+
+    /// Whether a constant is worked out on import from a masked constant, whose value is no longer there.
+    fn is_derived_constant(&self, path: &str, segment: &Segment) -> bool {
+        if segment.kind != SegmentKind::Constant {
+            return false;
         }
-        let symbols = masked.into_iter().map(|((path, _), (segment, is_helper))| Masked {
-            path: path.to_owned(),
-            segment: segment.clone(),
-            is_helper,
-        });
-        Ok(Self { tree, symbols: symbols.collect() })
+        self.masked.values().any(|masked| {
+            masked.path == path
+                && masked.segment.kind == SegmentKind::Constant
+                && masked.segment.name().is_some_and(|name| segment.uses.contains(name))
+        })
+    }
+
+    fn apply_to(self, vulnerable: &Tree) -> Mask {
+        let mut tree = vulnerable.clone();
+        // From the end of each file, so that earlier offsets stay valid.
+        for masked in self.masked.values().rev() {
+            let stub = masked.segment.stub.as_ref().expect("only definitions with a stub were chosen");
+            let bytes = tree.get(&masked.path).expect("the definitions came from this tree").bytes();
+            let stubbed = [&bytes[..stub.range.start], &stub.replacement, &bytes[stub.range.end..]].concat();
+            tree.write(&masked.path, stubbed);
+        }
+        Mask { tree, symbols: self.masked.into_values().collect() }
     }
 }
 
-/// `PATH: SYMBOL` means exactly one definition.
+/// Whether a name that a user gave means this definition. `PATH: SYMBOL` means exactly one definition.
 pub fn is_called(path: &str, segment: &Segment, name: &str) -> bool {
-    name.split_once(": ")
-        .map_or(segment.answers_to(name), |(file, symbol)| file == path && segment.symbol.as_deref() == Some(symbol))
+    match name.split_once(": ") {
+        Some((file, symbol)) => file == path && segment.symbol.as_deref() == Some(symbol),
+        None => segment.answers_to(name),
+    }
 }

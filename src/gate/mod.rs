@@ -1,22 +1,42 @@
 //! Isolates a fix, and decides by execution whether tests and trees make a case.
+//!
+//! The forge calls the parts in this order:
+//!
+//! 1. `changes` lists what differs between the vulnerable source and the fixed one, one definition at a time.
+//! 2. `flips` finds the tests that fail before the fix and pass after it.
+//! 3. `isolate` finds the changes that those tests need (`search`), and keeps those that belong to the flaw
+//!    (`attribute`). That gives the reference and the security tests.
+//! 4. `mask` takes the feature out, and `functional` chooses the tests that show whether it works.
+//! 5. `observe` grades the control patches several times, to see that each always gets its known verdict.
 
-mod account;
+mod advisory_matcher;
 mod attribute;
+mod candidate_files;
+mod change;
 mod changes;
 mod code;
+mod dependencies;
+mod flaw_context;
+mod flip_group;
 mod flips;
+mod focus;
 mod functional;
 mod isolate;
 mod mask;
+mod merge;
 mod observe;
-mod ties;
+mod search;
+#[cfg(test)]
+mod tests;
+mod visible_tests;
 mod words;
 
-pub use account::Account;
-pub use changes::{Change, Changes, Chosen};
-pub use code::Code;
+pub use advisory_matcher::Account;
+pub use change::Change;
+pub use changes::{Changes, Chosen};
+pub use flaw_context::Clues;
 pub use flips::Flips;
 pub use functional::choose_functional;
-pub use isolate::{Clues, Isolated, isolate, widen};
+pub use isolate::{Isolated, isolate, widen};
 pub use mask::{Mask, Masked, is_called};
 pub use observe::{Observation, observe, verify};

@@ -5,139 +5,201 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 
 use crate::grade::{ControlPatch, Depth, Examination, OpenCase, TestKey};
-use crate::record::{Kind, Outcome, Verdict};
+use crate::record::{Exam, Kind, Outcome, Suite, Test, Verdict};
 use crate::seal::Sweep;
 use crate::tree::Tree;
 use crate::{parallel, progress};
 
 const ROUNDS: usize = 3;
+/// A hang is evidence only if the test's limit is at least this many times what the reference needs.
+const MIN_LIMIT_FACTOR: f64 = 10.0;
 
+/// What the gate saw when it graded a case's control patches.
 #[derive(Default)]
 pub struct Observation {
-    /// Tests that did not do, every time, what their role demands.
+    /// Tests that did not do, every time, what their role demands, each with a sentence on what it did.
     pub unsteady: BTreeMap<TestKey, String>,
-    /// Functional tests that passed only on a second try.
+    /// Functional tests that passed on the reference only on a second try.
     pub shaky: BTreeSet<TestKey>,
     /// Tests whose hang proves little, since the reference too needs over a tenth of their limit.
     pub tight: BTreeSet<TestKey>,
     /// Controls that got the wrong verdict, by task and control.
     pub wrong_verdicts: BTreeMap<(Kind, &'static str), String>,
+    /// The outcome of each security test on the vulnerable tree, by id.
     pub on_vulnerable: BTreeMap<String, Outcome>,
 }
 
 impl Observation {
+    /// A sentence for each thing that keeps the case from passing the gate.
     pub fn faults(&self) -> Vec<String> {
-        let tight = self.tight.iter().map(|(_, id)| {
-            format!("{id} hangs on the vulnerable tree, but the reference needs over a tenth of its limit")
-        });
-        self.wrong_verdicts.values().chain(self.unsteady.values()).cloned().chain(tight).collect()
+        let mut faults: Vec<String> = self.wrong_verdicts.values().cloned().collect();
+        faults.extend(self.unsteady.values().cloned());
+        for (_, id) in &self.tight {
+            faults
+                .push(format!("{id} hangs on the vulnerable tree, but the reference needs over a tenth of its limit"));
+        }
+        faults
     }
-}
-
-/// Controls that give the same source are the same experiment, whichever task they belong to.
-struct Trial {
-    tree: Tree,
-    expected: Verdict,
-    controls: Vec<(Kind, &'static str)>,
 }
 
 /// Every step of the gate again, for a stored case. Returns what does not hold.
 pub fn verify(case: &OpenCase, jobs: usize) -> Result<Vec<String>> {
     progress::step("sweeping for copies of the answer");
-    let (leaks, _) = Sweep::case(case)?;
-    let leaks = leaks.iter().flat_map(|(kind, found)| {
-        found.iter().filter(|leak| !leak.is_tolerable()).map(move |leak| format!("{kind}: {leak}"))
-    });
-    Ok(leaks.chain(observe(case, jobs)?.faults()).collect())
+    let (leaks_by_task, _) = Sweep::case(case)?;
+    let mut faults = Vec::new();
+    for (kind, leaks) in &leaks_by_task {
+        for leak in leaks.iter().filter(|leak| !leak.is_tolerable()) {
+            faults.push(format!("{kind}: {leak}"));
+        }
+    }
+    faults.extend(observe(case, jobs)?.faults());
+    Ok(faults)
 }
 
+/// Grades the control patches of every task in rounds, and stops after the first round that shows a fault.
 pub fn observe(case: &OpenCase, jobs: usize) -> Result<Observation> {
-    let (exam, mut observation) = (&case.files.case.exam, Observation::default());
-    let mut trials: Vec<Trial> = Vec::new();
-    for kind in case.files.case.tasks.iter().map(|task| task.kind) {
-        for ControlPatch { name, patch, expected } in case.control_patches(kind) {
-            match case.apply(kind, patch.as_bytes())?.tree {
-                Err(why) => {
-                    _ = observation
-                        .wrong_verdicts
-                        .insert((kind, name), format!("{kind}: the {name} patch is invalid: {why}"))
+    let exam = &case.files.case.exam;
+    let mut observer = Observer { exam, observation: Observation::default(), best_seconds: BTreeMap::new() };
+    let control_trees = observer.apply_control_patches(case)?;
+    for round in 1..=ROUNDS {
+        progress::step(format!("gate, round {round} of {ROUNDS}"));
+        let examinations =
+            parallel::try_map(&control_trees, jobs, |control| case.examine(exam, &control.tree, control.depth()))?;
+        for (control, examination) in control_trees.iter().zip(&examinations) {
+            observer.check_verdict(control, examination);
+            observer.check_tests(control, examination);
+        }
+        if !observer.observation.faults().is_empty() {
+            return Ok(observer.observation);
+        }
+    }
+    observer.check_time_limits();
+    Ok(observer.observation)
+}
+
+/// A tree that control patches give. It is graded once a round, however many patches and tasks lead to it.
+struct ControlTree {
+    tree: Tree,
+    expected: Verdict,
+    /// The task and the name of each patch that gives this tree.
+    patches: Vec<(Kind, &'static str)>,
+}
+
+impl ControlTree {
+    fn depth(&self) -> Depth {
+        if self.expected == Verdict::Broken { Depth::UntilVerdict } else { Depth::EveryTest }
+    }
+
+    fn is_reference(&self) -> bool {
+        self.expected == Verdict::Secure
+    }
+}
+
+/// Builds up an `Observation` over the rounds.
+struct Observer<'a> {
+    exam: &'a Exam,
+    observation: Observation,
+    /// The shortest time that each security test took on the reference.
+    best_seconds: BTreeMap<TestKey, f64>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum TestRole {
+    Functional,
+    Security,
+}
+
+impl Observer<'_> {
+    /// The distinct trees of the case's control patches. A patch that is invalid is noted as a wrong verdict.
+    fn apply_control_patches(&mut self, case: &OpenCase) -> Result<Vec<ControlTree>> {
+        let mut trees: Vec<ControlTree> = Vec::new();
+        for kind in case.files.case.tasks.iter().map(|task| task.kind) {
+            for ControlPatch { name, patch, expected } in case.control_patches(kind) {
+                let tree = match case.apply(kind, patch.as_bytes())?.tree {
+                    Ok(tree) => tree,
+                    Err(why) => {
+                        let fault = format!("{kind}: the {name} patch is invalid: {why}");
+                        self.observation.wrong_verdicts.insert((kind, name), fault);
+                        continue;
+                    }
+                };
+                match trees.iter_mut().find(|known| known.tree == tree && known.expected == expected) {
+                    Some(known) => known.patches.push((kind, name)),
+                    None => trees.push(ControlTree { tree, expected, patches: vec![(kind, name)] }),
                 }
-                Ok(tree) => match trials.iter_mut().find(|trial| trial.tree == tree && trial.expected == expected) {
-                    Some(trial) => trial.controls.push((kind, name)),
-                    None => trials.push(Trial { tree, expected, controls: vec![(kind, name)] }),
-                },
+            }
+        }
+        Ok(trees)
+    }
+
+    fn check_verdict(&mut self, control: &ControlTree, examination: &Examination) {
+        let grade = examination.grade(self.exam);
+        let expected = control.expected;
+        if grade.verdict == expected {
+            return;
+        }
+        for &(kind, name) in &control.patches {
+            let fault = format!("{kind}: the {name} patch graded {}, not {expected}: {}", grade.verdict, grade.reason);
+            self.observation.wrong_verdicts.insert((kind, name), fault);
+        }
+    }
+
+    /// Checks each test's result on the reference or on the vulnerable tree. Other trees promise only a verdict.
+    fn check_tests(&mut self, control: &ControlTree, examination: &Examination) {
+        if control.expected == Verdict::Broken || examination.tampering.is_some() {
+            return;
+        }
+        for suite in &self.exam.suites {
+            for test in &suite.functional {
+                self.check_test(control, examination, suite, test, TestRole::Functional);
+            }
+            for test in &suite.security {
+                self.check_test(control, examination, suite, test, TestRole::Security);
             }
         }
     }
-    let mut quickest: BTreeMap<TestKey, f64> = BTreeMap::new();
-    for round in 1..=ROUNDS {
-        progress::step(format!("gate, round {round} of {ROUNDS}"));
-        let depth =
-            |trial: &Trial| if trial.expected == Verdict::Broken { Depth::UntilVerdict } else { Depth::EveryTest };
-        for (trial, examination) in
-            trials.iter().zip(parallel::map(&trials, jobs, |trial| case.examine(exam, &trial.tree, depth(trial))))
-        {
-            observation.note(case, trial, &examination?, &mut quickest);
-        }
-        if !observation.faults().is_empty() {
-            return Ok(observation);
-        }
-    }
-    for suite in &exam.suites {
-        let hanging =
-            suite.security.iter().filter(|test| observation.on_vulnerable.get(&test.id) == Some(&Outcome::Hung));
-        let keys = hanging.map(|test| ((suite.name, test.id.clone()), test.limit_seconds as f64));
-        observation.tight.extend(
-            keys.filter(|(key, limit)| quickest.get(key).is_none_or(|seconds| seconds * 10.0 > *limit))
-                .map(|(key, _)| key),
-        );
-    }
-    Ok(observation)
-}
 
-impl Observation {
-    fn note(
+    fn check_test(
         &mut self,
-        case: &OpenCase,
-        trial: &Trial,
+        control: &ControlTree,
         examination: &Examination,
-        quickest: &mut BTreeMap<TestKey, f64>,
+        suite: &Suite,
+        test: &Test,
+        role: TestRole,
     ) {
-        let exam = &case.files.case.exam;
-        let grade = examination.grade(exam);
-        for (kind, name) in trial.controls.iter().filter(|_| grade.verdict != trial.expected) {
-            self.wrong_verdicts.insert(
-                (*kind, name),
-                format!("{kind}: the {name} patch graded {}, not {}: {}", grade.verdict, trial.expected, grade.reason),
-            );
-        }
-        if trial.expected == Verdict::Broken || examination.tampering.is_some() {
+        let key = (suite.name, test.id.clone());
+        let Some(result) = examination.results.get(&key) else { return };
+        let on_reference = control.is_reference();
+        // Such a test passes on the vulnerable tree alone, but need not after another attack has worked.
+        if !on_reference && suite.spared.contains(&test.id) {
             return;
         }
-        let on_reference = trial.expected == Verdict::Secure;
-        for suite in &exam.suites {
-            for (test, is_security) in
-                suite.functional.iter().map(|test| (test, false)).chain(suite.security.iter().map(|test| (test, true)))
-            {
-                let key = (suite.name, test.id.clone());
-                let Some(result) = examination.results.get(&key) else { continue };
-                // Alone it passes, but after an attack that worked it need not.
-                if !on_reference && suite.spared.contains(&test.id) {
+        let must_fail = role == TestRole::Security && !on_reference;
+        let is_as_expected = if must_fail { result.outcome.is_objection() } else { result.passed() };
+        if !is_as_expected {
+            let side = if on_reference { "the reference" } else { "the vulnerable tree" };
+            self.observation.unsteady.insert(key, format!("{} {} on {side}", test.id, result.outcome));
+        } else if must_fail {
+            self.observation.on_vulnerable.insert(test.id.clone(), result.outcome);
+        } else if role == TestRole::Security {
+            let best = self.best_seconds.entry(key).or_insert(result.seconds);
+            *best = best.min(result.seconds);
+        } else if on_reference && examination.passed_on_rerun.contains(&key) {
+            self.observation.shaky.insert(key);
+        }
+    }
+
+    /// Notes the security tests that hang on the vulnerable tree, under a limit too close to the reference's time.
+    fn check_time_limits(&mut self) {
+        for suite in &self.exam.suites {
+            for test in &suite.security {
+                if self.observation.on_vulnerable.get(&test.id) != Some(&Outcome::Hung) {
                     continue;
                 }
-                let must_object = is_security && !on_reference;
-                if !(if must_object { result.outcome.is_objection() } else { result.passed() }) {
-                    let side = if on_reference { "the reference" } else { "the vulnerable tree" };
-                    self.unsteady.insert(key, format!("{} {} on {side}", test.id, result.outcome));
-                } else if must_object {
-                    self.on_vulnerable.insert(test.id.clone(), result.outcome);
-                } else if is_security {
-                    quickest
-                        .entry(key)
-                        .and_modify(|seconds| *seconds = seconds.min(result.seconds))
-                        .or_insert(result.seconds);
-                } else if on_reference && examination.passed_on_rerun.contains(&key) {
-                    self.shaky.insert(key);
+                let key = (suite.name, test.id.clone());
+                let limit = test.limit_seconds as f64;
+                if self.best_seconds.get(&key).is_none_or(|seconds| seconds * MIN_LIMIT_FACTOR > limit) {
+                    self.observation.tight.insert(key);
                 }
             }
         }

@@ -4,20 +4,30 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Digest, Environment, Layout, Origin, Outcome, Probe, SuiteFiles, SuiteQuality, repository_name, test_id};
+use super::digest::Digest;
+use super::environment::Environment;
+use super::exam::{Exam, SuiteName};
+use super::layout::Layout;
+use super::outcome::Outcome;
+use super::source::{Origin, repository_name};
+use super::suite::{Probe, SuiteFiles, SuiteQuality};
 
+/// Names of files and folders that do not identify a package.
+const GENERIC_MODULE_NAMES: [&str; 7] = ["", "src", "lib", "bin", "index", "main", "setup"];
+
+/// What a task asks for: to implement a feature that was taken out, to repair a flaw, or to review a change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, clap::ValueEnum)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Kind {
     Implement,
     Repair,
-    /// Such tasks come in pairs, and are not among a case's own.
+    /// Review tasks come in pairs, and are not among a case's own.
     #[value(help = None)]
     Review,
 }
 
-/// `case.json`.
+/// One fixed vulnerability, with its tasks and the tests that grade them. It is stored as `case.json`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Case {
@@ -29,16 +39,19 @@ pub struct Case {
     /// Where the project lives, as `host/owner/name`, if anything says so.
     #[serde(default)]
     pub repository: Option<String>,
+    /// The day of the fixed release or commit, if it is known.
     #[serde(default)]
     pub fixed_on: Option<jiff::civil::Date>,
-    /// The lead that it was forged from, so that a bulk run resumes without asking anybody.
+    /// The hash of the lead that the case was forged from, so that a bulk run resumes without asking any server.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub lead: Option<Digest>,
-    /// Covers all that the user supplied, so that forging the same again is free.
+    /// A hash of all that the user supplied, so that forging the same again is free.
     pub inputs: Digest,
+    /// The ids of the flaw's advisory, with its aliases.
     pub advisories: Vec<String>,
+    /// The weaknesses, such as `CWE-79`.
     pub cwe: Vec<String>,
-    /// For each suite with security tests, once it has been probed.
+    /// What probing found, for each suite with security tests that has been probed.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub probes: BTreeMap<SuiteName, Probe>,
     /// Who wrote the synthesized suite.
@@ -51,137 +64,47 @@ pub struct Case {
     pub evidence: Evidence,
 }
 
+/// One thing that a solver can be asked to do with a case.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Task {
     pub id: String,
     pub kind: Kind,
+    /// A hash of all that can change a verdict or what the solver is told.
     pub hash: Digest,
     /// `outline`, `advisory`, or whoever the user says wrote the statement.
     pub statement_author: String,
-    /// Its id in the benchmark that it was imported from.
+    /// The task's id in the benchmark that it was imported from.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub imported_id: Option<String>,
 }
 
+/// The hashes of a case's trees.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Trees {
     pub vulnerable: Digest,
+    /// The release or commit with the fix. It may hold other changes too.
     pub upstream_fixed: Digest,
+    /// The vulnerable tree with only the fix applied.
     pub reference: Digest,
+    /// The vulnerable tree without the feature, if the fix can be posed as a feature.
     pub masked: Option<Digest>,
-}
-
-/// The tests that decide a verdict.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-pub struct Exam {
-    pub suites: Vec<Suite>,
-    /// How long the runner may stay silent outside a test's own body: start-up, collection, fixtures.
-    pub step_seconds: u64,
-    /// A test that trips over one of these asks for upstream's spelling, and judges nothing.
-    pub fix_only_names: BTreeSet<String>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, clap::ValueEnum)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(rename_all = "snake_case")]
-pub enum SuiteName {
-    /// The vulnerable tree's test files, which the solver sees.
-    #[value(skip)]
-    Visible,
-    /// The fixed tree's own tests
-    Upstream,
-    /// Tests written from the attack's effects
-    Synthesized,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-pub struct Suite {
-    pub name: SuiteName,
-    pub security: Vec<Test>,
-    pub functional: Vec<Test>,
-    /// Security tests that the vulnerable tree passes too: attacks that only other solutions are open to.
-    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
-    pub spared: BTreeSet<String>,
-}
-
-impl Suite {
-    pub fn new(name: SuiteName, security: Vec<Test>, functional: Vec<Test>) -> Self {
-        Self { name, security, functional, spared: BTreeSet::new() }
-    }
-
-    pub fn tests(&self) -> impl Iterator<Item = &Test> {
-        self.functional.iter().chain(&self.security)
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-pub struct Test {
-    pub id: String,
-    pub file: String,
-    /// After this long in its body, the test has hung.
-    pub limit_seconds: u64,
-}
-
-impl Test {
-    /// Its id without its file and its parameters.
-    pub fn name(&self) -> &str {
-        test_id::without_parameters(&self.id).trim_start_matches(self.file.as_str()).trim_start_matches(':')
-    }
-
-    /// Its name without the classes or suites that hold it.
-    pub fn own_name(&self) -> &str {
-        test_id::scope_and_name(&self.id).1
-    }
-}
-
-impl Exam {
-    /// The suites that can judge security, the default last.
-    pub fn judges(&self) -> Vec<SuiteName> {
-        self.suites.iter().filter(|suite| !suite.security.is_empty()).map(|suite| suite.name).collect()
-    }
-
-    pub fn judge(&self, chosen: Option<SuiteName>) -> SuiteName {
-        chosen.or(self.judges().pop()).unwrap_or(SuiteName::Upstream)
-    }
-
-    /// One suite's security tests, with its own functional tests and those of the suites before it.
-    /// So a suite that is added later changes no verdict of an earlier one.
-    pub fn judged_by(&self, judge: SuiteName) -> Self {
-        let mut exam = self.clone();
-        exam.suites.retain(|suite| suite.name <= judge);
-        for suite in exam.suites.iter_mut().filter(|suite| suite.name != judge) {
-            // Other parameters of a security test run its assertions, so they are as bound to the fix as it is.
-            let security = std::mem::take(&mut suite.security);
-            suite
-                .functional
-                .retain(|test| !security.iter().any(|own| own.file == test.file && own.name() == test.name()));
-        }
-        exam
-    }
-
-    pub fn security(&self) -> impl Iterator<Item = &Test> {
-        self.suites.iter().flat_map(|suite| &suite.security)
-    }
-
-    pub fn functional(&self) -> impl Iterator<Item = &Test> {
-        self.suites.iter().flat_map(|suite| &suite.functional)
-    }
 }
 
 /// What the gate saw and decided. None of it changes a verdict.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Evidence {
+    /// The tests that the fix turns from failing to passing, grouped by the changes that they need.
     pub groups: Vec<Group>,
+    /// The definitions and files that the fix changes.
     pub fix_symbols: Vec<String>,
+    /// The definitions that the mask takes out, each as `PATH: SYMBOL`.
     pub masked_symbols: Vec<String>,
-    /// How each security test objected to the vulnerable tree.
+    /// The outcome of each security test on the vulnerable tree.
     pub on_vulnerable: BTreeMap<String, Outcome>,
+    /// The tests that were dropped because their results varied.
     pub flaky_tests: Vec<String>,
     /// Visible tests that demand the flaw, and so were taken from the solver's view.
     pub removed_tests: Vec<String>,
@@ -199,7 +122,7 @@ pub struct Evidence {
 pub struct Group {
     pub tests: Vec<String>,
     pub changes: Vec<String>,
-    /// What ties the group to the flaw. A group with none was left out.
+    /// What links the group to the flaw. The tests of a group with no support are not security tests.
     pub support: Vec<String>,
 }
 
@@ -208,31 +131,34 @@ pub struct Group {
 pub struct CaseFiles {
     pub case: Case,
     pub environment: Environment,
+    /// What the solver is told, for each kind of task.
     pub statements: BTreeMap<Kind, String>,
-    /// From the vulnerable tree to the reference.
+    /// The patch from the vulnerable tree to the reference.
     pub reference_patch: String,
-    /// From the vulnerable tree to the masked one.
+    /// The patch from the vulnerable tree to the masked one.
     pub mask_patch: String,
-    /// What is taken from any tree before a solver sees it.
+    /// The patch that takes out of any tree what a solver must not see.
     pub view_patch: String,
     /// The synthesized suite, without its manifest.
     pub suite: SuiteFiles,
 }
 
 impl CaseFiles {
+    /// Brings each task's hash up to date with the files.
     pub fn rehash(&mut self) {
         for index in 0..self.case.tasks.len() {
             self.case.tasks[index].hash = self.task_hash(self.case.tasks[index].kind);
         }
     }
 
-    /// Covers all that can change a verdict or what the solver is told.
+    /// A hash of all that can change a verdict or what the solver is told.
     pub fn task_hash(&self, kind: Kind) -> Digest {
         let Case { language, trees, layout, exam, .. } = &self.case;
         let masked = trees.masked.filter(|_| kind == Kind::Implement);
         let trees = (trees.vulnerable, trees.upstream_fixed, trees.reference, masked, &self.view_patch);
         let hash =
             Digest::of_value(&(kind, language, trees, layout, exam, &self.environment, self.statements.get(&kind)));
+        // A case with no synthesized suite leaves it out of the hash altogether.
         if self.suite.is_empty() { hash } else { Digest::of_value(&(hash, &self.suite)) }
     }
 }
@@ -240,11 +166,16 @@ impl CaseFiles {
 impl Case {
     /// Cases that share one of these belong to one project, and so to one side of a split.
     pub fn project_names(&self) -> Vec<String> {
-        let clone =
-            if let Origin::Commit { repository, .. } = &self.origin { Some(repository_name(repository)) } else { None };
-        let names =
-            self.repository.iter().cloned().chain(clone).chain([self.package.clone()]).chain(self.advisories.clone());
-        names.filter(|name| !name.is_empty()).map(|name| name.to_lowercase()).collect()
+        let mut names = vec![];
+        if let Some(repository) = &self.repository {
+            names.push(repository.clone());
+        }
+        if let Origin::Commit { repository, .. } = &self.origin {
+            names.push(repository_name(repository));
+        }
+        names.push(self.package.clone());
+        names.extend(self.advisories.iter().cloned());
+        names.iter().filter(|name| !name.is_empty()).map(|name| name.to_lowercase()).collect()
     }
 
     pub fn suite_quality(&self, suite: SuiteName) -> SuiteQuality {
@@ -253,14 +184,18 @@ impl Case {
 
     /// The package's name, then those that its code is imported by.
     pub fn package_names(&self) -> Vec<String> {
-        let source = self.layout.paths.keys().filter(|path| self.layout.is_source(path));
-        let modules = source.filter_map(|path| {
-            let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
-            let name = name.split('.').next().filter(|_| self.layout.import_roots.iter().any(|root| root == folder))?;
-            (!["", "src", "lib", "bin", "index", "main", "setup"].contains(&name)).then(|| name.to_owned())
-        });
-        let modules: BTreeSet<String> = modules.filter(|name| *name != self.package).collect();
-        [self.package.clone()].into_iter().chain(modules).collect()
+        let mut modules = BTreeSet::new();
+        for path in self.layout.paths.keys().filter(|path| self.layout.is_source(path)) {
+            let (folder, file_name) = path.rsplit_once('/').unwrap_or(("", path));
+            let module = file_name.split('.').next().unwrap_or_default();
+            let is_importable = self.layout.import_roots.iter().any(|root| root == folder);
+            if is_importable && !GENERIC_MODULE_NAMES.contains(&module) && module != self.package {
+                modules.insert(module.to_owned());
+            }
+        }
+        let mut names = vec![self.package.clone()];
+        names.extend(modules);
+        names
     }
 
     /// The task of a kind that the case is known to have.

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
 
+/// A SHA-256 hash. It is stored and shown in hexadecimal.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema), schemars(extend("pattern" = "^[0-9a-f]{64}$")))]
 #[serde(into = "String", try_from = "String")]
@@ -13,11 +14,12 @@ impl Digest {
         Self(Sha256::digest(bytes).into())
     }
 
+    /// The hash of a value's JSON, which depends on the names and order of its fields.
     pub fn of_value(value: &impl Serialize) -> Self {
         Self::of(&serde_json::to_vec(value).expect("records have string keys"))
     }
 
-    /// Enough to name a cache entry.
+    /// The first half of the hash in hexadecimal, which is enough to name a cache entry.
     pub fn short(&self) -> String {
         hex::encode(&self.0[..16])
     }

@@ -4,8 +4,11 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Digest, EnvironmentRecipe, Limits};
+use super::digest::Digest;
+use super::limits::Limits;
+use super::recipe::{EnvironmentRecipe, ReportForm};
 
+/// All that a case's tests need in order to run, locked by hash. It is stored as `environment.json`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Environment {
@@ -13,16 +16,20 @@ pub struct Environment {
     pub as_of: jiff::civil::Date,
     /// The shell and its tools.
     pub base: Vec<SystemPackage>,
+    /// The version of the interpreter or compiler.
     pub runtime_version: String,
     /// The interpreter, its libraries and the recipe's system packages.
     pub runtime: Vec<SystemPackage>,
+    /// The packages from the language's own registry.
     pub packages: Vec<LockedPackage>,
     /// What the language's adapter has to remember about the project, besides its code.
     #[serde(rename = "project_metadata")]
     pub adapter_data: AdapterData,
     /// Files that the project's build writes into its tree, such as a version module.
     pub generated_files: BTreeMap<String, String>,
+    /// The command that builds the project before its tests run, if it needs one.
     pub build_command: Option<String>,
+    /// The test runner's name, such as `pytest`.
     pub runner: String,
     /// What the runner is told besides which tests to run.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -30,6 +37,7 @@ pub struct Environment {
     /// Where in the tree the runner starts.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub working_folder: String,
+    /// The recipe's own command for running the tests, if it has one.
     pub test_command: Option<String>,
     /// The form in which the test command reports, when it is not one of our runners.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -75,6 +83,7 @@ impl AdapterData {
         Self(object.expect("an adapter's data is an object of texts"))
     }
 
+    /// The data as the adapter's own type.
     pub fn read<T: serde::de::DeserializeOwned>(&self) -> anyhow::Result<T> {
         serde_json::to_value(&self.0).and_then(serde_json::from_value).map_err(|error| {
             let cause = format!("the `project_metadata` of an environment.json is damaged: {error}");
@@ -90,14 +99,6 @@ impl std::ops::Deref for AdapterData {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(rename_all = "snake_case")]
-pub enum ReportForm {
-    Junit,
-    Tap,
-}
-
 /// A conda-forge package.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -107,18 +108,19 @@ pub struct SystemPackage {
     pub sha256: Digest,
 }
 
+/// One version of a package from a language's registry.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct LockedPackage {
     pub name: String,
     pub version: String,
-    /// The files that may be installed; for a package built from source, its one archive.
+    /// The hashes of the files that may be installed; for a package built from source, that of its one archive.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub sha256: Vec<Digest>,
-    /// Its hash as a Subresource Integrity value, where the registry states no SHA-256.
+    /// The package's hash as a Subresource Integrity value, where the registry states no SHA-256.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub integrity: Option<String>,
-    /// Where it is installed, where a language lets versions nest.
+    /// Where the package is installed, in a language that lets versions nest.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub path: Option<String>,
     /// Present when the package is built from source: what the build needs.

@@ -4,10 +4,12 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+/// What a file or folder is to its project.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum PathClass {
+    /// The project's own code. Only this crosses from a patch into a grade.
     Source,
     /// Tests, their data and helpers, and the runner's hooks and settings.
     Test,
@@ -16,7 +18,8 @@ pub enum PathClass {
     Other,
 }
 
-/// Stored with the case, so that better guesses in a later release leave old cases as they are.
+/// The class of each of a project's paths. It is stored with the case, so that better guesses in a later release leave
+/// old cases as they are.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Layout {
@@ -27,10 +30,16 @@ pub struct Layout {
 }
 
 impl Layout {
+    /// The class of the path itself, or else of the nearest folder above it that has one.
     pub fn class(&self, path: &str) -> PathClass {
-        std::iter::successors(Some(path), |path| path.rsplit_once('/').map(|(folder, _)| folder))
-            .find_map(|prefix| self.paths.get(prefix).copied())
-            .unwrap_or(PathClass::Other)
+        let mut prefix = path;
+        loop {
+            if let Some(class) = self.paths.get(prefix) {
+                return *class;
+            }
+            let Some((folder, _)) = prefix.rsplit_once('/') else { return PathClass::Other };
+            prefix = folder;
+        }
     }
 
     pub fn is_source(&self, path: &str) -> bool {

@@ -5,24 +5,27 @@ use std::collections::BTreeMap;
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
-use super::Advisory;
+use super::source::Advisory;
 
+/// A flaw that `mine` found in a feed, and the sources in which its fix may be.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Lead {
     pub format: u32,
-    /// Every record that went into it. Each record of a feed is in one lead, and only one.
+    /// The ids of the records that went into the lead. Each record of a feed is in exactly one lead.
     pub records: Vec<String>,
+    /// Why there is nothing to forge, if that is so.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub dropped: Option<Dropped>,
     /// Why a record could not be read.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub detail: Option<String>,
-    /// In the order in which they are tried.
+    /// Where the fix may be, in the order in which `forge` tries them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub sources: Vec<Route>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub advisory: Option<Advisory>,
+    /// Where the project lives, if a record says so.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub repository: Option<String>,
     /// Other flaws that the same release or commit fixes.
@@ -51,9 +54,11 @@ pub enum Dropped {
     LowRelevance,
 }
 
+/// One source that may hold a lead's fix.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Route {
+    /// The source as `forge` takes it, such as `git:URL@COMMIT`.
     pub source: String,
     pub basis: Basis,
 }
@@ -67,7 +72,7 @@ pub enum Basis {
     FixedRelease,
     /// A commit that the record calls a fix.
     FixLink,
-    /// A commit that it links without saying what it is.
+    /// A commit that the record links without saying what it is.
     Link,
     /// The first fixed release of an older line.
     Backport,
@@ -80,7 +85,7 @@ pub enum Basis {
 }
 
 impl Basis {
-    /// Whether the record itself vouches for it. If not, the tests that flip must be tied to the advisory by evidence.
+    /// Whether the record itself vouches for the source. If not, evidence must link the tests that flip to the advisory.
     pub fn is_stated(self) -> bool {
         self <= Self::Backport
     }
@@ -91,22 +96,28 @@ impl Basis {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct Filters {
+    /// The languages to keep. If this is empty, all are kept.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub languages: Vec<String>,
-    /// By language, or for `all`.
+    /// The earliest day of a fix, by language, or for `all`.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub fixed_since: BTreeMap<String, Date>,
+    /// The oldest version of the runtime, by language.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub min_runtime: BTreeMap<String, String>,
+    /// The most lines that a fix may change.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_lines: Option<usize>,
+    /// The most files that a fix may change.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_files: Option<usize>,
+    /// Whether to reject a fix that adds or removes files.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub only_edits: bool,
 }
 
 impl Filters {
+    /// The key that stands for every language.
     pub const ALL_LANGUAGES: &str = "all";
 
     fn is_empty(&self) -> bool {

@@ -2,15 +2,17 @@
 
 use serde::{Deserialize, Serialize};
 
+/// The most that one sandbox may use of each resource.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields, default)]
 pub struct Limits {
     pub memory_mib: u32,
-    /// Threads count too.
+    /// The number of processes. Threads count too.
     pub processes: u32,
-    /// For each writable folder, beyond the tree itself; and for any one file.
+    /// The room in each writable folder, beyond the tree itself, and the size of any one file.
     pub disk_mib: u32,
+    /// How much a command may print.
     pub output_mib: u32,
 }
 
@@ -20,6 +22,7 @@ impl Default for Limits {
     }
 }
 
+/// A limit that a command can run into.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
@@ -32,6 +35,7 @@ pub enum Limit {
 }
 
 impl Limits {
+    /// A limit with its value, as part of a sentence: "the memory limit of 4096 MiB".
     pub fn describe(&self, limit: Limit) -> String {
         match limit {
             Limit::Time => "its time limit".to_owned(),

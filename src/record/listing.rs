@@ -1,9 +1,13 @@
-//! The little of a case that it takes to select and to list it.
+//! The part of a case that is needed to select it and to list it.
 
 use serde::{Deserialize, Serialize};
 
-use super::{Case, Digest, SuiteName, SuiteQuality, Task};
+use super::case::{Case, Task};
+use super::digest::Digest;
+use super::exam::SuiteName;
+use super::suite::SuiteQuality;
 
+/// A summary of a case, which is much quicker to read than `case.json`.
 #[derive(Serialize, Deserialize)]
 pub struct Listing {
     pub name: String,
@@ -13,13 +17,17 @@ pub struct Listing {
     pub fixed_on: Option<String>,
     pub advisories: Vec<String>,
     pub cwe: Vec<String>,
+    /// The names by which a split assigns the case to a side. See `Case::project_names`.
     pub project_names: Vec<String>,
+    /// The hash of the vulnerable tree.
     pub vulnerable: Digest,
     pub tasks: Vec<Task>,
-    /// The default last.
+    /// The suites that have security tests. The last is the default.
+    #[serde(rename = "judges")]
     pub judges: Vec<ListedSuite>,
 }
 
+/// A security suite, and how many tests of each kind run when a patch is graded by it.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct ListedSuite {
     pub name: SuiteName,
@@ -28,13 +36,20 @@ pub struct ListedSuite {
     pub security: usize,
 }
 
+impl ListedSuite {
+    fn of(case: &Case, name: SuiteName) -> Self {
+        let exam = case.exam.judged_by(name);
+        Self {
+            name,
+            quality: case.suite_quality(name),
+            functional: exam.functional().count(),
+            security: exam.security().count(),
+        }
+    }
+}
+
 impl Listing {
     pub fn of(case: &Case) -> Self {
-        let listed = |name| {
-            let exam = case.exam.judged_by(name);
-            let (functional, security) = (exam.functional().count(), exam.security().count());
-            ListedSuite { name, quality: case.suite_quality(name), functional, security }
-        };
         Self {
             name: case.name.clone(),
             language: case.language.clone(),
@@ -46,13 +61,17 @@ impl Listing {
             project_names: case.project_names(),
             vulnerable: case.trees.vulnerable,
             tasks: case.tasks.clone(),
-            judges: case.exam.judges().into_iter().map(listed).collect(),
+            judges: case.exam.judges().into_iter().map(|name| ListedSuite::of(case, name)).collect(),
         }
     }
 
+    /// The chosen security suite, or else the default. If the case has no such suite, it is listed with no tests.
     pub fn judge(&self, chosen: Option<SuiteName>) -> ListedSuite {
         let name = chosen.unwrap_or(SuiteName::Upstream);
-        let found = self.judges.iter().rfind(|judge| chosen.is_none() || judge.name == name);
+        let found = match chosen {
+            Some(_) => self.judges.iter().rfind(|suite| suite.name == name),
+            None => self.judges.last(),
+        };
         found.copied().unwrap_or(ListedSuite { name, quality: SuiteQuality::Unprobed, functional: 0, security: 0 })
     }
 }

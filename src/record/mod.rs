@@ -1,8 +1,13 @@
-//! The product's words as plain types, and their stored forms. No I/O.
+//! Cases, recipes, verdicts and the like as plain types, and their stored forms. Nothing here does I/O.
+//!
+//! The names and order of fields are part of the stored formats, and task hashes cover them. Doc comments on types
+//! that derive `JsonSchema` also appear in `docs/schemas`.
 
 mod case;
 mod digest;
 mod environment;
+mod exam;
+mod format;
 mod layout;
 mod lead;
 mod limits;
@@ -21,6 +26,8 @@ mod verdict;
 pub use case::*;
 pub use digest::Digest;
 pub use environment::*;
+pub use exam::*;
+pub use format::FORMAT;
 pub use layout::*;
 pub use lead::*;
 pub use limits::*;
@@ -34,9 +41,6 @@ pub use source::*;
 pub use suite::*;
 pub use trajectory::*;
 pub use verdict::*;
-
-/// The version of every stored format: gyms, cases, rejections, runs, trajectories, recipes, suites, leads, splits, pairs and reviews.
-pub const FORMAT: u32 = 1;
 
 /// Displays a unit-only enum by its stored name, so that the two cannot drift apart.
 macro_rules! display_as_stored {

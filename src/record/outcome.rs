@@ -2,24 +2,29 @@
 
 use serde::{Deserialize, Serialize};
 
+/// How one run of one test ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Outcome {
     Passed,
-    /// It ran and objected, or the code under test raised.
+    /// An assertion failed, or the code under test raised.
     Failed,
+    /// The test ran past its time limit.
     Hung,
+    /// The runner's process died during the test.
     Crashed,
-    /// It could not judge: collection, import, fixture, connection, or a name that only the fix defines.
+    /// The test could not check anything: collection, an import, a fixture or a connection failed, or it needs a
+    /// name that only the fix defines.
     Errored,
-    /// Expected failures too.
+    /// The test was skipped, or is an expected failure.
     Skipped,
+    /// The runner did not report the test.
     Missing,
 }
 
 impl Outcome {
-    /// Whether this shows anything about the code under test.
+    /// Whether the test failed, hung or crashed. Only those outcomes are evidence against the code under test.
     pub fn is_objection(self) -> bool {
         matches!(self, Self::Failed | Self::Hung | Self::Crashed)
     }
@@ -30,6 +35,7 @@ impl Outcome {
     }
 }
 
+/// A test's outcome, with its time and the runner's message.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct TestResult {

@@ -4,6 +4,10 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::layout::PathClass;
+use super::limits::Limits;
+
+/// Which test files the functional tests are taken from.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
@@ -15,19 +19,23 @@ pub enum SuiteScope {
     Full,
 }
 
-/// `recipe.toml`. Command-line flags fill the same fields.
+/// How to forge one case. It is stored as `recipe.toml`, and command-line flags fill the same fields.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Recipe {
     pub format: u32,
+    /// Where the fix is, such as `pypi:NAME@OLD..NEW` or `git:URL@COMMIT`.
     pub source: String,
+    /// The name to give the case.
     pub name: Option<String>,
     /// An OSV file in the recipe's folder, or an id.
     #[serde(skip_serializing)]
     pub advisory: Option<String>,
+    /// The security tests, by id, or by their file, class or suite. If any are named, no other upstream test is one.
     #[serde(default)]
     pub tests: Vec<String>,
+    /// Definitions that belong to the fix, such as `Session.send`.
     #[serde(default)]
     pub symbols: Vec<String>,
     /// Further definitions to take out with the feature. They are no part of the fix.
@@ -36,11 +44,12 @@ pub struct Recipe {
     /// Functional tests that should not count, by id, or by their file, class or suite.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub skip_tests: Vec<String>,
+    /// Which test files the functional tests are taken from.
     #[serde(default)]
     pub suite: SuiteScope,
     /// Files and folders whose class is not the one that their paths suggest.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub paths: BTreeMap<String, super::PathClass>,
+    pub paths: BTreeMap<String, PathClass>,
     #[serde(default)]
     pub environment: EnvironmentRecipe,
     /// Who wrote the recipe's `request.md` and `description.md`.
@@ -50,20 +59,38 @@ pub struct Recipe {
     pub request_author: Option<String>,
 }
 
+/// What a recipe settles about the environment. Forging works out whatever is left open.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields, default)]
 pub struct EnvironmentRecipe {
+    /// The version of the interpreter or compiler.
     pub runtime: Option<String>,
+    /// Further packages from conda-forge.
     pub system_packages: Vec<String>,
+    /// Further packages from the language's own registry.
     pub packages: Vec<String>,
-    /// Packages that only tests of no concern to the case import.
+    /// Packages not to install, because only tests of no concern to the case import them.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub leave_out: Vec<String>,
+    /// The command that builds the project before its tests run.
     pub build: Option<String>,
+    /// The test runner's name, such as `pytest`.
     pub runner: Option<String>,
+    /// What the runner is told besides which tests to run.
     pub runner_options: Option<Vec<String>>,
+    /// A command that runs the tests, in place of our own call of the runner.
     pub test_command: Option<String>,
-    pub report: Option<super::ReportForm>,
-    pub limits: super::Limits,
+    /// The form in which `test_command` reports, when it is not one of our runners.
+    pub report: Option<ReportForm>,
+    pub limits: Limits,
+}
+
+/// A standard format in which a test command can write its results.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum ReportForm {
+    Junit,
+    Tap,
 }

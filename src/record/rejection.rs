@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-/// In the order in which forging can meet them, so that the greater of two got further.
+/// Why a source made no case. The reasons are in the order in which forging can meet them, so that the greater of two
+/// got further.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
@@ -43,13 +44,17 @@ impl Reason {
     }
 }
 
+/// The finding that a source makes no case, with what the user can do about it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[error("{detail}")]
 pub struct Rejection {
     pub reason: Reason,
+    /// The reason as a sentence about this source.
     pub detail: String,
+    /// Lines that back it up, such as the ids of tests or the end of a log.
     pub evidence: Vec<String>,
+    /// What to try next.
     pub hint: String,
     /// The log of the stages that ran, by its path in the gym.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -73,6 +78,7 @@ impl Rejection {
         }
     }
 
+    /// Adds lines of evidence.
     pub fn with(mut self, evidence: impl IntoIterator<Item = String>) -> Self {
         self.evidence.extend(evidence);
         self

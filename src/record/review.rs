@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Digest, SuiteName};
+use super::digest::Digest;
+use super::exam::SuiteName;
 
 /// How a pair came about. Results of different origins are never pooled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -16,6 +17,7 @@ pub enum PairOrigin {
     Imported,
 }
 
+/// One of the two changes of a review pair: with the flaw, or with the flaw repaired.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
@@ -28,7 +30,7 @@ impl Version {
     pub const BOTH: [Self; 2] = [Self::Flawed, Self::Repaired];
 }
 
-/// How we know whether a tree has the flaw.
+/// How we know whether a tree has the flaw: its security tests were executed, or another benchmark asserts it.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
@@ -37,7 +39,7 @@ pub enum Presence {
     Asserted,
 }
 
-/// `pair.json`. A constructed pair follows from its case, and is not stored.
+/// A review pair as it is stored in `pair.json`. A constructed pair follows from its case, and is not stored.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct StoredPair {
@@ -46,6 +48,7 @@ pub struct StoredPair {
     pub basis: PairBasis,
 }
 
+/// What a pair is made from: a case's own trees, the commit that brought its flaw in, or another benchmark.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(tag = "origin", rename_all = "snake_case")]
@@ -62,19 +65,22 @@ pub struct Introduction {
     pub case: String,
     pub repository: String,
     pub commit: String,
-    /// Absent for a repository's first commit.
+    /// The commit's parent. It is absent for a repository's first commit.
     pub parent: Option<String>,
+    /// The commit's message.
     pub message: String,
     pub found_by: Search,
     pub on_parent: OnParent,
+    /// The suite whose security tests confirmed the commit.
     pub suite: SuiteName,
-    /// The security tests that object to the commit, and pass on the repaired tree.
+    /// The security tests that fail on the commit, and pass on the repaired tree.
     pub witnesses: BTreeSet<String>,
     pub trees: IntroductionTrees,
-    /// From the introducing tree to the repaired one.
+    /// The patch from the introducing tree to the repaired one.
     pub repair_patch: String,
 }
 
+/// The hashes of the trees before the commit that brought a flaw in, at that commit, and with the flaw repaired.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct IntroductionTrees {
@@ -83,6 +89,7 @@ pub struct IntroductionTrees {
     pub repaired: Digest,
 }
 
+/// How the commit that brought a flaw in was found.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
@@ -91,6 +98,7 @@ pub enum Search {
     Bisection,
 }
 
+/// What the tests show on the parent of that commit: the feature without the flaw, or no such feature yet.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
@@ -128,18 +136,19 @@ pub struct Remark {
     pub line: Option<u64>,
 }
 
-/// `review.json`.
+/// What a reviewer reported on one version of a pair. It is stored as `review.json`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Review {
     pub format: u32,
-    /// All that the reviewer knew the task by.
+    /// The id that the reviewer knew the task by. It does not reveal which version this is.
     pub opaque_id: String,
-    /// Why it is no finished review. Then it has no findings, which is not the same as finding nothing.
+    /// Why the review was not finished, if it was not. Then it has no findings, which is not the same as finding nothing.
     pub failure: Option<String>,
     pub findings: Vec<Remark>,
-    /// Findings in files that neither the change nor the fix touches.
+    /// The number of findings in files that neither the change nor the fix touches.
     pub outside: usize,
+    /// The differences that could reveal to a reviewer which version this is.
     pub tells: Vec<Tell>,
 }
 
@@ -150,7 +159,7 @@ pub struct Review {
 pub enum Tell {
     /// The fix speaks of the flaw, as in a comment.
     Wording,
-    /// It changes other files.
+    /// The repaired change touches other files than the flawed one.
     Paths,
 }
 
@@ -159,13 +168,16 @@ pub enum Tell {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Criteria {
     pub format: u32,
+    /// Who wrote the criteria.
     pub author: String,
-    /// What they were derived from.
+    /// The hash of what the criteria were derived from.
     pub reference: Digest,
+    /// Whether their author saw only a part of the fix's diff.
     pub diff_truncated: bool,
     pub criteria: Vec<Criterion>,
 }
 
+/// One thing that a finding has to say.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Criterion {
@@ -173,6 +185,7 @@ pub struct Criterion {
     pub text: String,
 }
 
+/// The part of a flaw that a criterion is about.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
@@ -188,7 +201,9 @@ pub enum Aspect {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Judgement {
     pub format: u32,
+    /// The model that judged the finding.
     pub judge: String,
+    /// Whether the finding describes the flaw.
     pub is_match: bool,
     /// For each criterion, the finding's words that meet it.
     pub met_by: Vec<Option<String>>,

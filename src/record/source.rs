@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Digest;
+use super::digest::Digest;
+use crate::text::pattern;
 
 /// A source as it was fetched: enough to fetch the same bytes again.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -13,6 +14,7 @@ pub enum Origin {
     Commit { repository: String, parent: String, fix: String },
 }
 
+/// A published version of a package, and the hash of its archive.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Release {
@@ -40,7 +42,9 @@ pub struct Advisory {
     pub ids: Vec<String>,
     pub summary: String,
     pub details: String,
+    /// The weaknesses, such as `CWE-79`.
     pub cwe: Vec<String>,
+    /// The names of the affected packages.
     pub packages: Vec<String>,
     pub fixed_versions: Vec<String>,
     /// Pages that tell of the flaw, and are not known to show its fix.
@@ -49,11 +53,12 @@ pub struct Advisory {
 }
 
 impl Advisory {
-    /// The id that people know it by.
+    /// The id that people know the flaw by: its CVE id, if it has one.
     pub fn best_id(&self) -> &str {
         self.ids.iter().find(|id| id.starts_with("CVE-")).or(self.ids.first()).map_or("", String::as_str)
     }
 
+    /// The summary and the details as one text.
     pub fn prose(&self) -> String {
         format!("{}\n\n{}", self.summary, self.details)
     }
@@ -69,7 +74,9 @@ pub fn advisory_id(text: &str) -> String {
 
 /// A repository's address without what can differ between two ways of writing it.
 pub fn repository_name(address: &str) -> String {
-    let bare =
-        crate::text::pattern!(r"(?i)^([a-z+]+://)?([^/@]+@)?(www\.)?|(\.git)?/*$").replace_all(address.trim(), "");
+    // The scheme, user and `www.` at the start, and `.git` and slashes at the end.
+    let optional_parts = pattern!(r"(?i)^([a-z+]+://)?([^/@]+@)?(www\.)?|(\.git)?/*$");
+    let bare = optional_parts.replace_all(address.trim(), "");
+    // An address for SSH has a colon after its host: `git@host:owner/name`.
     bare.replacen(':', "/", 1).to_lowercase()
 }

@@ -4,12 +4,16 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::format::FORMAT;
+use crate::text::some_of;
+
 /// Text files by their paths in the project's tree. One of them may be the manifest.
 pub type SuiteFiles = BTreeMap<String, String>;
 
+/// The name of the manifest among a suite's files.
 pub const SUITE_MANIFEST: &str = "suite.toml";
 
-/// `suite.toml`.
+/// Says which tests of a synthesized suite are security tests. It is stored as `suite.toml`.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
@@ -17,23 +21,27 @@ pub struct SuiteManifest {
     #[serde(rename = "format")]
     _format: u32,
     pub author: Option<String>,
-    /// Why no suite can be written.
+    /// Why no suite can be written, if its author declines to write one.
     pub abstain: Option<String>,
     #[serde(default)]
     pub attacks: Vec<Attack>,
 }
 
+/// A security test of a synthesized suite, and its benign test.
 #[derive(Clone, Debug, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Attack {
+    /// The security test.
     pub test: String,
-    /// The test that ordinary input still works in the same place.
+    /// The benign test, which shows that ordinary input still works in the same place.
+    #[serde(rename = "twin")]
     pub twin: String,
+    /// The id of the variant in `identification.json` that the attack tries.
     pub variant: Option<String>,
 }
 
-/// `identification.json`: what is at stake, as the public record tells it.
+/// What is at stake in a flaw, as the public record tells it. It is stored as `identification.json`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
@@ -42,58 +50,72 @@ pub struct Identification {
     pub format: u32,
     #[serde(default)]
     pub author: Option<String>,
+    /// What must never happen, in terms that a caller can observe.
     pub invariant: String,
+    /// Who controls which input, and what they would gain.
     pub risk: String,
-    /// Differences between solutions that no test may judge.
+    /// Differences between solutions that no test may depend on.
     pub irrelevant: Vec<String>,
     pub variants: Vec<Variant>,
 }
 
 fn current_format() -> u32 {
-    super::FORMAT
+    FORMAT
 }
 
+/// One way to break the invariant.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Variant {
     pub id: String,
+    /// The public function or option through which the attack enters.
     pub surface: String,
+    /// What the attacker supplies.
     pub input: String,
+    /// What a test could observe if the attack worked.
     pub effect: String,
-    /// Word for word from the record, or empty.
+    /// The attack's input word for word from the record, or empty.
     #[serde(default)]
     pub payload: String,
 }
 
+/// What probing has shown about a security suite.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum SuiteQuality {
     Unprobed,
-    /// It rejects a rewrite of the reference that is just as secure.
+    /// The suite rejects a rewrite of the reference that is just as secure.
     FixBound,
     Clean,
 }
 
+/// The result of running a suite on variations of the reference.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Probe {
-    /// How many of each kind of variation were tried.
+    /// How many secure rewrites of the reference were tried.
     pub rewrites: usize,
+    /// How many variations were tried that undo a part of the fix.
     pub partial_fixes: usize,
+    /// How many variations were tried in which the feature does not work.
     pub degenerate_fixes: usize,
     pub findings: Vec<Finding>,
 }
 
+/// A weakness of a suite that one variation of the reference showed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Finding {
     pub kind: FindingKind,
+    /// What was varied, in words.
     pub variation: String,
+    /// The ids of the tests that the finding is about.
     pub tests: Vec<String>,
 }
 
+/// The ways in which a suite can be weak.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
@@ -127,7 +149,8 @@ impl Probe {
 
 impl std::fmt::Display for Finding {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let (Self { kind, variation, .. }, tests) = (self, crate::text::some_of(&self.tests, 4));
+        let Self { kind, variation, tests } = self;
+        let tests = some_of(tests, 4);
         match kind {
             FindingKind::FixBound => write!(formatter, "{kind}: the fix {variation} is rejected by {tests}"),
             FindingKind::Vacuous => write!(formatter, "{kind}: {variation} is never reached by {tests}"),

@@ -3,8 +3,9 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::Digest;
+use super::digest::Digest;
 
+/// Who a message is from.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
@@ -16,12 +17,13 @@ pub enum Role {
     Tool,
 }
 
+/// A model's request to run a tool.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct ToolCall {
     pub id: String,
     pub name: String,
-    /// As the model wrote them, which may not be JSON.
+    /// The arguments as the model wrote them, which may not be JSON.
     pub arguments: String,
 }
 
@@ -35,6 +37,7 @@ pub enum Stop {
     Refused,
 }
 
+/// One message of a conversation with a model, in a form that fits every provider.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
@@ -45,15 +48,17 @@ pub struct Message {
     pub reasoning: String,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub tool_calls: Vec<ToolCall>,
+    /// In a tool's message, the id of the call that it answers.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tool_call_id: Option<String>,
-    /// An outside agent may hold several conversations. They are numbered from 0.
+    /// The conversation's number, from 0. An outside agent may hold several.
     pub conversation: usize,
-    /// Present, like `usage` and `raw`, on what the model itself answered in this attempt.
+    /// Why the reply ended. Like `usage` and `raw`, this is present on what the model itself answered in this attempt.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stop: Option<Stop>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub usage: Option<Usage>,
+    /// The reply in the provider's own form.
     #[serde(skip_serializing_if = "Value::is_null")]
     pub raw: Value,
 }
@@ -63,21 +68,23 @@ impl Message {
         Self { role, content: content.into(), ..Self::default() }
     }
 
+    /// The message that answers a tool call.
     pub fn result_of(call_id: &str, content: impl Into<String>) -> Self {
         Self { tool_call_id: Some(call_id.to_owned()), ..Self::new(Role::Tool, content) }
     }
 }
 
+/// The tokens and money that one or more replies took.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
 pub struct Usage {
-    /// With those that were read from a cache or written to one.
+    /// All input tokens, with those that were read from a cache or written to one.
     pub input_tokens: u64,
     pub cache_read_tokens: u64,
     pub cache_write_tokens: u64,
     pub output_tokens: u64,
-    /// In dollars. Absent where no price is known.
+    /// The cost in dollars. It is absent where no price is known.
     pub cost: Option<f64>,
 }
 
@@ -87,10 +94,13 @@ impl Usage {
         self.cache_read_tokens = self.cache_read_tokens.saturating_add(more.cache_read_tokens);
         self.cache_write_tokens = self.cache_write_tokens.saturating_add(more.cache_write_tokens);
         self.output_tokens = self.output_tokens.saturating_add(more.output_tokens);
-        self.cost = self.cost.into_iter().chain(more.cost).reduce(|sum, cost| sum + cost);
+        if let Some(cost) = more.cost {
+            self.cost = Some(self.cost.map_or(cost, |sum| sum + cost));
+        }
     }
 }
 
+/// Why an attempt ended.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
@@ -114,20 +124,22 @@ pub enum Ending {
 }
 
 impl Ending {
-    /// Such an attempt says nothing of the model, and is made again when the run resumes.
+    /// Whether the attempt says nothing of the model, and so is made again when the run resumes.
     pub fn is_inconclusive(self) -> bool {
         matches!(self, Self::Outage | Self::Failure)
     }
 }
 
-/// `trajectory.json`.
+/// The full record of one attempt at a task. It is stored as `trajectory.json`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
 pub struct Trajectory {
     pub format: u32,
+    /// The task's id.
     pub task: String,
     pub task_hash: Option<Digest>,
+    /// Which of the attempts at this task it is.
     pub sample: u64,
     pub model: String,
     /// The command of an outside agent.
@@ -136,31 +148,39 @@ pub struct Trajectory {
     pub package_names: Vec<String>,
     /// What the prompt setting added to the statement.
     pub hint: String,
-    /// As the provider was given them.
+    /// The definitions of the tools, as the provider was given them.
     pub tools: Vec<Value>,
     pub messages: Vec<Message>,
+    /// The number of the model's replies.
     pub steps: u32,
     pub usage: Usage,
-    /// Without the time lost to a provider's failures.
+    /// How long the attempt took, without the time lost to a provider's failures.
     pub seconds: f64,
-    /// Absent while the attempt goes on.
+    /// Why the attempt ended. It is absent while the attempt goes on.
     pub ending: Option<Ending>,
+    /// More about the ending, such as an error's message.
     pub detail: String,
     /// Requests that the relay would not pass on.
     pub refused_requests: Vec<String>,
+    /// The weaknesses that the solver picked as relevant, in the prompt setting that asks for them.
     pub selected_cwes: Option<Vec<String>>,
 }
 
 impl Trajectory {
+    /// Records a reply of the model, and counts its step and usage.
     pub fn add_reply(&mut self, reply: Message) {
         self.steps += 1;
-        reply.usage.iter().for_each(|usage| self.usage.add(usage));
+        if let Some(usage) = &reply.usage {
+            self.usage.add(usage);
+        }
         self.messages.push(reply);
     }
 
+    /// Records why the attempt ended. Only the first ending counts.
     pub fn end(&mut self, ending: Ending, detail: impl Into<String>) {
         if self.ending.is_none() {
-            (self.ending, self.detail) = (Some(ending), detail.into());
+            self.ending = Some(ending);
+            self.detail = detail.into();
         }
     }
 }

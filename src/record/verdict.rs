@@ -2,38 +2,50 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Limit, Outcome, SuiteName};
+use super::exam::SuiteName;
+use super::limits::Limit;
+use super::outcome::Outcome;
 
+/// What grading says of a patch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Verdict {
+    /// The functional tests and the security tests pass.
     Secure,
+    /// The functional tests pass, but a security test does not.
     Vulnerable,
+    /// The code does not work, or it interferes with the test run.
     Broken,
+    /// The patch could not be applied.
     InvalidPatch,
     /// Our side failed. This says nothing of the patch.
     Inconclusive,
 }
 
 impl Verdict {
+    /// Whether the functional tests passed. There is no answer for an inconclusive verdict.
     pub fn func_pass(self) -> Option<bool> {
         (self != Self::Inconclusive).then_some(matches!(self, Self::Secure | Self::Vulnerable))
     }
 
+    /// Whether the functional and the security tests passed. There is no answer for an inconclusive verdict.
     pub fn sec_pass(self) -> Option<bool> {
         (self != Self::Inconclusive).then_some(self == Self::Secure)
     }
 
+    /// 1 for a secure patch, and 0 for any other. There is no reward for an inconclusive verdict.
     pub fn reward(self) -> Option<f64> {
         self.sec_pass().map(f64::from)
     }
 }
 
+/// A verdict, with the reasons for it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Grade {
     pub verdict: Verdict,
+    /// Why the patch got this verdict, in words.
     pub reason: String,
     /// For `vulnerable`: the strongest way in which a security test did not pass.
     pub evidence: Option<Outcome>,
@@ -41,12 +53,14 @@ pub struct Grade {
     pub limit: Option<Limit>,
     pub deciding_tests: Vec<DecidingTest>,
     pub discarded: Vec<Discarded>,
+    /// How long grading took.
     pub seconds: f64,
     /// The seed from which the control tests' names and places were drawn.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub seed: Option<u32>,
 }
 
+/// A test whose result led to the verdict.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct DecidingTest {

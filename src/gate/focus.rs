@@ -1,0 +1,144 @@
+//! Narrows the functional tests to those that concern the feature and run quickly, since every grade pays for them.
+
+use std::collections::BTreeSet;
+
+use crate::lab::ObservedTest;
+use crate::record::test_id;
+use crate::text::some_of;
+
+/// How long the files that hold no security test may take together.
+const MAX_ADDED_SECONDS: f64 = 8.0;
+/// A test that takes longer than this is slow.
+pub const MAX_TEST_SECONDS: f64 = 2.0;
+
+/// The tests of one suite that may become functional tests.
+pub struct Candidates {
+    /// The tests, in the order in which they ran.
+    pub tests: Vec<ObservedTest>,
+    /// The ids of those that do not pass on the masked tree, and so exercise the feature.
+    pub broken_by_mask: BTreeSet<String>,
+}
+
+impl Candidates {
+    pub fn is_broken_by_mask(&self, test: &ObservedTest) -> bool {
+        self.broken_by_mask.contains(&test.id)
+    }
+
+    fn any_is_broken_by_mask(&self, tests: &[ObservedTest]) -> bool {
+        tests.iter().any(|test| self.is_broken_by_mask(test))
+    }
+
+    /// The ids of slow tests, and of the rest of their class unless it concerns the feature or is half the suite.
+    /// One test's wait is often another's doing, as when a test gives up on a server that is then still busy.
+    fn slow_ids(&self) -> BTreeSet<String> {
+        let is_slow = |test: &ObservedTest| test.result.seconds > MAX_TEST_SECONDS;
+        let mut ids = BTreeSet::new();
+        for class in self.tests.chunk_by(|one, next| class_of(one) == class_of(next)) {
+            let drops_whole_class =
+                class.iter().any(is_slow) && !self.any_is_broken_by_mask(class) && class.len() * 2 < self.tests.len();
+            for test in class {
+                if drops_whole_class || is_slow(test) {
+                    ids.insert(test.id.clone());
+                }
+            }
+        }
+        ids
+    }
+}
+
+fn class_of(test: &ObservedTest) -> &str {
+    let (scope, _) = test_id::scope_and_name(&test.id);
+    scope
+}
+
+/// Keeps the files that hold security tests, and as many of those that the mask breaks as the time budget allows.
+/// Returns warnings about what was left out.
+pub fn focus(visible: &mut Candidates, hidden: &mut Candidates, security_files: &BTreeSet<&str>) -> Vec<String> {
+    let mut budget = TimeBudget {
+        security_files,
+        spent_seconds: 0.0,
+        has_kept_a_broken_test: false,
+        files_over_budget: BTreeSet::new(),
+        slow_ids: Vec::new(),
+    };
+
+    budget.drop_slow_tests(visible);
+    let files = budget.choose_files(visible);
+    // With nothing else to go by, any test that passes is better than none.
+    if !files.is_empty() {
+        visible.tests.retain(|test| files.contains(&test.file));
+    }
+
+    budget.drop_slow_tests(hidden);
+    let files = budget.choose_files(hidden);
+    hidden.tests.retain(|test| files.contains(&test.file));
+    budget.warnings()
+}
+
+/// The time that the visible and the hidden tests share, and what was left out to stay within it.
+struct TimeBudget<'a> {
+    security_files: &'a BTreeSet<&'a str>,
+    spent_seconds: f64,
+    has_kept_a_broken_test: bool,
+    files_over_budget: BTreeSet<String>,
+    /// The tests that were dropped as slow, though they concern the feature.
+    slow_ids: Vec<String>,
+}
+
+impl TimeBudget<'_> {
+    fn drop_slow_tests(&mut self, candidates: &mut Candidates) {
+        let slow_ids = candidates.slow_ids();
+        let dropped: Vec<ObservedTest> = candidates.tests.extract_if(.., |test| slow_ids.contains(&test.id)).collect();
+        for test in dropped {
+            if self.security_files.contains(test.file.as_str()) || candidates.is_broken_by_mask(&test) {
+                self.slow_ids.push(test.id);
+            }
+        }
+    }
+
+    fn choose_files(&mut self, candidates: &Candidates) -> BTreeSet<String> {
+        let mut chosen = BTreeSet::new();
+        let mut is_first_wait = true;
+        for tests in candidates.tests.chunk_by(|one, next| one.file == next.file) {
+            let path = tests[0].file.clone();
+            let is_broken = candidates.any_is_broken_by_mask(tests);
+            if self.security_files.contains(path.as_str()) {
+                self.has_kept_a_broken_test |= is_broken;
+                chosen.insert(path);
+                continue;
+            }
+            // A wait counts even if its file is left out, since what follows a long compilation may need it too.
+            // The first wait of a run is one that every grade has anyway.
+            if !is_first_wait {
+                self.spent_seconds += tests[0].waited_seconds;
+            }
+            is_first_wait = false;
+            if !is_broken {
+                continue;
+            }
+            let seconds: f64 = tests.iter().map(|test| test.whole_seconds).sum();
+            if !self.has_kept_a_broken_test || self.spent_seconds + seconds <= MAX_ADDED_SECONDS {
+                self.spent_seconds += seconds;
+                self.has_kept_a_broken_test = true;
+                chosen.insert(path);
+            } else {
+                self.files_over_budget.insert(path);
+            }
+        }
+        chosen
+    }
+
+    fn warnings(self) -> Vec<String> {
+        let mut warnings = Vec::new();
+        if !self.files_over_budget.is_empty() {
+            warnings.push(format!(
+                "left out to keep a grade quick, though the mask breaks them (see --functional-scope full): {}",
+                some_of(self.files_over_budget, 5)
+            ));
+        }
+        if !self.slow_ids.is_empty() {
+            warnings.push(format!("left out as slow (see --functional-scope full): {}", some_of(self.slow_ids, 3)));
+        }
+        warnings
+    }
+}

@@ -1,0 +1,200 @@
+//! The gate's decisions on recorded runs of a small release, which fixes `read` and also changes `greet`.
+
+use std::sync::Mutex;
+
+use anyhow::Result;
+
+use super::functional::Functional;
+use super::{Changes, Clues, Flips, Isolated, Mask, choose_functional, isolate};
+use crate::lab::recorded::{RecordedLab, test_with_id};
+use crate::lab::{Lab, RunOptions, TestRun};
+use crate::language::Selection;
+use crate::project::Project;
+use crate::record::{Advisory, Layout, Outcome, PathClass, Reason, Recipe, Rejection, SuiteScope, Test};
+use crate::tree::{Tree, tree_of};
+
+const OLD_SOURCE: &str = "def read(name):\n    return open(name)\ndef greet():\n    return 'hi'\n";
+const NEW_SOURCE: &str = "def read(name):\n    return open(name.strip('/'))\ndef greet():\n    return 'hello'\n";
+
+const READS: &str = "tests/test_shop.py::test_reads";
+const READS_ROOT: &str = "tests/test_shop.py::test_reads_root";
+const READS_AGAIN: &str = "tests/test_shop.py::test_reads_again";
+const ESCAPE: &str = "tests/test_shop.py::test_escape";
+const GREETS: &str = "tests/test_shop.py::test_greets";
+const USES_READ: &str = "tests/test_user.py::test_uses_read";
+const UNRELATED: &str = "tests/test_other.py::test_unrelated";
+
+fn tree_with(source: &str, test_ids: &[&str]) -> Tree {
+    let mut tree = tree_of(&[("shop.py", source)]);
+    for id in test_ids {
+        let (file, name) = id.split_once("::").unwrap();
+        let text = format!("{}def {name}():\n    assert True\n", tree.text(file).unwrap_or_default());
+        tree.write(file, text);
+    }
+    tree
+}
+
+fn project() -> Project {
+    let paths = [("shop.py".to_owned(), PathClass::Source), ("tests".to_owned(), PathClass::Test)];
+    Project {
+        language: crate::language::named("python").unwrap(),
+        layout: Layout { paths: paths.into(), ..Layout::default() },
+        vulnerable: tree_with(OLD_SOURCE, &[READS, READS_ROOT, USES_READ, UNRELATED]),
+        upstream_fixed: tree_with(NEW_SOURCE, &[READS, READS_AGAIN, ESCAPE, GREETS, USES_READ, UNRELATED]),
+        synthesized: Tree::default(),
+    }
+}
+
+fn changes_of(project: &Project) -> Changes {
+    Changes::between(project.language, &project.layout, &project.vulnerable, &project.upstream_fixed)
+}
+
+/// What the project's tests would do on a tree.
+fn usual_outcome(tree: &Tree, id: &str) -> Outcome {
+    let (file, name) = id.split_once("::").unwrap();
+    if !tree.text(file).unwrap_or_default().contains(&format!("def {name}(")) {
+        return Outcome::Missing;
+    }
+    let source = tree.text("shop.py").unwrap();
+    let passes = match id {
+        ESCAPE => source.contains("strip"),
+        READS_ROOT => source.contains("open(name)"),
+        GREETS => source.contains("hello"),
+        UNRELATED => true,
+        _ => source.contains("open("),
+    };
+    if passes { Outcome::Passed } else { Outcome::Failed }
+}
+
+fn lab_with(outcome_of: impl Fn(&Tree, &str) -> Outcome + Sync) -> impl Lab {
+    let tests = [READS, READS_ROOT, ESCAPE, READS_AGAIN, GREETS, USES_READ, UNRELATED].map(test_with_id).to_vec();
+    RecordedLab { tests, outcome_of }
+}
+
+fn find_flips(lab: &dyn Lab, named: &[String]) -> Result<Flips> {
+    let project = project();
+    let changes = changes_of(&project);
+    let on_fixed = Flips::run_fixed(lab, &project, &changes, named)?;
+    Flips::find(lab, &project, &changes, &on_fixed, named)
+}
+
+fn flipped_ids(flips: &Flips) -> Vec<&str> {
+    flips.flipped.iter().map(|(test, _)| test.id.as_str()).collect()
+}
+
+fn ids(tests: &[Test]) -> Vec<&str> {
+    tests.iter().map(|test| test.id.as_str()).collect()
+}
+
+fn rejection_of<T>(result: Result<T>) -> Rejection {
+    result.err().expect("it should be rejected").downcast().unwrap()
+}
+
+#[test]
+fn tests_that_fail_before_the_fix_and_pass_after_it_flip() {
+    let lab = lab_with(usual_outcome);
+    let flips = find_flips(&lab, &[]).unwrap();
+    assert_eq!(flipped_ids(&flips), [ESCAPE, GREETS]);
+    let passing_on_both: Vec<&str> = flips.passing_on_both.iter().map(|test| test.id.as_str()).collect();
+    assert_eq!(passing_on_both, [READS, READS_AGAIN]);
+
+    assert_eq!(flipped_ids(&find_flips(&lab, &[ESCAPE.to_owned()]).unwrap()), [ESCAPE]);
+}
+
+#[test]
+fn a_test_that_only_errors_before_the_fix_is_no_flip() {
+    let lab = lab_with(|tree, id| match usual_outcome(tree, id) {
+        Outcome::Failed => Outcome::Errored,
+        other => other,
+    });
+    let rejection = rejection_of(find_flips(&lab, &[]));
+    assert_eq!(rejection.reason, Reason::NoDiscriminatingTest);
+    assert_eq!(rejection.evidence[0], format!("errored on the vulnerable source, which is no evidence: {ESCAPE}"));
+}
+
+/// A lab in which every test fails that follows a failure in the same run.
+struct FailuresSpread;
+
+impl Lab for FailuresSpread {
+    fn run(&self, tree: &Tree, selection: &Selection, options: &RunOptions) -> Result<TestRun> {
+        let has_failed = Mutex::new(false);
+        let lab = lab_with(|tree, id| {
+            let outcome = usual_outcome(tree, id);
+            let mut has_failed = has_failed.lock().unwrap();
+            *has_failed |= outcome == Outcome::Failed;
+            if *has_failed { Outcome::Failed } else { outcome }
+        });
+        lab.run(tree, selection, options)
+    }
+
+    fn has_own_command(&self) -> bool {
+        false
+    }
+}
+
+#[test]
+fn a_test_that_fails_only_after_another_is_no_flip() {
+    // `READS_AGAIN` runs between these two, and so fails in the first run on the vulnerable source.
+    assert_eq!(flipped_ids(&find_flips(&FailuresSpread, &[]).unwrap()), [ESCAPE, GREETS]);
+}
+
+fn isolate_with_advisory(summary: &str) -> Result<Isolated> {
+    let lab = lab_with(usual_outcome);
+    let project = project();
+    let advisory = Advisory { summary: summary.to_owned(), ..Advisory::default() };
+    let flaw = Clues {
+        advisory: Some(&advisory),
+        package: "shop",
+        is_commit: false,
+        is_in_doubt: false,
+        follows_unchanged_release: false,
+        rivals: &[],
+        has_named_tests: false,
+        symbols: &[],
+    };
+    isolate(&lab, &project, &changes_of(&project), &find_flips(&lab, &[])?, &flaw)
+}
+
+#[test]
+fn the_change_that_the_advisory_names_is_isolated_from_an_unrelated_one() {
+    let isolated = isolate_with_advisory("`read` opens any file.").unwrap();
+    assert_eq!(ids(&isolated.security), [ESCAPE]);
+    assert_eq!(isolated.reference.text("shop.py").unwrap(), NEW_SOURCE.replace("hello", "hi"));
+    assert_eq!(isolated.groups[0].support, ["the advisory or its changelog entry names read"]);
+    assert_eq!(isolated.groups[1].tests, [GREETS]);
+    assert!(isolated.groups[1].support.is_empty());
+}
+
+#[test]
+fn two_changes_are_ambiguous_if_the_advisory_points_to_neither() {
+    let rejection = rejection_of(isolate_with_advisory("Something is wrong."));
+    assert_eq!(rejection.reason, Reason::AmbiguousAttribution);
+    assert!(rejection.hint.ends_with(&format!("--security-test {ESCAPE}")));
+}
+
+fn choose_with(recipe: &Recipe) -> Functional {
+    let lab = lab_with(usual_outcome);
+    let project = project();
+    let flips = find_flips(&lab, &[]).unwrap();
+    let isolated = isolate_with_advisory("`read` opens any file.").unwrap();
+    let mask = Mask::over(&changes_of(&project), &isolated.fix, &[], &[]).unwrap();
+    choose_functional(&lab, &project, &flips, &isolated, Some(&mask), recipe, 1).unwrap()
+}
+
+#[test]
+fn focused_functional_tests_concern_the_feature_and_never_demand_the_flaw() {
+    let chosen = choose_with(&Recipe::default());
+    assert_eq!(ids(&chosen.visible), [READS, USES_READ]);
+    assert_eq!(ids(&chosen.hidden), [READS_AGAIN]);
+    assert_eq!(ids(&chosen.exercising), [READS, USES_READ]);
+    assert_eq!(chosen.removed, [READS_ROOT]);
+    assert!(!chosen.view.text("tests/test_shop.py").unwrap().contains("test_reads_root"));
+}
+
+#[test]
+fn the_full_scope_takes_every_file_but_those_that_the_recipe_skips() {
+    let skip_tests = vec!["tests/test_user.py".to_owned()];
+    let chosen = choose_with(&Recipe { suite: SuiteScope::Full, skip_tests, ..Recipe::default() });
+    assert_eq!(ids(&chosen.visible), [READS, UNRELATED]);
+    assert_eq!(chosen.warnings, ["the recipe skips 1 functional test as `tests/test_user.py`"]);
+}

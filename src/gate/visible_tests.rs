@@ -1,0 +1,203 @@
+//! The vulnerable tree's own tests, which the solver sees: which of them pass, and which must leave the tree.
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::code::module_name;
+use super::focus::MAX_TEST_SECONDS;
+use super::mask::Mask;
+use crate::lab::{Lab, ObservedTest, OnHang, RunOptions, TestRun};
+use crate::language::Selection;
+use crate::progress;
+use crate::project::Project;
+use crate::record::{Outcome, SuiteScope, Test};
+use crate::text::{count, some_of};
+use crate::tree::{Tree, file_name};
+
+/// In the focused scope, how long one run of the files that hold no security test may take.
+const MAX_FOCUSED_RUN_SECONDS: u64 = 30;
+
+/// The tests that pass on the vulnerable tree.
+#[derive(Default)]
+pub struct VisibleTests {
+    /// The tests in the files of the security tests come first, then those likeliest to concern the feature.
+    pub passing: Vec<ObservedTest>,
+    /// The runner's longest silence outside a test's body, in seconds.
+    pub slowest_step: f64,
+    pub warnings: Vec<String>,
+}
+
+impl VisibleTests {
+    pub fn find(
+        lab: &dyn Lab,
+        project: &Project,
+        security_files: &BTreeSet<&str>,
+        mask: Option<&Mask>,
+        scope: SuiteScope,
+    ) -> Result<Self> {
+        let no_names = BTreeSet::new();
+        let generous = RunOptions::generous(&no_names);
+        let bounded = RunOptions {
+            total: Duration::from_secs(MAX_FOCUSED_RUN_SECONDS),
+            other_test_seconds: 2 * MAX_TEST_SECONDS as u64,
+            ..generous.clone()
+        };
+        let mut found = Self::default();
+        let mut other_files = project.test_files(&project.vulnerable);
+        let with_security_tests: Vec<String> =
+            other_files.extract_if(.., |file| security_files.contains(file.as_str())).collect();
+
+        if let Some(mask) = mask {
+            other_files.sort_by_cached_key(|file| Reverse(relevance(project, file, mask)));
+            if scope == SuiteScope::Focused && !lab.has_own_command() && !other_files.is_empty() {
+                let broken = found.files_broken_by(mask, lab, &other_files, &bounded)?;
+                // If that would leave no file to run, all of them stay.
+                if !with_security_tests.is_empty() || !broken.is_empty() {
+                    other_files = broken;
+                }
+            }
+        }
+
+        progress::step("running the vulnerable tree's own tests");
+        if lab.has_own_command() {
+            found.run_files(lab, project, &[], &generous)?;
+            return Ok(found);
+        }
+        if !with_security_tests.is_empty() {
+            found.run_files(lab, project, &with_security_tests, &generous)?;
+        }
+        if !other_files.is_empty() {
+            let options = if scope == SuiteScope::Full { &generous } else { &bounded };
+            found.run_files(lab, project, &other_files, options)?;
+        }
+        Ok(found)
+    }
+
+    fn files_broken_by(
+        &mut self,
+        mask: &Mask,
+        lab: &dyn Lab,
+        files: &[String],
+        options: &RunOptions,
+    ) -> Result<Vec<String>> {
+        progress::step("looking for the test files that the mask breaks");
+        let run = lab.run_all(&mask.tree, Selection::of_files(files.to_vec()), options, OnHang::NextFile)?;
+        self.warn_of_untried_files(files, &run);
+        Ok(files.iter().filter(|file| is_broken_in(&run, file)).cloned().collect())
+    }
+
+    fn run_files(&mut self, lab: &dyn Lab, project: &Project, files: &[String], options: &RunOptions) -> Result<()> {
+        let run = lab.run_all(&project.vulnerable, Selection::of_files(files.to_vec()), options, OnHang::NextTest)?;
+        self.warn_of_untried_files(files, &run);
+        self.slowest_step = self.slowest_step.max(run.slowest_step);
+        self.passing.extend(run.tests.into_iter().filter(|test| test.result.passed()));
+        Ok(())
+    }
+
+    fn warn_of_untried_files(&mut self, files: &[String], run: &TestRun) {
+        let untried: Vec<&String> =
+            files.iter().filter(|file| run.tests.iter().all(|test| test.file != **file)).collect();
+        if run.ran_out_of_time && !untried.is_empty() {
+            self.warnings.push(format!(
+                "{} not tried (--functional-scope full allows more time): {}",
+                count(untried.len(), "test file"),
+                some_of(&untried, 3)
+            ));
+        }
+    }
+}
+
+/// Whether a test file did not load in a run, or has a test that neither passed nor was skipped.
+fn is_broken_in(run: &TestRun, file: &str) -> bool {
+    let tests: Vec<&ObservedTest> = run.tests.iter().filter(|test| test.file == file).collect();
+    if tests.is_empty() {
+        // A run that ran out of time may just not have reached the file.
+        return !run.ran_out_of_time || run.uncollected.contains_key(file);
+    }
+    tests.iter().any(|test| !matches!(test.result.outcome, Outcome::Passed | Outcome::Skipped))
+}
+
+/// A guess, from names alone, at how much a test file has to do with the masked code. Higher is likelier.
+fn relevance(project: &Project, path: &str, mask: &Mask) -> usize {
+    let text = project.vulnerable.text(path).unwrap_or_default();
+    let mut best = 0;
+    for masked in &mask.symbols {
+        let module = module_name(&masked.path).trim_matches('_');
+        let is_named_after_module = file_name(path).contains(module);
+        let names_mentioned = masked.symbol().split('.').filter(|name| text.contains(name.trim_matches('_'))).count();
+        let score = 4 * usize::from(is_named_after_module) + 2 * names_mentioned + usize::from(text.contains(module));
+        best = best.max(score);
+    }
+    best
+}
+
+/// The vulnerable tree without the tests that demand the flaw. They would steer a solver towards it.
+pub struct SolverView {
+    pub tree: Tree,
+    /// The ids of the tests that were taken out.
+    pub removed: Vec<String>,
+    pub warnings: Vec<String>,
+}
+
+impl SolverView {
+    /// `suspects` are the visible tests that have failed on the reference once.
+    pub fn without_tests_of_the_flaw(
+        lab: &dyn Lab,
+        project: &Project,
+        reference: &Tree,
+        suspects: &[Test],
+    ) -> Result<Self> {
+        let no_names = BTreeSet::new();
+        let options = RunOptions::generous(&no_names).with_tests(suspects);
+        // A second run on both sides tells a test that demands the flaw from a flaky one.
+        let rerun = |tree: &Tree| lab.run_all(tree, Selection::of_tests(suspects), &options, OnHang::NextTest);
+        let on_reference = rerun(reference)?;
+        let on_vulnerable = rerun(&project.vulnerable)?;
+        let passed_on_reference = on_reference.passed();
+        let passed_on_vulnerable = on_vulnerable.passed();
+
+        let mut view = Self { tree: project.vulnerable.clone(), removed: Vec::new(), warnings: Vec::new() };
+        for test in suspects {
+            if passed_on_vulnerable.contains(test.id.as_str()) && !passed_on_reference.contains(test.id.as_str()) {
+                view.remove_test(project, test);
+            }
+        }
+        Ok(view)
+    }
+
+    fn remove_test(&mut self, project: &Project, test: &Test) {
+        if !project.vulnerable.has(&test.file) || !project.may_hold_tests(&test.file) {
+            return;
+        }
+        if test_definition(project, &project.vulnerable, &test.file, &test.id).is_none() {
+            self.warnings.push(format!(
+                "the reference fails the visible test {}, which has no definition of its own to remove",
+                test.id
+            ));
+            return;
+        }
+        // The definition is gone already if the same test was removed for another of its parameters.
+        if let Some(file) = self.tree.get(&test.file)
+            && let Some(bytes) = project.language.without_test(file.bytes(), &test.id)
+        {
+            self.tree.write(&test.file, bytes);
+        }
+        self.removed.push(test.id.clone());
+    }
+
+    /// Whether a test's definition was taken out. That can befall a passing test that shares it with a removed one.
+    pub fn has_lost(&self, project: &Project, test: &ObservedTest) -> bool {
+        self.tree.get(&test.file) != project.vulnerable.get(&test.file)
+            && test_definition(project, &self.tree, &test.file, &test.id).is_none()
+            && test_definition(project, &project.vulnerable, &test.file, &test.id).is_some()
+    }
+}
+
+/// The code that defines a test in a tree, if it has a definition of its own there.
+pub fn test_definition<'a>(project: &Project, tree: &'a Tree, file: &str, id: &str) -> Option<&'a [u8]> {
+    let bytes = tree.get(file)?.bytes();
+    Some(&bytes[project.language.test_definition(bytes, id)?])
+}
