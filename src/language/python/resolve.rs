@@ -188,12 +188,12 @@ impl<'a> Resolver<'a> {
     ) -> Result<Resolution<Vec<LockedPackage>>> {
         let uv = Uv::new(self.machine, self.runtime)?;
         let lines: Vec<String> = requirements.iter().map(|requirement| requirement.line.clone()).collect();
-        let constraints: Vec<String> = requirements.iter().chain(constraints).map(Requirement::as_constraint).collect();
+        let bounds: Vec<String> = requirements.iter().chain(constraints).map(Requirement::as_constraint).collect();
         let mut builds = SourceBuilds::default();
         loop {
             let query = Query {
                 requirements: &lines,
-                constraints: &constraints,
+                constraints: &bounds,
                 excluded: &self.excluded,
                 as_of,
                 wheel_folders: &builds.wheel_folders,
@@ -204,7 +204,7 @@ impl<'a> Resolver<'a> {
                 Ok(pins) => pins.iter().map(|pin| pin.name.clone()).collect(),
                 Err(unresolved) => unresolved.requirements_lacking_wheels(),
             };
-            let source_only = newest_without_wheels(&uv, &may_need_building, &constraints, as_of)?;
+            let source_only = newest_without_wheels(&uv, &may_need_building, &bounds, as_of)?;
 
             let built_before = builds.wheel_folders.len();
             let mut last_build_failure = String::new();
