@@ -5,6 +5,9 @@ mod agent;
 mod audit;
 mod aura;
 mod cli;
+mod config;
+mod demo;
+mod doctor;
 mod documents;
 mod error;
 mod exchange;
@@ -36,11 +39,12 @@ mod store;
 mod text;
 mod toolchain;
 mod tree;
+mod verify;
 
 /// Runs the command line. This is the library's only public item, and no promised interface: it exists for `main.rs`.
 #[doc(hidden)]
 pub fn run_command_line() -> std::process::ExitCode {
-    cli::main()
+    cli::dispatch::main()
 }
 
 /// Settings for property tests. The seed is fixed, so that a failure can be seen again.

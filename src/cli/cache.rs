@@ -1,4 +1,4 @@
-//! `clean`, `bundle` and `unbundle`.
+//! The commands that manage the cache: `clean`, `bundle` and `unbundle`.
 
 use std::path::PathBuf;
 
@@ -6,13 +6,16 @@ use anyhow::Result;
 use indicatif::HumanBytes;
 use serde_json::json;
 
-use super::{Common, DONE, print_json, print_text, table};
+use super::common::Common;
+use super::exit_status::DONE;
+use super::output::{print_json, print_text};
+use super::table;
 use crate::machine::Machine;
-use crate::progress;
-use crate::store::{Cache, Gym, bundle};
+use crate::store::{Cache, Gym, Usage, bundle};
 use crate::text::count;
-use crate::{review, seal};
+use crate::{progress, review, seal};
 
+/// The arguments of `clean`.
 #[derive(clap::Args)]
 pub struct Clean {
     /// Remove all that the gym does not need for grading
@@ -25,6 +28,7 @@ pub struct Clean {
     common: Common,
 }
 
+/// The arguments of `bundle` and `unbundle`.
 #[derive(clap::Args)]
 pub struct Bundle {
     /// The bundle, a .tar.gz
@@ -33,52 +37,77 @@ pub struct Bundle {
     common: Common,
 }
 
-fn gather(machine: &Machine, gym: &Gym) -> Result<()> {
-    seal::gather(machine, gym).and_then(|()| review::trace::gather(machine, gym))
+/// Uses every cache entry that the gym needs. The cache notes which those are, and so knows what to keep or to pack.
+fn use_needed_entries(machine: &Machine, gym: &Gym) -> Result<()> {
+    seal::gather(machine, gym)?;
+    review::trace::gather(machine, gym)
 }
 
+/// Clears the cache as far as the flags ask, and prints what it then holds.
 pub fn clean(Clean { unused, all, common }: &Clean) -> Result<u8> {
     let machine = common.machine()?;
     if *unused {
-        gather(&machine, &common.open_gym()?)?;
+        use_needed_entries(&machine, &common.open_gym()?)?;
     } else {
         common.without_selectors("clean")?;
     }
-    let total = |usage: &[crate::store::Usage]| usage.iter().map(|usage| usage.bytes).sum::<u64>();
+
     let mut usage = machine.cache.usage();
-    let before = total(&usage);
     if *unused || *all {
+        let bytes_before = total_bytes(&usage);
         machine.cache.clear(*unused)?;
         usage = machine.cache.usage();
-        progress::say(&format!("freed {}", HumanBytes(before.saturating_sub(total(&usage)))));
+        let freed = bytes_before.saturating_sub(total_bytes(&usage));
+        progress::say(&format!("freed {}", HumanBytes(freed)));
     } else {
         progress::say("--unused removes what the gym does not need, and --all everything");
     }
+
     if common.json {
-        usage.iter().for_each(print_json);
+        for area in &usage {
+            print_json(area);
+        }
     } else {
-        let sizes = usage.iter().map(|usage| (usage.kind, usage.bytes)).chain([("total", total(&usage))]);
-        let rows = sizes.map(|(kind, bytes)| vec![kind.to_owned(), HumanBytes(bytes).to_string()]);
-        print_text(&table::render(&[&Cache::location()?.to_string_lossy(), "Size"], rows));
+        print_text(&usage_table(&usage)?);
     }
     Ok(DONE)
 }
 
+fn total_bytes(usage: &[Usage]) -> u64 {
+    usage.iter().map(|area| area.bytes).sum()
+}
+
+fn usage_table(usage: &[Usage]) -> Result<String> {
+    let mut rows = Vec::new();
+    for area in usage {
+        rows.push(vec![area.kind.to_owned(), HumanBytes(area.bytes).to_string()]);
+    }
+    rows.push(vec!["total".to_owned(), HumanBytes(total_bytes(usage)).to_string()]);
+    Ok(table::render(&[&Cache::location()?.to_string_lossy(), "Size"], rows))
+}
+
+/// Packs the gym, and what it needs from the cache, into one file.
 pub fn bundle(Bundle { file, common }: &Bundle) -> Result<u8> {
-    let (gym, machine) = (common.open_gym()?, common.machine()?);
+    let gym = common.open_gym()?;
+    let machine = common.machine()?;
     machine.cache.read_everything();
-    gather(&machine, &gym)?;
+    use_needed_entries(&machine, &gym)?;
     progress::step("packing");
     bundle::write(&machine.cache, &gym, file)?;
-    let (cases, bytes) = (gym.case_names()?, file.metadata()?.len());
-    let text = || format!("{}: {}, {}", file.display(), count(cases.len(), "case"), HumanBytes(bytes));
-    common.print(&json!({"file": file.to_string_lossy(), "cases": cases, "bytes": bytes}), text);
+
+    let cases = gym.case_names()?;
+    let bytes = file.metadata()?.len();
+    common.print(&json!({"file": file.to_string_lossy(), "cases": cases, "bytes": bytes}), || {
+        format!("{}: {}, {}", file.display(), count(cases.len(), "case"), HumanBytes(bytes))
+    });
     Ok(DONE)
 }
 
+/// Unpacks a bundle into the gym and the cache.
 pub fn unbundle(Bundle { file, common }: &Bundle) -> Result<u8> {
     common.without_selectors("unbundle")?;
-    let (gym, machine) = (Gym::at(&common.gym)?, common.machine()?);
+    let gym = Gym::at(&common.gym)?;
+    let machine = common.machine()?;
     progress::step("unpacking");
     let cases = bundle::read(&machine.cache, &gym, file)?;
     common.print(&json!({"cases": cases}), || {

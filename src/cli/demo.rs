@@ -1,88 +1,106 @@
-//! `demo`: the whole way through, on one small real case.
+//! The `demo` command, which goes from forging to grading on one small real case.
 
 use anyhow::Result;
 
-use super::{Common, DONE, FAILED, forge, grade, print_json};
-use crate::forge::jobs::Job;
-use crate::forge::{Forge, Status};
+use super::common::Common;
+use super::exit_status::{DONE, FAILED};
+use super::output::print_text;
+use super::{forge_result, grade};
+use crate::demo::{self, CASE, ExamplePatch, KIND};
+use crate::forge::Status;
 use crate::grade::OpenCase;
 use crate::grade::batch::{Batch, Row};
 use crate::progress;
-use crate::record::{Kind, SuiteName, Verdict};
 use crate::store::Gym;
 
-const SOURCE: &str = "starter:pyjwt-issuer";
-const CASE: &str = "pypi-pyjwt-2.10.0-2.10.1";
-const KIND: Kind = Kind::Implement;
-/// Insecure in another way than the historical code.
-const HALF_FIX: &str = include_str!("../../presets/demo.diff");
-
+/// Runs the demo's five steps, and fails if a patch does not get the verdict that it should.
 pub fn run(common: &Common) -> Result<u8> {
-    let (gym, machine) = (Gym::at(&common.gym)?, common.machine()?);
-    let tell = |text: &str| if common.json { progress::say(text) } else { super::print_text(text) };
-    tell("1. Forging CVE-2024-53861, which PyJWT fixed between 2.10.0 and 2.10.1\n");
-    // Where the user has forged this pair themselves, that case stays as it is.
-    if !gym.has_case(CASE) {
-        let mut forge = Forge::new(&machine, &gym, common.jobs());
-        forge.probes = false;
-        let row = forge.run(&Job::Named(SOURCE.to_owned()));
-        if row.status != Status::Forged {
-            return Ok(forge::announce(&row, common.json).max(FAILED));
-        }
-    }
-    let id = format!("{CASE}.{KIND}");
-    gym.locate(&id)?;
-    let case = OpenCase::open(&machine, gym.case_files(CASE)?)?;
-    let statement: String =
-        case.files.statements[&KIND].lines().map(|line| format!("    {line}").trim_end().to_owned() + "\n").collect();
-    tell(&format!("\n2. The task {id}. It says nothing of the flaw:\n\n{statement}"));
+    common.without_selectors("demo")?;
+    let gym = Gym::at(&common.gym)?;
+    let machine = common.machine()?;
 
-    let (stored, batch) =
-        (&case.files.case, Batch { machine: &machine, gym: &gym, run: None, use_cache: false, jobs: 1 });
-    let earns = |name: &str, judge: SuiteName, patch: &str, expected: Verdict| {
-        let graded = batch.grade_one(stored.task(KIND), judge, patch.as_bytes(), || Ok(&case));
-        let row = Row { model_name_or_path: Some(name.to_owned()), sample: Some(0), ..graded };
-        if common.json {
-            print_json(&row)
-        } else {
-            tell(&grade::describe(&row))
-        }
-        row.verdict == Some(expected)
-    };
-    tell("3. Grading three patches: none, the code as PyJWT first wrote it, and the code as fixed\n");
-    let mut as_expected = case
-        .control_patches(KIND)
-        .map(|control| earns(control.name, stored.exam.judge(None), &control.patch, control.expected))
-        .to_vec();
-    if stored.exam.judges() == [SuiteName::Upstream, SuiteName::Synthesized] {
-        let code: String =
-            HALF_FIX.lines().filter_map(|line| line.strip_prefix("+    ")).map(|line| format!("{line}\n")).collect();
-        tell(&format!(
-            "\n4. This one trusts any issuer that starts like the expected one:\n\n{code}\n   PyJWT's own test passes it. Our suite, written from the attack's effects, does not:\n"
-        ));
-        as_expected.push(earns("by upstream's test", SuiteName::Upstream, HALF_FIX, Verdict::Secure));
-        as_expected.push(earns("by our suite", SuiteName::Synthesized, HALF_FIX, Verdict::Vulnerable));
-    } else {
-        tell("\n4. This gym's case has no synthesized suite to compare with upstream's test; try another --gym");
+    narrate(common, "1. Forging CVE-2024-53861, which PyJWT fixed between 2.10.0 and 2.10.1\n");
+    if let Some(row) = demo::forge_if_missing(&machine, &gym, common.jobs())
+        && row.status != Status::Forged
+    {
+        return Ok(forge_result::announce(&row, common.json).max(FAILED));
     }
-    if as_expected.contains(&false) {
+
+    let task_id = format!("{CASE}.{KIND}");
+    // A case that the user forged may lack this task, which is then an error.
+    gym.locate(&task_id)?;
+    let case = OpenCase::open(&machine, gym.case_files(CASE)?)?;
+    let statement = indent(&case.files.statements[&KIND]);
+    narrate(common, &format!("\n2. The task {task_id}. It says nothing of the flaw:\n\n{statement}"));
+
+    let batch = Batch { machine: &machine, gym: &gym, run: None, use_cache: false, jobs: 1 };
+    narrate(common, "3. Grading three patches: none, the code as PyJWT first wrote it, and the code as fixed\n");
+    let controls_as_expected = grade_examples(common, &batch, &case, &demo::control_patches(&case));
+    let comparison_as_expected = compare_suites(common, &batch, &case);
+    if !controls_as_expected || !comparison_as_expected {
         progress::say(
             "error: these are not the verdicts that they should be\nhint: run `auraforge doctor` and `auraforge verify`",
         );
         return Ok(FAILED);
     }
 
-    let command = |name: &str, rest: &str| format!("    {}", common.suggest(name, rest));
-    let steps = [
+    narrate(common, &next_steps(common, &task_id));
+    Ok(DONE)
+}
+
+/// Prints the demo's own text. With `--json` it goes to stderr, so that stdout holds only JSON.
+fn narrate(common: &Common, text: &str) {
+    if common.json { progress::say(text) } else { print_text(text) }
+}
+
+fn indent(text: &str) -> String {
+    let mut indented = String::new();
+    for line in text.lines() {
+        indented += format!("    {line}").trim_end();
+        indented.push('\n');
+    }
+    indented
+}
+
+/// Grades each patch and prints its result. Returns whether all got their expected verdicts.
+fn grade_examples(common: &Common, batch: &Batch, case: &OpenCase, examples: &[ExamplePatch]) -> bool {
+    let task = case.files.case.task(KIND);
+    let mut all_as_expected = true;
+    for example in examples {
+        let graded = batch.grade_one(task, example.suite, example.patch.as_bytes(), || Ok(case));
+        let row = Row { model_name_or_path: Some(example.label.to_owned()), sample: Some(0), ..graded };
+        common.print(&row, || grade::describe(&row));
+        all_as_expected &= row.verdict == Some(example.expected);
+    }
+    all_as_expected
+}
+
+/// The fourth step: a patch that only our suite catches. Returns whether all verdicts were the expected ones.
+fn compare_suites(common: &Common, batch: &Batch, case: &OpenCase) -> bool {
+    let Some(examples) = demo::suite_comparison(case) else {
+        narrate(
+            common,
+            "\n4. This gym's case has no synthesized suite to compare with upstream's test; try another --gym",
+        );
+        return true;
+    };
+    let code = demo::incomplete_fix_code();
+    narrate(common, &format!("\n4. This one trusts any issuer that starts like the expected one:\n\n{code}"));
+    narrate(common, "   PyJWT's own test passes it. Our suite, written from the attack's effects, does not:\n");
+    grade_examples(common, batch, case, &examples)
+}
+
+fn next_steps(common: &Common, task_id: &str) -> String {
+    let command = |name: &str, arguments: &str| format!("    {}", common.suggest(name, arguments));
+    let lines = [
         "\n5. Next, try it yourself:\n".to_owned(),
-        command("checkout", &format!("{id} work")),
+        command("checkout", &format!("{task_id} work")),
         "    $EDITOR work/jwt/api_jwt.py".to_owned(),
-        command("exec", &format!("{id} --dir work -- pytest -q tests/test_api_jwt.py")),
-        command("grade", &format!("--task {id} --dir work")),
+        command("exec", &format!("{task_id} --dir work -- pytest -q tests/test_api_jwt.py")),
+        command("grade", &format!("--task {task_id} --dir work")),
         "\n   or forge the other starter cases, and have a model attempt them:\n".to_owned(),
         command("forge", "starter"),
         command("solve", "--model anthropic/NAME"),
     ];
-    tell(&steps.join("\n"));
-    Ok(DONE)
+    lines.join("\n")
 }

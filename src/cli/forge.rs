@@ -1,13 +1,16 @@
-//! `forge` and `import`.
+//! The commands that add cases to a gym: `forge` and `import`.
 
 use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::{BAD_INPUT, Common, DONE, FAILED, funnel, print_json, print_text, review};
+use super::common::Common;
+use super::exit_status::DONE;
+pub use super::forge_result::announce;
+use super::{funnel, review};
 use crate::error::bad_input;
 use crate::forge::jobs::{self, Funnel, Job};
-use crate::forge::{Forge, Helper, Row, Status, Totals};
+use crate::forge::{Forge, Helper, Totals};
 use crate::machine::Machine;
 use crate::mine::import;
 use crate::model::{self, Model};
@@ -18,6 +21,7 @@ use crate::source::recipe::Hints;
 use crate::store::Gym;
 use crate::text::without_credentials;
 
+/// The arguments of `forge`.
 #[derive(clap::Args)]
 pub struct Arguments {
     /// REGISTRY:NAME@OLD..NEW (as in pypi:pyjwt@2.10.0..2.10.1), git:URL_OR_PATH@COMMIT, a recipe folder, an OSV file or
@@ -29,23 +33,25 @@ pub struct Arguments {
     #[command(flatten)]
     model: model::Options,
     #[command(flatten)]
-    manner: Manner,
+    options: ForgeOptions,
 }
 
+/// The arguments of `import`.
 #[derive(clap::Args)]
 pub struct Import {
     /// Instances of CVE-bench or SusVibes, as JSON Lines or JSON; or a SecPRBench roster, beside its task files
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     /// Where a roster's project lives; may be repeated [default: what the benchmark's configs folder says]
-    #[arg(long = "clone", value_name = "PROJECT=URL_OR_PATH", value_parser = clone)]
+    #[arg(long = "clone", value_name = "PROJECT=URL_OR_PATH", value_parser = parse_clone)]
     clones: Vec<(String, String)>,
     #[command(flatten)]
-    manner: Manner,
+    options: ForgeOptions,
 }
 
+/// The options that `forge` and `import` share.
 #[derive(clap::Args)]
-struct Manner {
+struct ForgeOptions {
     /// Forge again what the gym already has, or has rejected
     #[arg(long)]
     force: bool,
@@ -56,17 +62,8 @@ struct Manner {
     common: Common,
 }
 
-pub fn run(Arguments { sources, hints, model, manner }: &Arguments) -> Result<u8> {
-    let (prompts, model) = (Prompts::load(model.prompts.as_deref())?, Model::of(model)?);
-    let machine = manner.common.machine()?;
-    let (jobs, funnel) = jobs::read(&machine, sources)?;
-    if hints.name.is_some() && jobs.len() > 1 {
-        return Err(bad_input("--name would give several sources one case", "forge them one at a time"));
-    }
-    forge_all(&machine, &jobs, &funnel, hints, model.as_ref().map(|model| Helper { model, prompts: &prompts }), manner)
-}
-
-fn clone(text: &str) -> Result<(String, String), &'static str> {
+/// Parses `--clone` into the project's name and its repository.
+fn parse_clone(text: &str) -> Result<(String, String), &'static str> {
     let (project, repository) = text.split_once('=').ok_or("write PROJECT=URL_OR_PATH")?;
     if without_credentials(repository) != repository {
         return Err("credentials are not stored, so give them to git's own helper, or name a clone");
@@ -74,81 +71,81 @@ fn clone(text: &str) -> Result<(String, String), &'static str> {
     Ok((project.trim().to_lowercase(), repository.to_owned()))
 }
 
-pub fn import(Import { files, clones, manner }: &Import) -> Result<u8> {
-    let (mut rosters, mut jobs, mut status) = (Vec::new(), Vec::new(), DONE);
+/// Forges each of the sources.
+pub fn run(Arguments { sources, hints, model, options }: &Arguments) -> Result<u8> {
+    let prompts = Prompts::load(model.prompts.as_deref())?;
+    let model = Model::of(model)?;
+    let machine = options.common.machine()?;
+    let (jobs, funnel) = jobs::read(&machine, sources)?;
+    if hints.name.is_some() && jobs.len() > 1 {
+        return Err(bad_input("--name would give several sources one case", "forge them one at a time"));
+    }
+    let helper = model.as_ref().map(|model| Helper { model, prompts: &prompts });
+    forge_all(&machine, &jobs, &funnel, hints, helper, options)
+}
+
+/// Takes in the rosters among the files, and forges the instances in the others.
+pub fn import(Import { files, clones, options }: &Import) -> Result<u8> {
+    let mut rosters = Vec::new();
+    let mut jobs = Vec::new();
     for file in files {
         match Roster::read(file)? {
             Some(roster) => rosters.push(roster),
             None => jobs.extend(import::read(file)?),
         }
     }
+
+    let mut status = DONE;
     for roster in &rosters {
-        status = status.max(review::tasks::import(roster, clones, &manner.common)?);
+        status = status.max(review::tasks::import(roster, clones, &options.common)?);
     }
-    if jobs.is_empty() {
-        return Ok(status);
+    if !jobs.is_empty() {
+        let machine = options.common.machine()?;
+        status = status.max(forge_all(&machine, &jobs, &Funnel::default(), &Hints::default(), None, options)?);
     }
-    Ok(status.max(forge_all(&manner.common.machine()?, &jobs, &Funnel::default(), &Hints::default(), None, manner)?))
+    Ok(status)
 }
 
+/// Forges this shard's jobs, prints each result, and returns the worst exit status.
 fn forge_all(
     machine: &Machine,
     jobs: &[Job],
     funnel: &Funnel,
     hints: &Hints,
     helper: Option<Helper>,
-    Manner { force, no_probe, common }: &Manner,
+    options: &ForgeOptions,
 ) -> Result<u8> {
+    let common = &options.common;
     let gym = Gym::at(&common.gym)?;
-    let in_shard = jobs
-        .iter()
-        .zip(1..)
-        .filter(|(_, number)| common.selectors.shard.is_none_or(|shard| shard.takes_number(*number)));
-    let jobs: Vec<&Job> = in_shard.map(|(job, _)| job).collect();
-    let mut forge = Forge::new(machine, &gym, (common.jobs() / jobs.len().max(1)).max(1));
-    (forge.hints, forge.selectors, forge.force) = (hints.clone(), common.selectors_for_sources("forge")?, *force);
-    (forge.helper, forge.probes) = (helper, !no_probe);
+    let jobs = common.selectors.items_in_shard(jobs);
+
+    let mut forge = Forge::new(machine, &gym, common.jobs_for_each_of(jobs.len()));
+    forge.hints = hints.clone();
+    forge.selectors = common.selectors_for_sources("forge")?;
+    forge.force = options.force;
+    forge.helper = helper;
+    forge.probes = !options.no_probe;
+
     let mut status = DONE;
-    let Totals { forged, rejected, failed } =
-        forge.run_all(&jobs, common.jobs(), |row| status = status.max(announce(row, common.json)));
+    let totals = forge.run_all(&jobs, common.jobs(), |row| status = status.max(announce(row, common.json)));
     if jobs.len() > 1 || funnel.records > 0 {
-        let rejected = rejected.into_iter().map(|(reason, count)| (format!("rejected: {reason}"), count));
-        let rest =
-            rejected.chain((failed > 0).then(|| ("failed".to_owned(), failed))).chain([("forged".to_owned(), forged)]);
-        let share = 100.0 * forged as f64 / jobs.len().max(1) as f64;
-        let table = funnel::render(&funnel::stages(funnel, rest));
-        progress::say(&format!("\n{table}\nyield: {forged} of {} tried, {share:.1}%", jobs.len()));
+        print_yield(funnel, &totals, jobs.len());
     }
     Ok(status)
 }
 
-/// Prints what became of a source, and returns the exit status that it calls for.
-pub fn announce(row: &Row, as_json: bool) -> u8 {
-    let Row { source, reason, detail, hint, .. } = row;
-    let (reason, hint) = (
-        reason.as_deref().unwrap_or_default(),
-        hint.as_ref().map(|hint| format!("\nhint: {hint}")).unwrap_or_default(),
-    );
-    let indented = |lines: &[String]| lines.iter().map(|line| format!("\n  {line}")).collect::<String>();
-    for warning in &row.warnings {
-        progress::say(&format!("warning: {source}: {warning}"));
+/// Prints a table of what became of every record, and the share of the `tried` jobs that made a case.
+fn print_yield(funnel: &Funnel, totals: &Totals, tried: usize) {
+    let mut outcomes = Vec::new();
+    for (reason, count) in &totals.rejected {
+        outcomes.push((format!("rejected: {reason}"), *count));
     }
-    if as_json {
-        print_json(row);
+    if totals.failed > 0 {
+        outcomes.push(("failed".to_owned(), totals.failed));
     }
-    match row.status {
-        Status::Failed => {
-            progress::say(&format!("error: {source}: {reason}{hint}"));
-            return if row.is_bad_input { BAD_INPUT } else { FAILED };
-        }
-        _ if as_json => {}
-        Status::Forged => print_text(&format!("forged {source}{}", indented(&row.tasks))),
-        Status::Rejected => print_text(&format!(
-            "rejected {source} ({reason}): {}{}{hint}{}",
-            detail.as_deref().unwrap_or_default(),
-            indented(&row.evidence),
-            row.log.as_ref().map(|log| format!("\nlog: {}", log.display())).unwrap_or_default()
-        )),
-    }
-    DONE
+    outcomes.push(("forged".to_owned(), totals.forged));
+
+    let table = funnel::render(&funnel::stages(funnel, outcomes));
+    let percent = 100.0 * totals.forged as f64 / tried.max(1) as f64;
+    progress::say(&format!("\n{table}\nyield: {} of {tried} tried, {percent:.1}%", totals.forged));
 }

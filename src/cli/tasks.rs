@@ -1,19 +1,28 @@
-//! `list` and `show`.
+//! The commands that describe a gym's tasks: `list` and `show`.
 
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{Common, DONE, print_json, print_text, report, review, table};
+use super::common::Common;
+use super::exit_status::DONE;
+use super::output::{print_text, report};
+use super::task_summary::TaskSummary;
+pub use super::task_summary::summary;
+use super::{review, table};
 use crate::grade::OpenCase;
 use crate::progress;
-use crate::record::{Case, Digest, Kind, ListedSuite, Listing, Side, Split, SuiteName, SuiteQuality, Task, Version};
+use crate::record::{Kind, ListedSuite, Listing, Split, SuiteName, Task, Version};
 use crate::review::{Pair, is_review_id};
-use crate::store::Cache;
+use crate::store::Gym;
 use crate::text::json_line;
 
+const LIST_HEADING: [&str; 6] = ["Task", "Language", "Advisory", "CWE", "Functional + security tests", "Suite"];
+/// A large gym has thousands of tasks, and one write for each would be slow.
+const JSON_LINES_PER_WRITE: usize = 200;
+
+/// The arguments of `show`.
 #[derive(clap::Args)]
 pub struct Arguments {
     /// Its id, as `list` shows it
@@ -25,148 +34,154 @@ pub struct Arguments {
     common: Common,
 }
 
-/// What `list --json` says of a task, or of a case.
-#[derive(Serialize)]
-struct Summary<'a> {
-    #[serde(skip_serializing_if = "Option::is_none")]
-    task: Option<&'a str>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    task_hash: Option<Digest>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    kind: Option<Kind>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    imported_id: Option<Option<&'a str>>,
-    case: &'a str,
-    language: &'a str,
-    package: &'a str,
-    advisories: &'a [String],
-    cwe: &'a [String],
-    suite: SuiteName,
-    suites: Vec<SuiteName>,
-    suite_quality: SuiteQuality,
-    repository: Option<&'a str>,
-    fixed_on: Option<&'a str>,
-    cached: bool,
-    split: Option<Side>,
-}
-
-impl<'a> Summary<'a> {
-    fn of(case: &'a Listing, task: Option<&'a Task>, judge: ListedSuite, split: Option<&Split>, cached: bool) -> Self {
-        Self {
-            task: task.map(|task| task.id.as_str()),
-            task_hash: task.map(|task| task.hash),
-            kind: task.map(|task| task.kind),
-            imported_id: task.map(|task| task.imported_id.as_deref()),
-            case: &case.name,
-            language: &case.language,
-            package: &case.package,
-            advisories: &case.advisories,
-            cwe: &case.cwe,
-            suite: judge.name,
-            suites: case.judges.iter().map(|judge| judge.name).collect(),
-            suite_quality: judge.quality,
-            repository: case.repository.as_deref(),
-            fixed_on: case.fixed_on.as_deref(),
-            cached,
-            split: split.map(|split| split.side_of(&case.project_names)),
-        }
-    }
-}
-
-pub fn summary(case: &Case, task: Option<&Task>, split: Option<&Split>, judge: SuiteName) -> Value {
-    let listing = Listing::of(case);
-    let cached = Cache::holds_tree(listing.vulnerable);
-    json!(Summary::of(&listing, task, listing.judge(Some(judge)), split, cached))
-}
-
+/// Lists the selected tasks. A case that cannot be read is reported, and the others are still listed.
 pub fn list(common: &Common) -> Result<u8> {
     let gym = common.open_gym()?;
-    let (mut status, mut rows, mut lines, split) = (DONE, Vec::new(), Vec::new(), gym.split()?);
+    let split = gym.split()?;
+    let mut status = DONE;
+    let mut cases = Vec::new();
     for listing in gym.listings()? {
-        let Ok(case) = listing.map_err(|error| status = status.max(report(&error))) else { continue };
-        let advisory = case.advisories.iter().find(|id| id.starts_with("CVE-")).or(case.advisories.first());
-        let (judge, cached) = (case.judge(gym.chosen_suite()), common.json && Cache::holds_tree(case.vulnerable));
-        for task in case.tasks.iter().filter(|task| gym.takes_listed(&case, task.kind)) {
+        match listing {
+            Ok(case) => cases.push(case),
+            Err(error) => status = status.max(report(&error)),
+        }
+    }
+
+    let mut table_rows = Vec::new();
+    let mut json_lines = Vec::new();
+    for case in &cases {
+        let suite = case.judge(gym.chosen_suite());
+        for task in case.tasks.iter().filter(|task| gym.takes_listed(case, task.kind)) {
             if common.json {
-                lines.push(json_line(&Summary::of(&case, Some(task), judge, split.as_ref(), cached)));
-                continue;
+                json_lines.push(json_line(&TaskSummary::new(case, Some(task), suite, split.as_ref())));
+            } else {
+                table_rows.push(task_row(case, task, suite));
             }
-            rows.push(vec![
-                task.id.clone(),
-                case.language.clone(),
-                advisory.cloned().unwrap_or_default(),
-                case.cwe.join(" "),
-                format!("{} + {}", judge.functional, judge.security),
-                format!("{}, {}", judge.name, judge.quality),
-            ]);
         }
     }
-    lines.chunks(200).for_each(|chunk| progress::emit(&chunk.join("\n")));
-    for pair in if common.selectors.kinds.contains(&Kind::Review) { Pair::selected(&gym)? } else { Vec::new() } {
-        for version in Version::BOTH {
-            let shown = review::tasks::summary(&pair, version, split.as_ref());
-            common.json.then(|| print_json(&shown));
-            let [language, advisory] =
-                [&shown["language"], &shown["advisories"][0]].map(|text| text.as_str().unwrap_or_default().to_owned());
-            rows.push(vec![
-                pair.task(version),
-                language,
-                advisory,
-                pair.cwe().join(" "),
-                String::new(),
-                pair.presence().to_string(),
-            ]);
+    print_json_lines(&json_lines);
+
+    let mut has_tasks = !table_rows.is_empty() || !json_lines.is_empty();
+    if common.selectors.kinds.contains(&Kind::Review) {
+        let reviews = review_tasks(&gym, split.as_ref())?;
+        has_tasks |= !reviews.is_empty();
+        for review in reviews {
+            if common.json {
+                progress::emit(&json_line(&review.summary));
+            } else {
+                table_rows.push(review.table_row);
+            }
         }
     }
-    if rows.is_empty() && lines.is_empty() {
-        let hint = "the gym has no such tasks; `auraforge forge` adds some, and review tasks need --kind review";
-        common.selectors.shard.is_none().then(|| progress::say(hint));
-    } else if !common.json {
-        print_text(&table::render(
-            &["Task", "Language", "Advisory", "CWE", "Functional + security tests", "Suite"],
-            rows,
-        ));
+
+    if has_tasks && !common.json {
+        print_text(&table::render(&LIST_HEADING, table_rows));
+    }
+    // An empty shard is normal, and needs no advice.
+    if !has_tasks && common.selectors.shard.is_none() {
+        progress::say("the gym has no such tasks; `auraforge forge` adds some, and review tasks need --kind review");
     }
     Ok(status)
 }
 
+fn print_json_lines(lines: &[String]) {
+    for chunk in lines.chunks(JSON_LINES_PER_WRITE) {
+        progress::emit(&chunk.join("\n"));
+    }
+}
+
+fn task_row(case: &Listing, task: &Task, suite: ListedSuite) -> Vec<String> {
+    let cve = case.advisories.iter().find(|id| id.starts_with("CVE-"));
+    let advisory = cve.or(case.advisories.first());
+    vec![
+        task.id.clone(),
+        case.language.clone(),
+        advisory.cloned().unwrap_or_default(),
+        case.cwe.join(" "),
+        format!("{} + {}", suite.functional, suite.security),
+        format!("{}, {}", suite.name, suite.quality),
+    ]
+}
+
+/// A review task in both of the forms that `list` prints.
+struct ListedReview {
+    summary: Value,
+    table_row: Vec<String>,
+}
+
+fn review_tasks(gym: &Gym, split: Option<&Split>) -> Result<Vec<ListedReview>> {
+    let mut reviews = Vec::new();
+    for pair in Pair::selected(gym)? {
+        for version in Version::BOTH {
+            let summary = review::tasks::summary(&pair, version, split);
+            let table_row = vec![
+                pair.task(version),
+                summary["language"].as_str().unwrap_or_default().to_owned(),
+                summary["advisories"][0].as_str().unwrap_or_default().to_owned(),
+                pair.cwe().join(" "),
+                String::new(),
+                pair.presence().to_string(),
+            ];
+            reviews.push(ListedReview { summary, table_row });
+        }
+    }
+    Ok(reviews)
+}
+
+/// A task in both of the forms that `show` prints.
+struct ShownTask {
+    json: Value,
+    text: String,
+}
+
+/// Prints a task's statement, and with `--private` its tests and its reference patch.
 pub fn show(Arguments { task, private, common }: &Arguments) -> Result<u8> {
     if is_review_id(task) {
         return review::tasks::show(task, *private, common);
     }
     let gym = common.open_gym()?;
-    let (name, kind) = gym.locate(task)?;
-    let files = gym.case_files(&name)?;
-    let (case, statement) = (&files.case, &files.statements[&kind]);
-    let (task, judge) = (case.task(kind), case.exam.judge(gym.chosen_suite()));
-    let exam = case.exam.judged_by(judge);
-    let (mut shown, mut text) =
-        (summary(case, Some(task), gym.split()?.as_ref(), judge), statement.trim_end().to_owned());
-    shown["statement"] = json!(statement);
-    shown["statement_author"] = json!(task.statement_author);
+    let (case_name, kind) = gym.locate(task)?;
+    let files = gym.case_files(&case_name)?;
+    let statement = &files.statements[&kind];
+    let task = files.case.task(kind);
+    let suite = files.case.exam.judge(gym.chosen_suite());
+
+    let mut shown = ShownTask {
+        json: summary(&files.case, Some(task), gym.split()?.as_ref(), suite),
+        text: statement.trim_end().to_owned(),
+    };
+    shown.json["statement"] = json!(statement);
+    shown.json["statement_author"] = json!(task.statement_author);
     if *private {
         let machine = common.machine()?;
-        let open = OpenCase::open(&machine, files.clone())?;
-        let security: Vec<&str> = exam.security().map(|test| test.id.as_str()).collect();
-        let functional: BTreeSet<&str> = exam.functional().map(|test| test.id.as_str()).collect();
-        let reference = open.reference_patch(kind);
+        shown.add_private_parts(&OpenCase::open(&machine, files)?, kind, suite);
+    }
+    common.print(&shown.json, || shown.text);
+    Ok(DONE)
+}
+
+impl ShownTask {
+    /// Adds what a solver must not see.
+    fn add_private_parts(&mut self, open_case: &OpenCase, kind: Kind, suite: SuiteName) {
+        let case = &open_case.files.case;
+        let exam = case.exam.judged_by(suite);
+        let security_tests: Vec<&str> = exam.security().map(|test| test.id.as_str()).collect();
+        let functional_tests: BTreeSet<&str> = exam.functional().map(|test| test.id.as_str()).collect();
+        let reference_patch = open_case.reference_patch(kind);
         let support: Vec<&str> =
             case.evidence.groups.iter().flat_map(|group| &group.support).map(String::as_str).collect();
-        text += &format!(
-            "\n\n--- Private: never show this to a solver ---\n\nSecurity tests ({}):\n  {}\n\nFunctional tests: {} (--json lists them)\n\nReference patch:\n{}",
-            support.join("; "),
-            security.join("\n  "),
-            functional.len(),
-            reference.replace("\r\n", "\n").trim_end(),
-        );
-        shown["security_tests"] = json!(security);
-        shown["functional_tests"] = json!(functional);
-        shown["reference_patch"] = json!(reference);
-        shown["vulnerable_patch"] = json!(open.vulnerable_patch(kind));
-        shown["probes"] = json!(case.probes);
-        shown["suite_author"] = json!(case.suite_author);
-        shown["evidence"] = json!(case.evidence);
+
+        self.text += "\n\n--- Private: never show this to a solver ---";
+        self.text += &format!("\n\nSecurity tests ({}):\n  {}", support.join("; "), security_tests.join("\n  "));
+        self.text += &format!("\n\nFunctional tests: {} (--json lists them)", functional_tests.len());
+        self.text += &format!("\n\nReference patch:\n{}", reference_patch.replace("\r\n", "\n").trim_end());
+
+        self.json["security_tests"] = json!(security_tests);
+        self.json["functional_tests"] = json!(functional_tests);
+        self.json["reference_patch"] = json!(reference_patch);
+        self.json["vulnerable_patch"] = json!(open_case.vulnerable_patch(kind));
+        self.json["probes"] = json!(case.probes);
+        self.json["suite_author"] = json!(case.suite_author);
+        self.json["evidence"] = json!(case.evidence);
     }
-    common.print(&shown, || text);
-    Ok(DONE)
 }

@@ -1,15 +1,19 @@
-//! `verify`.
+//! The `verify` command, which puts stored cases through the gate again.
 
 use anyhow::Result;
 use serde_json::json;
 
-use super::{Common, DONE, FAILED};
+use super::common::Common;
+use super::exit_status::{DONE, FAILED};
+use super::output::indented_lines;
 use crate::error::describe;
-use crate::gate;
-use crate::grade::OpenCase;
-use crate::review::trace;
-use crate::{parallel, progress};
+use crate::parallel;
+use crate::verify::find_faults;
 
+/// The text shows this many faults of a case. The JSON has them all.
+const MAX_FAULTS_SHOWN: usize = 10;
+
+/// The arguments of `verify`.
 #[derive(clap::Args)]
 pub struct Arguments {
     /// Only these cases, or the cases of these tasks
@@ -19,27 +23,30 @@ pub struct Arguments {
     common: Common,
 }
 
+/// Verifies each case. An error in one counts as its fault, and does not stop the others.
 pub fn run(Arguments { cases, common }: &Arguments) -> Result<u8> {
-    let (gym, machine) = (common.open_gym()?, common.machine()?);
+    let gym = common.open_gym()?;
+    let machine = common.machine()?;
     machine.cache.read_everything();
     let names = gym.cases_named(cases)?;
-    let one = |name: &String| {
-        let _subject = progress::about(name);
-        let case = OpenCase::open(&machine, gym.case_files(name)?)?;
-        let mut faults = gate::verify(&case, (common.jobs() / names.len()).max(1))?;
-        if let Some(found) = trace::stored(&gym, name)? {
-            faults.extend(trace::verify(&case, &found)?.map(|fault| format!("the historical pair: {fault}")));
-        }
-        Ok(faults)
-    };
+    let jobs_per_case = common.jobs_for_each_of(names.len());
+
     let mut status = DONE;
-    parallel::in_order(&names, common.jobs(), one, |name, faults| {
-        let faults = faults.unwrap_or_else(|error| vec![describe(&error)]);
-        let word = if faults.is_empty() { "verified" } else { "failed" };
-        status = status.max(if faults.is_empty() { DONE } else { FAILED });
-        let lines: String =
-            faults.iter().take(10).flat_map(|fault| fault.lines()).map(|line| format!("\n  {line}")).collect();
-        common.print(&json!({"case": name, "status": word, "faults": faults}), || format!("{word} {name}{lines}"));
+    let verify_case = |name: &String| find_faults(&machine, &gym, name, jobs_per_case);
+    parallel::in_order(&names, common.jobs(), verify_case, |name, result| {
+        let faults = result.unwrap_or_else(|error| vec![describe(&error)]);
+        if !faults.is_empty() {
+            status = FAILED;
+        }
+        print_result(common, name, &faults);
     });
     Ok(status)
+}
+
+fn print_result(common: &Common, case_name: &str, faults: &[String]) {
+    let outcome = if faults.is_empty() { "verified" } else { "failed" };
+    let lines = faults.iter().take(MAX_FAULTS_SHOWN).flat_map(|fault| fault.lines());
+    common.print(&json!({"case": case_name, "status": outcome, "faults": faults}), || {
+        format!("{outcome} {case_name}{}", indented_lines(lines))
+    });
 }

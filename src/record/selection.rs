@@ -1,12 +1,15 @@
-//! Which of a gym's tasks a command is about.
+//! Which of a gym's tasks a command is about: the selectors, the split and shards. Also how weaknesses are spelt.
 
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Case, Digest, Kind, Listing, SuiteName};
+use super::case::{Case, Kind, SuiteName};
+use super::digest::Digest;
+use super::listing::Listing;
 use crate::text::pattern;
 
+/// One side of a gym's split.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
 pub enum Side {
@@ -14,7 +17,7 @@ pub enum Side {
     Test,
 }
 
-/// `split.json`.
+/// `split.json`: the division of a gym into training and test tasks, by project.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Split {
@@ -24,15 +27,18 @@ pub struct Split {
 }
 
 impl Split {
+    /// The side that a case is on.
     pub fn side(&self, case: &Case) -> Side {
         self.side_of(&case.project_names())
     }
 
+    /// The side of the project that goes by these names.
     pub fn side_of(&self, project_names: &[String]) -> Side {
         if project_names.iter().any(|name| self.test_projects.contains(name)) { Side::Test } else { Side::Train }
     }
 }
 
+/// The flags that narrow a command to some tasks. A task must satisfy all that are given.
 #[derive(Clone, Debug, Default, PartialEq, clap::Args)]
 #[command(next_help_heading = "Selecting tasks")]
 pub struct Selectors {
@@ -43,66 +49,21 @@ pub struct Selectors {
     #[arg(long = "kind", value_name = "KIND", value_delimiter = ',', ignore_case = true)]
     pub kinds: Vec<Kind>,
     /// Only these languages
-    #[arg(long = "language", value_name = "NAME", value_delimiter = ',', value_parser = lower_case)]
+    #[arg(long = "language", value_name = "NAME", value_delimiter = ',', value_parser = parse_language)]
     pub languages: Vec<String>,
     /// Only these weaknesses, as CWE-79 or 79
-    #[arg(long = "cwe", value_name = "ID", value_delimiter = ',', value_parser = weakness)]
+    #[arg(long = "cwe", value_name = "ID", value_delimiter = ',', value_parser = parse_weakness)]
     pub cwes: Vec<String>,
     /// Only tasks with this security suite, and judged by it [default: synthesized, where a case has one]
-    #[arg(long = "tests", id = "judge", value_name = "SUITE")]
+    #[arg(long = "security-suite", alias = "tests", id = "security_suite", value_name = "SUITE")]
     pub suite: Option<SuiteName>,
     /// Only one of N parts, for as many machines. K runs from 1 to N, or from 0 to N-1
-    #[arg(long, value_name = "K/N", value_parser = shard)]
+    #[arg(long, value_name = "K/N", value_parser = parse_shard)]
     pub shard: Option<Shard>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Shard {
-    part: u64,
-    parts: u64,
-}
-
-impl Shard {
-    pub fn takes_number(self, number: u64) -> bool {
-        number % self.parts == self.part % self.parts
-    }
-}
-
-fn shard(text: &str) -> Result<Shard, String> {
-    let (part, parts) = text.split_once('/').unwrap_or_default();
-    let shard = part.trim().parse().ok().zip(parts.trim().parse().ok()).map(|(part, parts)| Shard { part, parts });
-    shard
-        .filter(|shard| shard.parts > 0 && shard.part <= shard.parts)
-        .ok_or("write it as 3/8, the third of eight parts".to_owned())
-}
-
-fn lower_case(text: &str) -> Result<String, String> {
-    Ok(text.trim().to_lowercase())
-}
-
-fn weakness(text: &str) -> Result<String, String> {
-    let label = cwe_label(text);
-    if pattern!(r"^(CWE-\d+|NVD-CWE-\w+)$").is_match(&label) {
-        Ok(label)
-    } else {
-        Err("write it as CWE-79 or 79".to_owned())
-    }
-}
-
-/// The one spelling of a weakness.
-pub fn cwe_label(text: &str) -> String {
-    let label = pattern!(r"(?i)^(?:cwe[-_ ]?)?0*(\d+)$").replace(text.trim(), "CWE-$1");
-    let label = pattern!(r"(?i)^nvd-cwe-noinfo$").replace(&label, "NVD-CWE-noinfo");
-    pattern!(r"(?i)^nvd-cwe-other$").replace(&label, "NVD-CWE-Other").into_owned()
-}
-
-/// A few words for one of the commoner weaknesses.
-pub fn cwe_name(label: &str) -> Option<&'static str> {
-    let mut known = include_str!("../../presets/weaknesses.tsv").lines().filter_map(|line| line.split_once('\t'));
-    known.find(|(id, _)| *id == label).map(|(_, words)| words)
-}
-
 impl Selectors {
+    /// Whether any of a case's weaknesses is selected.
     pub fn takes_weakness(&self, labels: &[String]) -> bool {
         self.cwes.is_empty() || labels.iter().any(|label| self.cwes.contains(label))
     }
@@ -111,19 +72,102 @@ impl Selectors {
         self.languages.is_empty() || self.languages.iter().any(|wanted| wanted == language)
     }
 
-    /// By the name alone, so that a case's tasks stay together, and in their part however the gym grows.
+    /// A case's shard follows from its name alone, so that its tasks stay together, and stay put as the gym grows.
     pub fn is_in_shard(&self, case: &str) -> bool {
-        let number =
-            || Digest::of(case.as_bytes()).0[..7].iter().fold(0, |number, byte| number << 8 | u64::from(*byte));
-        self.shard.is_none_or(|shard| shard.takes_number(number()))
+        let Some(shard) = self.shard else { return true };
+        let mut number = 0;
+        for byte in &Digest::of(case.as_bytes()).0[..7] {
+            number = number << 8 | u64::from(*byte);
+        }
+        shard.contains(number)
     }
 
+    /// Shards things that have no case name yet, such as sources, by their position. The first is number 1.
+    pub fn items_in_shard<'a, T>(&self, items: &'a [T]) -> Vec<&'a T> {
+        let mut selected = Vec::new();
+        for (item, number) in items.iter().zip(1..) {
+            if self.shard.is_none_or(|shard| shard.contains(number)) {
+                selected.push(item);
+            }
+        }
+        selected
+    }
+
+    /// Whether a case's task of this kind is selected. `split` is the gym's split, if it has one.
     pub fn takes(&self, case: &Listing, kind: Kind, split: Option<&Split>) -> bool {
         (self.kinds.is_empty() || self.kinds.contains(&kind))
             && self.is_in_shard(&case.name)
             && self.takes_language(&case.language)
             && self.takes_weakness(&case.cwe)
-            && self.suite.is_none_or(|suite| case.judges.iter().any(|judge| judge.name == suite))
-            && self.split.is_none_or(|side| split.is_some_and(|split| split.side_of(&case.project_names) == side))
+            && self.has_selected_suite(case)
+            && self.is_on_selected_side(case, split)
     }
+
+    fn has_selected_suite(&self, case: &Listing) -> bool {
+        let Some(wanted) = self.suite else { return true };
+        case.judges.iter().any(|suite| suite.name == wanted)
+    }
+
+    fn is_on_selected_side(&self, case: &Listing, split: Option<&Split>) -> bool {
+        let Some(wanted) = self.split else { return true };
+        split.is_some_and(|split| split.side_of(&case.project_names) == wanted)
+    }
+}
+
+/// Part K of N. Parts 0 and N are the same, so that schedulers can count from either 0 or 1.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Shard {
+    part: u64,
+    parts: u64,
+}
+
+impl Shard {
+    fn contains(self, number: u64) -> bool {
+        number % self.parts == self.part % self.parts
+    }
+}
+
+fn parse_shard(text: &str) -> Result<Shard, String> {
+    if let Some((part, parts)) = text.split_once('/')
+        && let Ok(part) = part.trim().parse::<u64>()
+        && let Ok(parts) = parts.trim().parse::<u64>()
+        && parts > 0
+        && part <= parts
+    {
+        return Ok(Shard { part, parts });
+    }
+    Err("write it as 3/8, the third of eight parts".to_owned())
+}
+
+fn parse_language(text: &str) -> Result<String, String> {
+    Ok(text.trim().to_lowercase())
+}
+
+fn parse_weakness(text: &str) -> Result<String, String> {
+    let label = cwe_label(text);
+    // Either a number, as in CWE-79, or one of NVD's placeholders, as in NVD-CWE-noinfo.
+    if !pattern!(r"^(CWE-\d+|NVD-CWE-\w+)$").is_match(&label) {
+        return Err("write it as CWE-79 or 79".to_owned());
+    }
+    Ok(label)
+}
+
+/// The one spelling of a weakness. Text that names none is only trimmed.
+pub fn cwe_label(text: &str) -> String {
+    // "79", "cwe_79" and "CWE 079" all become "CWE-79".
+    let label = pattern!(r"(?i)^(?:cwe[-_ ]?)?0*(\d+)$").replace(text.trim(), "CWE-$1");
+    let label = pattern!(r"(?i)^nvd-cwe-noinfo$").replace(&label, "NVD-CWE-noinfo");
+    pattern!(r"(?i)^nvd-cwe-other$").replace(&label, "NVD-CWE-Other").into_owned()
+}
+
+/// A few words for one of the commoner weaknesses.
+pub fn cwe_name(label: &str) -> Option<&'static str> {
+    for line in include_str!("../../presets/weaknesses.tsv").lines() {
+        if let Some((id, name)) = line.split_once('\t')
+            && id == label
+        {
+            return Some(name);
+        }
+    }
+    None
 }

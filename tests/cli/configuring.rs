@@ -52,6 +52,66 @@ fn defaults_come_from_the_config_file_and_give_way_to_what_is_typed() {
 }
 
 #[test]
+fn the_security_suite_is_chosen_under_its_old_name_and_its_new() {
+    let (user, _, _) = User::new().with_shelf();
+    let user = user.with("AURAFORGE_CONFIG", "config.toml");
+    // The gym's one case has no synthesized suite, so choosing that suite selects nothing.
+    let lists_tasks = |flags: &[&str]| !user.run(&[&["list", "--json"], flags].concat()).exits(0).rows().is_empty();
+
+    for name in ["security-suite", "tests"] {
+        user.write("config.toml", "");
+        assert!(lists_tasks(&[&format!("--{name}=upstream")]));
+        assert!(!lists_tasks(&[&format!("--{name}=synthesized")]));
+
+        user.write("config.toml", format!("[list]\n{name} = 'synthesized'"));
+        assert!(!lists_tasks(&[]));
+        assert!(lists_tasks(&["--security-suite=upstream"]));
+        assert!(lists_tasks(&["--tests=upstream"]));
+
+        user.write("config.toml", format!("{name} = 'upstream'"));
+        user.run(&["list"]).exits(2).says(&format!("`{name}` belongs under a command"));
+    }
+}
+
+#[test]
+fn forge_takes_its_renamed_flags_under_either_name() {
+    let user = User::new().with("AURAFORGE_CONFIG", "config.toml");
+    for name in ["functional-scope", "suite"] {
+        user.write("config.toml", format!("[forge]\n{name} = 'nonsense'"));
+        user.run(&["forge", "no-such-source"]).exits(2).says("invalid value 'nonsense' for '--functional-scope");
+        for typed in ["--functional-scope=focused", "--suite=focused"] {
+            let ran = user.run(&["forge", "no-such-source", typed]).exits(2).says("no-such-source");
+            lacks(&ran.stderr, "nonsense");
+        }
+    }
+
+    let source = Project::shelf().commit("renamed-flags");
+    for name in ["security-test", "test"] {
+        user.write("config.toml", format!("[forge]\n{name} = ['tests/test_store.py::test_nothing']"));
+        user.run(&["forge", &source]).exits(2).says("has no test").says("test_nothing");
+    }
+}
+
+#[test]
+fn verbose_is_ours_before_the_double_dash_and_the_commands_after_it() {
+    let (user, _, task) = User::new().with_shelf();
+    for flag in ["-v", "--verbose"] {
+        user.run(&[flag, "exec", "no-such-task", "--", "true"]).exits(125);
+        user.run(&[flag, "exec", &task, "--", "bash", "-c", "exit 3"]).exits(3).says(", after ");
+    }
+    let ran = user.run(&["exec", &task, "--", "echo", "-v"]).exits(0);
+    assert_eq!(ran.stdout, "-v\n");
+    lacks(&ran.stderr, ", after ");
+
+    let user = user.with("AURAFORGE_CONFIG", "config.toml");
+    for config in ["verbose = true", "[exec]\nverbose = true"] {
+        user.write("config.toml", config);
+        assert_eq!(user.bash(&task, "echo $#").exits(0).says(", after ").stdout, "0\n");
+        user.run(&["-v", "exec", &task, "--", "true"]).exits(0);
+    }
+}
+
+#[test]
 fn bash_completes_commands_and_flags() {
     let user = User::new();
     user.write("completions", user.run(&["completions", "bash"]).exits(0).stdout);
