@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::case::{Case, Kind, SuiteName};
+use super::case::{Case, Kind};
 use super::digest::Digest;
+use super::exam::SuiteName;
 use super::listing::Listing;
 use crate::text::pattern;
 
