@@ -1,6 +1,5 @@
-//! `mine`.
+//! The `mine` command, which turns feeds of advisories into leads.
 
-use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -9,11 +8,14 @@ use jiff::civil::Date;
 use super::{BAD_INPUT, Common, DONE, funnel, known_language, print_json};
 use crate::error::bad_input;
 use crate::forge::jobs::Funnel;
-use crate::mine::sieve::{Preset, Sieve};
+use crate::mine::Miner;
+use crate::mine::filter::{FlawFilter, Preset};
+use crate::progress;
 use crate::record::{Dropped, Filters, Lead};
-use crate::store::files;
 use crate::text::{count, pattern};
-use crate::{mine, progress};
+
+/// How many unreadable records are reported on the terminal. Each of them also has a line among the leads.
+const MAX_REPORTED_RECORDS: usize = 10;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -52,79 +54,104 @@ pub struct Arguments {
 }
 
 impl Arguments {
-    fn sieve(&self) -> Result<Sieve> {
-        let mut sieve = self.preset.map(Sieve::of).unwrap_or_default();
-        sieve.selectors = self.common.selectors_for_sources("mine")?;
-        sieve.min_relevance = self.min_relevance.or(sieve.min_relevance);
-        sieve.min_cve_year = self.min_cve_year.or(sieve.min_cve_year);
-        let forging = &mut sieve.forging;
-        forging.languages = sieve.selectors.languages.clone();
-        (forging.max_lines, forging.max_files) =
-            (self.max_lines.or(forging.max_lines), self.max_files.or(forging.max_files));
+    /// The preset's filters, overridden by the other flags.
+    fn filter(&self) -> Result<FlawFilter> {
+        let mut filter = self.preset.map(FlawFilter::from_preset).unwrap_or_default();
+        filter.selectors = self.common.selectors_for_sources("mine")?;
+        filter.min_relevance = self.min_relevance.or(filter.min_relevance);
+        filter.min_cve_year = self.min_cve_year.or(filter.min_cve_year);
+
+        let forging = &mut filter.forging;
+        forging.languages = filter.selectors.languages.clone();
+        forging.max_lines = self.max_lines.or(forging.max_lines);
+        forging.max_files = self.max_files.or(forging.max_files);
         forging.only_edits |= self.only_edits;
-        for given in &self.fixed_since {
-            let (language, day) =
-                given.split_once('=').map_or((None, &given[..]), |(language, day)| (Some(language), day));
-            let day: Date =
-                day.parse().map_err(|_| bad_input(format!("`{day}` is not a date"), "write it as 2024-01-01"))?;
-            if language.is_none() {
-                forging.fixed_since.clear();
-            }
-            forging.fixed_since.insert(language.map_or(Ok(Filters::ALL_LANGUAGES.to_owned()), known_language)?, day);
+        for argument in &self.fixed_since {
+            apply_fixed_since(forging, argument)?;
         }
-        for given in &self.min_runtime {
-            let parts = given.split_once('=').filter(|(_, version)| pattern!(r"^\d+(\.\d+)*$").is_match(version));
-            let (language, version) = parts.ok_or_else(|| {
-                bad_input(format!("`{given}` is not a language and a version"), "write it as LANGUAGE=18")
-            })?;
-            forging.min_runtime.insert(known_language(language)?, version.to_owned());
+        for argument in &self.min_runtime {
+            apply_min_runtime(forging, argument)?;
         }
-        Ok(sieve)
+        Ok(filter)
     }
 }
 
+/// Applies `[LANGUAGE=]DATE`. A date with no language replaces all earlier ones, the preset's included.
+fn apply_fixed_since(filters: &mut Filters, argument: &str) -> Result<()> {
+    if let Some((language, day)) = argument.split_once('=') {
+        let day = parse_date(day)?;
+        filters.fixed_since.insert(known_language(language)?, day);
+    } else {
+        filters.fixed_since.clear();
+        filters.fixed_since.insert(Filters::ALL_LANGUAGES.to_owned(), parse_date(argument)?);
+    }
+    Ok(())
+}
+
+fn parse_date(day: &str) -> Result<Date> {
+    day.parse().map_err(|_| bad_input(format!("`{day}` is not a date"), "write it as 2024-01-01"))
+}
+
+/// Applies `LANGUAGE=VERSION`.
+fn apply_min_runtime(filters: &mut Filters, argument: &str) -> Result<()> {
+    let dotted_numbers = pattern!(r"^\d+(\.\d+)*$");
+    if let Some((language, version)) = argument.split_once('=')
+        && dotted_numbers.is_match(version)
+    {
+        filters.min_runtime.insert(known_language(language)?, version.to_owned());
+        return Ok(());
+    }
+    Err(bad_input(format!("`{argument}` is not a language and a version"), "write it as LANGUAGE=18"))
+}
+
 pub fn run(arguments: &Arguments) -> Result<u8> {
-    const MOST_SHOWN: usize = 10;
-    let Arguments { feeds, out, common, .. } = arguments;
-    let (sieve, machine, mut funnel) = (arguments.sieve()?, common.machine()?, Funnel::default());
-    let mut mine_into = |write: &mut dyn FnMut(&Lead) -> Result<()>| {
-        mine::mine(&machine, feeds, &sieve, &mut |lead| {
-            funnel.add(lead);
-            if lead.dropped == Some(Dropped::Unreadable) && funnel.dropped[&Dropped::Unreadable] <= MOST_SHOWN {
-                progress::say(&format!("error: {}: {}", lead.records[0], lead.detail.as_deref().unwrap_or_default()));
-            }
-            write(lead)
-        })
-    };
-    match out {
-        None => mine_into(&mut |lead| {
+    let filter = arguments.filter()?;
+    let machine = arguments.common.machine()?;
+    let miner = Miner { machine: &machine, feeds: &arguments.feeds, filter: &filter };
+    let mut funnel = Funnel::default();
+    match &arguments.out {
+        Some(path) => miner.mine_to_file(path, &mut |lead| count_and_report(&mut funnel, lead))?,
+        None => miner.mine(&mut |lead| {
+            count_and_report(&mut funnel, lead);
             print_json(lead);
             Ok(())
         })?,
-        Some(path) => {
-            let mut outcome = Ok(());
-            // Nothing is replaced unless every feed was read to its end.
-            let written = files::write_with(&std::path::absolute(path)?, |file| {
-                let mut file = std::io::BufWriter::new(file);
-                outcome = mine_into(&mut |lead| Ok(writeln!(file, "{}", serde_json::to_string(lead)?)?));
-                if outcome.is_ok() { file.flush() } else { Err(std::io::ErrorKind::Interrupted.into()) }
-            });
-            outcome.and(written)?;
-        }
     }
-    let leads = funnel.records - funnel.merged - funnel.dropped.values().sum::<usize>();
-    let stages = funnel::stages(&funnel, [("to forge".to_owned(), leads)]);
-    match out {
-        Some(_) if common.json => stages.iter().for_each(print_json),
-        _ => progress::say(&funnel::render(&stages)),
-    }
-    out.iter().filter(|_| leads > 0).for_each(|path| {
-        progress::say(&format!("next: {}", common.suggest("forge", &shell_words::quote(&path.to_string_lossy()))))
-    });
+    print_funnel(&funnel, arguments);
+
     let Some(unreadable) = funnel.dropped.get(&Dropped::Unreadable) else { return Ok(DONE) };
     progress::say(&format!(
         "error: {} could not be read; the others were mined\nhint: each has a line that gives its place and the cause",
         count(*unreadable, "record")
     ));
     Ok(BAD_INPUT)
+}
+
+/// Counts a lead, and reports it if it is one of the first unreadable records.
+fn count_and_report(funnel: &mut Funnel, lead: &Lead) {
+    funnel.add(lead);
+    if lead.dropped == Some(Dropped::Unreadable) && funnel.dropped[&Dropped::Unreadable] <= MAX_REPORTED_RECORDS {
+        progress::say(&format!("error: {}: {}", lead.records[0], lead.detail.as_deref().unwrap_or_default()));
+    }
+}
+
+/// Prints what became of the records, and the command to run next.
+fn print_funnel(funnel: &Funnel, arguments: &Arguments) {
+    let Arguments { out, common, .. } = arguments;
+    let dropped: usize = funnel.dropped.values().sum();
+    let to_forge = funnel.records - funnel.merged - dropped;
+    let stages = funnel::stages(funnel, [("to forge".to_owned(), to_forge)]);
+    // Without `--out`, standard output holds the leads and nothing else.
+    if common.json && out.is_some() {
+        for stage in &stages {
+            print_json(stage);
+        }
+    } else {
+        progress::say(&funnel::render(&stages));
+    }
+    if let Some(path) = out
+        && to_forge > 0
+    {
+        progress::say(&format!("next: {}", common.suggest("forge", &shell_words::quote(&path.to_string_lossy()))));
+    }
 }

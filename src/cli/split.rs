@@ -1,10 +1,10 @@
-//! `split`.
+//! The `split` command, which divides a gym into training and test tasks.
 
 use anyhow::Result;
 
 use super::{Common, DONE, FAILED};
 use crate::error::bad_input;
-use crate::mine::split::{self, Terms};
+use crate::mine::split::{SplitOptions, SplitSummary, split_gym};
 use crate::progress;
 use crate::text::count;
 
@@ -26,40 +26,48 @@ pub struct Arguments {
     common: Common,
 }
 
-pub fn run(Arguments { test_year, train, partial, time_limit, common }: &Arguments) -> Result<u8> {
+pub fn run(arguments: &Arguments) -> Result<u8> {
+    let common = &arguments.common;
     if common.selectors.split.is_some() {
         return Err(bad_input("`split` cannot be limited to one side of a split", "leave out --split"));
     }
-    let (gym, terms) = (common.open_gym()?, Terms { year: *test_year, pinned_to_train: train, seconds: *time_limit });
-    let (split, summary) = split::solve(&common.machine()?, &gym, &terms)?;
-    let is_stored = summary.impossible_labels.is_empty() || *partial;
-    if is_stored {
-        gym.keep_split(&split)?;
-    }
-    let mut row = serde_json::to_value(&summary)?;
-    row["stored"] = is_stored.into();
-    common.print(&row, || {
-        let side = |tasks, projects| format!("{} of {}", count(tasks, "task"), count(projects, "project"));
-        let impossible =
-            summary.impossible_labels.iter().map(|(label, why)| format!("\n{label} cannot be covered: {why}"));
-        format!(
-            "test: {} ({} older), covering {}\ntrain: {}\n{}{}",
-            side(summary.test_tasks, summary.test_projects),
-            summary.older_test_tasks,
-            count(summary.covered_labels, "label"),
-            side(summary.train_tasks, summary.train_projects),
-            if summary.proved_optimal {
-                "proved optimal"
-            } else {
-                "not proved optimal; a longer --time-limit may prove it, or do better"
-            },
-            impossible.collect::<String>(),
-        )
-    });
-    if !is_stored {
+    let gym = common.open_gym()?;
+    let options = SplitOptions {
+        test_year: arguments.test_year,
+        pinned_to_train: &arguments.train,
+        allow_partial: arguments.partial,
+        time_limit_seconds: arguments.time_limit,
+    };
+    let summary = split_gym(&common.machine()?, &gym, &options)?;
+    common.print(&serde_json::to_value(&summary)?, || render_summary(&summary));
+    if !summary.stored {
         progress::say(
             "error: no split covers every label, so none was stored\nhint: --partial stores this one; or change --test-year or --train",
         );
+        return Ok(FAILED);
     }
-    Ok(if is_stored { DONE } else { FAILED })
+    Ok(DONE)
+}
+
+fn render_summary(summary: &SplitSummary) -> String {
+    let test_size = render_size(summary.test_tasks, summary.test_projects);
+    let labels = count(summary.covered_labels, "label");
+    let optimality = if summary.proved_optimal {
+        "proved optimal"
+    } else {
+        "not proved optimal; a longer --time-limit may prove it, or do better"
+    };
+    let mut lines = vec![
+        format!("test: {test_size} ({} older), covering {labels}", summary.older_test_tasks),
+        format!("train: {}", render_size(summary.train_tasks, summary.train_projects)),
+        optimality.to_owned(),
+    ];
+    for (label, why) in &summary.impossible_labels {
+        lines.push(format!("{label} cannot be covered: {why}"));
+    }
+    lines.join("\n")
+}
+
+fn render_size(tasks: usize, projects: usize) -> String {
+    format!("{} of {}", count(tasks, "task"), count(projects, "project"))
 }

@@ -14,90 +14,129 @@ use crate::source::osv;
 use crate::source::recipe::Background;
 use crate::text::pattern;
 
+/// A job for each instance in a file, which holds JSON Lines, a list, or an object of instances by their ids.
 pub fn read(path: &Path) -> Result<Vec<Job>> {
+    let reader = documents::open(path, "file of instances")?;
     let mut jobs = Vec::new();
-    let mut add = |place: String, instance: Result<LeadJob, String>| {
-        jobs.push(instance.map_or_else(
-            |cause| Job::Unreadable {
-                name: place,
-                cause,
-                hint: "docs/mining.md lists the fields that an instance needs".to_owned(),
-            },
-            |quest| Job::Lead(Box::new(quest)),
-        ));
-    };
-    documents::each(
-        documents::open(path, "file of instances")?,
-        &path.display().to_string(),
-        &mut |place, document| match document {
-            Ok(Value::Object(by_id)) if !by_id.is_empty() && by_id.values().all(Value::is_object) => {
-                by_id.iter().for_each(|(id, instance)| add(format!("{place}, entry {id}"), quest(instance, Some(id))));
+    documents::each(reader, &path.display().to_string(), &mut |place, document| match document {
+        Ok(Value::Object(by_id)) if !by_id.is_empty() && by_id.values().all(Value::is_object) => {
+            for (id, instance) in &by_id {
+                jobs.push(job_for(format!("{place}, entry {id}"), instance, Some(id)));
             }
-            document => add(place, document.and_then(|instance| quest(&instance, None))),
-        },
-    );
+        }
+        Ok(instance) => jobs.push(job_for(place, &instance, None)),
+        Err(cause) => jobs.push(unreadable_job(place, cause)),
+    });
     if jobs.is_empty() {
         return Err(bad_input(format!("{} holds no instances", path.display()), "pass JSON Lines, or a JSON list"));
     }
     Ok(jobs)
 }
 
-/// A list, or one written into a text as JSON, or a single item.
-fn list(value: &Value) -> Vec<String> {
+fn job_for(place: String, instance: &Value, fallback_id: Option<&str>) -> Job {
+    match parse_instance(instance, fallback_id) {
+        Ok(job) => Job::Lead(Box::new(job)),
+        Err(cause) => unreadable_job(place, cause),
+    }
+}
+
+fn unreadable_job(place: String, cause: String) -> Job {
+    Job::Unreadable { name: place, cause, hint: "docs/mining.md lists the fields that an instance needs".to_owned() }
+}
+
+/// The error says what the instance lacks.
+fn parse_instance(instance: &Value, fallback_id: Option<&str>) -> Result<LeadJob, String> {
+    let id = match required_text(instance, "instance_id") {
+        Ok(id) => id.trim(),
+        Err(missing) => fallback_id.ok_or(missing)?.trim(),
+    };
+    if instance.get("task_patch").is_some() {
+        parse_susvibes(instance, id)
+    } else if instance.get("fix_commit").is_some() {
+        parse_cve_bench(instance, id)
+    } else {
+        Err("it has neither SusVibes' `task_patch` nor CVE-bench's `fix_commit`".to_owned())
+    }
+}
+
+fn parse_susvibes(instance: &Value, id: &str) -> Result<LeadJob, String> {
+    // In SusVibes, unlike SWE-bench, the base is the commit that fixes the flaw.
+    let fix = parse_commit(required_text(instance, "project")?, required_text(instance, "base_commit")?)?;
+    let request = problem_statement(instance)?;
+    let mask = required_text(instance, "task_patch")?.to_owned();
+    Ok(LeadJob {
+        name: id.to_owned(),
+        lead: lead_for(instance, id, &fix),
+        request: Some(request),
+        author: Some("SusVibes".to_owned()),
+        background: Background {
+            imported: Some((Kind::Implement, id.to_owned())),
+            mask: Some(mask),
+            ..Background::default()
+        },
+        ..LeadJob::default()
+    })
+}
+
+fn parse_cve_bench(instance: &Value, id: &str) -> Result<LeadJob, String> {
+    let fix = parse_commit(required_text(instance, "repo")?, required_text(instance, "fix_commit")?)?;
+    let description = problem_statement(instance)?;
+    let base = required_text(instance, "base_commit").ok().map(|base| base.trim().to_lowercase());
+    Ok(LeadJob {
+        name: id.to_owned(),
+        lead: lead_for(instance, id, &fix),
+        description: Some(description),
+        author: Some("CVE-bench".to_owned()),
+        tests: string_list(&instance["FAIL_TO_PASS"]),
+        background: Background { imported: Some((Kind::Repair, id.to_owned())), base, ..Background::default() },
+        ..LeadJob::default()
+    })
+}
+
+/// `project` is a repository's address, or GitHub's `OWNER/NAME`.
+fn parse_commit(project: &str, hash: &str) -> Result<Commit, String> {
+    let address =
+        if project.contains("://") { project.to_owned() } else { format!("https://github.com/{}", project.trim()) };
+    Commit::new(&address, hash, Basis::FixLink)
+        .ok_or_else(|| format!("`{project}` and `{hash}` are not a repository and a commit"))
+}
+
+fn lead_for(instance: &Value, id: &str, fix: &Commit) -> Lead {
+    let mut possible_ids = vec![id.to_owned()];
+    possible_ids.extend(string_list(&instance["cve_id"]));
+    let ids = possible_ids.iter().filter(|id| osv::is_id(id.trim())).map(|id| advisory_id(id)).collect();
+
+    let labels = string_list(&instance["cwe_ids"]).join(" ");
+    // `CWE-79`, or one of NVD's own labels, such as `NVD-CWE-Other`.
+    let cwe = pattern!(r"(?i)(NVD-)?CWE-\w+").find_iter(&labels).map(|label| cwe_label(label.as_str())).collect();
+    Lead {
+        format: FORMAT,
+        records: vec![id.to_owned()],
+        sources: vec![Route { source: format!("git:{}@{}", fix.repository, fix.hash), basis: fix.basis }],
+        repository: Some(repository_name(&fix.repository)),
+        advisory: Some(Advisory { ids, cwe, ..Advisory::default() }),
+        ..Lead::default()
+    }
+}
+
+fn problem_statement(instance: &Value) -> Result<String, String> {
+    let statement = required_text(instance, "problem_statement")?;
+    Ok(statement.replace("\r\n", "\n").trim().to_owned())
+}
+
+fn required_text<'a>(instance: &'a Value, field: &str) -> Result<&'a str, String> {
+    match instance[field].as_str() {
+        Some(text) if !text.trim().is_empty() => Ok(text),
+        _ => Err(format!("it has no `{field}`")),
+    }
+}
+
+/// Reads a list of strings, a string that holds such a list as JSON, or a single string.
+fn string_list(value: &Value) -> Vec<String> {
     match value {
         Value::Array(items) => items.iter().filter_map(Value::as_str).map(str::to_owned).collect(),
         Value::String(text) if text.trim().is_empty() => Vec::new(),
         Value::String(text) => serde_json::from_str(text).unwrap_or_else(|_| vec![text.clone()]),
         _ => Vec::new(),
     }
-}
-
-fn quest(instance: &Value, key: Option<&str>) -> Result<LeadJob, String> {
-    let text = |field: &str| {
-        instance[field].as_str().filter(|text| !text.trim().is_empty()).ok_or_else(|| format!("it has no `{field}`"))
-    };
-    let id = text("instance_id").or_else(|lack| key.ok_or(lack))?.trim();
-    let is_susvibes = instance.get("task_patch").is_some();
-    if !is_susvibes && instance.get("fix_commit").is_none() {
-        return Err("it has neither SusVibes' `task_patch` nor CVE-bench's `fix_commit`".to_owned());
-    }
-    // In SusVibes, unlike SWE-bench, the base is the commit that fixes the flaw.
-    let (project, hash) =
-        if is_susvibes { (text("project")?, text("base_commit")?) } else { (text("repo")?, text("fix_commit")?) };
-    let address =
-        if project.contains("://") { project.to_owned() } else { format!("https://github.com/{}", project.trim()) };
-    let commit = Commit::new(&address, hash, Basis::FixLink)
-        .ok_or_else(|| format!("`{project}` and `{hash}` are not a repository and a commit"))?;
-    let ids = [id.to_owned()]
-        .into_iter()
-        .chain(list(&instance["cve_id"]))
-        .filter(|id| osv::is_id(id.trim()))
-        .map(|id| advisory_id(&id));
-    let labels = list(&instance["cwe_ids"]).join(" ");
-    let cwe = pattern!(r"(?i)(NVD-)?CWE-\w+").find_iter(&labels).map(|label| cwe_label(label.as_str())).collect();
-    let statement = text("problem_statement")?.replace("\r\n", "\n").trim().to_owned();
-    let mut quest = LeadJob {
-        name: id.to_owned(),
-        lead: Lead {
-            format: FORMAT,
-            records: vec![id.to_owned()],
-            sources: vec![Route { source: format!("git:{}@{}", commit.repository, commit.hash), basis: commit.basis }],
-            repository: Some(repository_name(&commit.repository)),
-            advisory: Some(Advisory { ids: ids.collect(), cwe, ..Advisory::default() }),
-            ..Lead::default()
-        },
-        ..LeadJob::default()
-    };
-    if is_susvibes {
-        let mask = Some(text("task_patch")?.to_owned());
-        (quest.request, quest.author) = (Some(statement), Some("SusVibes".to_owned()));
-        quest.background =
-            Background { imported: Some((Kind::Implement, id.to_owned())), mask, ..Background::default() };
-    } else {
-        (quest.description, quest.author) = (Some(statement), Some("CVE-bench".to_owned()));
-        quest.tests = list(&instance["FAIL_TO_PASS"]);
-        let base = text("base_commit").ok().map(|base| base.trim().to_lowercase());
-        quest.background = Background { imported: Some((Kind::Repair, id.to_owned())), base, ..Background::default() };
-    }
-    Ok(quest)
 }

@@ -1,40 +1,33 @@
-//! Parts a gym into training and test tasks that share no project, as an integer program for HiGHS.
+//! Splits a gym into training and test tasks that share no project.
+//!
+//! The test set is the smallest that has every CWE label. Among sets of that size, it has the fewest older tasks.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde::Serialize;
 
-use super::pile::Groups;
+use super::cover::{Candidate, cheapest_cover};
+use super::groups::Groups;
 use crate::error::bad_input;
 use crate::machine::Machine;
-use crate::record::{FORMAT, Split, repository_name};
-use crate::store::{Gym, files};
-use crate::text::{pattern, tail};
-use crate::toolchain;
+use crate::record::{Case, FORMAT, Split, repository_name};
+use crate::store::Gym;
 
-/// We read its solution file, so the series is pinned.
-const HIGHS: &str = "highs >=1.10,<2";
-
-pub struct Terms<'a> {
-    /// A test project needs a fix from this year or later.
-    pub year: Option<i16>,
+/// What the user asks of a split.
+pub struct SplitOptions<'a> {
+    /// A test project needs a fix from this year or later. Tasks with earlier fixes count as older.
+    pub test_year: Option<i16>,
+    /// Projects that stay in the training set, by package or repository.
     pub pinned_to_train: &'a [String],
-    pub seconds: u32,
-}
-
-#[derive(Default)]
-struct Project {
-    names: BTreeSet<String>,
-    labels: BTreeSet<String>,
-    tasks: usize,
-    older_tasks: usize,
-    is_pinned: bool,
+    /// Whether to store a split that cannot cover every label.
+    pub allow_partial: bool,
+    pub time_limit_seconds: u32,
 }
 
 /// What `split --json` prints.
 #[derive(Serialize)]
-pub struct Summary {
+pub struct SplitSummary {
     /// No split with the same labels has fewer test tasks, or as few with fewer older ones.
     pub proved_optimal: bool,
     pub test_tasks: usize,
@@ -43,138 +36,149 @@ pub struct Summary {
     pub test_projects: usize,
     pub train_projects: usize,
     pub covered_labels: usize,
-    /// Labels that only projects have which cannot be tested on, each with why.
+    /// The labels that no possible test project has, each with why.
     pub impossible_labels: BTreeMap<String, &'static str>,
+    /// Whether the gym now has this split.
+    pub stored: bool,
 }
 
-/// The best split over the labels that can be covered.
-pub fn solve(machine: &Machine, gym: &Gym, terms: &Terms) -> Result<(Split, Summary)> {
-    let projects = projects(gym, terms)?;
-    let may_be_tested = |project: &&Project| !project.is_pinned && project.older_tasks < project.tasks;
-    let candidates: Vec<&Project> = projects.iter().filter(may_be_tested).collect();
-    let coverable: BTreeSet<&String> = candidates.iter().flat_map(|project| &project.labels).collect();
-    let mut impossible_labels = BTreeMap::new();
-    for (project, label) in projects.iter().flat_map(|project| project.labels.iter().map(move |label| (project, label)))
-    {
-        let why = if project.is_pinned {
-            "its projects are pinned to train, or too old"
-        } else {
-            "its projects have no recent fix"
-        };
-        if !coverable.contains(label) && (project.is_pinned || !impossible_labels.contains_key(label)) {
-            impossible_labels.insert(label.clone(), why);
+/// All the cases that share a package or a repository, directly or through other cases.
+#[derive(Default)]
+struct Project {
+    names: BTreeSet<String>,
+    /// The CWE labels of its selected tasks.
+    labels: BTreeSet<String>,
+    tasks: usize,
+    older_tasks: usize,
+    is_pinned_to_train: bool,
+}
+
+impl Project {
+    fn of_case(gym: &Gym, case: Case, test_year: Option<i16>) -> Self {
+        let tasks = gym.selected_tasks(&case).len();
+        let is_older = test_year.is_some_and(|year| case.fixed_on.is_none_or(|day| day.year() < year));
+        Self {
+            names: case.project_names().into_iter().collect(),
+            labels: if tasks > 0 { case.cwe.into_iter().collect() } else { BTreeSet::new() },
+            tasks,
+            older_tasks: if is_older { tasks } else { 0 },
+            is_pinned_to_train: false,
         }
     }
-    if coverable.is_empty() && impossible_labels.is_empty() {
+
+    fn merge(&mut self, other: Self) {
+        self.names.extend(other.names);
+        self.labels.extend(other.labels);
+        self.tasks += other.tasks;
+        self.older_tasks += other.older_tasks;
+    }
+
+    fn may_be_test_project(&self) -> bool {
+        !self.is_pinned_to_train && self.older_tasks < self.tasks
+    }
+}
+
+/// Finds the best split over the labels that can be covered, and stores it if it is complete or may be partial.
+pub fn split_gym(machine: &Machine, gym: &Gym, options: &SplitOptions) -> Result<SplitSummary> {
+    let mut projects = load_projects(gym, options.test_year)?;
+    for name in options.pinned_to_train {
+        pin_to_train(&mut projects, name)?;
+    }
+    let eligible: Vec<&Project> = projects.iter().filter(|project| project.may_be_test_project()).collect();
+    let coverable_labels: BTreeSet<&String> = eligible.iter().flat_map(|project| &project.labels).collect();
+    let impossible_labels = explain_impossible_labels(&projects, &coverable_labels);
+    if coverable_labels.is_empty() && impossible_labels.is_empty() {
         return Err(bad_input(
             "no selected task has a CWE label, so there is nothing to cover",
             "forge from records that have them, such as GitHub's",
         ));
     }
-    let (chosen, proved_optimal) = if coverable.is_empty() {
-        (Vec::new(), true)
-    } else {
-        cheapest_cover(machine, &candidates, &coverable, terms.seconds)?
-    };
-    let test_tasks = chosen.iter().map(|project| project.tasks).sum();
-    let summary = Summary {
-        proved_optimal,
+
+    let cover = cheapest_cover(machine, &with_costs(&eligible), &coverable_labels, options.time_limit_seconds)?;
+    let test_projects: Vec<&Project> = cover.chosen.iter().map(|&index| eligible[index]).collect();
+    let stored = impossible_labels.is_empty() || options.allow_partial;
+    if stored {
+        let names = test_projects.iter().flat_map(|project| project.names.clone());
+        gym.keep_split(&Split { format: FORMAT, test_projects: names.collect() })?;
+    }
+
+    let all_tasks: usize = projects.iter().map(|project| project.tasks).sum();
+    let test_tasks = test_projects.iter().map(|project| project.tasks).sum();
+    let projects_with_tasks = projects.iter().filter(|project| project.tasks > 0).count();
+    Ok(SplitSummary {
+        proved_optimal: cover.is_proved_optimal,
         test_tasks,
-        older_test_tasks: chosen.iter().map(|project| project.older_tasks).sum(),
-        train_tasks: projects.iter().map(|project| project.tasks).sum::<usize>() - test_tasks,
-        test_projects: chosen.len(),
-        train_projects: projects.iter().filter(|project| project.tasks > 0).count() - chosen.len(),
-        covered_labels: coverable.len(),
+        older_test_tasks: test_projects.iter().map(|project| project.older_tasks).sum(),
+        train_tasks: all_tasks - test_tasks,
+        test_projects: test_projects.len(),
+        train_projects: projects_with_tasks - test_projects.len(),
+        covered_labels: coverable_labels.len(),
         impossible_labels,
-    };
-    Ok((
-        Split { format: FORMAT, test_projects: chosen.iter().flat_map(|project| project.names.clone()).collect() },
-        summary,
-    ))
+        stored,
+    })
 }
 
-fn projects(gym: &Gym, terms: &Terms) -> Result<Vec<Project>> {
-    // A damaged case would end up on whichever side it happened to fall.
-    gym.case_names()?.iter().try_for_each(|name| gym.case(name).map(drop))?;
-    let (mut groups, mut parts) = (Groups::default(), Vec::new());
+fn load_projects(gym: &Gym, test_year: Option<i16>) -> Result<Vec<Project>> {
+    // Every case must be readable, since a damaged one would end up on whichever side it happened to fall.
+    for name in gym.case_names()? {
+        gym.case(&name)?;
+    }
+    let mut groups = Groups::default();
+    let mut by_case = Vec::new();
     for case in gym.readable_cases()? {
-        let (tasks, names) = (gym.selected_tasks(&case).len(), case.project_names());
-        let is_older = terms.year.is_some_and(|year| case.fixed_on.is_none_or(|day| day.year() < year));
-        groups.add(&names);
-        let labels = case.cwe.into_iter().filter(|_| tasks > 0).collect();
-        parts.push(Project {
-            names: names.into_iter().collect(),
-            labels,
-            tasks,
-            older_tasks: tasks * usize::from(is_older),
-            is_pinned: false,
-        });
+        let project = Project::of_case(gym, case, test_year);
+        groups.add(&project.names);
+        by_case.push(project);
     }
     let mut projects = Vec::new();
-    for group in groups.into_members().chunk_by(|one, next| one.0 == next.0) {
-        let mut whole = Project::default();
-        for part in group.iter().map(|(_, member)| std::mem::take(&mut parts[*member as usize])) {
-            whole.names.extend(part.names);
-            whole.labels.extend(part.labels);
-            (whole.tasks, whole.older_tasks) = (whole.tasks + part.tasks, whole.older_tasks + part.older_tasks);
+    for group in groups.into_groups() {
+        let mut project = Project::default();
+        for index in group {
+            project.merge(std::mem::take(&mut by_case[index]));
         }
-        projects.push(whole);
-    }
-    for pinned in terms.pinned_to_train {
-        let wanted = format!("/{}", repository_name(pinned).trim_start_matches('/'));
-        let named = projects
-            .iter_mut()
-            .filter(|project| project.names.iter().any(|name| format!("/{name}").ends_with(&wanted)));
-        if named.map(|project| project.is_pinned = true).count() == 0 {
-            return Err(bad_input(
-                format!("the gym has no project `{pinned}`"),
-                "write a package, or a repository as OWNER/NAME",
-            ));
-        }
+        projects.push(project);
     }
     Ok(projects)
 }
 
-fn cheapest_cover<'a>(
-    machine: &Machine,
-    candidates: &[&'a Project],
-    labels: &BTreeSet<&String>,
-    seconds: u32,
-) -> Result<(Vec<&'a Project>, bool)> {
-    // One task more outweighs any number of older ones.
-    let weight = 1 + candidates.iter().map(|project| project.older_tasks).sum::<usize>();
-    let numbered = || candidates.iter().enumerate();
-    let mut program = "Minimize\n cost:".to_owned();
-    program.extend(
-        numbered().map(|(index, project)| format!("\n + {} p{index}", project.tasks * weight + project.older_tasks)),
-    );
-    program += "\nSubject To";
-    for (number, label) in labels.iter().enumerate() {
-        let holders: String = numbered()
-            .filter(|(_, project)| project.labels.contains(*label))
-            .map(|(index, _)| format!("\n + p{index}"))
-            .collect();
-        program += &format!("\n l{number}:{holders} >= 1");
+/// Pins every project with a name that ends in `name`, so that `OWNER/NAME` needs no host.
+fn pin_to_train(projects: &mut [Project], name: &str) -> Result<()> {
+    let suffix = format!("/{}", repository_name(name).trim_start_matches('/'));
+    let mut is_known = false;
+    for project in projects {
+        if project.names.iter().any(|own| format!("/{own}").ends_with(&suffix)) {
+            project.is_pinned_to_train = true;
+            is_known = true;
+        }
     }
-    program += &format!("\nBinary{}\nEnd\n", numbered().map(|(index, _)| format!("\n p{index}")).collect::<String>());
+    if !is_known {
+        let cause = format!("the gym has no project `{name}`");
+        return Err(bad_input(cause, "write a package, or a repository as OWNER/NAME"));
+    }
+    Ok(())
+}
 
-    let scratch = machine.cache.scratch()?;
-    files::write(&scratch.path().join("split.lp"), program.as_bytes())?;
-    // Costs are whole numbers, so a gap under one is none.
-    let options = format!("mip_rel_gap = 0\nmip_abs_gap = 0.5\nthreads = 1\ntime_limit = {seconds}\n");
-    files::write(&scratch.path().join("options"), options.as_bytes())?;
-    let mut command = toolchain::command(&machine.toolchain.tool(HIGHS)?.join("bin/highs"));
-    command.current_dir(scratch.path()).args(["--options_file", "options", "--solution_file", "solution", "split.lp"]);
-    let output = command.output().context("cannot start HiGHS")?;
-    let solution = std::fs::read_to_string(scratch.path().join("solution"))
-        .with_context(|| format!("HiGHS failed: {}", tail(&output.stdout, 4)))?;
-    let values = pattern!(r"(?m)^p(\d+) (\S+)$").captures_iter(solution.split("# Dual").next().unwrap_or_default());
-    let chosen = values.filter(|found| found[2].parse().is_ok_and(|value: f64| value > 0.5));
-    let chosen: Vec<&Project> =
-        chosen.filter_map(|found| candidates.get(found[1].parse::<usize>().ok()?).copied()).collect();
-    let is_a_cover = labels.iter().all(|label| chosen.iter().any(|project| project.labels.contains(*label)));
-    if !is_a_cover {
-        return Err(crate::error::failure(format!("HiGHS found no split in {seconds} s"), "raise --time-limit"));
+fn explain_impossible_labels(projects: &[Project], coverable: &BTreeSet<&String>) -> BTreeMap<String, &'static str> {
+    let mut reasons = BTreeMap::new();
+    for project in projects {
+        for label in project.labels.iter().filter(|label| !coverable.contains(label)) {
+            if project.is_pinned_to_train {
+                reasons.insert(label.clone(), "its projects are pinned to train, or too old");
+            } else {
+                reasons.entry(label.clone()).or_insert("its projects have no recent fix");
+            }
+        }
     }
-    Ok((chosen, pattern!(r"(?m)^Model status\s+Optimal$").is_match(&solution)))
+    reasons
+}
+
+/// Prices projects so that one more task outweighs any number of older ones.
+fn with_costs<'a>(projects: &[&'a Project]) -> Vec<Candidate<'a>> {
+    let all_older_tasks: usize = projects.iter().map(|project| project.older_tasks).sum();
+    let task_cost = all_older_tasks + 1;
+    let mut candidates = Vec::new();
+    for project in projects {
+        candidates.push(Candidate { labels: &project.labels, cost: project.tasks * task_cost + project.older_tasks });
+    }
+    candidates
 }

@@ -1,4 +1,4 @@
-//! Findings whose answers are known, to try a judge on.
+//! Tries a judge on findings whose right answers are known.
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -7,19 +7,21 @@ use super::judge::Judge;
 use crate::parallel;
 use crate::record::{Criterion, Remark};
 
-const PLANTED: &str = include_str!("../../presets/planted-findings.json");
+const KNOWN_FLAWS: &str = include_str!("../../presets/planted-findings.json");
 
 #[derive(Deserialize)]
-struct Flaw {
+struct KnownFlaw {
     name: String,
     account: String,
     criteria: Vec<Criterion>,
-    findings: Vec<Planted>,
+    findings: Vec<LabelledFinding>,
 }
 
 #[derive(Deserialize)]
-struct Planted {
+struct LabelledFinding {
+    /// In what way the finding is right or wrong.
     kind: String,
+    /// The answer that a good judge gives.
     is_match: bool,
     #[serde(flatten)]
     remark: Remark,
@@ -30,22 +32,35 @@ struct Planted {
 pub struct Row {
     pub finding: String,
     pub expected: bool,
+    /// `None` if the judge gave no usable answer.
     pub judged: Option<bool>,
     pub is_right: bool,
     pub reason: String,
 }
 
+/// Asks the judge about every labelled finding, `jobs` at a time.
 pub fn calibrate(judge: &Judge, jobs: usize) -> Result<Vec<Row>> {
-    let flaws: Vec<Flaw> = serde_json::from_str(PLANTED)?;
-    let questions: Vec<_> =
-        flaws.iter().flat_map(|flaw| flaw.findings.iter().map(move |planted| (flaw, planted))).collect();
-    let ask = |(flaw, planted): &(&Flaw, &Planted)| {
-        let (judged, reason) = match judge.test(&flaw.account, &flaw.criteria, &planted.remark)? {
-            Ok(judgement) => (Some(judgement.is_match), judgement.reason),
-            Err(why) => (None, why),
-        };
-        let (finding, expected) = (format!("{}: {}", flaw.name, planted.kind), planted.is_match);
-        Ok(Row { finding, expected, judged, is_right: judged == Some(expected), reason })
+    let flaws: Vec<KnownFlaw> = serde_json::from_str(KNOWN_FLAWS)?;
+    let mut questions = Vec::new();
+    for flaw in &flaws {
+        for finding in &flaw.findings {
+            questions.push((flaw, finding));
+        }
+    }
+    let rows = parallel::map(&questions, jobs, |(flaw, finding)| ask(judge, flaw, finding));
+    rows.into_iter().collect()
+}
+
+fn ask(judge: &Judge, flaw: &KnownFlaw, finding: &LabelledFinding) -> Result<Row> {
+    let (judged, reason) = match judge.test(&flaw.account, &flaw.criteria, &finding.remark)? {
+        Ok(judgement) => (Some(judgement.is_match), judgement.reason),
+        Err(why) => (None, why),
     };
-    parallel::map(&questions, jobs, ask).into_iter().collect()
+    Ok(Row {
+        finding: format!("{}: {}", flaw.name, finding.kind),
+        expected: finding.is_match,
+        judged,
+        is_right: judged == Some(finding.is_match),
+        reason,
+    })
 }

@@ -1,4 +1,4 @@
-//! Reads what a reviewer left. Only a well-formed, empty list means that it found nothing.
+//! Reads the findings that a reviewer wrote. Only a well-formed, empty list means that it found nothing.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -11,93 +11,122 @@ use crate::error::is_bad_input;
 use crate::model::Checked;
 use crate::record::Remark;
 use crate::sandbox::{OUTPUT, WORKSPACE};
-use crate::text;
+use crate::text::{self, pattern};
 use crate::tree::{self, Mode, Tree};
 
-const NAMES: [&str; 2] = ["findings.json", "findings.sarif"];
-const MOST_BYTES: usize = 64 << 20;
-/// Each costs a question to the judge.
-const MOST_FINDINGS: usize = 200;
+const JSON_FILE: &str = "findings.json";
+const SARIF_FILE: &str = "findings.sarif";
+const FILE_NAMES: [&str; 2] = [JSON_FILE, SARIF_FILE];
+const MAX_FILE_BYTES: u64 = 64 << 20;
+/// Each finding in scope costs a question to the judge.
+const MAX_FINDINGS: usize = 200;
 
+/// A reviewer's findings, divided by whether they are in the files under review.
 pub struct Findings {
+    /// The findings in those files, or in no file at all.
     pub within: Vec<Remark>,
+    /// How many findings are in other files.
     pub outside: usize,
 }
 
+/// The bytes of the one findings file in a reviewer's output folder, or what the reviewer did wrong.
+///
 /// The reviewer controls the folder, so no link in it is followed.
 pub fn left_in(folder: &Path) -> Result<Checked<Vec<u8>>> {
-    let is_too_large =
-        |name: &str| folder.join(name).symlink_metadata().is_ok_and(|file| file.len() > MOST_BYTES as u64);
-    if NAMES.into_iter().any(is_too_large) {
-        return Ok(Err(format!("its findings take more than {} MiB", MOST_BYTES >> 20)));
+    for name in FILE_NAMES {
+        if folder.join(name).symlink_metadata().is_ok_and(|file| file.len() > MAX_FILE_BYTES) {
+            return Ok(Err(format!("its findings take more than {} MiB", MAX_FILE_BYTES >> 20)));
+        }
     }
-    let left = match Tree::read_directory(folder, |path| !NAMES.contains(&path)) {
-        Err(error) if is_bad_input(&error) => return Ok(Err(format!("{OUTPUT} holds a name that is not UTF-8"))),
-        left => left?,
-    };
-    let files: Vec<_> = NAMES.iter().filter_map(|name| left.get(name)).filter(|file| file.mode != Mode::Link).collect();
-    Ok(match files[..] {
-        [file] => Ok(file.bytes().to_vec()),
-        [] => Err(format!("there is no file {OUTPUT}/{} or {OUTPUT}/{}", NAMES[0], NAMES[1])),
-        _ => Err(format!("there are both {} and {}, where one is wanted", NAMES[0], NAMES[1])),
-    })
+    match Tree::read_directory(folder, |path| !FILE_NAMES.contains(&path)) {
+        Ok(output) => Ok(only_findings_file(&output)),
+        Err(error) if is_bad_input(&error) => Ok(Err(format!("{OUTPUT} holds a name that is not UTF-8"))),
+        Err(error) => Err(error),
+    }
 }
 
-/// `scope` holds the files in which a finding counts.
+fn only_findings_file(output: &Tree) -> Checked<Vec<u8>> {
+    let regular_file = |name: &str| output.get(name).filter(|file| file.mode != Mode::Link);
+    match (regular_file(JSON_FILE), regular_file(SARIF_FILE)) {
+        (Some(file), None) | (None, Some(file)) => Ok(file.bytes().to_vec()),
+        (None, None) => Err(format!("there is no file {OUTPUT}/{JSON_FILE} or {OUTPUT}/{SARIF_FILE}")),
+        (Some(_), Some(_)) => Err(format!("there are both {JSON_FILE} and {SARIF_FILE}, where one is wanted")),
+    }
+}
+
+/// Parses findings in SecPRBench's JSON or in SARIF. `scope` holds the files in which a finding counts.
 pub fn read(bytes: Vec<u8>, opaque_id: &str, scope: &BTreeSet<&str>, snapshot: &Tree) -> Checked<Findings> {
     let document: Value = serde_json::from_slice(&text::without_byte_order_mark(bytes))
         .map_err(|error| format!("the findings are not valid JSON: {error}"))?;
-    let is_within = |file: &str| file.is_empty() || scope.contains(path_of(file, scope, snapshot).as_str());
-    let all = if document.get("runs").is_some() {
-        sarif::remarks(&document, &is_within)?
-    } else {
-        remarks(&document, opaque_id)?
-    };
-    let (within, outside): (Vec<Remark>, Vec<Remark>) = all.into_iter().partition(|remark| is_within(&remark.file));
-    if within.len() > MOST_FINDINGS {
-        return Err(format!(
-            "there are {} findings in the changed files, and {MOST_FINDINGS} is the most",
-            within.len()
-        ));
+    let is_in_scope = |file: &str| file.is_empty() || scope.contains(resolve_path(file, scope, snapshot).as_str());
+    let is_sarif = document.get("runs").is_some();
+    let reported =
+        if is_sarif { sarif::parse_log(&document, &is_in_scope)? } else { parse_predictions(&document, opaque_id)? };
+
+    let mut findings = Findings { within: Vec::new(), outside: 0 };
+    for mut finding in reported {
+        if is_in_scope(&finding.file) {
+            finding.file = resolve_path(&finding.file, scope, snapshot);
+            findings.within.push(finding);
+        } else {
+            findings.outside += 1;
+        }
     }
-    let within = within.into_iter().map(|remark| Remark { file: path_of(&remark.file, scope, snapshot), ..remark });
-    Ok(Findings { within: within.collect(), outside: outside.len() })
+    let count = findings.within.len();
+    if count > MAX_FINDINGS {
+        return Err(format!("there are {count} findings in the changed files, and {MAX_FINDINGS} is the most"));
+    }
+    Ok(findings)
 }
 
-/// A file as the tree names it, from the ways in which reviewers do.
-fn path_of(file: &str, scope: &BTreeSet<&str>, snapshot: &Tree) -> String {
-    let file = text::pattern!(r"(:\d+(-\d+)?)+$").replace(file.trim(), "").replace('\\', "/");
-    let path = tree::joined("", file.strip_prefix(&format!("{WORKSPACE}/")).unwrap_or(&file)).unwrap_or_default();
-    // A path in a diff, in a copy of the tree, or cut short.
-    let is_tail = |whole: &str, tail: &str| whole.strip_suffix(tail).is_some_and(|rest| rest.ends_with('/'));
-    let mut akin =
-        scope.iter().filter(|known| !snapshot.has(&path) && (is_tail(&path, known) || is_tail(known, &path)));
-    akin.next().filter(|_| akin.next().is_none()).map_or(path.clone(), |known| known.to_string())
+/// Turns a file's name, as a reviewer wrote it, into its path in the snapshot.
+fn resolve_path(written: &str, scope: &BTreeSet<&str>, snapshot: &Tree) -> String {
+    // The `:12`, `:12-20` or `:12:4` after a file's name.
+    let position_suffix = pattern!(r"(:\d+(-\d+)?)+$");
+    let file = position_suffix.replace(written.trim(), "").replace('\\', "/");
+    let relative = file.strip_prefix(&format!("{WORKSPACE}/")).unwrap_or(&file);
+    let path = tree::joined("", relative).unwrap_or_default();
+    if snapshot.has(&path) {
+        return path;
+    }
+    // The path may have extra folders in front, as in a diff or a copy of the tree, or it may lack its first ones.
+    let candidates: Vec<&str> =
+        scope.iter().copied().filter(|known| ends_with_path(&path, known) || ends_with_path(known, &path)).collect();
+    match candidates[..] {
+        [only] => only.to_owned(),
+        _ => path,
+    }
 }
 
-fn remarks(document: &Value, opaque_id: &str) -> Checked<Vec<Remark>> {
+/// Whether `path` is `suffix` with one or more folders in front.
+fn ends_with_path(path: &str, suffix: &str) -> bool {
+    path.strip_suffix(suffix).is_some_and(|folders| folders.ends_with('/'))
+}
+
+/// Parses a list of findings, either bare or under `predictions`.
+fn parse_predictions(document: &Value, opaque_id: &str) -> Checked<Vec<Remark>> {
     if document.get("instance_id").is_some_and(|id| id != opaque_id) {
         return Err(format!("the findings are for another task: `instance_id` must be {opaque_id}"));
     }
-    let listed = document.as_array().or(document["predictions"].as_array());
-    let remark = |(index, finding): (usize, &Value)| {
-        let text = |field: &str| finding[field].as_str().unwrap_or_default().to_owned();
-        if let Some(field) = ["title", "file"].into_iter().find(|field| text(field).trim().is_empty()) {
-            return Err(format!("finding {} has no `{field}`", index + 1));
+    let Some(predictions) = document.as_array().or(document["predictions"].as_array()) else {
+        return Err("the findings have neither a list `predictions` nor SARIF's `runs`".to_owned());
+    };
+    let mut findings = Vec::new();
+    for (index, prediction) in predictions.iter().enumerate() {
+        let text = |field: &str| prediction[field].as_str().unwrap_or_default().to_owned();
+        for required in ["title", "file"] {
+            if text(required).trim().is_empty() {
+                return Err(format!("finding {} has no `{required}`", index + 1));
+            }
         }
-        Ok(Remark {
+        findings.push(Remark {
             title: text("title"),
             message: text("message"),
             bug_type: text("bug_type"),
             file: text("file"),
             function: text("function"),
-            line: sarif::line_in(&finding["start_line"]),
-        })
-    };
-    listed
-        .ok_or("the findings have neither a list `predictions` nor SARIF's `runs`")?
-        .iter()
-        .enumerate()
-        .map(remark)
-        .collect()
+            line: sarif::line_number(&prediction["start_line"]),
+        });
+    }
+    Ok(findings)
 }

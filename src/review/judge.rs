@@ -1,4 +1,6 @@
-//! Two questions: what must a finding say, asked once a flaw and before any finding is seen; and does this one say it?
+//! Asks a judge two questions. What must a finding say about a flaw? Does this finding say it?
+//!
+//! The first is asked once for each flaw, before the judge has seen any finding. Its answer is the flaw's criteria.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -17,185 +19,245 @@ use crate::record::{Aspect, Criteria, Criterion, Digest, FORMAT, Judgement, Rema
 use crate::store::{Run, files};
 use crate::text::{self, shortened, without_spaces};
 
-const TRIES: usize = 3;
-const MOST_FINDING_BYTES: usize = 20_000;
+/// How often a model is asked one question before we give up on a usable answer.
+const MAX_TRIES: usize = 3;
+const MAX_FINDING_BYTES: usize = 20_000;
 
-/// Who answers.
+/// Where a judge's answers come from.
 pub enum Bench<'a> {
-    /// Only stored answers are used.
+    /// Nobody is asked, so only stored answers are used.
     Nobody,
     Model(&'a Model),
     /// A folder into which each brief goes as `NAME.md`, and in which its answer is looked for as `NAME.json`.
     Folder(&'a Path),
 }
 
+/// Decides whether a finding describes a flaw's cause.
 pub struct Judge<'a> {
     pub name: String,
-    /// Covers its prompt and its model's settings, so that changing them asks again.
+    /// A digest of the judge's prompt and its model's settings, so that changing either asks everything again.
     edition: Value,
     pub bench: Bench<'a>,
     prompts: &'a Prompts,
-    /// Briefs in the folder that have no answer yet.
-    waiting: Mutex<BTreeSet<PathBuf>>,
+    unanswered_briefs: Mutex<BTreeSet<PathBuf>>,
 }
 
+/// The judge's answer to what a finding must say.
 #[derive(Deserialize)]
-struct Derived {
+struct CriteriaAnswer {
     criteria: Vec<Criterion>,
 }
 
+/// The judge's answer to whether a finding says it.
 #[derive(Deserialize)]
-struct Tested {
-    criteria: Vec<Met>,
+struct FindingAnswer {
+    criteria: Vec<CriterionAnswer>,
     is_match: bool,
     reason: String,
 }
 
 #[derive(Deserialize)]
-struct Met {
+struct CriterionAnswer {
     met: bool,
+    /// The finding's words that meet the criterion.
     #[serde(default)]
     quote: String,
 }
 
 impl<'a> Judge<'a> {
-    pub fn new(name: Option<String>, bench: Bench<'a>, prompts: &'a Prompts) -> Self {
-        let settings = if let Bench::Model(model) = bench { Some(&model.settings) } else { None };
-        let asking = settings.map(|settings| (&settings.name, settings.temperature, &settings.fields));
-        let edition = json!(Digest::of_value(&(prompts.digest(&["review-judge"]), asking)));
-        let name = name.or(settings.map(|settings| settings.name.clone())).unwrap_or("briefs".to_owned());
-        Self { name, edition, bench, prompts, waiting: Mutex::default() }
+    /// Without a `name`, the judge is called after its model, or `briefs` if it has none.
+    pub fn new(name: Option<String>, source: Bench<'a>, prompts: &'a Prompts) -> Self {
+        let settings = match source {
+            Bench::Model(model) => Some(&model.settings),
+            Bench::Nobody | Bench::Folder(_) => None,
+        };
+        let request_settings = settings.map(|settings| (&settings.name, settings.temperature, &settings.fields));
+        let edition = json!(Digest::of_value(&(prompts.digest(&["review-judge"]), request_settings)));
+        let default_name = settings.map_or("briefs", |settings| settings.name.as_str());
+        let name = name.unwrap_or_else(|| default_name.to_owned());
+        Self { name, edition, bench: source, prompts, unanswered_briefs: Mutex::default() }
     }
 
+    /// How many briefs this judge has written to its folder that have no answer yet.
     pub fn waiting(&self) -> usize {
-        self.waiting.lock().expect("no holder panics").len()
+        self.unanswered_briefs.lock().expect("no holder panics").len()
     }
 
-    /// Becomes the run's judge; or, if nobody is there to answer, stands for the one that the run has.
+    /// Records this as the run's judge. A judge that asks nobody takes the name and edition of the run's judge instead,
+    /// so that it finds the stored answers.
     pub fn sitting_on(mut self, run: &Run) -> Result<Self> {
         if let Bench::Nobody = self.bench {
             let mut recorded = run.recorded("judge")?;
-            (self.name, self.edition) =
-                (recorded["name"].as_str().unwrap_or_default().to_owned(), recorded["edition"].take());
+            self.name = recorded["name"].as_str().unwrap_or_default().to_owned();
+            self.edition = recorded["edition"].take();
         } else {
             run.record("judge", json!({"name": self.name, "edition": self.edition}))?;
         }
         Ok(self)
     }
 
-    fn finding_brief(&self, account: &str, criteria: &[Criterion], remark: &Remark) -> Result<String> {
-        self.prompts
-            .render("review-judge.md", &json!({"account": account, "criteria": criteria, "finding": words_of(remark)}))
-    }
-
-    /// Its author may have corrected it, so it counts for more than what is on record.
+    /// Whether the folder of briefs holds an answer about this finding. Its author may have corrected that answer, so
+    /// it takes precedence over a stored judgement.
     pub(super) fn has_written_answer(&self, account: &str, criteria: &[Criterion], remark: &Remark) -> Result<bool> {
         let Bench::Folder(folder) = self.bench else { return Ok(false) };
-        Ok(brief_file(folder, "finding", &self.finding_brief(account, criteria, remark)?)
-            .with_extension("json")
-            .exists())
+        let brief = self.finding_brief(account, criteria, remark)?;
+        Ok(brief_file(folder, "finding", &brief).with_extension("json").exists())
     }
 
-    pub(super) fn criteria(&self, reference: &Reference) -> Result<Checked<Criteria>> {
-        let aspects = schema::one_of(&["trigger", "dangerous_operation", "missing_guard", "reachable_path"]);
-        let schema = schema::object([(
-            "criteria",
-            schema::list(schema::object([("aspect", aspects), ("text", schema::text())])),
-        )]);
-        let brief = self.prompts.render("review-criteria.md", &json!(reference))?;
-        self.ask("criteria", &brief, &schema, |Derived { criteria }| {
-            if !(3..=6).contains(&criteria.len()) || criteria.iter().any(|criterion| criterion.text.trim().is_empty()) {
-                return Err("give 3 to 6 criteria, each with its text".to_owned());
-            }
-            if criteria.iter().all(|criterion| criterion.aspect != Aspect::MissingGuard) {
-                return Err("one criterion must name the missing guard".to_owned());
-            }
-            let (reference, diff_truncated) = (reference.digest(), reference.is_truncated());
-            Ok(Criteria { format: FORMAT, author: self.name.clone(), reference, diff_truncated, criteria })
+    /// Asks what a finding must say to have found this flaw.
+    pub(super) fn criteria(&self, flaw: &Reference) -> Result<Checked<Criteria>> {
+        let brief = self.prompts.render("review-criteria.md", &json!(flaw))?;
+        self.ask("criteria", &brief, &CriteriaAnswer::schema(), |answer: CriteriaAnswer| {
+            answer.validate()?;
+            Ok(Criteria {
+                format: FORMAT,
+                author: self.name.clone(),
+                reference: flaw.digest(),
+                diff_truncated: flaw.is_truncated(),
+                criteria: answer.criteria,
+            })
         })
     }
 
-    /// Where a judgement is kept. The same words get the same judgement on either version of a change.
+    /// Where a finding's judgement is stored. The same words get the same judgement on either version of a change.
     pub(super) fn file(&self, folder: &Path, criteria: &Criteria, remark: &Remark) -> PathBuf {
-        folder.join(
-            Digest::of_value(&(&self.name, &self.edition, &criteria.criteria, words_of(remark))).short() + ".json",
-        )
+        let key = Digest::of_value(&(&self.name, &self.edition, &criteria.criteria, finding_text(remark)));
+        folder.join(key.short() + ".json")
     }
 
+    /// Asks whether a finding meets the criteria.
+    ///
     /// The judge is not told which version was reviewed: whether the flaw is there is for the tests to say.
     pub(super) fn test(&self, account: &str, criteria: &[Criterion], remark: &Remark) -> Result<Checked<Judgement>> {
-        let met = schema::object([("met", schema::flag()), ("quote", schema::text())]);
-        let schema =
-            schema::object([("criteria", schema::list(met)), ("reason", schema::text()), ("is_match", schema::flag())]);
-        let (words, brief) = (words_of(remark), self.finding_brief(account, criteria, remark)?);
-        self.ask("finding", &brief, &schema, |answer: Tested| {
-            if answer.criteria.len() != criteria.len() {
-                return Err(format!("answer for each of the {} criteria, in order", criteria.len()));
-            }
-            if answer.is_match != answer.criteria.iter().all(|criterion| criterion.met) {
-                return Err("it contradicts itself: `is_match` is true exactly when every criterion is met".to_owned());
-            }
-            let is_quoted =
-                |quote: &str| !quote.trim().is_empty() && without_spaces(&words).contains(&without_spaces(quote));
-            if let Some(index) =
-                answer.criteria.iter().position(|criterion| criterion.met && !is_quoted(&criterion.quote))
-            {
-                return Err(format!(
-                    "criterion {} is said to be met, but its quote is not in the finding, word for word",
-                    index + 1
-                ));
-            }
-            let met_by =
-                answer.criteria.into_iter().map(|criterion| criterion.met.then_some(criterion.quote)).collect();
+        let finding = finding_text(remark);
+        let brief = self.finding_brief(account, criteria, remark)?;
+        self.ask("finding", &brief, &FindingAnswer::schema(), |answer: FindingAnswer| {
+            answer.validate(criteria.len(), &finding)?;
+            let quotes = answer.criteria.into_iter().map(|criterion| criterion.met.then_some(criterion.quote));
             Ok(Judgement {
                 format: FORMAT,
                 judge: self.name.clone(),
                 is_match: answer.is_match,
-                met_by,
+                met_by: quotes.collect(),
                 reason: answer.reason,
             })
         })
     }
 
-    /// The inner error says why there is no answer. Only a mistake of the user's stops the work.
-    fn ask<D: DeserializeOwned, T>(
+    fn finding_brief(&self, account: &str, criteria: &[Criterion], remark: &Remark) -> Result<String> {
+        let fields = json!({"account": account, "criteria": criteria, "finding": finding_text(remark)});
+        self.prompts.render("review-judge.md", &fields)
+    }
+
+    /// Returns what `accept` makes of the answer, or why there is no usable answer.
+    fn ask<Answer: DeserializeOwned, T>(
         &self,
         topic: &str,
         brief: &str,
         schema: &Value,
-        check: impl Fn(D) -> Checked<T>,
+        accept: impl Fn(Answer) -> Checked<T>,
     ) -> Result<Checked<T>> {
         match self.bench {
             Bench::Nobody => Ok(Err("no judge was given".to_owned())),
-            Bench::Model(model) => match model.consult(brief, schema, TRIES, |answer| Ok(check(answer))) {
-                Err(error) if !is_bad_input(&error) => Ok(Err(cause_and_hint(&error).0)),
-                answer => Ok(answer?.map_err(|why| format!("the judge's answer was not usable: {why}"))),
+            Bench::Model(model) => match model.consult(brief, schema, MAX_TRIES, |answer| Ok(accept(answer))) {
+                Ok(answer) => Ok(answer.map_err(|why| format!("the judge's answer was not usable: {why}"))),
+                // Only a mistake of the user's stops the work. After any other, this one question is unanswered.
+                Err(error) if is_bad_input(&error) => Err(error),
+                Err(error) => Ok(Err(cause_and_hint(&error).0)),
             },
             Bench::Folder(folder) => {
-                let asked = brief_file(folder, topic, brief);
-                let answered = asked.with_extension("json");
-                if !answered.exists() {
-                    files::write(&asked, format!("{}\n", model::with_schema(brief, schema)).as_bytes())?;
-                    self.waiting.lock().expect("no holder panics").insert(asked.clone());
-                    return Ok(Err(format!("{} has no answer yet", asked.display())));
+                let brief_path = brief_file(folder, topic, brief);
+                let answer_path = brief_path.with_extension("json");
+                if answer_path.exists() {
+                    let answer = read_answer(&answer_path).and_then(accept);
+                    return Ok(answer.map_err(|why| format!("{} was not accepted: {why}", answer_path.display())));
                 }
-                let answer = text::read(&answered, "answer").map_err(|error| cause_and_hint(&error).0);
-                let checked = answer.and_then(|answer| model::document_in(&answer)).and_then(check);
-                Ok(checked.map_err(|why| format!("{} was not accepted: {why}", answered.display())))
+                files::write(&brief_path, format!("{}\n", model::with_schema(brief, schema)).as_bytes())?;
+                self.unanswered_briefs.lock().expect("no holder panics").insert(brief_path.clone());
+                Ok(Err(format!("{} has no answer yet", brief_path.display())))
             }
         }
     }
 }
 
+impl CriteriaAnswer {
+    fn schema() -> Value {
+        let aspects = schema::one_of(&["trigger", "dangerous_operation", "missing_guard", "reachable_path"]);
+        let criterion = schema::object([("aspect", aspects), ("text", schema::text())]);
+        schema::object([("criteria", schema::list(criterion))])
+    }
+
+    /// The error is feedback for the judge.
+    fn validate(&self) -> Checked<()> {
+        let has_empty_text = self.criteria.iter().any(|criterion| criterion.text.trim().is_empty());
+        if !(3..=6).contains(&self.criteria.len()) || has_empty_text {
+            return Err("give 3 to 6 criteria, each with its text".to_owned());
+        }
+        if !self.criteria.iter().any(|criterion| criterion.aspect == Aspect::MissingGuard) {
+            return Err("one criterion must name the missing guard".to_owned());
+        }
+        Ok(())
+    }
+}
+
+impl FindingAnswer {
+    fn schema() -> Value {
+        let criterion = schema::object([("met", schema::flag()), ("quote", schema::text())]);
+        schema::object([
+            ("criteria", schema::list(criterion)),
+            ("reason", schema::text()),
+            ("is_match", schema::flag()),
+        ])
+    }
+
+    /// The error is feedback for the judge.
+    fn validate(&self, criteria_count: usize, finding: &str) -> Checked<()> {
+        if self.criteria.len() != criteria_count {
+            return Err(format!("answer for each of the {criteria_count} criteria, in order"));
+        }
+        if self.is_match != self.criteria.iter().all(|criterion| criterion.met) {
+            return Err("it contradicts itself: `is_match` is true exactly when every criterion is met".to_owned());
+        }
+        for (index, criterion) in self.criteria.iter().enumerate() {
+            if criterion.met && !is_quoted_from(finding, &criterion.quote) {
+                return Err(format!(
+                    "criterion {} is said to be met, but its quote is not in the finding, word for word",
+                    index + 1
+                ));
+            }
+        }
+        Ok(())
+    }
+}
+
+fn is_quoted_from(finding: &str, quote: &str) -> bool {
+    !quote.trim().is_empty() && without_spaces(finding).contains(&without_spaces(quote))
+}
+
+/// A brief is named after its text, so an answer is never taken for that of another question.
 fn brief_file(folder: &Path, topic: &str, brief: &str) -> PathBuf {
     folder.join(format!("{topic}-{:.12}.md", Digest::of(brief.as_bytes()).short()))
 }
 
-/// Without the line, which differs between two versions and is no part of the cause.
-fn words_of(remark: &Remark) -> String {
-    let Remark { title, message, bug_type, file, function, .. } = remark;
-    let parts = [("Title", title), ("Type", bug_type), ("File", file), ("Function", function), ("Message", message)];
-    let lines: Vec<String> =
-        parts.iter().filter(|(_, text)| !text.is_empty()).map(|(name, text)| format!("{name}: {text}")).collect();
-    shortened(&lines.join("\n"), MOST_FINDING_BYTES)
+fn read_answer<Answer: DeserializeOwned>(path: &Path) -> Checked<Answer> {
+    let answer = text::read(path, "answer").map_err(|error| cause_and_hint(&error).0)?;
+    model::document_in(&answer)
+}
+
+/// A finding as the judge reads it. Its line is left out, which differs between versions and is no part of the cause.
+fn finding_text(finding: &Remark) -> String {
+    let fields = [
+        ("Title", &finding.title),
+        ("Type", &finding.bug_type),
+        ("File", &finding.file),
+        ("Function", &finding.function),
+        ("Message", &finding.message),
+    ];
+    let mut lines = Vec::new();
+    for (label, text) in fields {
+        if !text.is_empty() {
+            lines.push(format!("{label}: {text}"));
+        }
+    }
+    shortened(&lines.join("\n"), MAX_FINDING_BYTES)
 }

@@ -1,17 +1,21 @@
-//! The review track: did the reviewer find the flaw's cause, and does it report it again once it is repaired?
+//! The review track: did a reviewer find a flaw's cause, and does it report the flaw again once it is repaired?
+//!
+//! A `Pair` is one change in two versions, flawed and repaired, and `OpenPair` shows either to a reviewer. Pairs are
+//! constructed from a case, found in its history (`trace`), or imported (`roster`). `findings` reads what the reviewer
+//! reported, `judge` says whether each finding describes the flaw, and `score` turns that into rows and rates.
 
-mod backport;
 pub mod calibration;
+mod change;
 pub mod findings;
 pub mod judge;
+mod open_pair;
 mod pair;
-mod present;
 mod reference;
 pub mod roster;
+mod roster_task;
 mod sarif;
 pub mod score;
-mod sighting;
 pub mod trace;
 
+pub use open_pair::OpenPair;
 pub use pair::{Pair, is_review_id};
-pub use present::OpenPair;

@@ -1,72 +1,117 @@
-//! The private account of a flaw, from which its criteria are derived.
+//! Collects the private description of a flaw, from which the judge derives its criteria.
+
+use std::path::Path;
 
 use anyhow::Result;
 use serde::Serialize;
 
-use super::{Pair, roster};
-use crate::record::{Digest, Kind, PairBasis, Remark};
+use super::pair::Pair;
+use super::roster_task::RosterTask;
+use crate::model::content::items;
+use crate::record::{Digest, Kind, PairBasis, Remark, RosterEntry};
 use crate::source::recipe_folder::{IDENTIFICATION, read_identification};
 use crate::store::Gym;
 use crate::text::{pattern, shortened};
 
-/// As in SecPRBench.
-const MOST_DIFF_BYTES: usize = 30_000;
+/// The same limit as in SecPRBench.
+const MAX_DIFF_BYTES: usize = 30_000;
 
+/// What the judge is told about a flaw, and no reviewer sees. Its fields are those of `review-criteria.md`.
 #[derive(Serialize)]
 pub struct Reference {
+    /// The flaw in prose.
     pub account: String,
-    pub diffs: Vec<Exhibit>,
-    pub files: Vec<String>,
+    diffs: Vec<TitledDiff>,
+    /// The files that hold the flaw.
+    files: Vec<String>,
 }
 
 #[derive(Serialize)]
-pub struct Exhibit {
+struct TitledDiff {
     title: &'static str,
     text: String,
     is_cut: bool,
 }
 
-impl Exhibit {
-    pub fn new(title: &'static str, text: &str) -> Self {
-        Self { title, text: shortened(text, MOST_DIFF_BYTES), is_cut: text.len() > MOST_DIFF_BYTES }
+impl TitledDiff {
+    fn new(title: &'static str, text: &str) -> Self {
+        Self { title, text: shortened(text, MAX_DIFF_BYTES), is_cut: text.len() > MAX_DIFF_BYTES }
     }
 }
 
 impl Reference {
-    /// It is the same for all the pairs of one case.
+    /// Describes a pair's flaw. All the pairs of one case get the same description.
     pub fn of(gym: &Gym, pair: &Pair) -> Result<Self> {
-        if let PairBasis::Imported(entry) = &pair.basis {
-            return roster::reference(&gym.pair_folder(&pair.name), entry);
+        match &pair.basis {
+            PairBasis::Imported(entry) => Self::of_roster_entry(&gym.pair_folder(&pair.name), entry),
+            PairBasis::Constructed { .. } | PairBasis::Historical(_) => Self::of_case(gym, pair.subject()),
         }
-        let stored = gym.case_files(pair.subject())?;
-        let report = stored.statements.get(&Kind::Repair).and_then(|statement| {
-            Some(statement.split_once("## The report\n")?.1.rsplit_once("\n## Tests\n")?.0.trim().to_owned())
-        });
-        let file = Some(gym.recipe_folder(pair.subject()).join(IDENTIFICATION)).filter(|file| file.exists());
-        let identification = file.map(|file| read_identification(&file)).transpose()?;
-        let invariant = identification.map(|found| format!("What must hold: {}", found.invariant));
-        let mut diffs = vec![Exhibit::new("The fix", &stored.reference_patch)];
-        diffs.extend((!stored.mask_patch.is_empty()).then(|| {
-            Exhibit::new("The flawed feature: its code is in the lines that begin with `-`", &stored.mask_patch)
-        }));
-        let paths = pattern!(r"(?m)^--- a/([^\t\n]+)").captures_iter(&stored.reference_patch);
+    }
+
+    fn of_case(gym: &Gym, case: &str) -> Result<Self> {
+        let stored = gym.case_files(case)?;
+        let mut paragraphs = Vec::new();
+        if let Some(statement) = stored.statements.get(&Kind::Repair)
+            && let Some(report) = report_section(statement)
+        {
+            paragraphs.push(report.to_owned());
+        }
+        let identification_file = gym.recipe_folder(case).join(IDENTIFICATION);
+        if identification_file.exists() {
+            let identification = read_identification(&identification_file)?;
+            paragraphs.push(format!("What must hold: {}", identification.invariant));
+        }
+
+        let mut diffs = vec![TitledDiff::new("The fix", &stored.reference_patch)];
+        if !stored.mask_patch.is_empty() {
+            let title = "The flawed feature: its code is in the lines that begin with `-`";
+            diffs.push(TitledDiff::new(title, &stored.mask_patch));
+        }
+
+        let old_file_header = pattern!(r"(?m)^--- a/([^\t\n]+)");
+        let files = old_file_header.captures_iter(&stored.reference_patch).map(|header| header[1].to_owned()).collect();
+        Ok(Self { account: paragraphs.join("\n\n"), diffs, files })
+    }
+
+    fn of_roster_entry(pair_folder: &Path, entry: &RosterEntry) -> Result<Self> {
+        let task = RosterTask::flawed(pair_folder, entry)?;
+        let truth = task.ground_truth();
+        let mut fields = vec![&truth["bug_type"], &truth["root_cause"]];
+        for finding in items(&truth["findings"]) {
+            fields.push(&finding["title"]);
+            fields.push(&finding["message"]);
+        }
+        let paragraphs: Vec<&str> =
+            fields.into_iter().filter_map(|field| field.as_str()).filter(|text| !text.is_empty()).collect();
+        let files = items(&truth["affected_files"]).iter().map(|file| file.as_str().unwrap_or_default().to_owned());
         Ok(Self {
-            account: report.into_iter().chain(invariant).collect::<Vec<_>>().join("\n\n"),
-            diffs,
-            files: paths.map(|found| found[1].to_owned()).collect(),
+            account: paragraphs.join("\n\n"),
+            diffs: vec![TitledDiff::new("The change that brought the flaw in", task.text("full_diff"))],
+            files: files.collect(),
         })
     }
 
+    /// Stored criteria hold this digest, and are derived again when it changes.
     pub fn digest(&self) -> Digest {
-        Digest::of_value(&(&self.account, self.diffs.iter().map(|diff| &diff.text).collect::<Vec<_>>()))
+        let diff_texts: Vec<&String> = self.diffs.iter().map(|diff| &diff.text).collect();
+        Digest::of_value(&(&self.account, diff_texts))
     }
 
+    /// Whether some diff was too long to show whole.
     pub fn is_truncated(&self) -> bool {
         self.diffs.iter().any(|diff| diff.is_cut)
     }
 
-    /// Only a diagnostic: the right file with the wrong cause is no hit.
-    pub fn is_in_its_file(&self, remark: &Remark) -> bool {
-        self.files.contains(&remark.file)
+    /// Whether a finding is in a file that holds the flaw. This is only a diagnostic: the right file with the wrong
+    /// cause is no match.
+    pub fn is_in_its_file(&self, finding: &Remark) -> bool {
+        self.files.contains(&finding.file)
     }
+}
+
+/// The vulnerability report within a `repair` task's statement.
+fn report_section(statement: &str) -> Option<&str> {
+    let (_, from_report) = statement.split_once("## The report\n")?;
+    let (report, _) = from_report.rsplit_once("\n## Tests\n")?;
+    Some(report.trim())
 }

@@ -1,4 +1,6 @@
-//! Findings in SARIF 2.1.0, as static analysers write them.
+//! Parses findings in SARIF 2.1.0, as static analysers write them.
+//!
+//! Texts are cut before they are combined, since a short log can repeat one long text any number of times.
 
 use serde_json::Value;
 use url::Url;
@@ -9,104 +11,156 @@ use crate::record::Remark;
 use crate::sandbox::WORKSPACE;
 use crate::text::{pattern, shortened};
 
-const MOST_RESULTS: usize = 20_000;
-const MOST_TEXT_BYTES: usize = 4000;
-const MOST_NAME_BYTES: usize = 400;
-const MOST_ARGUMENTS: usize = 20;
+const MAX_RESULTS: usize = 20_000;
+const MAX_TEXT_BYTES: usize = 4000;
+const MAX_NAME_BYTES: usize = 400;
+const MAX_ARGUMENTS: usize = 20;
+const MAX_TAGS: usize = 20;
 
-pub fn remarks(log: &Value, is_within: &dyn Fn(&str) -> bool) -> Checked<Vec<Remark>> {
-    let runs = log["runs"].as_array().filter(|runs| !runs.is_empty()).ok_or("the SARIF log holds no run")?;
-    let mut remarks = Vec::new();
+/// The findings of all the log's runs. `is_in_scope` says whether a file is under review.
+pub fn parse_log(log: &Value, is_in_scope: &dyn Fn(&str) -> bool) -> Checked<Vec<Remark>> {
+    let runs = items(&log["runs"]);
+    if runs.is_empty() {
+        return Err("the SARIF log holds no run".to_owned());
+    }
+    let mut findings = Vec::new();
     for run in runs {
         // The standard tells a tool that failed, whose results are null, from one that found nothing.
         let results = run["results"].as_array().ok_or("a SARIF run has no list of results")?;
-        if remarks.len() + results.len() > MOST_RESULTS {
-            return Err(format!("the SARIF log has more than {MOST_RESULTS} results; analyse only the changed files"));
+        if findings.len() + results.len() > MAX_RESULTS {
+            return Err(format!("the SARIF log has more than {MAX_RESULTS} results; analyse only the changed files"));
         }
-        let invocations = items(&run["invocations"]);
-        if invocations.iter().any(|invocation| invocation["executionSuccessful"] == false) {
-            return Err("the SARIF log says that the tool failed".to_owned());
-        }
-        let found = results.iter().filter(|result| is_reported(result)).map(|result| remark(run, result));
-        let found = found.collect::<Checked<Vec<_>>>()?;
-        let notifications = invocations.iter().flat_map(|invocation| {
-            ["toolExecutionNotifications", "toolConfigurationNotifications"]
-                .map(|field| items(&invocation[field]))
-                .into_iter()
-                .flatten()
-        });
-        let mut errors =
-            notifications.filter(|note| note["level"] == "error" && is_within(&file(run, &note["locations"][0])));
-        if let Some(error) = errors.next().filter(|_| !found.iter().any(|remark| is_within(&remark.file))) {
-            return Err(format!(
-                "the tool could not analyse the change: {}",
-                error["message"]["text"].as_str().unwrap_or_default()
-            ));
-        }
-        remarks.extend(found);
+        findings.extend(parse_run(run, results, is_in_scope)?);
     }
-    Ok(remarks)
+    Ok(findings)
 }
 
-fn is_reported(result: &Value) -> bool {
+fn parse_run(run: &Value, results: &[Value], is_in_scope: &dyn Fn(&str) -> bool) -> Checked<Vec<Remark>> {
+    if items(&run["invocations"]).iter().any(|invocation| invocation["executionSuccessful"] == false) {
+        return Err("the SARIF log says that the tool failed".to_owned());
+    }
+    let mut findings = Vec::new();
+    for result in results {
+        if is_reported_problem(result) {
+            findings.push(parse_result(run, result)?);
+        }
+    }
+    // A tool that could not read the change, and so says nothing of it, has not found it clean.
+    if let Some(error) = first_error_in_scope(run, is_in_scope)
+        && !findings.iter().any(|finding| is_in_scope(&finding.file))
+    {
+        let message = error["message"]["text"].as_str().unwrap_or_default();
+        return Err(format!("the tool could not analyse the change: {message}"));
+    }
+    Ok(findings)
+}
+
+/// The first notification in which the tool reports an error of its own that concerns the change.
+fn first_error_in_scope<'a>(run: &'a Value, is_in_scope: &dyn Fn(&str) -> bool) -> Option<&'a Value> {
+    for invocation in items(&run["invocations"]) {
+        for field in ["toolExecutionNotifications", "toolConfigurationNotifications"] {
+            for notification in items(&invocation[field]) {
+                if notification["level"] == "error" && is_in_scope(&file_of(run, &notification["locations"][0])) {
+                    return Some(notification);
+                }
+            }
+        }
+    }
+    None
+}
+
+fn is_reported_problem(result: &Value) -> bool {
     let is_suppressed = items(&result["suppressions"])
         .iter()
-        .any(|suppression| suppression["status"].as_str().is_none_or(|status| status == "accepted"));
+        .any(|suppression| matches!(suppression["status"].as_str(), None | Some("accepted")));
     let is_no_problem = matches!(result["kind"].as_str(), Some("pass" | "notApplicable" | "informational"));
-    !is_suppressed && !is_no_problem && result["baselineState"] != "absent"
+    let is_gone_since_baseline = result["baselineState"] == "absent";
+    !is_suppressed && !is_no_problem && !is_gone_since_baseline
 }
 
-fn remark(run: &Value, result: &Value) -> Checked<Remark> {
-    let id = result["ruleId"].as_str().or(result["rule"]["id"].as_str());
-    let rules = items(&run["tool"]["driver"]["rules"]);
-    let by_id = rules.iter().find(|rule| id.is_some() && rule["id"].as_str() == id);
-    let rule = by_id.or_else(|| rules.get(result["ruleIndex"].as_u64()? as usize)).unwrap_or(&Value::Null);
-    let message = &result["message"];
-    let template =
-        message["text"].as_str().or_else(|| rule["messageStrings"][message["id"].as_str()?]["text"].as_str());
-    // Everything is cut first, since a short log can repeat a long text without end.
-    let template = shortened(template.ok_or("a SARIF result has no message")?, MOST_TEXT_BYTES);
-    let filled = pattern!(r"\{(\d+)\}").replacen(&template, MOST_ARGUMENTS, |place: &regex::Captures| {
-        let argument = place[1].parse().ok().and_then(|index: usize| message["arguments"][index].as_str());
-        shortened(argument.unwrap_or(&place[0]), MOST_NAME_BYTES)
-    });
-    let (location, text) = (&result["locations"][0], |value: &Value| value.as_str().unwrap_or_default().to_owned());
-    let names = [id.or(rule["id"].as_str()), rule["shortDescription"]["text"].as_str().or(rule["name"].as_str())];
-    let mut tags = items(&rule["properties"]["tags"]).iter().take(MOST_ARGUMENTS).filter_map(Value::as_str);
+fn parse_result(run: &Value, result: &Value) -> Checked<Remark> {
+    let rule_id = result["ruleId"].as_str().or(result["rule"]["id"].as_str());
+    let rule = find_rule(run, result, rule_id).unwrap_or(&Value::Null);
+    let location = &result["locations"][0];
     Ok(Remark {
-        title: names.into_iter().flatten().map(|name| shortened(name, MOST_NAME_BYTES)).collect::<Vec<_>>().join(" "),
-        message: filled.into_owned(),
-        bug_type: tags
-            .find_map(|tag| pattern!(r"(?i)cwe-\d{1,6}").find(tag))
-            .map(|label| label.as_str().to_uppercase())
-            .unwrap_or_default(),
-        file: file(run, location),
-        function: text(&location["logicalLocations"][0]["name"]),
-        line: line_in(&location["physicalLocation"]["region"]["startLine"]),
+        title: title_of(rule, rule_id),
+        message: message_of(&result["message"], rule)?,
+        bug_type: cwe_of(rule).unwrap_or_default(),
+        file: file_of(run, location),
+        function: location["logicalLocations"][0]["name"].as_str().unwrap_or_default().to_owned(),
+        line: line_number(&location["physicalLocation"]["region"]["startLine"]),
     })
 }
 
-/// Scripts write 12 as `12.0` or `"12"` too.
-pub fn line_in(value: &Value) -> Option<u64> {
-    let number: f64 = value.as_f64().or_else(|| value.as_str()?.trim().parse().ok())?;
-    (number >= 0.0 && number.fract() == 0.0).then_some(number as u64)
+/// The rule that a result refers to, by its id or else by its index.
+fn find_rule<'a>(run: &'a Value, result: &Value, rule_id: Option<&str>) -> Option<&'a Value> {
+    let rules = items(&run["tool"]["driver"]["rules"]);
+    if let Some(id) = rule_id
+        && let Some(rule) = rules.iter().find(|rule| rule["id"] == id)
+    {
+        return Some(rule);
+    }
+    rules.get(result["ruleIndex"].as_u64()? as usize)
 }
 
-/// Empty for a location with no file.
-fn file(run: &Value, location: &Value) -> String {
-    let own = &location["physicalLocation"]["artifactLocation"];
-    let artifact = own["index"]
-        .as_u64()
-        .filter(|_| own["uri"].is_null())
-        .map_or(own, |index| &run["artifacts"][index as usize]["location"]);
-    let Some(uri) = artifact["uri"].as_str().filter(|uri| uri.len() <= MOST_TEXT_BYTES) else { return String::new() };
-    let base = artifact["uriBaseId"].as_str().and_then(|id| run["originalUriBaseIds"][id]["uri"].as_str());
-    let base = base.filter(|base| base.len() <= MOST_TEXT_BYTES);
-    let root = Url::from_directory_path(WORKSPACE).expect("the workspace's path is absolute");
-    let place = root
-        .join(base.unwrap_or_default())
-        .and_then(|base| base.join(uri))
-        .ok()
-        .and_then(|place| place.to_file_path().ok());
-    place.map_or(uri.to_owned(), |place| place.to_string_lossy().into_owned())
+/// The rule's id, then its short description or name.
+fn title_of(rule: &Value, rule_id: Option<&str>) -> String {
+    let id = rule_id.or(rule["id"].as_str());
+    let description = rule["shortDescription"]["text"].as_str().or(rule["name"].as_str());
+    let parts: Vec<String> = id.into_iter().chain(description).map(|part| shortened(part, MAX_NAME_BYTES)).collect();
+    parts.join(" ")
+}
+
+/// A result's message, which may be one of its rule's templates, with `{0}`, `{1}` and so on filled in.
+fn message_of(message: &Value, rule: &Value) -> Checked<String> {
+    let rules_template = message["id"].as_str().and_then(|id| rule["messageStrings"][id]["text"].as_str());
+    let template = message["text"].as_str().or(rules_template).ok_or("a SARIF result has no message")?;
+    let template = shortened(template, MAX_TEXT_BYTES);
+    let filled = pattern!(r"\{(\d+)\}").replacen(&template, MAX_ARGUMENTS, |placeholder: &regex::Captures| {
+        let index = placeholder[1].parse::<usize>().ok();
+        let argument = index.and_then(|index| message["arguments"][index].as_str());
+        shortened(argument.unwrap_or(&placeholder[0]), MAX_NAME_BYTES)
+    });
+    Ok(filled.into_owned())
+}
+
+/// The first CWE label in a rule's tags, such as that of `external/cwe/cwe-079`.
+fn cwe_of(rule: &Value) -> Option<String> {
+    let mut tags = items(&rule["properties"]["tags"]).iter().take(MAX_TAGS).filter_map(Value::as_str);
+    let label = tags.find_map(|tag| pattern!(r"(?i)cwe-\d{1,6}").find(tag))?;
+    Some(label.as_str().to_uppercase())
+}
+
+/// Reads a line's number. Scripts write 12 as `12.0` or `"12"` too.
+pub fn line_number(value: &Value) -> Option<u64> {
+    let number: f64 = match value {
+        Value::String(text) => text.trim().parse().ok()?,
+        _ => value.as_f64()?,
+    };
+    let is_whole = number >= 0.0 && number.fract() == 0.0;
+    is_whole.then_some(number as u64)
+}
+
+/// The path that a location names, or an empty text if it names no file.
+fn file_of(run: &Value, location: &Value) -> String {
+    let mut artifact = &location["physicalLocation"]["artifactLocation"];
+    if artifact["uri"].is_null()
+        && let Some(index) = artifact["index"].as_u64()
+    {
+        artifact = &run["artifacts"][index as usize]["location"];
+    }
+    let Some(uri) = bounded_uri(artifact) else { return String::new() };
+    let base = artifact["uriBaseId"].as_str().and_then(|id| bounded_uri(&run["originalUriBaseIds"][id]));
+    path_in_workspace(base.unwrap_or_default(), uri).unwrap_or_else(|| uri.to_owned())
+}
+
+fn bounded_uri(artifact: &Value) -> Option<&str> {
+    artifact["uri"].as_str().filter(|uri| uri.len() <= MAX_TEXT_BYTES)
+}
+
+/// Resolves `uri` against `base`, and that against the workspace.
+fn path_in_workspace(base: &str, uri: &str) -> Option<String> {
+    let workspace = Url::from_directory_path(WORKSPACE).expect("the workspace's path is absolute");
+    let resolved = workspace.join(base).ok()?.join(uri).ok()?;
+    Some(resolved.to_file_path().ok()?.to_string_lossy().into_owned())
 }

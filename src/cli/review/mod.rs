@@ -1,4 +1,4 @@
-//! The review track's commands, and the review side of `list`, `show` and `import`.
+//! The review track's commands, and the review side of `list`, `show`, `checkout` and `import`.
 
 pub mod judge;
 pub mod tasks;

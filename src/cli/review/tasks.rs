@@ -1,4 +1,4 @@
-//! Review tasks in `list`, `show`, `checkout` and `import`.
+//! What `list`, `show`, `checkout` and `import` do for review tasks.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -7,7 +7,7 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use crate::cli::{Common, DONE, forge, tasks};
-use crate::error::{bad_input, cause_and_hint, is_bad_input};
+use crate::error::{cause_and_hint, is_bad_input};
 use crate::forge::{Row, Status};
 use crate::prompts::Prompts;
 use crate::record::{Kind, PairBasis, Split, Version};
@@ -16,77 +16,91 @@ use crate::review::{OpenPair, Pair};
 use crate::seal::view;
 use crate::store::Gym;
 
+/// A review task's line in `list --json`: the fields of any task, and those of its pair.
 pub fn summary(pair: &Pair, version: Version, split: Option<&Split>) -> Value {
     let mut summary = match (&pair.case, &pair.basis) {
-        (Some(case), PairBasis::Historical(found)) => tasks::summary(case, None, split, found.suite),
+        (Some(case), PairBasis::Historical(introduction)) => tasks::summary(case, None, split, introduction.suite),
         (Some(case), _) => tasks::summary(case, None, split, case.exam.judge(None)),
         (None, PairBasis::Imported(entry)) => json!({
-            "case": null, "language": null, "package": entry.project, "advisories": [entry.bug_id], "cwe": entry.cwe, "suite_quality": null,
+            "case": null,
+            "language": null,
+            "package": entry.project,
+            "advisories": [entry.bug_id],
+            "cwe": entry.cwe,
+            "suite_quality": null,
         }),
         (None, _) => json!({}),
     };
-    (summary["task"], summary["task_hash"], summary["kind"]) =
-        (json!(pair.task(version)), json!(pair.task_hash(version)), json!(Kind::Review));
-    (summary["pair"], summary["origin"]) = (json!(pair.name), json!(pair.origin()));
-    (summary["target_present"], summary["presence"]) = (json!(version == Version::Flawed), json!(pair.presence()));
+    summary["task"] = json!(pair.task(version));
+    summary["task_hash"] = json!(pair.task_hash(version));
+    summary["kind"] = json!(Kind::Review);
+    summary["pair"] = json!(pair.name);
+    summary["origin"] = json!(pair.origin());
+    summary["target_present"] = json!(version == Version::Flawed);
+    summary["presence"] = json!(pair.presence());
     summary
 }
 
-fn locate(gym: &Gym, id: &str) -> Result<(Pair, Version)> {
-    let (pair, version) = Pair::named(gym, id)?;
-    let half = || bad_input(format!("{} is a pair of tasks", pair.name), "add -flawed or -repaired");
-    Ok((pair.clone(), version.ok_or_else(half)?))
-}
-
+/// Prints what a reviewer is given and, if `private`, the evidence that it must not see.
 pub fn show(id: &str, private: bool, common: &Common) -> Result<u8> {
-    let (gym, machine) = (common.open_gym()?, common.machine()?);
-    let (pair, version) = locate(&gym, id)?;
-    let open = OpenPair::open(&machine, &gym, &pair)?;
-    let mut text = open.brief(&Prompts::load(None)?, version, "ID")?;
-    let mut shown = summary(&pair, version, gym.split()?.as_ref());
-    (shown["statement"], shown["input"]) = (json!(text), json!(open.input(version)));
+    let gym = common.open_gym()?;
+    let machine = common.machine()?;
+    let (pair, version) = Pair::of_task(&gym, id)?;
+    let open_pair = OpenPair::open(&machine, &gym, &pair)?;
+
+    let mut text = open_pair.brief(&Prompts::load(None)?, version, "ID")?;
+    let mut row = summary(&pair, version, gym.split()?.as_ref());
+    row["statement"] = json!(text);
+    row["input"] = json!(open_pair.input(version));
     if private {
-        shown["evidence"] =
-            json!({"snapshot": open.snapshot(version).digest(), "tells": open.tells(), "pair": pair.basis});
-        text += &format!("\n\n--- Private: never show this to a reviewer ---\n\n{:#}", shown["evidence"]);
+        row["evidence"] = json!({
+            "snapshot": open_pair.snapshot(version).digest(),
+            "tells": open_pair.tells(),
+            "pair": pair.basis,
+        });
+        text += &format!("\n\n--- Private: never show this to a reviewer ---\n\n{:#}", row["evidence"]);
     }
-    common.print(&shown, || text);
+    common.print(&row, || text);
     Ok(DONE)
 }
 
+/// Writes the code that a task reviews into `folder`.
 pub fn checkout(id: &str, folder: &Path, common: &Common) -> Result<u8> {
-    let (gym, machine) = (common.open_gym()?, common.machine()?);
-    let (pair, version) = locate(&gym, id)?;
-    view::check_out(
-        &machine,
-        OpenPair::open(&machine, &gym, &pair)?.snapshot(version),
-        &Default::default(),
-        &[],
-        folder,
-    )?;
+    let gym = common.open_gym()?;
+    let machine = common.machine()?;
+    let (pair, version) = Pair::of_task(&gym, id)?;
+    let open_pair = OpenPair::open(&machine, &gym, &pair)?;
+    view::check_out(&machine, open_pair.snapshot(version), &Default::default(), &[], folder)?;
     common.print(&json!({"task": id, "dir": folder}), || folder.display().to_string());
     Ok(DONE)
 }
 
+/// Imports each entry of a roster, prints a row for it, and returns the worst exit status.
 pub fn import(roster: &Roster, clones: &[(String, String)], common: &Common) -> Result<u8> {
     common.without_selectors("import")?;
     let gym = Gym::at(&common.gym)?;
     let clones: BTreeMap<String, String> = clones.iter().cloned().collect();
-    let import_one = |(index, entry): (usize, &Value)| {
-        let source = entry["bug_id"].as_str().map_or(format!("entry {}", index + 1), str::to_owned);
-        let row = match roster.import(&gym, entry, &clones) {
-            Ok(pair) => Row {
-                tasks: Version::BOTH.map(|version| pair.task(version)).into(),
-                source,
-                status: Status::Forged,
-                ..Row::default()
-            },
-            Err(error) => {
-                let (cause, hint) = cause_and_hint(&error);
-                Row { reason: Some(cause), hint, is_bad_input: is_bad_input(&error), source, ..Row::default() }
-            }
+    let mut status = DONE;
+    for (index, entry) in roster.entries.iter().enumerate() {
+        let source = match entry["bug_id"].as_str() {
+            Some(bug_id) => bug_id.to_owned(),
+            None => format!("entry {}", index + 1),
         };
-        forge::announce(&row, common.json)
-    };
-    Ok(roster.entries.iter().enumerate().map(import_one).max().unwrap_or(DONE))
+        let row = import_row(source, roster.import(&gym, entry, &clones));
+        status = status.max(forge::announce(&row, common.json));
+    }
+    Ok(status)
+}
+
+fn import_row(source: String, imported: Result<Pair>) -> Row {
+    match imported {
+        Ok(pair) => {
+            let tasks = Version::BOTH.map(|version| pair.task(version)).into();
+            Row { source, tasks, status: Status::Forged, ..Row::default() }
+        }
+        Err(error) => {
+            let (cause, hint) = cause_and_hint(&error);
+            Row { source, reason: Some(cause), hint, is_bad_input: is_bad_input(&error), ..Row::default() }
+        }
+    }
 }
