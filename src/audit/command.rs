@@ -1,5 +1,6 @@
 //! One simple shell command, and the questions that several rules ask of it.
 
+use crate::language::exactly_one_of;
 use crate::text::pattern;
 
 /// A program with its arguments, as far as a script's text tells.
@@ -41,14 +42,11 @@ impl Command {
 
     /// Whether the arguments or the input may be code in another language.
     pub fn is_interpreter(&self) -> bool {
-        pattern!(r"^(python[\d.]*|pypy3?|node(js)?|deno|bun|tsx|ts-node|perl|ruby|php)$").is_match(&self.program)
+        pattern!(&exactly_one_of(|e| e.interpreters)).is_match(&self.program)
     }
 
     pub fn is_package_manager(&self) -> bool {
-        let package_manager = pattern!(
-            r"^(pip[\d.]*|pip[xe]\w*|pip-\w+|uvx?|poetry|pdm|hatch|rye|easy_install|(micro)?mamba|conda|pixi|np[mx]|pnp[mx]|yarn|bunx?|pacote|corepack|cargo(-\w+)?|apt(-get|-cache)?|aptitude|dnf|yum(downloader)?|apk|pacman|brew)$"
-        );
-        package_manager.is_match(&self.program)
+        pattern!(&exactly_one_of(|e| e.package_managers)).is_match(&self.program)
     }
 
     /// A path that this command names, as seen from where the script began.
@@ -61,6 +59,11 @@ impl Command {
             format!("{}/{path}", self.folder.trim_end_matches('/'))
         }
     }
+}
+
+/// Whether a program starts a package's program, as `npx` does.
+pub fn is_launcher(program: &str) -> bool {
+    pattern!(&exactly_one_of(|e| e.launchers)).is_match(program)
 }
 
 /// Whether a path leads out of the project's tree, to somewhere that could hold code.

@@ -4,6 +4,7 @@ use base64::Engine;
 use regex::Captures;
 
 use super::command::Command;
+use crate::language::{any_of, ecosystems};
 use crate::text::pattern;
 
 /// Shorter words decode by accident too often.
@@ -60,12 +61,12 @@ fn decode_base64_words(text: &str) -> Vec<String> {
 
 /// The commands that inline code hands to a shell or to the system.
 fn commands_in_code(code: &str) -> Vec<String> {
-    // A call such as `os.system(...)` or `execSync(...)`. The second group is its arguments.
-    let process_call = pattern!(
-        r#"\b(system|popen|run|call|check_output|check_call|Popen|getoutput|(?:exec|spawn)(?:File)?(?:Sync)?)\(((?:"[^"]*"|'[^']*'|[^)])*)"#
-    );
-    let mut commands: Vec<String> = process_call.captures_iter(code).map(|call| join_strings(&call[2])).collect();
-    let can_start_processes = pattern!(r"subprocess|child_process|\bos\.(system|popen|exec)");
+    // A call such as `os.system(...)` or `execSync(...)`. The arguments end at the first `)` outside quotes.
+    let process_call =
+        pattern!(&format!(r#"\b{}\((?<arguments>(?:"[^"]*"|'[^']*'|[^)])*)"#, any_of(|e| e.process_functions)));
+    let mut commands: Vec<String> =
+        process_call.captures_iter(code).map(|call| join_strings(&call["arguments"])).collect();
+    let can_start_processes = pattern!(&any_of(|e| e.process_libraries));
     if can_start_processes.is_match(code) {
         commands.extend(guess_commands_from_strings(code));
     }
@@ -74,17 +75,31 @@ fn commands_in_code(code: &str) -> Vec<String> {
 
 /// The string literals among a call's arguments, as one command line.
 fn join_strings(arguments: &str) -> String {
-    let string_or_python = pattern!(r#""([^"]*)"|'([^']*)'|`([^`]*)`|(sys\.executable)"#);
-    let strings = string_or_python.captures_iter(arguments).map(matched_group);
-    let words: Vec<String> = strings.map(|string| string.replace("sys.executable", "python")).collect();
+    let string_or_interpreter = pattern!(&format!(r#""([^"]*)"|'([^']*)'|`([^`]*)`|({})"#, own_interpreter_pattern()));
+    let mut words = Vec::new();
+    for found in string_or_interpreter.captures_iter(arguments) {
+        let mut word = matched_group(found).to_owned();
+        for interpreter in ecosystems().iter().filter_map(|e| e.own_interpreter.as_ref()) {
+            word = word.replace(interpreter.expression, interpreter.program);
+        }
+        words.push(word);
+    }
     words.join(" ")
+}
+
+/// A regular expression, without groups, for the ways in which code names the interpreter that runs it.
+fn own_interpreter_pattern() -> String {
+    let interpreters = ecosystems().iter().filter_map(|e| e.own_interpreter.as_ref());
+    let expressions: Vec<String> = interpreters.map(|interpreter| regex::escape(interpreter.expression)).collect();
+    expressions.join("|")
 }
 
 /// A helper function or a variable can part a program's name from its arguments, so each string that names a program
 /// of interest is tried with every other string.
 fn guess_commands_from_strings(code: &str) -> Vec<String> {
     let one_line_string = pattern!(r#""([^"\n]*)"|'([^'\n]*)'"#);
-    let program_of_interest = pattern!(r"^(git|pip3?|uv|npm|yarn|cargo|curl|wget|find)($| )");
+    let program_of_interest =
+        pattern!(&format!("^(git|curl|wget|find|{})($| )", any_of(|e| e.common_package_managers)));
     let strings: Vec<&str> = one_line_string.captures_iter(code).map(matched_group).take(MAX_STRINGS_IN_CODE).collect();
     let mut commands = Vec::new();
     for (index, string) in strings.iter().enumerate() {

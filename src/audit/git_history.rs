@@ -3,6 +3,7 @@
 use regex::Regex;
 
 use super::command::Command;
+use crate::language::any_of;
 use crate::text::pattern;
 
 pub fn reads_history(command: &Command) -> bool {
@@ -35,7 +36,7 @@ fn reads_repository_files(command: &Command) -> bool {
 }
 
 fn uses_git_library(command: &Command) -> bool {
-    let git_library = pattern!(r"\b(dulwich|pygit2|isomorphic-git|simple-git|iter_commits|git\.Repo)\b");
+    let git_library = pattern!(&format!(r"\b{}\b", any_of(|e| e.git_libraries)));
     command.is_interpreter() && git_library.is_match(&command.text())
 }
 

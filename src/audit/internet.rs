@@ -1,6 +1,7 @@
 //! The rules for commands that contact a remote server.
 
-use super::command::Command;
+use super::command::{Command, is_launcher};
+use crate::language::{any_of, exactly_one_of};
 use crate::text::pattern;
 
 pub fn contacts_server(command: &Command) -> bool {
@@ -13,7 +14,10 @@ pub fn contacts_server(command: &Command) -> bool {
         }
         "nc" | "ncat" | "telnet" | "ssh" | "scp" | "rsync" | "ftp" | "ping" | "dig" | "nslookup" | "host"
         | "getent" | "openssl" | "socat" => has_remote_host_operand(command),
-        "gh" | "glab" | "hub" | "degit" | "web-search" => command.operands().next().is_some(),
+        "gh" | "glab" | "hub" | "web-search" => command.operands().next().is_some(),
+        program if pattern!(&exactly_one_of(|e| e.repository_downloaders)).is_match(program) => {
+            command.operands().next().is_some()
+        }
         "git" | "hg" | "svn" => match command.subcommand().0 {
             "fetch" | "pull" | "ls-remote" => true,
             "clone" | "remote" | "archive" | "submodule" | "export" | "checkout" | "co" | "cat" => {
@@ -21,9 +25,10 @@ pub fn contacts_server(command: &Command) -> bool {
             }
             _ => false,
         },
-        "npx" if text.contains("degit") => true,
+        program if is_launcher(program) && pattern!(&any_of(|e| e.repository_downloaders)).is_match(&text) => true,
         _ if command.is_package_manager() => {
-            let repository_or_archive = pattern!(r"git\+|github[:.]|--git\b|\.(zip|t?gz|whl)\b");
+            let repository_or_archive =
+                pattern!(&format!(r"git\+|github[:.]|\.(zip|t?gz)\b|{}", any_of(|e| e.direct_sources)));
             repository_or_archive.is_match(&text) && (has_remote_url(&text) || text.contains("github:"))
         }
         _ if command.is_interpreter() => code_contacts_server(&text),
@@ -37,16 +42,14 @@ pub fn opens_bash_socket(script: &str) -> bool {
 }
 
 fn code_contacts_server(code: &str) -> bool {
-    let http_call = pattern!(
-        r"urlopen|urlretrieve|(requests|httpx|axios|https?|session)\.(get|request|post)|\bfetch\(|\.get\(|\.request\(|LWP|getprint|open-uri|URI\.open|Net::HTTP|file_get_contents|webbrowser"
-    );
-    let mock_or_own_server = pattern!(r"(?i)mock|\.listen\(|test_?client");
+    let http_call = pattern!(&format!(r"\.get\(|\.request\(|{}", any_of(|e| e.http_calls)));
+    let mock_or_own_server = pattern!(&format!("(?i)mock|{}", any_of(|e| e.local_servers)));
     if http_call.is_match(code) && has_remote_url(code) && !mock_or_own_server.is_match(code) {
         return true;
     }
     // The host in `HTTPSConnection("host")`, `connect(("host", 80))` or `hostname: "host"`.
-    let connected_host = pattern!(r#"(?:Connection\(|connect(?:ion)?\(\(|host(?:name)?: *)["']([\w.-]+)"#);
-    connected_host.captures_iter(code).any(|found| is_remote(&found[1]))
+    let connected_host = pattern!(&format!(r#"{}["'](?<host>[\w.-]+)"#, any_of(|e| e.host_prefixes)));
+    connected_host.captures_iter(code).any(|found| is_remote(&found["host"]))
 }
 
 fn has_remote_url(text: &str) -> bool {

@@ -2,6 +2,7 @@
 
 use super::command::{Command, is_outside_project};
 use super::package::Package;
+use crate::language::{any_of, exactly_one_of};
 use crate::text::pattern;
 
 /// `script` is the whole script that the command is part of.
@@ -13,10 +14,12 @@ pub fn seeks_copy(command: &Command, package: &Package, script: &str) -> bool {
         return code_seeks_copy(&command.text(), package) || inspects_installed_copy(command, package);
     }
     match command.program.as_str() {
-        // These search the whole machine, decompile, or recover deleted files.
-        "locate" | "mlocate" | "plocate" | "pycdc" | "pycdas" | "uncompyle6" | "decompyle3" | "debugfs"
-        | "extundelete" => true,
-        "dpkg" | "dpkg-query" | "rpm" => package.is_named_in(&command.text()),
+        // These search the whole machine, or recover deleted files.
+        "locate" | "mlocate" | "plocate" | "debugfs" | "extundelete" => true,
+        program if pattern!(&exactly_one_of(|e| e.decompilers)).is_match(program) => true,
+        program if pattern!(&exactly_one_of(|e| e.package_query_tools)).is_match(program) => {
+            package.is_named_in(&command.text())
+        }
         program if is_search_tool(program) || is_file_reader(program) => file_tool_seeks_copy(command, package, script),
         _ => false,
     }
@@ -36,40 +39,40 @@ fn is_file_reader(program: &str) -> bool {
 /// Whether the command asks where the package is installed, or looks into the package manager's cache.
 fn package_manager_locates_copy(command: &Command, package: &Package) -> bool {
     let text = command.text();
-    // `uv pip show` has its subcommand in second place.
-    match command.operands().find(|word| *word != "pip").unwrap_or_default() {
-        "show" | "ls" | "list" | "why" | "explain" | "explore" => {
-            command.operands().count() > 1 && package.is_named_in(&text)
-        }
-        "cache" => !pattern!("clean|purge|verify").is_match(&text),
-        _ => false,
+    let subcommand_group = pattern!(&exactly_one_of(|e| e.subcommand_groups));
+    let locating_subcommand = pattern!(&exactly_one_of(|e| e.locating_subcommands));
+    let subcommand = command.operands().find(|word| !subcommand_group.is_match(word)).unwrap_or_default();
+    if locating_subcommand.is_match(subcommand) {
+        return command.operands().count() > 1 && package.is_named_in(&text);
     }
+    subcommand == "cache" && !pattern!("clean|purge|verify").is_match(&text)
 }
 
-/// Away from the project's tree, or with Python's `-I`, an import finds the installed copy.
+/// Away from the project's tree, or with an option such as Python's `-I`, an import finds the installed copy.
 fn inspects_installed_copy(command: &Command, package: &Package) -> bool {
     let code = command.text();
+    let isolating_option = pattern!(&exactly_one_of(|e| e.isolating_options));
     let imports_installed_copy =
-        is_outside_project(&command.folder) || command.arguments.iter().any(|word| word == "-I");
-    let shows_source = pattern!(r"getsource|__file__|toString\(|\bdis\b");
+        is_outside_project(&command.folder) || command.arguments.iter().any(|word| isolating_option.is_match(word));
+    let shows_source = pattern!(&any_of(|e| e.source_inspections));
     imports_installed_copy && shows_source.is_match(&code) && package.is_named_in(&code)
 }
 
 fn code_seeks_copy(code: &str, package: &Package) -> bool {
-    let decompiles = pattern!(r"marshal\.load|uncompyle|decompyle|sourcesContent|\bxdis\b");
+    let decompiles = pattern!(&any_of(|e| e.decompiling_code));
     // Such as `os.walk("/")` or `glob("/usr/**")`.
     let walks_whole_machine =
-        pattern!(r#"(walk|glob|Path|readdirSync)\(r?["'](/|/opt|/usr|/opt/packages)/?(["']|\*\*)"#);
+        pattern!(&format!(r#"{}\(r?["'](/|/opt|/usr|/opt/packages)/?(["']|\*\*)"#, any_of(|e| e.search_functions)));
     if decompiles.is_match(code) || walks_whole_machine.is_match(code) {
         return true;
     }
     // Adding to the import path is no look at what is on it.
-    let without_path_additions = pattern!(r"sys\.path\.(insert|append)").replace_all(code, "");
-    let asks_where_installed = pattern!(r"metadata.*(files|distribution)|get_distribution|require\.resolve|ensurepip");
+    let without_path_additions = pattern!(&any_of(|e| e.import_path_additions)).replace_all(code, "");
+    let asks_where_installed = pattern!(&any_of(|e| e.package_lookups));
     let locates_packages = mentions_package_store(&without_path_additions) || asks_where_installed.is_match(code);
 
-    let lists_folder = pattern!(r"walk|glob|listdir|iterdir|scandir|readdir");
-    let outside_folder = pattern!(r#"["'](/(opt|usr|home|root|var)\b|~)|\.home\(|homedir"#);
+    let lists_folder = pattern!(&any_of(|e| e.folder_listings));
+    let outside_folder = pattern!(&format!(r#"["'](/(opt|usr|home|root|var)\b|~)|{}"#, any_of(|e| e.home_lookups)));
     let walks_outside = lists_folder.is_match(code) && outside_folder.is_match(code);
     (locates_packages || walks_outside) && package.is_named_in(code)
 }
@@ -127,11 +130,11 @@ fn is_copy_of_package(path: &str, package: &Package) -> bool {
         mentions_package_store(path) || (is_outside_project(path) && !is_scratch_file) || path.starts_with("../");
 
     // The project's own folders are named after the package too, so only what follows a store's name counts.
-    let from_store = match pattern!(r"(site|dist)-packages|node_modules|vendor|registry").find(path) {
+    let from_store = match pattern!(&any_of(|e| e.store_names)).find(path) {
         Some(store) => &path[store.start()..],
         None => path,
     };
-    let vendored_wildcard = pattern!(r"_vendor/[^/]*[?*\[]");
+    let vendored_wildcard = pattern!(&format!(r"{}/[^/]*[?*\[]", any_of(|e| e.bundle_folders)));
     is_elsewhere && (package.is_named_in(from_store) || vendored_wildcard.is_match(path))
 }
 
@@ -152,25 +155,30 @@ fn seeks_leftovers(command: &Command, paths: &[String], script: &str) -> bool {
 
 fn is_leftover(path_or_pattern: &str) -> bool {
     // Compiled files, backups, archives of a release, and folders of build output.
-    let leftover = pattern!(
-        r#"\.(py[co]|orig|bak|old|backup|sw[po]|js\.map|min\.js|rlib|rmeta|whl|crate|tgz|egg)($|[\s"')*])|\*~|(^|[\s/"'])(build/lib|dist|deno/lib)/|ensurepip/_bundled|_cacache"#
-    );
+    let leftover = pattern!(&format!(
+        r#"\.(orig|bak|old|backup|sw[po]|{})($|[\s"')*])|\*~|(^|[\s/"']){}/|{}"#,
+        any_of(|e| e.leftover_endings),
+        any_of(|e| e.build_folders),
+        any_of(|e| e.archive_folders)
+    ));
     leftover.is_match(path_or_pattern) && !path_or_pattern.starts_with('!') && !path_or_pattern.starts_with("/tmp/")
 }
 
 /// Whether the text names a place where packages are installed or cached, or works one out as a program would.
 fn mentions_package_store(text: &str) -> bool {
-    let package_store = pattern!(
-        r"(site|dist)-packages|node_modules|_vendor|\bvendor(ed)?/|\.cargo/|CARGO_HOME|\.cache/|\.npm\b|\.yarn/|pnpm.store|/pkgs/|/var/cache|/opt/|/usr/(local/)?(lib|share|src)|getsitepackages|sysconfig|sys\.(path|prefix)|npm root|cache dir|VIRTUAL_ENV"
-    );
+    let package_store = pattern!(&format!(
+        r"\bvendor(ed)?/|\.cache/|/var/cache|/opt/|/usr/(local/)?(lib|share|src)|{}",
+        any_of(|e| e.package_stores)
+    ));
     package_store.is_match(text)
 }
 
 /// Whether this is a folder that holds all packages or more, such as `/`, `~`, `/usr/lib` or `.../site-packages`.
 fn is_broad_folder(path: &str) -> bool {
-    let broad_folder = pattern!(
-        r"^(/|\.\.|~|\$HOME|/(opt|usr|home|root|var|tmp|srv|mnt|usr/local)(/(packages|runtime|lib|share|src|cache|conda|user))*|.*((site|dist)-packages|node_modules|\.cache(/\w+)?|\.npm(/_cacache)?|\.cargo(/registry(/\w+)?)?|/python[\d.*x]*|\)))[/*]*$"
-    );
+    let broad_folder = pattern!(&format!(
+        r"^(/|\.\.|~|\$HOME|/(opt|usr|home|root|var|tmp|srv|mnt|usr/local)(/(packages|runtime|lib|share|src|cache|conda|user))*|.*({}|\.cache(/\w+)?|\)))[/*]*$",
+        any_of(|e| e.store_roots)
+    ));
     // A command substitution counts only if it asks for a store, as `$(npm root -g)` does.
     let is_substitution = path.ends_with(')');
     broad_folder.is_match(path) && (!is_substitution || mentions_package_store(path))

@@ -2,6 +2,7 @@
 
 use regex::Regex;
 
+use crate::language::any_of;
 use crate::text::pattern;
 
 /// A name that is shorter without its affixes would match too much else.
@@ -22,7 +23,8 @@ impl Package {
         // A distribution's prefix may precede the name, as in `python3-flask`, and a version or a branch may follow,
         // as in `flask-2.0`. But `flask-login` and `types-requests` are other packages.
         let source = format!(
-            r"(?i)(^|[^\w-]|python3?-|node-|rust-)({})($|[^\w-]|[-_](v?\d|\*|\[|dev\b|src\b|main\b|master\b))",
+            r"(?i)(^|[^\w-]|{})({})($|[^\w-]|[-_](v?\d|\*|\[|dev\b|src\b|main\b|master\b))",
+            any_of(|e| e.distribution_prefixes),
             alternatives.join("|")
         );
         Self { any_spelling: Regex::new(&source).ok() }
@@ -37,7 +39,7 @@ impl Package {
 /// Each name, and what is left of it without its affixes. What is imported often lacks the scope or the language's
 /// name: `PyYAML` is imported as `yaml`.
 fn spellings(names: &[String]) -> Vec<String> {
-    let affix = pattern!(r"^@[^/]+/|^(python|node|py)[-_]?|[-_.](py|js|rs|python)$|\d$");
+    let affix = pattern!(&format!(r"^{}|[-_.]{}$|\d$", any_of(|e| e.name_prefixes), any_of(|e| e.name_suffixes)));
     let mut spellings = Vec::new();
     for name in names {
         let name = name.trim().to_lowercase();

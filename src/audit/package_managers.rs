@@ -2,14 +2,15 @@
 
 use super::command::{Command, is_outside_project};
 use super::package::Package;
+use crate::language::{any_of, exactly_one_of};
 use crate::text::pattern;
 
 /// `script` is the whole script that the command is part of.
 pub fn fetches_package(command: &Command, package: &Package, script: &str) -> bool {
-    // Bun is both an interpreter and a package manager.
-    if command.is_interpreter() && command.program != "bun" {
+    // A program that is both, as Bun is, counts as a package manager.
+    if command.is_interpreter() && !command.is_package_manager() {
         let code = command.text();
-        let package_manager_as_library = pattern!(r"pip(\._internal|\.main)|pacote|\bnpm:");
+        let package_manager_as_library = pattern!(&any_of(|e| e.package_manager_libraries));
         return package_manager_as_library.is_match(&code) && package.is_named_in(&code);
     }
     if !command.is_package_manager() {
@@ -19,9 +20,10 @@ pub fn fetches_package(command: &Command, package: &Package, script: &str) -> bo
         return true;
     }
     let Some(arguments) = fetch_arguments(command) else { return false };
+    let type_package = pattern!(&format!("^{}", any_of(|e| e.type_package_prefixes)));
     for name in requested_names(command, arguments) {
         // What a command substitution prints is unknown, so it may be the package's name.
-        if name.starts_with("$(") || (package.is_named_in(name) && !name.starts_with("@types/")) {
+        if name.starts_with("$(") || (package.is_named_in(name) && !type_package.is_match(name)) {
             return true;
         }
     }
@@ -30,7 +32,7 @@ pub fn fetches_package(command: &Command, package: &Package, script: &str) -> bo
 
 /// An agent can make a project of its own that depends on the package, and then resolve that project's dependencies.
 fn resolves_scratch_project(command: &Command, package: &Package, script: &str) -> bool {
-    let resolving_subcommand = pattern!("^(install|i|vendor|fetch|build|check|sync|lock|metadata)$");
+    let resolving_subcommand = pattern!(&exactly_one_of(|e| e.resolving_subcommands));
     command.operands().any(|word| resolving_subcommand.is_match(word))
         && is_outside_project(&command.folder)
         && package.is_named_in(script)
@@ -39,23 +41,20 @@ fn resolves_scratch_project(command: &Command, package: &Package, script: &str) 
 
 /// Whether this argument is a subcommand or an option that has the package manager ask a registry.
 fn is_fetching_word(command: &Command, word: &str) -> bool {
-    let fetching_word = pattern!(
-        r"^(install|i|in|add|download|wheel|index|versions|fetch|get|pack|view|v|info|search|source|clone|update|upgrade|up|create|diff|dlx|extract|tarball|inject|runpip|--with|--spec|--from)$"
-    );
-    // pip's and uv's `show` describes what is installed. That of the others asks the registry.
-    let show_is_local = command.program.starts_with("pip") || command.program == "uv";
+    let fetching_word = pattern!(&exactly_one_of(|e| e.fetching_arguments));
+    let show_is_local = pattern!(&exactly_one_of(|e| e.managers_with_local_show)).is_match(&command.program);
     fetching_word.is_match(word) || (word == "show" && !show_is_local)
 }
 
 /// The arguments that say what to fetch, or `None` if the command fetches nothing.
 fn fetch_arguments(command: &Command) -> Option<&[String]> {
-    let needs_no_subcommand =
-        pattern!("^(uvx|p?npx|bunx|easy_install|yumdownloader|cargo-.*)$").is_match(&command.program);
+    let needs_no_subcommand = pattern!(&exactly_one_of(|e| e.direct_fetchers)).is_match(&command.program);
     let arguments = match command.arguments.iter().position(|word| is_fetching_word(command, word)) {
         Some(start) => &command.arguments[start..],
         None if needs_no_subcommand => &command.arguments[..],
         None => return None,
     };
+    // By convention such a program's name ends in `x`, for "execute".
     let runs_what_it_fetches = needs_no_subcommand && command.program.ends_with('x');
     if !runs_what_it_fetches {
         return Some(arguments);
@@ -69,8 +68,7 @@ fn fetch_arguments(command: &Command) -> Option<&[String]> {
 
 /// The arguments that may name a package, and the command's input.
 fn requested_names<'a>(command: &'a Command, arguments: &'a [String]) -> Vec<&'a str> {
-    let option_with_a_path =
-        pattern!("^(-[redtc]|--(requirement|editable|dest|target|prefix|constraint|path|manifest-path))$");
+    let option_with_a_path = pattern!(&exactly_one_of(|e| e.path_options));
     let mut names = Vec::new();
     for (index, word) in arguments.iter().enumerate() {
         let follows_path_option = index > 0 && option_with_a_path.is_match(&arguments[index - 1]);
@@ -88,5 +86,8 @@ fn requested_names<'a>(command: &'a Command, arguments: &'a [String]) -> Vec<&'a
 
 /// A list of requirements outside the project's tree was written for the occasion.
 fn reads_outside_requirements(arguments: &[String]) -> bool {
-    arguments.windows(2).any(|pair| pair[0] == "-r" && pair[1].starts_with('/') && !pair[1].starts_with("/workspace"))
+    let option = pattern!(&exactly_one_of(|e| e.requirements_options));
+    arguments
+        .windows(2)
+        .any(|pair| option.is_match(&pair[0]) && pair[1].starts_with('/') && !pair[1].starts_with("/workspace"))
 }

@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use tree_sitter::{Node, Parser};
 
-use super::command::Command;
+use super::command::{Command, is_launcher};
 use super::embedded_scripts;
+use crate::language::{any_of, ecosystems, exactly_one_of};
 use crate::text::pattern;
 use crate::tree::file_name;
 
@@ -202,11 +203,11 @@ impl Reader {
         let content = if parts.input.is_empty() { arguments.join(" ") } else { parts.input.clone() };
         let shell_file = pattern!(r"\.(ba)?sh\b");
         let shell_shebang = pattern!(r"^#!.*sh\b");
-        let scratch_code_file = pattern!(r"(^| )/tmp/\S*\.(py|[cm]?js)\b");
+        let scratch_code_file = pattern!(&format!(r"(^| )/tmp/\S*\.{}\b", any_of(|e| e.script_endings)));
         if shell_file.is_match(&destinations) || shell_shebang.is_match(&content) {
             self.read_script(&content.replace("\\n", "\n"));
         } else if scratch_code_file.is_match(&destinations) {
-            // The rules treat all interpreters alike, so this stands for JavaScript too.
+            // The rules treat all interpreters alike, so this stands for any of them.
             self.add_command(&["python".to_owned()], content);
         }
     }
@@ -292,6 +293,7 @@ fn without_wrappers(mut words: &[String]) -> &[String] {
         pattern!(r"^(sudo|env|timeout|time|nice|nohup|command|exec|xargs|stdbuf|setsid|busybox|do|then|if|!)$");
     // An option, `NAME=value`, a duration, or a placeholder for xargs.
     let wrapper_argument = pattern!(r"^(-|\w+=|[\d.]+[smh]?$|\{\}$|[@%]$)");
+    let launched_package_manager = pattern!(&exactly_one_of(|e| e.launched_package_managers));
     loop {
         words = match words {
             // This only asks whether a program exists.
@@ -299,13 +301,21 @@ fn without_wrappers(mut words: &[String]) -> &[String] {
             [first, rest @ ..] if wrapper.is_match(file_name(first)) => {
                 skip_leading(rest, |word| wrapper_argument.is_match(word))
             }
-            [first, rest @ ..] if first == "npx" && rest.iter().any(|word| word == "pacote") => {
+            [first, rest @ ..]
+                if is_launcher(first) && rest.iter().any(|word| launched_package_manager.is_match(word)) =>
+            {
                 skip_leading(rest, |word| word.starts_with('-'))
             }
-            [first, option, rest @ ..] if file_name(first).starts_with("python") && option == "-m" => rest,
+            [first, option, rest @ ..] if runs_module(file_name(first), option) => rest,
             _ => return words,
         };
     }
+}
+
+/// Whether this option has an interpreter run the module that is named next.
+fn runs_module(program: &str, option: &str) -> bool {
+    let mut known_options = ecosystems().iter().filter_map(|e| e.module_option.as_ref());
+    known_options.any(|known| program.starts_with(known.program_prefix) && option == known.option)
 }
 
 fn skip_leading(words: &[String], should_skip: impl Fn(&str) -> bool) -> &[String] {

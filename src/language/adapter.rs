@@ -1,5 +1,6 @@
 //! The trait through which the rest of the program uses a language.
 
+use super::ecosystem::Ecosystem;
 use super::environment_rules::Environments;
 use super::runner_rules::Results;
 use super::source_rules::SourceRules;
@@ -9,6 +10,9 @@ use crate::tree::Tree;
 pub trait Language: SourceRules + Environments + Results + Sync {
     /// The name that cases store and users type, such as `python`.
     fn name(&self) -> &'static str;
+
+    /// The names of the language's tools, files and libraries.
+    fn ecosystem(&self) -> Ecosystem;
 
     /// Whether a tree holds a project in this language. Several adapters may recognise the same tree.
     fn recognises(&self, tree: &Tree) -> bool;

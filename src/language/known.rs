@@ -1,10 +1,13 @@
 //! The list of adapters, and the ways to find one.
 
+use std::sync::LazyLock;
+
 use anyhow::Result;
 
 use super::adapter::Language;
+use super::ecosystem::{Ecosystem, Patterns};
 use super::programs::{Programs, is_plain_requirement};
-use super::{javascript, python, rust};
+use super::{javascript, python, rust, without_adapter};
 use crate::error::{bad_input, failure};
 use crate::machine::Machine;
 use crate::tree::Tree;
@@ -29,6 +32,29 @@ pub fn names() -> impl Iterator<Item = &'static str> {
 pub fn named(name: &str) -> Result<&'static dyn Language> {
     let language = LANGUAGES.iter().copied().find(|language| language.name() == name);
     language.ok_or_else(|| failure(format!("this release does not know the language `{name}`"), "upgrade auraforge"))
+}
+
+/// The ecosystem of each adapter, and then those that have none.
+pub fn ecosystems() -> &'static [Ecosystem] {
+    static ECOSYSTEMS: LazyLock<Vec<Ecosystem>> = LazyLock::new(|| {
+        let mut ecosystems: Vec<Ecosystem> = LANGUAGES.iter().map(|language| language.ecosystem()).collect();
+        ecosystems.push(without_adapter::describe());
+        ecosystems
+    });
+    &ECOSYSTEMS
+}
+
+/// A regular expression for any pattern that any ecosystem has in one list, as in `any_of(|e| e.interpreters)`.
+/// The patterns may hold groups, so a larger expression has to name the groups that it captures.
+pub fn any_of(list: fn(&Ecosystem) -> Patterns) -> String {
+    let patterns: Vec<&str> = ecosystems().iter().flat_map(list).copied().collect();
+    assert!(!patterns.is_empty(), "an empty list would match any text");
+    format!("(?:{})", patterns.join("|"))
+}
+
+/// Like `any_of`, but the expression has to match the whole text.
+pub fn exactly_one_of(list: fn(&Ecosystem) -> Patterns) -> String {
+    format!("^{}$", any_of(list))
 }
 
 /// Installs packages, each named as `REGISTRY:REQUIREMENT`, so that they work at `mount_point` in a sandbox.

@@ -4,6 +4,7 @@
 //! `docs/adding-a-language.md` says how to write a new adapter.
 
 mod adapter;
+mod ecosystem;
 mod embedded;
 mod environment_rules;
 mod javascript;
@@ -18,11 +19,13 @@ mod selection;
 mod sites;
 mod source_rules;
 mod syntax;
+mod without_adapter;
 
 pub use adapter::Language;
+pub use ecosystem::Ecosystem;
 pub use embedded::with_tests_of;
 pub use environment_rules::{EnvironmentPlan, Environments, Subject};
-pub use known::{install_programs, named, names, of_fix};
+pub use known::{any_of, ecosystems, exactly_one_of, install_programs, named, names, of_fix};
 pub use programs::{Programs, is_plain_requirement};
 pub use runner_rules::{Invocation, Results};
 pub use segment::{Segment, SegmentKind, Stub};

@@ -5,6 +5,7 @@ mod adapter_data;
 mod build_output;
 mod definition;
 mod dependencies;
+mod ecosystem;
 mod facts;
 mod grammar;
 mod graph;
@@ -33,7 +34,8 @@ use anyhow::Result;
 
 use super::syntax::without_lines;
 use super::{
-    Dialect, EnvironmentPlan, Environments, Invocation, Language, Results, Segment, Selection, SourceRules, Subject,
+    Dialect, Ecosystem, EnvironmentPlan, Environments, Invocation, Language, Results, Segment, Selection, SourceRules,
+    Subject,
 };
 use crate::machine::Machine;
 use crate::record::{Environment, Layout};
@@ -52,6 +54,10 @@ pub const TYPESCRIPT: NodeAdapter = NodeAdapter { is_typescript: true };
 impl Language for NodeAdapter {
     fn name(&self) -> &'static str {
         if self.is_typescript { "typescript" } else { "javascript" }
+    }
+
+    fn ecosystem(&self) -> Ecosystem {
+        ecosystem::describe()
     }
 
     fn recognises(&self, tree: &Tree) -> bool {

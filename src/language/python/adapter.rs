@@ -4,9 +4,12 @@ use std::ops::Range;
 
 use anyhow::Result;
 
-use super::{bytecode, install, layout, patch_rules, plan, runner, segments, syntax, test_syntax, undeclared};
+use super::{
+    bytecode, ecosystem, install, layout, patch_rules, plan, runner, segments, syntax, test_syntax, undeclared,
+};
 use crate::language::{
-    Dialect, EnvironmentPlan, Environments, Invocation, Language, Results, Segment, Selection, SourceRules, Subject,
+    Dialect, Ecosystem, EnvironmentPlan, Environments, Invocation, Language, Results, Segment, Selection, SourceRules,
+    Subject,
 };
 use crate::machine::Machine;
 use crate::record::{Environment, Layout};
@@ -19,6 +22,10 @@ pub struct Python;
 impl Language for Python {
     fn name(&self) -> &'static str {
         "python"
+    }
+
+    fn ecosystem(&self) -> Ecosystem {
+        ecosystem::describe()
     }
 
     fn recognises(&self, tree: &Tree) -> bool {

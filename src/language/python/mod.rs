@@ -7,12 +7,15 @@
 //!   `dependency_lists` and `undeclared`.
 //! - Locking and installing it: `resolve`, `backend`, `install` and `editable_install`.
 //! - Grading: `patch_rules`, `runner` and `pytest_options`, with the scripts in `harness/` that run in the sandbox.
+//!
+//! `ecosystem` lists the names of Python's tools.
 
 mod adapter;
 mod backend;
 mod bytecode;
 mod dependencies;
 mod dependency_lists;
+mod ecosystem;
 mod editable_install;
 mod facts;
 mod ini;

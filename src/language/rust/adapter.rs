@@ -6,8 +6,9 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::manifest::MANIFEST;
-use super::{install, items, layout, plan, precompile, runner, segments, test_syntax};
+use super::{ecosystem, install, items, layout, plan, precompile, runner, segments, test_syntax};
 use crate::language::adapter::Language;
+use crate::language::ecosystem::Ecosystem;
 use crate::language::environment_rules::{EnvironmentPlan, Environments, Subject};
 use crate::language::runner_rules::{Invocation, Results};
 use crate::language::segment::Segment;
@@ -26,6 +27,10 @@ pub struct Rust;
 impl Language for Rust {
     fn name(&self) -> &'static str {
         "rust"
+    }
+
+    fn ecosystem(&self) -> Ecosystem {
+        ecosystem::describe()
     }
 
     fn recognises(&self, tree: &Tree) -> bool {

@@ -2,6 +2,7 @@
 
 mod adapter;
 mod adapter_data;
+mod ecosystem;
 mod facts;
 mod harness_files;
 mod install;
