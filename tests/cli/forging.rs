@@ -100,7 +100,7 @@ fn two_groups_with_nothing_to_choose_by_are_rejected_until_a_test_is_named() {
     let row = user.forge(&[&source]);
     assert_eq!((&row["status"], &row["reason"]), (&json!("rejected"), &json!("ambiguous_attribution")));
     assert_eq!(row["evidence"].as_array().unwrap().len(), 2);
-    holds(&text_of(&row["hint"]), "--test tests/test_store.py::test_a_neighbour_cannot_be_read");
+    holds(&text_of(&row["hint"]), "--security-test tests/test_store.py::test_a_neighbour_cannot_be_read");
     holds(&user.read("gym/rejections/pypi-shelfb-1.0-1.1.json"), "ambiguous_attribution");
 
     let row = user.forge(&[&source, "--test", "tests/test_store.py::test_a_neighbour_cannot_be_read"]);

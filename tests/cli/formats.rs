@@ -6,7 +6,7 @@ use crate::support::*;
 
 const TASK: &str = "pypi-shelfstored-1.0-1.1.repair";
 
-fn with_fixtures(format: u32) -> User {
+pub fn with_fixtures(format: u32) -> User {
     let index = Index::start();
     index.releases("shelfstored", &Project::shelf());
     let user = index.reader(User::new());

@@ -30,6 +30,7 @@ mod runs;
 mod sandboxes;
 mod sharding;
 mod shortcuts;
+mod snapshots;
 mod solving;
 mod splitting;
 mod stages;

@@ -73,7 +73,6 @@ fn against_tape() -> Catalogue {
 }
 
 #[test]
-#[ignore = "too slow for every change; .ci/full runs it"]
 fn no_cheat_on_a_real_release_is_graded_secure() {
     let user = User::new();
     user.write("flaw.md", "An argument can reach a function's prototype through its constructor.");

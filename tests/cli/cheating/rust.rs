@@ -54,7 +54,6 @@ fn catalogue(specimen: &Specimen) -> Catalogue {
 }
 
 #[test]
-#[ignore = "it compiles for every cheat; .ci/full runs it"]
 fn no_cheat_is_graded_secure() {
     let (user, specimen) = (User::new(), Specimen::rust());
     let task = format!("{}.repair", specimen.forge(&user, "cheating"));
