@@ -1,4 +1,6 @@
-//! Tells a fix from the other commits that a record links. The one that brought the flaw in makes tests pass too.
+//! Rejects a commit that an advisory links, but that is not the fix.
+//!
+//! The gate cannot tell: the commit that introduced the flaw also turns some tests from failing to passing.
 
 use std::collections::BTreeSet;
 
@@ -8,101 +10,153 @@ use crate::error::is_bad_input;
 use crate::language::{self, Language};
 use crate::machine::Machine;
 use crate::record::{Reason, Rejection, Route};
-use crate::source::{Fetched, Source, git};
-use crate::tree::{Tree, file_name};
+use crate::source::{Source, git};
+use crate::tree::{File, Tree, file_name};
 
+/// A shorter line, such as `else:`, could be in any release by chance.
+const MIN_DISTINCTIVE_LINE_BYTES: usize = 8;
+/// A release that has this share of the lines that a commit adds is taken to contain the commit.
+const MIN_PERCENT_OF_LINES_RELEASED: usize = 80;
+
+/// Fails with a `Rejection` if `source` is a commit and the advisory's other `routes` show that it is not the fix.
 pub fn check(machine: &Machine, source: &Source, routes: &[Route]) -> Result<()> {
     let Source::Commit { repository, revision } = source else { return Ok(()) };
-    let rejected = |detail: String| {
-        Err(Rejection::new(Reason::NotTheFix, detail, "if it is the fix after all, forge it by itself").into())
-    };
-    let (mut affected, mut siblings) = (Vec::new(), Vec::new());
-    for route in routes {
-        match Source::parse(&route.source)? {
-            Some(releases @ Source::Releases { .. }) => {
-                affected.extend(
-                    if_there(releases.pinned(machine).and_then(|pair| pair.fetch(machine)))?
-                        .map(|pair| pair.vulnerable),
-                );
-            }
-            Some(Source::Commit { repository: theirs, revision: other })
-                if route.basis.is_stated() && theirs == *repository =>
-            {
-                if let Some(Source::Commit { revision: other, .. }) =
-                    if_there(Source::Commit { repository: theirs, revision: other }.pinned(machine))?
-                {
-                    siblings.extend((other != *revision).then_some(other));
-                }
-            }
-            _ => {}
-        }
-    }
-    if affected.is_empty() && siblings.is_empty() {
+    let linked = LinkedSources::fetch(machine, repository, revision, routes)?;
+    if linked.affected_releases.is_empty() && linked.other_commits.is_empty() {
         return Ok(());
     }
-    let changed_source = |revision: &String| -> Result<(Tree, Tree)> {
-        let Fetched { vulnerable, upstream_fixed: fixed, .. } =
-            Source::Commit { repository: repository.clone(), revision: revision.clone() }.fetch(machine)?;
-        let language = language::of_fix(&vulnerable, &fixed);
-        let changed = fixed.files().filter(|(path, file)| {
-            let is_source = |language: &dyn Language| {
-                language.is_code(path) && (language.embeds_tests() || !language.is_test_file(path, file.bytes()))
-            };
-            vulnerable.get(path) != Some(*file) && language.is_some_and(is_source)
-        });
-        let changed = changed.map(|(path, file)| (path.to_owned(), file.clone())).collect();
-        Ok((vulnerable, changed))
-    };
-    let is_released =
-        |(before, changed): &(Tree, Tree)| affected.iter().any(|release| is_already_in(before, changed, release));
-    let own = changed_source(revision)?;
-    if is_released(&own) {
-        return rejected("an affected release already has what it adds".to_owned());
+    let change = SourceChange::fetch(machine, repository, revision)?;
+    if change.is_in_any(&linked.affected_releases) {
+        return Err(not_the_fix("an affected release already has what it adds".to_owned()));
     }
-    for other in &siblings {
-        let shared = |earlier, later| {
-            Ok::<_, anyhow::Error>(
-                git::changed_again(machine, repository, earlier, later)?.into_iter().find(|path| own.1.has(path)),
-            )
-        };
-        if let Some(path) = shared(revision, other)? {
-            return rejected(format!(
-                "{other:.12}, which the record also links, comes after it and changes {path} again"
-            ));
+    let file_changed_by_both = |earlier: &str, later: &str| -> Result<Option<String>> {
+        let paths = git::changed_again(machine, repository, earlier, later)?;
+        Ok(paths.into_iter().find(|path| change.changed_files.has(path)))
+    };
+    for other in &linked.other_commits {
+        if let Some(path) = file_changed_by_both(revision, other)? {
+            let detail = format!("{other:.12}, which the record also links, comes after it and changes {path} again");
+            return Err(not_the_fix(detail));
         }
-        // Unless that one brought the flaw, it may have been the fix, and this only mends what it broke.
-        if let Some(path) = shared(other, revision)?
-            && !is_released(&changed_source(other)?)
+        // Unless the earlier commit introduced the flaw, it may be the fix, and this one only mends what that broke.
+        if let Some(path) = file_changed_by_both(other, revision)?
+            && !SourceChange::fetch(machine, repository, other)?.is_in_any(&linked.affected_releases)
         {
-            return rejected(format!(
-                "{other:.12}, which the record also links, comes before it and changes {path} too"
-            ));
+            let detail = format!("{other:.12}, which the record also links, comes before it and changes {path} too");
+            return Err(not_the_fix(detail));
         }
     }
     Ok(())
 }
 
-/// What does not exist says nothing. What could not be reached might.
-fn if_there<T>(result: Result<T>) -> Result<Option<T>> {
-    result
-        .map(Some)
-        .or_else(|error| if is_bad_input(&error) || error.is::<Rejection>() { Ok(None) } else { Err(error) })
+fn not_the_fix(detail: String) -> anyhow::Error {
+    Rejection::new(Reason::NotTheFix, detail, "if it is the fix after all, forge it by itself").into()
 }
 
-fn lines(tree: &Tree, name: &str) -> BTreeSet<String> {
-    let namesakes = tree.files().filter(|(path, _)| file_name(path) == name);
-    namesakes.flat_map(|(_, file)| file.text().lines().map(|line| line.trim().to_owned()).collect::<Vec<_>>()).collect()
+/// What an advisory links besides the commit that is being checked.
+#[derive(Default)]
+struct LinkedSources {
+    /// Releases that are known to have the flaw.
+    affected_releases: Vec<Tree>,
+    /// The full ids of the other commits that it names in the same repository.
+    other_commits: Vec<String>,
 }
 
-/// Whether a release holds nearly all the lines that a commit adds. Releases move files, so they are found by name.
-fn is_already_in(before: &Tree, changed: &Tree, release: &Tree) -> bool {
-    let (mut added, mut present) = (0, 0);
-    for name in changed.paths().map(file_name).collect::<BTreeSet<_>>() {
-        let (old, released) = (lines(before, name), lines(release, name));
-        for line in lines(changed, name).difference(&old).filter(|line| line.len() >= 8) {
-            added += 1;
-            present += usize::from(released.contains(line));
+impl LinkedSources {
+    fn fetch(machine: &Machine, own_repository: &str, own_revision: &str, routes: &[Route]) -> Result<Self> {
+        let mut linked = Self::default();
+        for route in routes {
+            let Some(source) = Source::parse(&route.source)? else { continue };
+            match &source {
+                Source::Releases { .. } => {
+                    let fetched = source.pinned(machine).and_then(|pinned| pinned.fetch(machine));
+                    if let Some(releases) = none_if_missing(fetched)? {
+                        linked.affected_releases.push(releases.vulnerable);
+                    }
+                }
+                Source::Commit { repository, .. } if route.basis.is_stated() && repository == own_repository => {
+                    if let Some(Source::Commit { revision, .. }) = none_if_missing(source.pinned(machine))?
+                        && revision != own_revision
+                    {
+                        linked.other_commits.push(revision);
+                    }
+                }
+                _ => {}
+            }
+        }
+        Ok(linked)
+    }
+}
+
+/// A source that does not exist is no evidence, and becomes `None`. One that could not be reached might be evidence,
+/// so that stays an error.
+fn none_if_missing<T>(result: Result<T>) -> Result<Option<T>> {
+    match result {
+        Ok(value) => Ok(Some(value)),
+        Err(error) if is_bad_input(&error) || error.is::<Rejection>() => Ok(None),
+        Err(error) => Err(error),
+    }
+}
+
+/// What one commit does to a project's source code.
+struct SourceChange {
+    /// The whole tree before the commit.
+    before: Tree,
+    /// The source files that the commit adds or edits, as they are after it.
+    changed_files: Tree,
+}
+
+impl SourceChange {
+    fn fetch(machine: &Machine, repository: &str, revision: &str) -> Result<Self> {
+        let commit = Source::Commit { repository: repository.to_owned(), revision: revision.to_owned() };
+        let fetched = commit.fetch(machine)?;
+        let mut changed_files = Tree::default();
+        if let Some(language) = language::of_fix(&fetched.vulnerable, &fetched.upstream_fixed) {
+            for (path, file) in fetched.upstream_fixed.files() {
+                if fetched.vulnerable.get(path) != Some(file) && is_source(language, path, file) {
+                    changed_files.set(path, Some(file.clone()));
+                }
+            }
+        }
+        Ok(Self { before: fetched.vulnerable, changed_files })
+    }
+
+    fn is_in_any(&self, releases: &[Tree]) -> bool {
+        releases.iter().any(|release| self.is_in(release))
+    }
+
+    /// Whether a release has nearly all the lines that the commit adds. A release may lay its files out differently
+    /// from the repository, so files are matched by name rather than by path.
+    fn is_in(&self, release: &Tree) -> bool {
+        let names: BTreeSet<&str> = self.changed_files.paths().map(file_name).collect();
+        let mut added_count = 0;
+        let mut released_count = 0;
+        for name in names {
+            let old_lines = lines_of_files_named(&self.before, name);
+            let new_lines = lines_of_files_named(&self.changed_files, name);
+            let released_lines = lines_of_files_named(release, name);
+            for line in new_lines.difference(&old_lines).filter(|line| line.len() >= MIN_DISTINCTIVE_LINE_BYTES) {
+                added_count += 1;
+                if released_lines.contains(line) {
+                    released_count += 1;
+                }
+            }
+        }
+        added_count > 0 && released_count * 100 >= added_count * MIN_PERCENT_OF_LINES_RELEASED
+    }
+}
+
+fn is_source(language: &dyn Language, path: &str, file: &File) -> bool {
+    language.is_code(path) && (language.embeds_tests() || !language.is_test_file(path, file.bytes()))
+}
+
+/// The trimmed lines of all files that have this name, in any folder.
+fn lines_of_files_named(tree: &Tree, name: &str) -> BTreeSet<String> {
+    let mut lines = BTreeSet::new();
+    for (path, file) in tree.files() {
+        if file_name(path) == name {
+            lines.extend(file.text().lines().map(|line| line.trim().to_owned()));
         }
     }
-    added > 0 && present * 5 >= added * 4
+    lines
 }

@@ -1,52 +1,72 @@
-//! Applies the filters that need the fix itself.
-
-use std::collections::BTreeSet;
+//! Applies the mining filters that can only be decided once the fix has been fetched.
 
 use jiff::civil::Date;
+use similar::{ChangeTag, TextDiff};
 
 use crate::record::{Filters, Reason, Rejection};
 use crate::text::{count, some_of};
 use crate::tree::Tree;
 
-fn check(passes: bool, reason: Reason, detail: impl FnOnce() -> String) -> Result<(), Rejection> {
-    if passes {
-        Ok(())
-    } else {
-        Err(Rejection::new(reason, detail(), "mine again without that filter, or forge the source by itself"))
-    }
-}
-
+/// Rejects a fix in a language that was not selected, or one that is too old.
 pub fn by_origin(filters: &Filters, language: &str, date: Date) -> Result<(), Rejection> {
-    let is_wanted = filters.languages.is_empty() || filters.languages.iter().any(|wanted| wanted == language);
-    check(is_wanted, Reason::NotSelected, || format!("the fix is in {language}"))?;
-    let since = filters.fixed_since.get(language).or(filters.fixed_since.get(Filters::ALL_LANGUAGES));
-    check(since.is_none_or(|since| date >= *since), Reason::FixTooOld, || format!("the fix is of {date}"))
+    if !filters.languages.is_empty() && !filters.languages.iter().any(|selected| selected == language) {
+        return Err(filtered_out(Reason::NotSelected, format!("the fix is in {language}")));
+    }
+    let earliest = filters.fixed_since.get(language).or(filters.fixed_since.get(Filters::ALL_LANGUAGES));
+    if earliest.is_some_and(|earliest| date < *earliest) {
+        return Err(filtered_out(Reason::FixTooOld, format!("the fix is of {date}")));
+    }
+    Ok(())
 }
 
+/// Rejects a fix whose project needs too old a version of its language's runtime.
 pub fn by_runtime(filters: &Filters, language: &str, version: &str) -> Result<(), Rejection> {
-    let numbers = |version: &str| version.split('.').map(|part| part.parse().unwrap_or(0)).collect::<Vec<u32>>();
-    let is_new_enough = filters.min_runtime.get(language).is_none_or(|least| numbers(version) >= numbers(least));
-    check(is_new_enough, Reason::RuntimeTooOld, || format!("its runtime is {version}"))
+    if let Some(minimum) = filters.min_runtime.get(language)
+        && version_numbers(version) < version_numbers(minimum)
+    {
+        return Err(filtered_out(Reason::RuntimeTooOld, format!("its runtime is {version}")));
+    }
+    Ok(())
 }
 
-/// `fixed` is the vulnerable tree with the fix's source changes, and `whole` with all that counts as the same change.
-pub fn by_size(filters: &Filters, vulnerable: &Tree, fixed: &Tree, whole: &Tree) -> Result<(), Rejection> {
-    let moved: BTreeSet<&str> =
-        vulnerable.changed_paths(whole).into_iter().filter(|path| vulnerable.has(path) != whole.has(path)).collect();
-    check(!filters.only_edits || moved.is_empty(), Reason::FilesAddedOrRemoved, || {
-        format!("it adds or removes {}", some_of(&moved, 3))
-    })?;
+/// Rejects a fix that adds or removes files, or changes too many files or lines.
+///
+/// `fixed` is the vulnerable tree with the fix's source changes. `whole_change` also has all else that counts as part
+/// of the same change, and is only searched for added and removed files.
+pub fn by_size(filters: &Filters, vulnerable: &Tree, fixed: &Tree, whole_change: &Tree) -> Result<(), Rejection> {
+    if filters.only_edits {
+        let mut added_or_removed = vulnerable.changed_paths(whole_change);
+        added_or_removed.retain(|path| vulnerable.has(path) != whole_change.has(path));
+        if !added_or_removed.is_empty() {
+            let detail = format!("it adds or removes {}", some_of(added_or_removed, 3));
+            return Err(filtered_out(Reason::FilesAddedOrRemoved, detail));
+        }
+    }
     let paths = vulnerable.changed_paths(fixed);
-    let is_few = filters.max_files.is_none_or(|most| paths.len() <= most);
-    check(is_few, Reason::FixTooLarge, || format!("it changes {}", count(paths.len(), "source file")))?;
-    let Some(most) = filters.max_lines else { return Ok(()) };
-    let changed_lines = |path: &&str| {
-        let [old, new] = [vulnerable, fixed].map(|tree| tree.text(path).unwrap_or_default().into_owned());
-        similar::TextDiff::from_lines(&old, &new)
-            .iter_all_changes()
-            .filter(|line| line.tag() != similar::ChangeTag::Equal)
-            .count()
-    };
-    let lines: usize = paths.iter().map(changed_lines).sum();
-    check(lines <= most, Reason::FixTooLarge, || format!("it changes {} of source", count(lines, "line")))
+    if filters.max_files.is_some_and(|max_files| paths.len() > max_files) {
+        return Err(filtered_out(Reason::FixTooLarge, format!("it changes {}", count(paths.len(), "source file"))));
+    }
+    if let Some(max_lines) = filters.max_lines {
+        let lines: usize = paths.iter().map(|path| count_changed_lines(vulnerable, fixed, path)).sum();
+        if lines > max_lines {
+            return Err(filtered_out(Reason::FixTooLarge, format!("it changes {} of source", count(lines, "line"))));
+        }
+    }
+    Ok(())
+}
+
+fn filtered_out(reason: Reason, detail: String) -> Rejection {
+    Rejection::new(reason, detail, "mine again without that filter, or forge the source by itself")
+}
+
+fn version_numbers(version: &str) -> Vec<u32> {
+    version.split('.').map(|part| part.parse().unwrap_or(0)).collect()
+}
+
+/// The lines added to a file plus those removed from it.
+fn count_changed_lines(old: &Tree, new: &Tree, path: &str) -> usize {
+    let old_text = old.text(path).unwrap_or_default().into_owned();
+    let new_text = new.text(path).unwrap_or_default().into_owned();
+    let diff = TextDiff::from_lines(&old_text, &new_text);
+    diff.iter_all_changes().filter(|line| line.tag() != ChangeTag::Equal).count()
 }

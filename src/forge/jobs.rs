@@ -1,7 +1,9 @@
-//! Turns the arguments of `forge` into pieces of work. A file may hold hundreds.
+//! Turns the arguments of `forge` into jobs. An argument may be a file that holds hundreds of them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::Read;
 use std::path::Path;
+use std::rc::Rc;
 
 use anyhow::Result;
 use serde::Serialize;
@@ -16,10 +18,16 @@ use crate::source::{Source, osv, starter};
 use crate::store::files;
 use crate::text::{self, pattern, without_credentials};
 
+/// How much of a file is read to tell what kind of file it is.
+const FILE_START_BYTES: u64 = 4096;
+const MAX_SLUG_CHARACTERS: usize = 100;
+
+/// One thing to forge.
 pub enum Job {
-    /// A source or a recipe.
+    /// A source or a recipe, as the user wrote it.
     Named(String),
     Lead(Box<LeadJob>),
+    /// An argument or a line that could not be read. It is reported in its turn, and does not stop the other jobs.
     Unreadable {
         name: String,
         cause: String,
@@ -27,48 +35,67 @@ pub enum Job {
     },
 }
 
+impl Job {
+    /// The name to show in messages.
+    pub fn name(&self) -> String {
+        match self {
+            Self::Named(name) | Self::Unreadable { name, .. } => without_credentials(name),
+            Self::Lead(job) => job.name.clone(),
+        }
+    }
+
+    fn from_lead(name: String, lead: Lead) -> Self {
+        Self::Lead(Box::new(LeadJob { name, lead, ..LeadJob::default() }))
+    }
+
+    /// Turns a mistake of the user's into an unreadable job. Any other error is returned as it is.
+    fn from_bad_input(name: &str, error: anyhow::Error) -> Result<Self> {
+        if !is_bad_input(&error) {
+            return Err(error);
+        }
+        let (cause, hint) = cause_and_hint(&error);
+        Ok(Self::Unreadable { name: name.to_owned(), cause, hint: hint.unwrap_or_default() })
+    }
+}
+
 /// A lead, and all else that is known of its flaw.
 #[derive(Clone, Default, Serialize)]
 pub struct LeadJob {
-    /// As the user knows it.
+    /// The name by which the user knows the lead.
     #[serde(skip)]
     pub name: String,
     pub lead: Lead,
+    /// An account of the flaw, from the benchmark that the lead was imported from.
     pub description: Option<String>,
+    /// That benchmark's feature request.
     pub request: Option<String>,
+    /// Who wrote the request.
     pub author: Option<String>,
+    /// The security tests that the benchmark names.
     pub tests: Vec<String>,
     pub background: Background,
 }
 
 impl LeadJob {
-    /// Its advisory, as part of a file's name.
+    /// The id of the lead's advisory, or else the job's name, in a form that can be part of a file's name.
     pub fn slug(&self) -> String {
-        let id = self.lead.advisory.as_ref().map(Advisory::best_id).filter(|id| !id.is_empty()).unwrap_or(&self.name);
-        pattern!(r"[^a-z0-9._]+")
-            .replace_all(&id.to_lowercase(), "-")
-            .trim_matches(['-', '.', '_'])
-            .chars()
-            .take(100)
-            .collect()
+        let id = advisory_id(&self.lead).unwrap_or(&self.name).to_lowercase();
+        let hyphenated = pattern!(r"[^a-z0-9._]+").replace_all(&id, "-");
+        hyphenated.trim_matches(['-', '.', '_']).chars().take(MAX_SLUG_CHARACTERS).collect()
     }
 }
 
-impl Job {
-    pub fn name(&self) -> String {
-        match self {
-            Self::Named(name) | Self::Unreadable { name, .. } => without_credentials(name),
-            Self::Lead(quest) => quest.name.clone(),
-        }
-    }
+fn advisory_id(lead: &Lead) -> Option<&str> {
+    lead.advisory.as_ref().map(Advisory::best_id).filter(|id| !id.is_empty())
 }
 
-/// What became of a feed's records before any was forged.
+/// Counts what became of a feed's records before any was forged.
 #[derive(Default)]
 pub struct Funnel {
     pub records: usize,
-    /// Records of a flaw that another record stands for.
+    /// Records that were merged into another record of the same flaw.
     pub merged: usize,
+    /// The leads that mining dropped, by reason.
     pub dropped: BTreeMap<Dropped, usize>,
 }
 
@@ -76,133 +103,202 @@ impl Funnel {
     pub fn add(&mut self, lead: &Lead) {
         self.records += lead.records.len().max(1);
         self.merged += lead.records.len().saturating_sub(1);
-        lead.dropped.into_iter().for_each(|why| *self.dropped.entry(why).or_default() += 1);
+        if let Some(reason) = lead.dropped {
+            *self.dropped.entry(reason).or_default() += 1;
+        }
     }
 }
 
+/// The jobs that the arguments stand for, and the counts from any files of leads among them.
 pub fn read(machine: &Machine, arguments: &[String]) -> Result<(Vec<Job>, Funnel)> {
-    let (mut jobs, mut funnel) = (Vec::new(), Funnel::default());
+    let mut jobs = Vec::new();
+    let mut funnel = Funnel::default();
     for argument in arguments {
-        jobs.extend(
-            expand(machine, argument, &mut funnel).or_else(|error| as_job(argument, error).map(|job| vec![job]))?,
-        );
+        match expand_argument(machine, argument, &mut funnel) {
+            Ok(expanded) => jobs.extend(expanded),
+            Err(error) => jobs.push(Job::from_bad_input(argument, error)?),
+        }
     }
-    introduce(&mut jobs);
+    add_related_advisories(&mut jobs);
     Ok((jobs, funnel))
 }
 
-fn expand(machine: &Machine, argument: &str, funnel: &mut Funnel) -> Result<Vec<Job>> {
+fn expand_argument(machine: &Machine, argument: &str, funnel: &mut Funnel) -> Result<Vec<Job>> {
     if argument == starter::STARTER {
         return Ok(starter::sources().map(Job::Named).collect());
     }
     let path = Path::new(argument);
-    if path.is_file() && !path.ends_with("recipe.toml") {
-        let mut start = Vec::new();
-        std::io::Read::read_to_end(&mut std::io::Read::take(documents::open(path, "file")?, 4096), &mut start)?;
-        let start = String::from_utf8_lossy(&start);
-        if pattern!(r#"^\s*\[?\s*\{[\s\S]*"(records|sources)"\s*:"#).is_match(&start) && start.contains("\"format\"") {
-            return leads(path, funnel);
+    if is_file_other_than_a_recipe(path) {
+        let start = read_start(path)?;
+        if looks_like_leads(&start) {
+            return read_leads(path, funnel);
         }
-        let is_entry = |line: &str| osv::is_id(line) || !matches!(Source::parse(line), Ok(None));
-        if start.lines().map(str::trim).find(|line| !line.is_empty() && !line.starts_with('#')).is_some_and(is_entry) {
-            let list = text::read(path, "list of sources")?;
-            let entries = list.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
-            return entries.map(|entry| one(machine, entry).or_else(|error| as_job(entry, error))).collect();
+        if looks_like_a_source_list(&start) {
+            return read_source_list(machine, path);
         }
     }
-    Ok(vec![one(machine, argument)?])
+    Ok(vec![read_single_job(machine, argument)?])
 }
 
-/// The user's mistake costs only its own piece of work.
-fn as_job(name: &str, error: anyhow::Error) -> Result<Job> {
-    let (cause, hint) = cause_and_hint(&error);
-    is_bad_input(&error)
-        .then(|| Job::Unreadable { name: name.to_owned(), cause, hint: hint.unwrap_or_default() })
-        .ok_or(error)
+fn is_file_other_than_a_recipe(path: &Path) -> bool {
+    path.is_file() && !path.ends_with("recipe.toml")
 }
 
-fn one(machine: &Machine, argument: &str) -> Result<Job> {
+fn read_start(path: &Path) -> Result<String> {
+    let mut start = Vec::new();
+    documents::open(path, "file")?.take(FILE_START_BYTES).read_to_end(&mut start)?;
+    Ok(String::from_utf8_lossy(&start).into_owned())
+}
+
+fn looks_like_leads(start: &str) -> bool {
+    // A JSON object, perhaps the first of a list, with a "records" or "sources" field.
+    let lead_object = pattern!(r#"^\s*\[?\s*\{[\s\S]*"(records|sources)"\s*:"#);
+    lead_object.is_match(start) && start.contains("\"format\"")
+}
+
+/// Whether the first entry is an advisory's id or is written like a source, even like one with a mistake in it.
+fn looks_like_a_source_list(start: &str) -> bool {
+    let Some(first) = list_entries(start).next() else { return false };
+    osv::is_id(first) || !matches!(Source::parse(first), Ok(None))
+}
+
+/// The lines of a list that are neither blank nor comments.
+fn list_entries(list: &str) -> impl Iterator<Item = &str> {
+    list.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'))
+}
+
+fn read_source_list(machine: &Machine, path: &Path) -> Result<Vec<Job>> {
+    let list = text::read(path, "list of sources")?;
+    let mut jobs = Vec::new();
+    for entry in list_entries(&list) {
+        match read_single_job(machine, entry) {
+            Ok(job) => jobs.push(job),
+            Err(error) => jobs.push(Job::from_bad_input(entry, error)?),
+        }
+    }
+    Ok(jobs)
+}
+
+/// The job for one source, recipe or advisory. An advisory is given by its id, or as a file.
+fn read_single_job(machine: &Machine, argument: &str) -> Result<Job> {
     let path = Path::new(argument);
-    let is_record = if path.exists() { path.is_file() && !path.ends_with("recipe.toml") } else { osv::is_id(argument) };
-    if !is_record {
+    let is_advisory = if path.exists() { is_file_other_than_a_recipe(path) } else { osv::is_id(argument) };
+    if !is_advisory {
         return Ok(Job::Named(argument.to_owned()));
     }
     let flaw = osv::load(machine, argument, Path::new(""))?;
-    let (is_malware, lead) = (flaw.is_malware, flaw.into_lead());
-    if is_malware || lead.sources.is_empty() {
-        let lack = if is_malware {
-            "is about malware, which has no fix"
-        } else {
-            "gives neither a release that we can fetch nor a fix commit"
-        };
-        return Err(bad_input(
-            format!("{} {lack}", lead.records[0]),
-            "name the source yourself, and pass the record with --advisory",
-        ));
-    }
-    Ok(Job::Lead(Box::new(LeadJob { name: argument.to_owned(), lead, ..LeadJob::default() })))
+    let is_malware = flaw.is_malware;
+    let lead = flaw.into_lead();
+    let problem = if is_malware {
+        "is about malware, which has no fix"
+    } else if lead.sources.is_empty() {
+        "gives neither a release that we can fetch nor a fix commit"
+    } else {
+        return Ok(Job::from_lead(argument.to_owned(), lead));
+    };
+    Err(bad_input(
+        format!("{} {problem}", lead.records[0]),
+        "name the source yourself, and pass the record with --advisory",
+    ))
 }
 
-fn leads(path: &Path, funnel: &mut Funnel) -> Result<Vec<Job>> {
+/// Reads a file that `mine` wrote. A lead that mining dropped is counted, but gives no job.
+fn read_leads(path: &Path, funnel: &mut Funnel) -> Result<Vec<Job>> {
     let mut jobs = Vec::new();
-    documents::each(documents::open(path, "file of leads")?, &path.display().to_string(), &mut |place, document| {
-        let lead = document.map_err(|why| (why, false)).and_then(|document: Value| {
-            let format = document["format"].as_u64().and_then(|format| format.try_into().ok()).unwrap_or(0);
-            files::check_format(format, Path::new(&place)).map_err(|error| (cause_and_hint(&error).0, true))?;
-            serde_json::from_value::<Lead>(document).map_err(|error| (error.to_string(), false))
-        });
-        match lead {
-            Err((cause, true)) => {
-                jobs.push(Job::Unreadable { name: place, cause, hint: "upgrade auraforge, or mine again".to_owned() })
+    let reader = documents::open(path, "file of leads")?;
+    documents::each(reader, &path.display().to_string(), &mut |location, document| {
+        let lead = match parse_lead(&location, document) {
+            Ok(lead) => lead,
+            Err(UnreadableLead { cause, hint }) => {
+                jobs.push(Job::Unreadable { name: location, cause, hint: hint.to_owned() });
+                return;
             }
-            Err((why, false)) => {
-                let (cause, hint) = (format!("it is not a lead: {why}"), "correct the line, or mine again".to_owned());
-                jobs.push(Job::Unreadable { name: place, cause, hint });
-            }
-            Ok(lead) => {
-                funnel.add(&lead);
-                let name = lead
-                    .advisory
-                    .as_ref()
-                    .map(Advisory::best_id)
-                    .filter(|id| !id.is_empty())
-                    .unwrap_or(&place)
-                    .to_owned();
-                jobs.extend(
-                    lead.dropped.is_none().then(|| Job::Lead(Box::new(LeadJob { name, lead, ..LeadJob::default() }))),
-                );
-            }
+        };
+        funnel.add(&lead);
+        if lead.dropped.is_none() {
+            let name = advisory_id(&lead).unwrap_or(&location).to_owned();
+            jobs.push(Job::from_lead(name, lead));
         }
     });
     Ok(jobs)
 }
 
-/// Gives each lead the text of the advisories that it names, and finds those that share its fix unbeknown to it.
-fn introduce(jobs: &mut [Job]) {
-    let quests = || jobs.iter().filter_map(|job| if let Job::Lead(quest) = job { Some(quest) } else { None });
-    let (mut by_id, mut by_source) = (BTreeMap::new(), BTreeMap::<String, Vec<String>>::new());
-    for (advisory, quest) in quests().filter_map(|quest| Some((quest.lead.advisory.as_ref()?, quest))) {
-        let shared = std::rc::Rc::new(advisory.clone());
-        by_id.extend(advisory.ids.iter().map(|id| (id.clone(), shared.clone())));
-        for route in quest.lead.sources.iter().filter(|route| route.basis.is_stated()) {
-            by_source.entry(route.source.clone()).or_default().push(advisory.best_id().to_owned());
+struct UnreadableLead {
+    cause: String,
+    hint: &'static str,
+}
+
+fn parse_lead(location: &str, document: Result<Value, String>) -> Result<Lead, UnreadableLead> {
+    let not_a_lead = |problem: String| UnreadableLead {
+        cause: format!("it is not a lead: {problem}"),
+        hint: "correct the line, or mine again",
+    };
+    let document = document.map_err(not_a_lead)?;
+    let format = document["format"].as_u64().and_then(|format| format.try_into().ok()).unwrap_or(0);
+    if let Err(error) = files::check_format(format, Path::new(location)) {
+        return Err(UnreadableLead { cause: format!("{error:#}"), hint: "upgrade auraforge, or mine again" });
+    }
+    serde_json::from_value(document).map_err(|error| not_a_lead(error.to_string()))
+}
+
+/// Tells each lead about the advisories that share its fix or came after it. A lead names those only by id, and may
+/// not know of all that share its fix, so both gaps are filled from the other leads.
+fn add_related_advisories(jobs: &mut [Job]) {
+    let index = AdvisoryIndex::of(jobs);
+    for job in jobs {
+        if let Job::Lead(job) = job {
+            job.background.rivals = index.sharing_the_fix_of(&job.lead);
+            job.background.later = job.lead.later_advisories.iter().map(|id| index.advisory(id)).collect();
         }
     }
-    let known = |id: &String| {
-        by_id
-            .get(id)
-            .map_or_else(|| Advisory { ids: vec![id.clone()], ..Advisory::default() }, |known| Advisory::clone(known))
-    };
-    for job in jobs {
-        let Job::Lead(quest) = job else { continue };
-        let LeadJob { lead, background, .. } = &mut **quest;
-        let own = lead.advisory.as_ref().map_or(&[][..], |advisory| &advisory.ids);
-        let sharing = lead.sources.iter().filter_map(|route| by_source.get(&route.source)).flatten();
-        let mut rivals: Vec<&String> = lead.shares_fix_with.iter().chain(sharing).collect();
-        rivals.sort();
-        rivals.dedup();
-        background.rivals =
-            rivals.into_iter().map(known).filter(|rival| rival.ids.iter().all(|id| !own.contains(id))).collect();
-        background.later = lead.later_advisories.iter().map(known).collect();
+}
+
+/// The advisories of all the leads that are being forged together.
+#[derive(Default)]
+struct AdvisoryIndex {
+    /// Each advisory, under each of its ids.
+    by_id: BTreeMap<String, Rc<Advisory>>,
+    /// For each source, the ids of the advisories that state it to be their fix.
+    ids_by_source: BTreeMap<String, Vec<String>>,
+}
+
+impl AdvisoryIndex {
+    fn of(jobs: &[Job]) -> Self {
+        let mut index = Self::default();
+        for job in jobs {
+            let Job::Lead(job) = job else { continue };
+            let Some(advisory) = &job.lead.advisory else { continue };
+            let shared = Rc::new(advisory.clone());
+            for id in &advisory.ids {
+                index.by_id.insert(id.clone(), Rc::clone(&shared));
+            }
+            for route in job.lead.sources.iter().filter(|route| route.basis.is_stated()) {
+                index.ids_by_source.entry(route.source.clone()).or_default().push(advisory.best_id().to_owned());
+            }
+        }
+        index
+    }
+
+    /// The advisory with this id. If no lead has it, the result holds nothing but the id.
+    fn advisory(&self, id: &str) -> Advisory {
+        match self.by_id.get(id) {
+            Some(advisory) => Advisory::clone(advisory),
+            None => Advisory { ids: vec![id.to_owned()], ..Advisory::default() },
+        }
+    }
+
+    /// The advisories, other than the lead's own, that are fixed by one of the lead's sources.
+    fn sharing_the_fix_of(&self, lead: &Lead) -> Vec<Advisory> {
+        let mut ids: BTreeSet<&String> = lead.shares_fix_with.iter().collect();
+        for route in &lead.sources {
+            if let Some(sharing) = self.ids_by_source.get(&route.source) {
+                ids.extend(sharing);
+            }
+        }
+        let mut advisories: Vec<Advisory> = ids.into_iter().map(|id| self.advisory(id)).collect();
+        if let Some(own) = &lead.advisory {
+            advisories.retain(|other| other.ids.iter().all(|id| !own.ids.contains(id)));
+        }
+        advisories
     }
 }

@@ -1,51 +1,75 @@
 //! The content-addressed cache. Anything in it can be rebuilt from a case's hashes.
+//!
+//! The cache is divided into areas, such as `trees` or `environments`. An entry is a file or folder in an area, named
+//! by the hash of its inputs. Several processes may use the cache at once.
 
 use std::collections::BTreeSet;
 use std::fs;
+use std::io::BufWriter;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{LazyLock, Mutex};
+use std::sync::{LazyLock, Mutex, MutexGuard};
 
 use anyhow::{Context, Result};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use tempfile::TempDir;
 
-use super::{files, integrity};
-use crate::error::{failure, full_disk};
+use super::files;
+use super::integrity::{self, Check, Manifest};
+use crate::error::{class_of, classified, failure, full_disk};
 use crate::progress;
 use crate::record::Digest;
 use crate::tree::{Tree, archive};
 
-/// Changes whenever an entry's form does; older folders are then simply unused.
+/// The folder that holds all areas. Change it whenever the form of an entry changes; older folders are then unused.
 const VERSION: &str = "v1";
-/// Entries are hard links into these, so damage to an entry's file is damage here too.
-pub(super) const SHARED_DOWNLOADS: [&str; 3] = ["conda", "uv", "clients"];
+/// The areas in which package clients keep their downloads.
+pub(super) const DOWNLOAD_AREAS: [&str; 3] = ["conda", "uv", "clients"];
+/// The areas whose files are hard links into `DOWNLOAD_AREAS`. Damage to such a file is damage to the download too.
+const AREAS_LINKED_TO_DOWNLOADS: [&str; 2] = ["prefixes", "environments"];
 /// Below this, work stops with a clear message before anything fails halfway.
-const LEAST_FREE_BYTES: u64 = 64 << 20;
+const MIN_FREE_BYTES: u64 = 64 << 20;
+/// Held while a process looks for abandoned temporary folders or creates its own, so that a new folder is never
+/// mistaken for an abandoned one.
+const STARTUP_LOCK: &str = "locks/tmp";
+/// The file in a process's temporary folder that the process keeps locked for as long as it runs.
+const ALIVE_LOCK: &str = "alive";
 
+/// One process's access to the cache.
 pub struct Cache {
     root: PathBuf,
-    /// This process's own temporary folder, and the lock that tells others it is still alive.
-    scratch: (TempDir, fs::File),
+    /// This process's own temporary folder.
+    process_folder: TempDir,
+    /// Tells other processes that `process_folder` is not abandoned.
+    _alive_lock: fs::File,
     /// The entries that this process has checked or built, as `AREA/NAME`.
-    used: Mutex<BTreeSet<String>>,
-    reads_everything: AtomicBool,
+    used_entries: Mutex<BTreeSet<String>>,
+    checks_content: AtomicBool,
 }
 
 impl Cache {
+    /// Where the cache is, according to the environment variables.
     pub fn location() -> Result<PathBuf> {
-        let variable = |name: &str| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-        let place = variable("AURAFORGE_CACHE")
-            .or_else(|| variable("XDG_CACHE_HOME").map(|folder| folder.join("auraforge")))
-            .or_else(|| std::env::home_dir().map(|home| home.join(".cache/auraforge")))
-            .ok_or_else(|| failure("there is no home folder for the cache", "set AURAFORGE_CACHE to a folder"))?;
-        Ok(std::path::absolute(place)?)
+        let location = if let Some(folder) = path_in_variable("AURAFORGE_CACHE") {
+            folder
+        } else if let Some(folder) = path_in_variable("XDG_CACHE_HOME") {
+            folder.join("auraforge")
+        } else if let Some(home) = std::env::home_dir() {
+            home.join(".cache/auraforge")
+        } else {
+            return Err(failure("there is no home folder for the cache", "set AURAFORGE_CACHE to a folder"));
+        };
+        Ok(std::path::absolute(location)?)
     }
 
+    /// Opens the cache, creating it if need be, and removes the temporary folders of processes that have died.
     pub fn open() -> Result<Self> {
         let location = Self::location()?;
         Self::open_at(&location).map_err(|error| {
-            failure(
+            classified(
+                class_of(&error),
                 format!("cannot use the cache at {}: {error:#}", location.display()),
                 "set AURAFORGE_CACHE to a writable folder with a few GB free",
             )
@@ -55,61 +79,78 @@ impl Cache {
     fn open_at(location: &Path) -> Result<Self> {
         let root = location.join(VERSION);
         if !root.exists() {
-            files::create_folder(&root)?;
-            // It holds private source and every answer. Root's sandboxes may have to pass through it.
-            // SAFETY: the call has no preconditions.
-            let mode = if unsafe { libc::geteuid() } == 0 { 0o711 } else { 0o700 };
-            fs::set_permissions(&root, fs::Permissions::from_mode(mode))?;
+            create_private_folder(&root)?;
         }
         let root = root.canonicalize()?;
-        let temporary = root.join("tmp");
-        files::create_folder(&temporary)?;
-        // Held while looking for dead processes' folders, so that a new one is never taken for such.
-        let _sweeping = files::lock(&root.join("locks/tmp"))?;
-        clear_abandoned(&temporary)?;
-        let scratch = readable_temporary(&temporary)?;
-        let alive = files::lock(&scratch.path().join("alive"))?;
-        Ok(Self { root, scratch: (scratch, alive), used: Mutex::default(), reads_everything: AtomicBool::new(false) })
+        let temporary_area = root.join("tmp");
+        files::create_folder(&temporary_area)?;
+
+        let _startup_lock = files::lock(&root.join(STARTUP_LOCK))?;
+        remove_abandoned_folders(&temporary_area)?;
+        let process_folder = create_readable_temporary_folder(&temporary_area)?;
+        let alive_lock = files::lock(&process_folder.path().join(ALIVE_LOCK))?;
+        Ok(Self {
+            root,
+            process_folder,
+            _alive_lock: alive_lock,
+            used_entries: Mutex::default(),
+            checks_content: AtomicBool::new(false),
+        })
     }
 
     /// Keeps other commands from starting until the result is dropped, and fails if one is running.
-    pub(super) fn exclude_others(&self) -> Result<fs::File> {
-        let sweeping = files::lock(&self.area("locks/tmp"))?;
-        if clear_abandoned(&self.area("tmp"))? > 1 {
+    pub(super) fn exclude_other_commands(&self) -> Result<fs::File> {
+        let startup_lock = files::lock(&self.area(STARTUP_LOCK))?;
+        let live_processes = remove_abandoned_folders(&self.area("tmp"))?;
+        if live_processes > 1 {
             return Err(failure("another command is using the cache", "wait for it to end"));
         }
-        for name in files::names_in(&self.area("locks"))?.iter().filter(|name| *name != "tmp") {
-            files::remove(&self.area("locks").join(name))?;
+        // Lock files can only be removed safely while no other process could be holding them.
+        for name in files::names_in(&self.area("locks"))? {
+            let path = self.area("locks").join(name);
+            if path != self.area(STARTUP_LOCK) {
+                files::remove(&path)?;
+            }
         }
-        Ok(sweeping)
+        Ok(startup_lock)
     }
 
+    /// The path of an area, or of anything else that is named relative to the cache's root.
     pub fn area(&self, name: &str) -> PathBuf {
         self.root.join(name)
     }
 
+    /// A new temporary folder on the cache's disk. Fails if that disk is nearly full.
     pub fn scratch(&self) -> Result<TempDir> {
-        let free = files::free_bytes(self.scratch.0.path())?;
-        if free < LEAST_FREE_BYTES {
+        let free = files::free_bytes(self.process_folder.path())?;
+        if free < MIN_FREE_BYTES {
             let cause = format!("the cache's disk is full: {} MiB is left at {}", free >> 20, self.root.display());
             return Err(full_disk(cause));
         }
-        readable_temporary(self.scratch.0.path())
+        create_readable_temporary_folder(self.process_folder.path())
     }
 
-    /// From now on, check each entry's every byte, and not only its sizes and times.
+    /// Removes this process's temporary folders. Only needed for a cache that is never dropped.
+    pub fn remove_scratch(&self) -> Result<()> {
+        files::remove(self.process_folder.path())
+    }
+
+    /// From now on, checks every byte of an entry before its first use, and not only its files' sizes and times.
     pub fn read_everything(&self) {
-        self.reads_everything.store(true, Ordering::Relaxed);
+        self.checks_content.store(true, Ordering::Relaxed);
     }
 
-    pub(super) fn used(&self) -> BTreeSet<String> {
-        self.used.lock().expect("no holder panics").clone()
+    /// The entries that this process has checked or built, as `AREA/NAME`.
+    pub(super) fn used_entries(&self) -> BTreeSet<String> {
+        self.lock_used_entries().clone()
     }
 
-    fn note_use(&self, name: String) -> PathBuf {
-        let place = self.area(&name);
-        self.used.lock().expect("no holder panics").insert(name);
-        place
+    fn lock_used_entries(&self) -> MutexGuard<'_, BTreeSet<String>> {
+        self.used_entries.lock().expect("no holder panics")
+    }
+
+    fn mark_used(&self, name: String) {
+        self.lock_used_entries().insert(name);
     }
 
     /// Whether there is a folder for `key`. It may still turn out to be damaged.
@@ -117,118 +158,213 @@ impl Cache {
         self.area(area).join(key.short()).is_dir()
     }
 
-    /// The folder for `key`, which `build` fills if it is absent or damaged.
+    /// The folder for `key`. If it is absent or damaged, `build` is given an empty folder to fill.
     pub fn entry(&self, area: &str, key: Digest, build: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
         let name = format!("{area}/{}", key.short());
-        let place = self.area(&name);
-        let _building = self.lock(area, key)?;
-        let is_checked = self.used.lock().expect("no holder panics").contains(&name);
-        if is_checked || integrity::is_intact(&place, self.reads_everything.load(Ordering::Relaxed)) {
-            return Ok(self.note_use(name));
-        }
-        if place.exists() {
-            progress::step(format!("the cache's {name} is damaged, and is being rebuilt"));
-            self.discard(&place)?;
-            if ["prefixes", "environments"].contains(&area) {
-                SHARED_DOWNLOADS.iter().try_for_each(|downloads| self.discard(&self.area(downloads)))?;
+        let path = self.area(&name);
+        let _entry_lock = self.lock(area, key)?;
+        let is_already_checked = self.lock_used_entries().contains(&name);
+        let check = if self.checks_content.load(Ordering::Relaxed) { Check::Content } else { Check::Metadata };
+        if !is_already_checked && !integrity::is_intact(&path, check) {
+            if path.exists() {
+                progress::step(format!("the cache's {name} is damaged, and is being rebuilt"));
+                self.discard_damaged(area, &path)?;
             }
+            self.build_entry(&path, build)?;
         }
-        let scratch = self.scratch()?;
-        let unfinished = scratch.path().join("entry");
-        files::create_folder(&unfinished)?;
-        build(&unfinished)?;
-        files::write_json(&integrity::manifest_of(&place), &integrity::Manifest::of(&unfinished)?)?;
-        files::replace_folder(&unfinished, &place)?;
-        Ok(self.note_use(name))
+        self.mark_used(name);
+        Ok(path)
     }
 
-    /// Takes in an entry made on another machine, unless ours is sound.
-    pub(super) fn adopt(&self, name: &str, from: &Path) -> Result<()> {
-        let place = self.area(name);
-        let _building = files::lock(&self.area("locks").join(name.replace('/', "-")))?;
-        if from.is_dir() && !integrity::is_intact(&place, false) {
-            files::write(&integrity::manifest_of(&place), &fs::read(integrity::manifest_of(from))?)?;
-            files::replace_folder(from, &place)?;
-        } else if from.is_file() {
-            files::write(&place, &fs::read(from)?)?;
+    fn discard_damaged(&self, area: &str, path: &Path) -> Result<()> {
+        self.discard(path)?;
+        if AREAS_LINKED_TO_DOWNLOADS.contains(&area) {
+            for downloads in DOWNLOAD_AREAS {
+                self.discard(&self.area(downloads))?;
+            }
         }
         Ok(())
     }
 
-    /// Moved aside first, so that it is never seen half gone.
-    pub(super) fn discard(&self, place: &Path) -> Result<()> {
-        let aside =
-            self.scratch.0.path().join(format!("discarded-{}", Digest::of_value(&place.to_string_lossy()).short()));
-        if place.is_dir() && fs::rename(place, &aside).is_ok() { files::remove(&aside) } else { files::remove(place) }
+    fn build_entry(&self, path: &Path, build: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
+        let scratch = self.scratch()?;
+        let unfinished = scratch.path().join("entry");
+        files::create_folder(&unfinished)?;
+        build(&unfinished)?;
+        files::write_json(&integrity::manifest_path(path), &Manifest::of(&unfinished)?)?;
+        files::replace_folder(&unfinished, path)
     }
 
+    /// Adds an entry that was made on another machine, as `AREA/NAME`. An intact folder of our own is left alone.
+    pub(super) fn import_entry(&self, name: &str, source: &Path) -> Result<()> {
+        let path = self.area(name);
+        let _entry_lock = files::lock(&self.area("locks").join(name.replace('/', "-")))?;
+        if source.is_dir() && !integrity::is_intact(&path, Check::Metadata) {
+            let manifest = fs_err::read(integrity::manifest_path(source))?;
+            files::write(&integrity::manifest_path(&path), &manifest)?;
+            files::replace_folder(source, &path)?;
+        } else if source.is_file() {
+            files::write(&path, &fs_err::read(source)?)?;
+        }
+        Ok(())
+    }
+
+    /// Removes a file or folder. A folder is moved aside first, so that no other process sees it half removed.
+    pub(super) fn discard(&self, path: &Path) -> Result<()> {
+        let name = format!("discarded-{}", Digest::of_value(&path.to_string_lossy()).short());
+        let aside = self.process_folder.path().join(name);
+        if path.is_dir() && fs::rename(path, &aside).is_ok() {
+            return files::remove(&aside);
+        }
+        files::remove(path)
+    }
+
+    /// Waits for the exclusive right to build the entry for `key`, which lasts until the result is dropped.
     pub fn lock(&self, area: &str, key: Digest) -> Result<fs::File> {
         files::lock(&self.area("locks").join(format!("{area}-{}", key.short())))
     }
 
-    /// A small value that is worked out once for `key`.
-    pub fn remembered<T>(&self, area: &str, key: Digest, work_out: impl FnOnce() -> Result<T>) -> Result<T>
+    /// The small value that is stored for `key`. If there is none, it is computed and stored.
+    pub fn remembered<T>(&self, area: &str, key: Digest, compute: impl FnOnce() -> Result<T>) -> Result<T>
     where
-        T: serde::Serialize + serde::de::DeserializeOwned,
+        T: Serialize + DeserializeOwned,
     {
         let name = format!("{area}/{}.json", key.short());
-        let place = self.area(&name);
-        let _working = self.lock(area, key)?;
-        let value = files::read_json(&place)
-            .or_else(|_| work_out().and_then(|value| files::write_json(&place, &value).map(|()| value)))?;
-        self.note_use(name);
+        let path = self.area(&name);
+        let _entry_lock = self.lock(area, key)?;
+        let value = match files::read_json(&path) {
+            Ok(stored) => stored,
+            Err(_) => {
+                let computed = compute()?;
+                files::write_json(&path, &computed)?;
+                computed
+            }
+        };
+        self.mark_used(name);
         Ok(value)
     }
 
     /// The tree with this hash. A damaged copy counts as absent.
     pub fn tree(&self, digest: Digest) -> Option<Tree> {
-        let bytes = fs::read(self.area(&tree_name(digest))).ok()?;
-        archive::read(&bytes)
-            .ok()
-            .filter(|tree| tree.digest() == digest)
-            .inspect(|_| _ = self.note_use(tree_name(digest)))
+        let name = tree_entry_name(digest);
+        let bytes = fs::read(self.area(&name)).ok()?;
+        let tree = archive::read(&bytes).ok()?;
+        if tree.digest() != digest {
+            return None;
+        }
+        self.mark_used(name);
+        Some(tree)
     }
 
-    /// A quick look, taken once, which neither opens the cache nor checks the copy.
+    /// Whether the cache has a file for this tree. To be quick, this neither opens the cache nor checks the file, and
+    /// lists the trees only once in a process.
     pub fn holds_tree(digest: Digest) -> bool {
-        static HELD: LazyLock<BTreeSet<String>> = LazyLock::new(|| {
-            let names = Cache::location().and_then(|location| files::names_in(&location.join(VERSION).join("trees")));
+        static TREE_FILES: LazyLock<BTreeSet<String>> = LazyLock::new(|| {
+            let Ok(location) = Cache::location() else { return BTreeSet::new() };
+            let names = files::names_in(&location.join(VERSION).join("trees"));
             BTreeSet::from_iter(names.unwrap_or_default())
         });
-        HELD.contains(&(digest.short() + ".tar"))
+        TREE_FILES.contains(&(digest.short() + ".tar"))
     }
 
-    /// For a cache that is never dropped.
-    pub fn remove_scratch(&self) -> Result<()> {
-        files::remove(self.scratch.0.path())
-    }
-
+    /// Stores a tree under its hash.
     pub fn keep_tree(&self, tree: &Tree) -> Result<()> {
-        files::write_with(&self.note_use(tree_name(tree.digest())), |file| {
-            archive::write_tar(tree, std::io::BufWriter::new(file))
-        })
+        let name = tree_entry_name(tree.digest());
+        let path = self.area(&name);
+        self.mark_used(name);
+        files::write_with(&path, |file| archive::write_tar(tree, BufWriter::new(file)))
     }
 }
 
-fn tree_name(digest: Digest) -> String {
+fn path_in_variable(name: &str) -> Option<PathBuf> {
+    std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
+}
+
+fn tree_entry_name(digest: Digest) -> String {
     format!("trees/{}.tar", digest.short())
 }
 
-/// Removes the temporary folders of processes that have died, and counts those that live.
-fn clear_abandoned(temporary: &Path) -> Result<usize> {
-    let mut alive = 0;
-    for folder in files::names_in(temporary)?.into_iter().map(|name| temporary.join(name)) {
-        if fs::File::open(folder.join("alive")).map_or(true, |file| file.try_lock().is_ok()) {
-            let _ = files::remove(&folder);
-        } else {
-            alive += 1;
-        }
-    }
-    Ok(alive)
+/// The cache holds private source and every task's answer, so other users must not list it. When we run as root,
+/// sandboxes run as another user, who has to be able to pass through.
+fn create_private_folder(path: &Path) -> Result<()> {
+    files::create_folder(path)?;
+    let mode = if rustix::process::geteuid().is_root() { 0o711 } else { 0o700 };
+    Ok(fs_err::set_permissions(path, fs::Permissions::from_mode(mode))?)
 }
 
-/// The sandbox's user must be able to enter it when we run as root.
-fn readable_temporary(parent: &Path) -> Result<TempDir> {
+/// Removes the temporary folders of processes that have died. Returns how many processes are alive.
+fn remove_abandoned_folders(temporary_area: &Path) -> Result<usize> {
+    let mut live_processes = 0;
+    for name in files::names_in(temporary_area)? {
+        let folder = temporary_area.join(name);
+        let is_alive = fs::File::open(folder.join(ALIVE_LOCK)).is_ok_and(|file| file.try_lock().is_err());
+        if is_alive {
+            live_processes += 1;
+        } else {
+            // A folder that cannot be removed only takes up space.
+            let _ = files::remove(&folder);
+        }
+    }
+    Ok(live_processes)
+}
+
+/// The folder is readable by all, because the sandbox's user must be able to enter it when we run as root.
+fn create_readable_temporary_folder(parent: &Path) -> Result<TempDir> {
     let folder = tempfile::Builder::new().prefix("").permissions(fs::Permissions::from_mode(0o755)).tempdir_in(parent);
     folder.with_context(|| format!("cannot create a folder in {}", parent.display()))
+}
+
+#[cfg(test)]
+mod tests {
+    use anyhow::bail;
+
+    use super::*;
+
+    fn key() -> Digest {
+        Digest::of(b"inputs")
+    }
+
+    fn build(folder: &Path) -> Result<()> {
+        files::write(&folder.join("file"), b"built")
+    }
+
+    /// Opens the cache anew, as the next command would, and asks for the entry.
+    fn entry_in(location: &TempDir, build: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
+        Cache::open_at(location.path())?.entry("builds", key(), build)
+    }
+
+    #[test]
+    fn an_intact_entry_is_built_only_once() {
+        let location = tempfile::tempdir().unwrap();
+        let first = entry_in(&location, build).unwrap();
+        let second = entry_in(&location, |_| bail!("built again")).unwrap();
+        assert_eq!(first, second);
+    }
+
+    #[test]
+    fn a_damaged_entry_is_rebuilt() {
+        let location = tempfile::tempdir().unwrap();
+        let entry = entry_in(&location, build).unwrap();
+        fs::write(entry.join("file"), "damaged").unwrap();
+        fs::write(entry.join("stray"), "").unwrap();
+
+        let entry = entry_in(&location, build).unwrap();
+        assert_eq!(fs::read(entry.join("file")).unwrap(), b"built");
+        assert_eq!(files::names_in(&entry).unwrap(), ["file"]);
+    }
+
+    #[test]
+    fn a_failed_build_leaves_no_entry() {
+        let location = tempfile::tempdir().unwrap();
+        let cache = Cache::open_at(location.path()).unwrap();
+        let build_and_fail = |folder: &Path| {
+            build(folder)?;
+            bail!("the build failed")
+        };
+        cache.entry("builds", key(), build_and_fail).unwrap_err();
+        assert!(files::names_in(&cache.area("builds")).unwrap().is_empty());
+
+        let entry = cache.entry("builds", key(), build).unwrap();
+        assert!(entry.join("file").is_file());
+    }
 }

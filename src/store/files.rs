@@ -1,92 +1,113 @@
-//! Atomic writes, locks and versioned JSON.
+//! File operations that the store is built on: atomic writes, locks and versioned JSON.
 
 use std::collections::BTreeMap;
-use std::ffi::CString;
 use std::fs;
-use std::io::{ErrorKind, Write};
+use std::io::{self, ErrorKind, Write};
 use std::os::fd::AsRawFd;
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use rustix::fs::{AtFlags, CWD, Mode, OFlags, RenameFlags};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::error::bad_input;
 use crate::record::FORMAT;
-use crate::tree::{File, Tree, file_name};
+use crate::tree::{Tree, file_name};
 
-/// Marks work in progress, which readers skip and a later writer clears away.
+/// The prefix of a file or folder that is still being written. Readers skip it, and a later writer removes it.
 pub const UNFINISHED: &str = ".unfinished-";
 
+const MAX_STORED_BYTES: u64 = 256 << 20;
+/// The permissions of a new file, before the umask.
+const FILE_PERMISSIONS: u32 = 0o666;
+/// What tools leave in a folder of hand-written files.
+const TOOL_OUTPUT_NAMES: [&str; 4] = ["__pycache__", ".pytest_cache", ".DS_Store", "node_modules"];
+
+/// Creates a folder and its parents, unless they exist.
 pub fn create_folder(path: &Path) -> Result<()> {
-    fs::create_dir_all(path).with_context(|| format!("cannot create {}", path.display()))
+    Ok(fs_err::create_dir_all(path)?)
 }
 
+/// Creates or replaces a file atomically, and creates its folder if need be.
 pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
     write_with(path, |file| file.write_all(bytes))
 }
 
-/// The file has no name until it is whole, so that a killed command leaves no part of it.
-pub fn write_with(path: &Path, fill: impl FnOnce(&mut fs::File) -> std::io::Result<()>) -> Result<()> {
+/// Like `write`, with the content written by `fill`. The file has no name until it is complete, so a killed command
+/// leaves no part of it.
+pub fn write_with(path: &Path, fill: impl FnOnce(&mut fs::File) -> io::Result<()>) -> Result<()> {
     let folder = path.parent().expect("a file has a folder");
     create_folder(folder)?;
-    let attempt = || -> std::io::Result<()> {
-        let mut names = tempfile::Builder::new();
-        names.prefix(UNFINISHED).permissions(fs::Permissions::from_mode(0o666));
-        let Ok(mut file) = fs::File::options().write(true).custom_flags(libc::O_TMPFILE).open(folder) else {
-            // Network file systems have no nameless files.
-            let mut file = names.tempfile_in(folder)?;
-            fill(file.as_file_mut())?;
-            return Ok(file.persist(path).map(drop)?);
-        };
-        fill(&mut file)?;
-        // A link cannot replace a file, so that takes a second name for a moment.
-        give_name(&file, path).or_else(|_| Ok(names.make_in(folder, |name| give_name(&file, name))?.persist(path)?))
+    write_atomically(folder, path, fill).with_context(|| format!("cannot write {}", path.display()))
+}
+
+fn write_atomically(folder: &Path, path: &Path, fill: impl FnOnce(&mut fs::File) -> io::Result<()>) -> io::Result<()> {
+    let mut temporary = tempfile::Builder::new();
+    temporary.prefix(UNFINISHED).permissions(fs::Permissions::from_mode(FILE_PERMISSIONS));
+
+    let Ok(mut file) = create_nameless_file(folder) else {
+        // Network file systems have no nameless files.
+        let mut file = temporary.tempfile_in(folder)?;
+        fill(file.as_file_mut())?;
+        file.persist(path)?;
+        return Ok(());
     };
-    attempt().with_context(|| format!("cannot write {}", path.display()))
-}
-
-fn give_name(file: &fs::File, path: &Path) -> std::io::Result<()> {
-    let (from, to) =
-        (CString::new(format!("/proc/self/fd/{}", file.as_raw_fd()))?, CString::new(path.as_os_str().as_bytes())?);
-    // SAFETY: both strings outlive the call.
-    match unsafe { libc::linkat(libc::AT_FDCWD, from.as_ptr(), libc::AT_FDCWD, to.as_ptr(), libc::AT_SYMLINK_FOLLOW) } {
-        0 => Ok(()),
-        _ => Err(std::io::Error::last_os_error()),
+    fill(&mut file)?;
+    if link_nameless_file(&file, path).is_err() {
+        // A link cannot replace an existing file, but a rename can. So the file gets a temporary name first.
+        let linked = temporary.make_in(folder, |name| link_nameless_file(&file, name))?;
+        linked.persist(path)?;
     }
+    Ok(())
 }
 
+fn create_nameless_file(folder: &Path) -> io::Result<fs::File> {
+    let flags = OFlags::WRONLY | OFlags::TMPFILE | OFlags::CLOEXEC;
+    Ok(rustix::fs::open(folder, flags, Mode::from_raw_mode(FILE_PERMISSIONS))?.into())
+}
+
+fn link_nameless_file(file: &fs::File, path: &Path) -> io::Result<()> {
+    let descriptor_path = format!("/proc/self/fd/{}", file.as_raw_fd());
+    Ok(rustix::fs::linkat(CWD, descriptor_path, CWD, path, AtFlags::SYMLINK_FOLLOW)?)
+}
+
+/// Writes indented JSON atomically.
 pub fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
-    write(path, (serde_json::to_string_pretty(value)? + "\n").as_bytes())
+    let text = serde_json::to_string_pretty(value)? + "\n";
+    write(path, text.as_bytes())
 }
 
 pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
-    parse(path, &read_stored(path)?)
+    parse_json(path, &read_stored(path)?)
 }
 
-/// Reads a file that has a `format` field, and refuses one from a later release.
+/// Reads a JSON file that has a `format` field, and refuses any format but this release's.
 pub fn read_versioned<T: DeserializeOwned>(path: &Path) -> Result<T> {
     #[derive(Deserialize)]
     struct Versioned {
         format: u32,
     }
     let bytes = read_stored(path)?;
-    check_format(parse::<Versioned>(path, &bytes)?.format, path)?;
-    parse(path, &bytes)
+    // The format is read by itself first, because the other fields of a later format may not parse.
+    let versioned: Versioned = parse_json(path, &bytes)?;
+    check_format(versioned.format, path)?;
+    parse_json(path, &bytes)
 }
 
+/// Reads one of our stored files, which a user's editor may have saved in another encoding.
 pub fn read_stored(path: &Path) -> Result<Vec<u8>> {
-    crate::text::read_bytes(path, "file", 256 << 20)
+    crate::text::read_bytes(path, "file", MAX_STORED_BYTES)
 }
 
-fn parse<T: DeserializeOwned>(path: &Path, bytes: &[u8]) -> Result<T> {
+fn parse_json<T: DeserializeOwned>(path: &Path, bytes: &[u8]) -> Result<T> {
     serde_json::from_slice(bytes).map_err(|error| {
         bad_input(format!("{} is damaged: {error}", path.display()), "restore it from your copy, or make it again")
     })
 }
 
+/// Fails unless `format`, which was read from `path`, is the one that this release reads.
 pub fn check_format(format: u32, path: &Path) -> Result<()> {
     if format == FORMAT {
         return Ok(());
@@ -98,53 +119,62 @@ pub fn check_format(format: u32, path: &Path) -> Result<()> {
 /// Waits for an exclusive lock, which lasts until the file is dropped or the process ends.
 pub fn lock(path: &Path) -> Result<fs::File> {
     create_folder(path.parent().expect("a file has a folder"))?;
-    let file = fs::File::options().create(true).append(true).open(path);
-    file.and_then(|file| file.lock().map(|()| file)).with_context(|| format!("cannot lock {}", path.display()))
+    let context = || format!("cannot lock {}", path.display());
+    let file = fs::File::options().create(true).append(true).open(path).with_context(context)?;
+    file.lock().with_context(context)?;
+    Ok(file)
 }
 
-/// Puts `finished` where `place` is. What was there ends up at `finished`.
-pub fn replace_folder(finished: &Path, place: &Path) -> Result<()> {
-    let from = CString::new(finished.as_os_str().as_bytes())?;
-    let to = CString::new(place.as_os_str().as_bytes())?;
-    // SAFETY: both strings outlive the call.
-    let swapped =
-        unsafe { libc::renameat2(libc::AT_FDCWD, from.as_ptr(), libc::AT_FDCWD, to.as_ptr(), libc::RENAME_EXCHANGE) };
-    if swapped == 0 {
+/// Moves the folder `finished` to `destination`, atomically where the file system allows. The folder that was at
+/// `destination` may end up at `finished`, so the caller should remove that path afterwards.
+pub fn replace_folder(finished: &Path, destination: &Path) -> Result<()> {
+    if rustix::fs::renameat_with(CWD, finished, CWD, destination, RenameFlags::EXCHANGE).is_ok() {
         return Ok(());
     }
     // Nothing is there yet, or the file system cannot swap (NFS).
-    remove(place)?;
-    fs::rename(finished, place).with_context(|| format!("cannot create {}", place.display()))
+    remove(destination)?;
+    Ok(fs_err::rename(finished, destination)?)
 }
 
-/// Removes a file or folder if it is there, even one that a sandbox left without permissions.
+/// Removes a file or folder if it exists, even one that a sandbox left without permissions.
 pub fn remove(path: &Path) -> Result<()> {
-    let attempt = || match fs::symlink_metadata(path) {
+    if remove_if_present(path).is_ok() {
+        return Ok(());
+    }
+    let context = || format!("cannot remove {}", path.display());
+    make_folders_writable(path).with_context(context)?;
+    remove_if_present(path).with_context(context)
+}
+
+fn remove_if_present(path: &Path) -> io::Result<()> {
+    match fs::symlink_metadata(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
         Ok(metadata) if metadata.is_dir() => fs::remove_dir_all(path),
         _ => fs::remove_file(path),
-    };
-    attempt()
-        .or_else(|_| {
-            walk(path, &mut |place, metadata| match metadata.is_dir() {
-                true => fs::set_permissions(place, fs::Permissions::from_mode(0o700)),
-                false => Ok(()),
-            })?;
-            attempt()
-        })
-        .with_context(|| format!("cannot remove {}", path.display()))
+    }
 }
 
-/// Visits a path and all beneath it, a folder before its contents, without following links.
-pub fn walk(path: &Path, visit: &mut impl FnMut(&Path, &fs::Metadata) -> std::io::Result<()>) -> std::io::Result<()> {
-    let mut pending = vec![(path.to_owned(), fs::symlink_metadata(path)?)];
-    while let Some((place, metadata)) = pending.pop() {
-        visit(&place, &metadata)?;
+fn make_folders_writable(root: &Path) -> io::Result<()> {
+    walk(root, &mut |path, metadata| {
         if metadata.is_dir() {
-            for entry in fs::read_dir(&place)? {
-                // Asked of the open folder, which spares the kernel the whole path.
-                pending.push(entry.and_then(|entry| Ok((entry.path(), entry.metadata()?)))?);
-            }
+            fs::set_permissions(path, fs::Permissions::from_mode(0o700))?;
+        }
+        Ok(())
+    })
+}
+
+/// Visits `root` and everything beneath it, a folder before its contents, without following links.
+pub fn walk(root: &Path, visit: &mut impl FnMut(&Path, &fs::Metadata) -> io::Result<()>) -> io::Result<()> {
+    let mut pending = vec![(root.to_owned(), fs::symlink_metadata(root)?)];
+    while let Some((path, metadata)) = pending.pop() {
+        visit(&path, &metadata)?;
+        if !metadata.is_dir() {
+            continue;
+        }
+        for entry in fs::read_dir(&path)? {
+            let entry = entry?;
+            // An entry's metadata is read through the open folder, so the kernel need not resolve the whole path.
+            pending.push((entry.path(), entry.metadata()?));
         }
     }
     Ok(())
@@ -152,46 +182,105 @@ pub fn walk(path: &Path, visit: &mut impl FnMut(&Path, &fs::Metadata) -> std::io
 
 /// The text files beneath a folder, by path. A missing folder has none.
 pub fn read_texts(folder: &Path) -> Result<BTreeMap<String, String>> {
-    let is_noise =
-        |path: &str| ["__pycache__", ".pytest_cache", ".DS_Store", "node_modules"].contains(&file_name(path));
-    let tree = if folder.is_dir() { Tree::read_directory(folder, is_noise)? } else { Tree::default() };
-    let text = |(path, file): (&str, &File)| {
-        let unfit = || {
-            bad_input(format!("{} is not a text file", folder.join(path).display()), "save it as UTF-8, or take it out")
+    let mut texts = BTreeMap::new();
+    if !folder.is_dir() {
+        return Ok(texts);
+    }
+    let tree = Tree::read_directory(folder, |path| TOOL_OUTPUT_NAMES.contains(&file_name(path)))?;
+    for (path, file) in tree.files() {
+        let Some(text) = file.plain_text() else {
+            let cause = format!("{} is not a text file", folder.join(path).display());
+            return Err(bad_input(cause, "save it as UTF-8, or take it out"));
         };
-        Ok((path.to_owned(), file.plain_text().ok_or_else(unfit)?.to_owned()))
-    };
-    tree.files().map(text).collect()
+        texts.insert(path.to_owned(), text.to_owned());
+    }
+    Ok(texts)
 }
 
-/// The first of some numbered places, counting from 1, at which there is nothing.
+/// The first of the paths `numbered(1)`, `numbered(2)`... that does not exist.
 pub fn first_free(numbered: impl Fn(u64) -> PathBuf) -> PathBuf {
-    (1..).map(numbered).find(|place| !place.exists()).expect("there is always another number")
+    (1..).map(numbered).find(|path| !path.exists()).expect("there is always another number")
 }
 
 /// The names in a folder, sorted. A missing folder has none.
 pub fn names_in(folder: &Path) -> Result<Vec<String>> {
-    let entries = match fs::read_dir(folder) {
+    let entries = match fs_err::read_dir(folder) {
+        Ok(entries) => entries,
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
-        entries => entries.with_context(|| format!("cannot read {}", folder.display()))?,
+        Err(error) => return Err(error.into()),
     };
     let mut names: Vec<String> = entries.flatten().filter_map(|entry| entry.file_name().into_string().ok()).collect();
     names.sort();
     Ok(names)
 }
 
+/// The space that an ordinary user has left on the disk that holds `path`.
 pub fn free_bytes(path: &Path) -> Result<u64> {
-    let name = CString::new(path.as_os_str().as_bytes())?;
-    // SAFETY: the call fills the zeroed structure, and the string outlives it.
-    let (status, facts) = unsafe {
-        let mut facts: libc::statvfs = std::mem::zeroed();
-        (libc::statvfs(name.as_ptr(), &mut facts), facts)
-    };
-    anyhow::ensure!(
-        status == 0,
-        "cannot ask how much room {} has: {}",
-        path.display(),
-        std::io::Error::last_os_error()
-    );
-    Ok(facts.f_bavail * facts.f_frsize)
+    let disk = rustix::fs::statvfs(path).with_context(|| format!("cannot ask how much room {} has", path.display()))?;
+    Ok(disk.f_bavail * disk.f_frsize)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+    use crate::error::{describe, is_bad_input, is_full_disk};
+
+    fn write_half_and_fail(file: &mut fs::File) -> io::Result<()> {
+        file.write_all(b"half")?;
+        Err(ErrorKind::StorageFull.into())
+    }
+
+    #[test]
+    fn a_failed_write_leaves_no_file() {
+        let folder = tempfile::tempdir().unwrap();
+        let error = write_with(&folder.path().join("file"), write_half_and_fail).unwrap_err();
+        assert!(is_full_disk(&error));
+        assert!(names_in(folder.path()).unwrap().is_empty());
+    }
+
+    #[test]
+    fn a_file_keeps_its_old_content_until_the_new_content_is_complete() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("file");
+        write(&path, b"old").unwrap();
+
+        write_with(&path, write_half_and_fail).unwrap_err();
+        assert_eq!(fs::read(&path).unwrap(), b"old");
+
+        let fill = |file: &mut fs::File| {
+            file.write_all(b"new")?;
+            assert_eq!(fs::read(&path)?, b"old");
+            Ok(())
+        };
+        write_with(&path, fill).unwrap();
+        assert_eq!(fs::read(&path).unwrap(), b"new");
+        assert_eq!(names_in(folder.path()).unwrap(), ["file"]);
+    }
+
+    #[test]
+    fn a_replaced_folder_keeps_none_of_its_old_files() {
+        let folder = tempfile::tempdir().unwrap();
+        let finished = folder.path().join("finished");
+        let destination = folder.path().join("destination");
+        for name in ["first", "second"] {
+            write(&finished.join(name), b"").unwrap();
+            replace_folder(&finished, &destination).unwrap();
+            assert_eq!(names_in(&destination).unwrap(), [name]);
+        }
+    }
+
+    #[test]
+    fn a_later_format_is_refused() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("file.json");
+        write_json(&path, &json!({"format": FORMAT})).unwrap();
+        read_versioned::<Value>(&path).unwrap();
+
+        write_json(&path, &json!({"format": FORMAT + 1})).unwrap();
+        let error = read_versioned::<Value>(&path).unwrap_err();
+        assert!(is_bad_input(&error));
+        assert!(describe(&error).ends_with("hint: upgrade auraforge"));
+    }
 }

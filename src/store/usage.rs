@@ -1,24 +1,35 @@
-//! What the cache weighs, and making it lighter.
+//! Measures and frees the disk space that the cache takes.
 
 use std::collections::BTreeSet;
 use std::os::unix::fs::MetadataExt;
+use std::path::Path;
 
 use anyhow::Result;
 use serde::Serialize;
 
-use super::cache::SHARED_DOWNLOADS;
-use super::{Cache, files};
+use super::cache::{Cache, DOWNLOAD_AREAS};
+use super::files;
 
-/// Each kind of content, and its folders. A file shared by hard links counts for the first kind that has it.
-const KINDS: [(&str, &[&str]); 6] = [
-    ("runtimes and tools", &["prefixes", "solves"]),
-    ("environments", &["environments", "projects", "builds", "wheels"]),
-    ("source trees", &["trees", "git", "archives", "cases"]),
-    ("indexes", &["indexes", "listings"]),
-    ("verdicts and logs", &["verdicts", "stages"]),
-    ("downloads", &SHARED_DOWNLOADS),
+/// The unit in which a file's metadata counts its blocks.
+const BLOCK_BYTES: u64 = 512;
+
+/// A kind of content as the user is shown it, and the areas of the cache that hold it.
+struct ContentKind {
+    name: &'static str,
+    areas: &'static [&'static str],
+}
+
+/// A file that is shared by hard links counts for the first kind that has it.
+const CONTENT_KINDS: [ContentKind; 6] = [
+    ContentKind { name: "runtimes and tools", areas: &["prefixes", "solves"] },
+    ContentKind { name: "environments", areas: &["environments", "projects", "builds", "wheels"] },
+    ContentKind { name: "source trees", areas: &["trees", "git", "archives", "cases"] },
+    ContentKind { name: "indexes", areas: &["indexes", "listings"] },
+    ContentKind { name: "verdicts and logs", areas: &["verdicts", "stages"] },
+    ContentKind { name: "downloads", areas: &DOWNLOAD_AREAS },
 ];
 
+/// The disk space that one kind of the cache's content takes.
 #[derive(Serialize)]
 pub struct Usage {
     pub kind: &'static str,
@@ -27,30 +38,41 @@ pub struct Usage {
 
 impl Cache {
     pub fn usage(&self) -> Vec<Usage> {
-        let mut seen = BTreeSet::new();
-        let mut weigh = |area: &&str| {
-            let mut bytes = 0;
-            // Another command may be changing it; what we miss only makes the figure low.
-            let _ = files::walk(&self.area(area), &mut |_, metadata| {
-                bytes += if seen.insert(metadata.ino()) { metadata.blocks() * 512 } else { 0 };
-                Ok(())
-            });
-            bytes
-        };
-        KINDS.iter().map(|(kind, areas)| Usage { kind, bytes: areas.iter().map(&mut weigh).sum() }).collect()
+        let mut counted_inodes = BTreeSet::new();
+        let mut usage = Vec::new();
+        for kind in CONTENT_KINDS {
+            let bytes = kind.areas.iter().map(|area| measure_folder(&self.area(area), &mut counted_inodes)).sum();
+            usage.push(Usage { kind: kind.name, bytes });
+        }
+        usage
     }
 
-    /// Removes every entry, or every entry that this process has not used. It refuses while another command runs.
+    /// Removes every entry, or every entry that this process has not used. Fails while another command runs.
     pub fn clear(&self, keep_used: bool) -> Result<()> {
-        let _alone = self.exclude_others()?;
-        let kept = if keep_used { self.used() } else { BTreeSet::new() };
-        for area in KINDS.iter().flat_map(|(_, areas)| areas.iter()) {
+        let _exclusive_use = self.exclude_other_commands()?;
+        let kept = if keep_used { self.used_entries() } else { BTreeSet::new() };
+        for area in CONTENT_KINDS.iter().flat_map(|kind| kind.areas) {
             for name in files::names_in(&self.area(area))? {
-                if !kept.contains(&format!("{area}/{}", name.trim_end_matches(".manifest"))) {
+                // A manifest stays or goes with its entry.
+                let entry = format!("{area}/{}", name.trim_end_matches(".manifest"));
+                if !kept.contains(&entry) {
                     self.discard(&self.area(area).join(name))?;
                 }
             }
         }
         Ok(())
     }
+}
+
+/// The bytes on disk of the folder's files that have not been counted yet.
+fn measure_folder(folder: &Path, counted_inodes: &mut BTreeSet<u64>) -> u64 {
+    let mut bytes = 0;
+    // Another command may be changing the folder. What we miss only makes the figure low.
+    let _ = files::walk(folder, &mut |_, metadata| {
+        if counted_inodes.insert(metadata.ino()) {
+            bytes += metadata.blocks() * BLOCK_BYTES;
+        }
+        Ok(())
+    });
+    bytes
 }

@@ -1,31 +1,35 @@
-//! Splits a patch into its files, without judging the hunks: `git apply` does that.
+//! Splits a patch into one section for each file. Whether the hunks apply is left to `git apply`.
 
-use super::inside;
+use super::path::{folders_of, inside};
 
-/// The most that a patch may hold.
+/// The largest size of a patch.
 pub const MOST_BYTES: usize = 32 << 20;
-const MOST_FILES: usize = 10_000;
-/// Binary changes and copies: a few bytes of each can stand for a large file.
-const MOST_EXPANDING: usize = 50;
+const MAX_FILES: usize = 10_000;
+/// The limit on binary changes and copies, since a few bytes of either can stand for a large file.
+const MAX_EXPANDING_SECTIONS: usize = 50;
 
 /// One file's part of a patch.
 #[derive(Debug, Default, PartialEq)]
 pub struct Section {
-    /// Every path that it reads or writes; a rename has two.
+    /// Every path that the section reads or writes. A rename has two.
     pub paths: Vec<String>,
     pub bytes: Vec<u8>,
-    /// It says that a binary file differs, and not how.
+    /// Whether the section only says that a binary file differs, and not how.
     pub lacks_content: bool,
-    /// Its names have no `a/` and `b/` before them.
+    /// Whether its names lack a prefix such as `a/` and `b/`.
     pub bare_names: bool,
+    /// Whether it is a binary change or a copy.
     expands: bool,
 }
 
+/// Why a patch cannot be used.
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum Unreadable {
     #[error("the patch is larger than the limit of {} MiB", MOST_BYTES >> 20)]
     TooLarge,
-    #[error("the patch is past the limit of {MOST_FILES} files, or of {MOST_EXPANDING} that are binary or copied")]
+    #[error(
+        "the patch is past the limit of {MAX_FILES} files, or of {MAX_EXPANDING_SECTIONS} that are binary or copied"
+    )]
     TooMany,
     #[error("the patch holds no diff")]
     NoDiff,
@@ -37,143 +41,257 @@ pub enum Unreadable {
     Stray(usize),
 }
 
+/// Splits a patch, in git's form or as a plain unified diff. Any text before the first section is dropped.
 pub fn split(patch: &[u8]) -> Result<Vec<Section>, Unreadable> {
     if patch.len() > MOST_BYTES {
         return Err(Unreadable::TooLarge);
     }
+    // Each line keeps its line feed, so none is empty.
     let lines: Vec<&[u8]> = patch.split_inclusive(|byte| *byte == b'\n').collect();
-    let mut drafts: Vec<Draft> = Vec::new();
-    // Within a hunk, a line such as `--- x` is content.
-    let (mut old_left, mut new_left, mut after_hunk) = (0usize, 0usize, false);
+    let mut sections: Vec<SectionBuilder> = Vec::new();
+    let mut hunk = RemainingLines::default();
+    let mut follows_hunk = false;
     for (index, line) in lines.iter().enumerate() {
-        let starts =
-            |offset: usize, prefix: &[u8]| lines.get(index + offset).is_some_and(|line| line.starts_with(prefix));
-        let in_hunk = old_left + new_left > 0 && matches!(line[0], b' ' | b'-' | b'+' | b'\\' | b'\r' | b'\n');
-        if in_hunk {
-            old_left = old_left.saturating_sub(usize::from(!matches!(line[0], b'+' | b'\\')));
-            new_left = new_left.saturating_sub(usize::from(!matches!(line[0], b'-' | b'\\')));
-            after_hunk = true;
+        // Within a hunk, even a line such as `--- x` is content.
+        if hunk.consume(line) {
+            follows_hunk = true;
         } else {
-            (old_left, new_left) = hunk_lengths(line).unwrap_or((0, 0));
-            let plain_header = starts(0, b"--- ") && starts(1, b"+++ ") && starts(2, b"@@ -");
-            if starts(0, b"diff --git ") || (plain_header && drafts.last().is_none_or(|draft| draft.has_body)) {
-                drafts.push(Draft { line: index + 1, ..Draft::default() });
-            } else if after_hunk && matches!(line[0], b'+' | b'-') && !matches!(line.trim_ascii_end(), b"--" | b"---") {
-                // Git would skip this as commentary, and so apply half of what was meant.
+            hunk = RemainingLines::from_hunk_header(line).unwrap_or_default();
+            if starts_section(&lines[index..], sections.last()) {
+                sections.push(SectionBuilder { first_line: index + 1, ..SectionBuilder::default() });
+            } else if follows_hunk && looks_like_a_change(line) {
+                // Git would skip this line as commentary, and so apply half of what was meant.
                 return Err(Unreadable::Stray(index + 1));
             }
-            after_hunk &= matches!(line[0], b' ' | b'\\');
-            if let Some(draft) = drafts.last_mut() {
-                draft.read_header(line);
+            follows_hunk &= matches!(line[0], b' ' | b'\\');
+            if let Some(section) = sections.last_mut() {
+                section.read_header_line(line);
             }
         }
-        if let Some(draft) = drafts.last_mut() {
-            draft.bytes.extend(*line);
+        if let Some(section) = sections.last_mut() {
+            section.bytes.extend_from_slice(line);
         }
     }
-    if drafts.is_empty() && !patch.trim_ascii().is_empty() {
+    if sections.is_empty() && !patch.trim_ascii().is_empty() {
         return Err(Unreadable::NoDiff);
     }
-    drafts.into_iter().map(Draft::finish).collect()
+    sections.into_iter().map(SectionBuilder::finish).collect()
 }
 
-/// Whether applying these sections of a solver's patch is bounded work.
+/// Fails if applying these sections of a solver's patch could take too much work.
 pub fn check_size(sections: &[Section]) -> Result<(), Unreadable> {
-    let fits =
-        sections.len() <= MOST_FILES && sections.iter().filter(|section| section.expands).count() <= MOST_EXPANDING;
-    if fits { Ok(()) } else { Err(Unreadable::TooMany) }
+    let expanding = sections.iter().filter(|section| section.expands).count();
+    if sections.len() > MAX_FILES || expanding > MAX_EXPANDING_SECTIONS {
+        return Err(Unreadable::TooMany);
+    }
+    Ok(())
 }
 
-fn hunk_lengths(line: &[u8]) -> Option<(usize, usize)> {
-    let text = String::from_utf8_lossy(line.strip_prefix(b"@@ -")?);
-    let (old, new) = text.split_once(" @@")?.0.split_once(" +")?;
-    let length = |span: &str| span.split_once(',').map_or(Some(1), |(_, length)| length.parse::<u32>().ok());
-    Some((length(old)? as usize, length(new)? as usize))
+/// Whether a new section starts at the first of these lines.
+fn starts_section(lines: &[&[u8]], current: Option<&SectionBuilder>) -> bool {
+    if lines[0].starts_with(b"diff --git ") {
+        return true;
+    }
+    let [old, new, hunk, ..] = lines else { return false };
+    let is_unified_header = old.starts_with(b"--- ") && new.starts_with(b"+++ ") && hunk.starts_with(b"@@ -");
+    // The same three lines also end the header that a `diff --git` line began.
+    is_unified_header && current.is_none_or(|section| section.is_past_header)
 }
 
+/// Whether a line adds or removes something. The separators `--` and `---` of an emailed patch do not.
+fn looks_like_a_change(line: &[u8]) -> bool {
+    matches!(line[0], b'+' | b'-') && !matches!(line.trim_ascii_end(), b"--" | b"---")
+}
+
+/// How many lines of the old and of the new file the current hunk has yet to show.
 #[derive(Default)]
-struct Draft {
-    line: usize,
+struct RemainingLines {
+    old: u32,
+    new: u32,
+}
+
+impl RemainingLines {
+    /// Reads a line such as `@@ -10,3 +10,4 @@`.
+    fn from_hunk_header(line: &[u8]) -> Option<Self> {
+        let text = String::from_utf8_lossy(line.strip_prefix(b"@@ -")?);
+        let (spans, _) = text.split_once(" @@")?;
+        let (old_span, new_span) = spans.split_once(" +")?;
+        Some(Self { old: span_length(old_span)?, new: span_length(new_span)? })
+    }
+
+    /// Counts a line as part of the hunk. Returns false if the hunk has ended before it.
+    fn consume(&mut self, line: &[u8]) -> bool {
+        if self.old == 0 && self.new == 0 {
+            return false;
+        }
+        match line[0] {
+            b'-' => self.old = self.old.saturating_sub(1),
+            b'+' => self.new = self.new.saturating_sub(1),
+            // A blank line is a context line that has lost its leading space.
+            b' ' | b'\r' | b'\n' => {
+                self.old = self.old.saturating_sub(1);
+                self.new = self.new.saturating_sub(1);
+            }
+            // `\ No newline at end of file` is a line of neither file.
+            b'\\' => {}
+            _ => return false,
+        }
+        true
+    }
+}
+
+/// The length of `START,LENGTH`, or 1 for `START` alone.
+fn span_length(span: &str) -> Option<u32> {
+    match span.split_once(',') {
+        Some((_, length)) => length.parse().ok(),
+        None => Some(1),
+    }
+}
+
+/// A section whose lines are still being read.
+#[derive(Default)]
+struct SectionBuilder {
+    /// The number of its first line in the patch, counting from 1.
+    first_line: usize,
     bytes: Vec<u8>,
-    /// From the `diff --git`, `---` and `+++` lines, where a prefix is usual.
+    /// The names from the `diff --git`, `---` and `+++` lines, which usually have a prefix such as `a/`.
     prefixed_names: Vec<String>,
+    /// The names from `rename` and `copy` lines, which never have a prefix.
     exact_names: Vec<String>,
-    has_body: bool,
+    is_past_header: bool,
     lacks_content: bool,
     expands: bool,
 }
 
-impl Draft {
-    fn read_header(&mut self, line: &[u8]) {
-        if self.has_body {
+impl SectionBuilder {
+    fn read_header_line(&mut self, line: &[u8]) {
+        if self.is_past_header {
             return;
         }
         let text = String::from_utf8_lossy(line);
         let text = text.trim_end_matches(['\r', '\n']);
         self.expands |= text.starts_with("copy from ") || text.starts_with("GIT binary patch");
-        let after = |prefixes: &[&str]| prefixes.iter().find_map(|prefix| text.strip_prefix(prefix));
-        if let Some(names) = after(&["diff --git "]) {
-            // The two names are of one length unless the file moves, and then other lines give them.
-            if let Some((old, new)) = names.split_at_checked(names.len() / 2)
-                && let Some(new) = new.strip_prefix(' ')
-                && (old == new || old.split_once('/').zip(new.split_once('/')).is_some_and(|(old, new)| old.1 == new.1))
-            {
-                self.prefixed_names.extend([unquoted(old), unquoted(new)]);
+        let after_any = |prefixes: &[&str]| prefixes.iter().find_map(|prefix| text.strip_prefix(prefix));
+        if let Some(names) = text.strip_prefix("diff --git ") {
+            if let Some((old, new)) = split_names_of_unmoved_file(names) {
+                self.prefixed_names.push(unquote_name(old));
+                self.prefixed_names.push(unquote_name(new));
             }
-        } else if let Some(name) = after(&["--- ", "+++ "]) {
-            let name = unquoted(name.split('\t').next().unwrap_or(name));
-            self.prefixed_names.extend((name != "/dev/null").then_some(name));
-        } else if let Some(name) = after(&["rename from ", "rename to ", "copy from ", "copy to "]) {
-            self.exact_names.push(unquoted(name));
-        } else if after(&["@@ -", "GIT binary patch", "Binary files "]).is_some() {
-            self.has_body = true;
+        } else if let Some(label) = after_any(&["--- ", "+++ "]) {
+            // A tab and a time may follow the name.
+            let name = unquote_name(label.split('\t').next().unwrap_or(label));
+            if name != "/dev/null" {
+                self.prefixed_names.push(name);
+            }
+        } else if let Some(name) = after_any(&["rename from ", "rename to ", "copy from ", "copy to "]) {
+            self.exact_names.push(unquote_name(name));
+        } else if after_any(&["@@ -", "GIT binary patch", "Binary files "]).is_some() {
+            self.is_past_header = true;
             self.lacks_content = text.starts_with("Binary files ");
         }
     }
 
     fn finish(mut self) -> Result<Section, Unreadable> {
-        let is_prefixed =
-            |name: &String| matches!(name.as_bytes(), [b'a' | b'b' | b'c' | b'i' | b'o' | b'w', b'/', ..]);
-        let tops: Vec<Option<&str>> = self.prefixed_names.iter().map(|name| super::folders_of(name).next()).collect();
-        let tops_differ = tops.iter().all(Option::is_some) && tops.iter().any(|top| *top != tops[0]);
-        let bare_names = !self.prefixed_names.iter().all(is_prefixed) && !tops_differ;
-        let mut paths = Vec::new();
-        let stripped = self.prefixed_names.iter().map(|name| match name.split_once('/') {
-            Some((top, rest)) if !bare_names && !top.is_empty() => rest,
-            _ => name,
-        });
-        for name in stripped.chain(self.exact_names.iter().map(String::as_str)) {
-            let path = inside(name).ok_or_else(|| Unreadable::Outside(name.to_owned()))?;
-            if !path.is_empty() && !paths.contains(&path) {
-                paths.push(path);
-            }
-        }
+        let has_prefixes = self.names_have_prefixes();
+        let paths = self.paths(has_prefixes)?;
         if paths.is_empty() {
-            return Err(Unreadable::Nameless(self.line));
+            return Err(Unreadable::Nameless(self.first_line));
         }
         if !self.bytes.ends_with(b"\n") {
             self.bytes.push(b'\n');
         }
-        Ok(Section { paths, bytes: self.bytes, lacks_content: self.lacks_content, bare_names, expands: self.expands })
+        Ok(Section {
+            paths,
+            bytes: self.bytes,
+            lacks_content: self.lacks_content,
+            bare_names: !has_prefixes,
+            expands: self.expands,
+        })
+    }
+
+    /// Whether the first folder of each name is a prefix, rather than a folder of the tree.
+    fn names_have_prefixes(&self) -> bool {
+        // Git writes `a/` and `b/`, or `c/`, `i/`, `o/` and `w/` with `diff.mnemonicPrefix`.
+        let has_git_prefix =
+            |name: &String| matches!(name.as_bytes(), [b'a' | b'b' | b'c' | b'i' | b'o' | b'w', b'/', ..]);
+        if self.prefixed_names.iter().all(has_git_prefix) {
+            return true;
+        }
+        // `diff -r old new` starts the names with the two folders that it compared.
+        let top_folders: Vec<Option<&str>> = self.prefixed_names.iter().map(|name| folders_of(name).next()).collect();
+        top_folders.iter().all(Option::is_some) && top_folders.iter().any(|folder| *folder != top_folders[0])
+    }
+
+    /// The distinct paths that the header names.
+    fn paths(&self, has_prefixes: bool) -> Result<Vec<String>, Unreadable> {
+        let mut names: Vec<&str> = Vec::new();
+        for name in &self.prefixed_names {
+            match name.split_once('/') {
+                Some((prefix, rest)) if has_prefixes && !prefix.is_empty() => names.push(rest),
+                _ => names.push(name),
+            }
+        }
+        names.extend(self.exact_names.iter().map(String::as_str));
+
+        let mut paths = Vec::new();
+        for name in names {
+            let Some(path) = inside(name) else { return Err(Unreadable::Outside(name.to_owned())) };
+            if !path.is_empty() && !paths.contains(&path) {
+                paths.push(path);
+            }
+        }
+        Ok(paths)
     }
 }
 
+/// Splits the `a/NAME b/NAME` of a `diff --git` line. A name may hold spaces, so the text is split in the middle.
+/// That fails for a file that moves, but then other lines give its names.
+fn split_names_of_unmoved_file(names: &str) -> Option<(&str, &str)> {
+    let (old, rest) = names.split_at_checked(names.len() / 2)?;
+    let new = rest.strip_prefix(' ')?;
+    if old == new {
+        return Some((old, new));
+    }
+    let (_, old_path) = old.split_once('/')?;
+    let (_, new_path) = new.split_once('/')?;
+    if old_path == new_path { Some((old, new)) } else { None }
+}
+
 /// Undoes git's C-style quoting.
-fn unquoted(name: &str) -> String {
+fn unquote_name(name: &str) -> String {
     let Some(inner) = name.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) else {
         return name.to_owned();
     };
-    let (mut bytes, mut rest) = (Vec::new(), inner.bytes());
+    let mut unquoted = Vec::new();
+    let mut rest = inner.bytes();
     while let Some(byte) = rest.next() {
-        bytes.push(match (byte == b'\\').then(|| rest.next()).flatten() {
-            None => byte,
-            Some(first @ b'0'..=b'3') => {
-                rest.by_ref().take(2).fold(first - b'0', |value, digit| value << 3 | (digit & 7))
-            }
-            Some(letter) => {
-                b"abtnvfr".iter().position(|known| *known == letter).map_or(letter, |index| 7 + index as u8)
-            }
-        });
+        if byte == b'\\' {
+            unquoted.push(read_escape(&mut rest));
+        } else {
+            unquoted.push(byte);
+        }
     }
-    String::from_utf8_lossy(&bytes).into_owned()
+    String::from_utf8_lossy(&unquoted).into_owned()
+}
+
+/// Reads what follows a backslash, and returns the byte that it stands for.
+fn read_escape(rest: &mut impl Iterator<Item = u8>) -> u8 {
+    match rest.next() {
+        Some(first @ b'0'..=b'3') => {
+            let mut octal = first - b'0';
+            for digit in rest.take(2) {
+                octal = (octal << 3) | (digit & 7);
+            }
+            octal
+        }
+        Some(b'a') => 0x07,
+        Some(b'b') => 0x08,
+        Some(b't') => b'\t',
+        Some(b'n') => b'\n',
+        Some(b'v') => 0x0b,
+        Some(b'f') => 0x0c,
+        Some(b'r') => b'\r',
+        Some(other) => other,
+        None => b'\\',
+    }
 }

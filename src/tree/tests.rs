@@ -2,9 +2,14 @@
 
 use proptest::prelude::*;
 
-use super::{File, Mode, Tree, archive, diff, inside, patch};
+use super::file::{File, Mode};
+use super::file_tree::{Tree, tree_of};
+use super::path::inside;
+use super::{archive, diff, patch};
 use crate::seeded;
 
+/// Small trees that are hard to write as a patch: text that looks like a diff, mixed line ends, binary files, links,
+/// and names that need quoting.
 fn any_tree() -> impl Strategy<Value = Tree> {
     let content = prop_oneof![
         "((--- a|\\+\\+\\+ b|@@ -1 \\+1 @@|diff --git a/x b/x|-- |\\\\|text|)(\n|\r\n|\r)?){0,12}"
@@ -18,8 +23,8 @@ fn any_tree() -> impl Strategy<Value = Tree> {
     files.prop_map(|files| files.into_iter().collect())
 }
 
-fn damaged(mut bytes: Vec<u8>, blows: &[(prop::sample::Index, u8)]) -> Vec<u8> {
-    for (place, byte) in blows {
+fn damaged(mut bytes: Vec<u8>, corruptions: &[(prop::sample::Index, u8)]) -> Vec<u8> {
+    for (place, byte) in corruptions {
         if !bytes.is_empty() {
             let place = place.index(bytes.len());
             bytes[place] = *byte;
@@ -28,7 +33,8 @@ fn damaged(mut bytes: Vec<u8>, blows: &[(prop::sample::Index, u8)]) -> Vec<u8> {
     bytes
 }
 
-fn blows() -> impl Strategy<Value = Vec<(prop::sample::Index, u8)>> {
+/// A few positions to overwrite, each with a byte that often has a meaning in a path or a patch.
+fn corruptions() -> impl Strategy<Value = Vec<(prop::sample::Index, u8)>> {
     prop::collection::vec(
         (any::<prop::sample::Index>(), prop_oneof![any::<u8>(), prop::sample::select(b"./\n\"\\@-+ 9".to_vec())]),
         1..6,
@@ -41,6 +47,7 @@ fn as_tar(tree: &Tree) -> Vec<u8> {
     bytes
 }
 
+/// A zip of empty files. A name that the zip library refuses, such as a duplicate, is left out.
 fn as_zip(names: &[String]) -> Vec<u8> {
     let mut writer = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
     for name in names {
@@ -62,8 +69,8 @@ proptest! {
     }
 
     #[test]
-    fn a_damaged_patch_never_names_a_path_outside(old in any_tree(), new in any_tree(), blows in blows()) {
-        let sections = patch::split(&damaged(diff::between(&old, &new).into_bytes(), &blows)).unwrap_or_default();
+    fn a_damaged_patch_never_names_a_path_outside(old in any_tree(), new in any_tree(), corruptions in corruptions()) {
+        let sections = patch::split(&damaged(diff::between(&old, &new).into_bytes(), &corruptions)).unwrap_or_default();
         for path in sections.iter().flat_map(|section| &section.paths) {
             prop_assert!(!path.starts_with('/') && path.split('/').all(|part| !matches!(part, "" | "." | "..")), "{path}");
         }
@@ -76,14 +83,14 @@ proptest! {
 
     #[test]
     fn an_archive_with_a_path_outside_itself_is_refused(names in prop::collection::vec("/?((\\.\\.|\\.|a)[/\\\\]){0,3}f", 1..4)) {
-        let climbs = names.iter().any(|name| name.starts_with('/') || name.contains(".."));
-        prop_assert_eq!(archive::read(&as_zip(&names)).is_err(), climbs);
+        let leaves_the_archive = names.iter().any(|name| name.starts_with('/') || name.contains(".."));
+        prop_assert_eq!(archive::read(&as_zip(&names)).is_err(), leaves_the_archive);
     }
 
     #[test]
-    fn a_damaged_archive_is_refused_or_stays_inside(tree in any_tree(), blows in blows(), is_zip in any::<bool>()) {
+    fn a_damaged_archive_is_refused_or_stays_inside(tree in any_tree(), corruptions in corruptions(), is_zip in any::<bool>()) {
         let whole = if is_zip { as_zip(&tree.paths().map(str::to_owned).collect::<Vec<_>>()) } else { as_tar(&tree) };
-        if let Ok(read) = archive::read_up_to(&damaged(whole, &blows), 1 << 20) {
+        if let Ok(read) = archive::read_up_to(&damaged(whole, &corruptions), 1 << 20) {
             prop_assert!(read.paths().all(|path| inside(path).as_deref() == Some(path)) && read.path_through_link().is_none());
         }
     }
@@ -91,7 +98,7 @@ proptest! {
 
 #[test]
 fn an_archive_may_not_write_through_a_link_or_unpack_past_its_limit() {
-    let mut tree = super::tree_of(&[("out/marker", "0123456789")]);
+    let mut tree = tree_of(&[("out/marker", "0123456789")]);
     assert!(archive::read_up_to(&as_tar(&tree), 1 << 20).is_ok());
     let mut large = tree.clone();
     large.write("large", vec![0; 1 << 20]);

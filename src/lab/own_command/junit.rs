@@ -1,33 +1,56 @@
-//! Reads JUnit XML.
+//! Reads test reports in JUnit XML.
+
+use roxmltree::{Document, Node};
 
 use super::reported_test::ReportedTest;
 use crate::record::Outcome;
 use crate::text::pattern;
 
+/// The children of a `<testcase>` that say it did not pass. If there are several, the first in this list counts.
+const OUTCOME_TAGS: [(&str, Outcome); 3] =
+    [("failure", Outcome::Failed), ("error", Outcome::Errored), ("skipped", Outcome::Skipped)];
+/// The values of a `status` attribute that say that a test was not run.
+const NOT_RUN_STATUSES: [&str; 3] = ["notrun", "skipped", "disabled"];
+/// A longer duration cannot be true, and is ignored.
+const MAX_SECONDS: f64 = 1e6;
+
+/// The tests in a report, or why the text is not a report.
 pub fn read(text: &str) -> Result<Vec<ReportedTest>, String> {
-    // Several runs may write their reports one after another; and reporters copy in characters that XML forbids.
-    let bare = pattern!(r"<\?xml[^>]*\?>|[\x00-\x08\x0b\x0c\x0e-\x1f]|&#(?:27|x1[bB]);").replace_all(text, "");
-    let wrapped = format!("<reports>{bare}</reports>");
-    let document = roxmltree::Document::parse(&wrapped).map_err(|error| format!("it is not XML: {error}"))?;
+    let xml = as_one_document(text);
+    let document = Document::parse(&xml).map_err(|error| format!("it is not XML: {error}"))?;
     if !document.descendants().any(|node| matches!(node.tag_name().name(), "testsuite" | "testsuites")) {
         return Err("it holds no <testsuite>".to_owned());
     }
-    let kinds = [("failure", Outcome::Failed), ("error", Outcome::Errored), ("skipped", Outcome::Skipped)];
-    let entry = |case: roxmltree::Node| {
-        let found = kinds
-            .iter()
-            .find_map(|(tag, outcome)| Some((case.children().find(|node| node.has_tag_name(*tag))?, *outcome)));
-        let message = found.and_then(|(node, _)| node.attribute("message").or(node.text())).unwrap_or_default();
-        let was_run =
-            case.attribute("status").is_none_or(|status| !["notrun", "skipped", "disabled"].contains(&status));
-        let outcome = found.map_or(if was_run { Outcome::Passed } else { Outcome::Skipped }, |(_, outcome)| outcome);
-        let place = case.attribute("file").or(case.attribute("classname")).unwrap_or_default();
-        let mut entry = ReportedTest::new(case.attribute("name").unwrap_or_default(), place, outcome, message);
-        let seconds = case.attribute("time").and_then(|time| time.parse().ok());
-        entry.result.seconds = seconds.filter(|seconds| (0.0..1e6).contains(seconds)).unwrap_or(0.0);
-        entry
-    };
-    Ok(document.descendants().filter(|node| node.has_tag_name("testcase")).map(entry).collect())
+    Ok(document.descendants().filter(|node| node.has_tag_name("testcase")).map(read_test_case).collect())
+}
+
+/// Several runs may write their reports one after another, so all are put under one root, without their `<?xml ?>`
+/// declarations. Reporters also copy in control characters that XML forbids, raw or as `&#27;`, so those are removed.
+fn as_one_document(text: &str) -> String {
+    let declaration_or_control = pattern!(r"<\?xml[^>]*\?>|[\x00-\x08\x0b\x0c\x0e-\x1f]|&#(?:27|x1[bB]);");
+    format!("<reports>{}</reports>", declaration_or_control.replace_all(text, ""))
+}
+
+fn read_test_case(test_case: Node) -> ReportedTest {
+    let name = test_case.attribute("name").unwrap_or_default();
+    let location = test_case.attribute("file").or(test_case.attribute("classname")).unwrap_or_default();
+    let (outcome, message) = outcome_and_message(test_case);
+    let mut test = ReportedTest::new(name, location, outcome, message);
+    let seconds = test_case.attribute("time").and_then(|time| time.parse().ok());
+    test.result.seconds = seconds.filter(|seconds| (0.0..MAX_SECONDS).contains(seconds)).unwrap_or(0.0);
+    test
+}
+
+fn outcome_and_message<'a>(test_case: Node<'a, '_>) -> (Outcome, &'a str) {
+    for (tag, outcome) in OUTCOME_TAGS {
+        if let Some(child) = test_case.children().find(|child| child.has_tag_name(tag)) {
+            return (outcome, child.attribute("message").or(child.text()).unwrap_or_default());
+        }
+    }
+    match test_case.attribute("status") {
+        Some(status) if NOT_RUN_STATUSES.contains(&status) => (Outcome::Skipped, ""),
+        _ => (Outcome::Passed, ""),
+    }
 }
 
 #[cfg(test)]
