@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::common::Common;
 use super::exit_status::DONE;
-pub use super::forge_result::announce;
+use super::forge_result::announce;
 use super::{funnel, review};
 use crate::error::bad_input;
 use crate::forge::jobs::{self, Funnel, Job};

@@ -59,6 +59,7 @@ fn merge_gyms(parts: &[PathBuf], replace: bool, common: &Common) -> Result<()> {
     let mut added = Vec::new();
     for source in &sources {
         added.extend(merge::gyms(source, &target, replace)?);
+        merge::logs(source, &target)?;
     }
     common.print(&json!({"gym": common.gym, "cases": added}), || {
         format!("added {} to {}", count(added.len(), "case"), common.gym.display())

@@ -131,7 +131,7 @@ fn solve_reviews(solver: &Solver, tasks: &[String], folder: &Path, common: &Comm
     let pairs = Pair::all_named(solver.gym, tasks)?;
     let writer = RunWriter::open_or_create(folder)?;
     let reviewed = solver.review(&pairs, &writer)?;
-    let judge = Judge::new(None, Bench::Nobody, solver.prompts).sitting_on(writer.run())?;
+    let judge = Judge::new(None, Bench::Nobody, solver.prompts).sitting_on(&writer)?;
     let rows = score_run(solver.gym, writer, &pairs, reviewed.samples, &judge, common.jobs())?;
     print_rows_and_rates(&rows, common);
     if rows.iter().any(|row| row.status == Status::Unjudged) {

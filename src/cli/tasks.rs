@@ -9,7 +9,7 @@ use super::common::Common;
 use super::exit_status::DONE;
 use super::output::{print_text, report};
 use super::task_summary::TaskSummary;
-pub use super::task_summary::summary;
+use super::task_summary::summary;
 use super::{review, table};
 use crate::grade::OpenCase;
 use crate::progress;

@@ -16,7 +16,8 @@ use crate::error::{cause_and_hint, is_bad_input};
 use crate::model::{self, Checked, Model, schema};
 use crate::prompts::Prompts;
 use crate::record::{Aspect, Criteria, Criterion, Digest, FORMAT, Judgement, Remark};
-use crate::store::{Run, files};
+use crate::store::files;
+use crate::store::run::RunWriter;
 use crate::text::{self, shortened, without_spaces};
 
 /// How often a model is asked one question before we give up on a usable answer.
@@ -85,13 +86,13 @@ impl<'a> Judge<'a> {
 
     /// Records this as the run's judge. A judge that asks nobody takes the name and edition of the run's judge instead,
     /// so that it finds the stored answers.
-    pub fn sitting_on(mut self, run: &Run) -> Result<Self> {
+    pub fn sitting_on(mut self, writer: &RunWriter) -> Result<Self> {
         if let Bench::Nobody = self.bench {
-            let mut recorded = run.recorded("judge")?;
+            let mut recorded = writer.run().recorded("judge")?;
             self.name = recorded["name"].as_str().unwrap_or_default().to_owned();
             self.edition = recorded["edition"].take();
         } else {
-            run.record("judge", json!({"name": self.name, "edition": self.edition}))?;
+            writer.record("judge", json!({"name": self.name, "edition": self.edition}))?;
         }
         Ok(self)
     }

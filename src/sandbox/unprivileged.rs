@@ -13,6 +13,7 @@ use std::sync::LazyLock;
 
 use anyhow::{Context, Result};
 use rustix::fs::{Mode, mkdir};
+use rustix::mount::{MountFlags, MountPropagationFlags, mount, mount_bind, mount_change};
 use rustix::process::{Gid, Uid, getegid, geteuid};
 use rustix::thread::{UnshareFlags, set_thread_gid, set_thread_groups, set_thread_uid, unshare_unsafe};
 
@@ -148,11 +149,11 @@ impl PrivilegeDrop {
         }
         unshare_mount_namespace()?;
         // Without this, the mounts below would propagate to the host.
-        mount(None, c"/", None, libc::MS_REC | libc::MS_PRIVATE, None)?;
-        mount(Some(c"tmpfs"), PUBLIC_FOLDER, Some(c"tmpfs"), 0, Some(c"mode=755"))?;
+        mount_change(c"/", MountPropagationFlags::REC | MountPropagationFlags::PRIVATE)?;
+        mount(c"tmpfs", PUBLIC_FOLDER, c"tmpfs", MountFlags::empty(), c"mode=755")?;
         for bind in &self.binds {
             mkdir(bind.target.as_c_str(), Mode::from_raw_mode(0o755))?;
-            mount(Some(&bind.source), &bind.target, None, libc::MS_BIND, None)?;
+            mount_bind(bind.source.as_c_str(), bind.target.as_c_str())?;
         }
         Ok(())
     }
@@ -171,18 +172,4 @@ fn unshare_mount_namespace() -> io::Result<()> {
     // SAFETY: the call is unsafe only with the flag that unshares the table of descriptors, which is not passed.
     unsafe { unshare_unsafe(UnshareFlags::NEWNS) }?;
     Ok(())
-}
-
-fn mount(
-    source: Option<&CStr>,
-    target: &CStr,
-    file_system: Option<&CStr>,
-    flags: libc::c_ulong,
-    options: Option<&CStr>,
-) -> io::Result<()> {
-    let pointer = |text: Option<&CStr>| text.map_or(std::ptr::null(), CStr::as_ptr);
-    // SAFETY: each pointer is null, which the call allows there, or points to a string that outlives the call.
-    let status =
-        unsafe { libc::mount(pointer(source), target.as_ptr(), pointer(file_system), flags, pointer(options).cast()) };
-    if status < 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
 }

@@ -63,7 +63,7 @@ async fn listen(server: &'static Server, settings: &Settings, on_ready: impl FnO
     let listener = tokio::net::TcpListener::bind((settings.host, settings.port)).await.map_err(|error| {
         failure(format!("cannot listen on port {}: {error}", settings.port), "choose another with --port")
     })?;
-    signals::catch_stop_signals();
+    signals::catch_stop_signals()?;
     on_ready(listener.local_addr()?, server.grading.tasks.all().len());
     let stopping = async move {
         signals::wait_for_stop_signal().await;

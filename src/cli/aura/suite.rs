@@ -9,7 +9,7 @@ use super::probe::describe_probe;
 use super::subject::Subject;
 use crate::agent::Budget;
 use crate::aura::{self, FlawDescription, Synthesis, Synthesizer};
-use crate::cli::{Common, DONE, FAILED, forge};
+use crate::cli::{Common, DONE, FAILED, forge_result};
 use crate::error::bad_input;
 use crate::forge::{CheckedSuite, Forge, Status};
 use crate::model::{self, Model};
@@ -103,7 +103,7 @@ pub fn check(Check { subject, dir, dry_run }: &Check, forge: &Forge, order: &Ord
 fn add_to_case(forge: &Forge, order: &Order, suite: SuiteFiles, common: &Common) -> Result<u8> {
     let row = forge.with_suite(order, suite);
     if row.status != Status::Forged {
-        return Ok(forge::announce(&row, common.json).max(FAILED));
+        return Ok(forge_result::announce(&row, common.json).max(FAILED));
     }
     let case = Gym::open(&common.gym)?.case(&order.case_name())?;
     for warning in &case.evidence.warnings {

@@ -60,7 +60,7 @@ fn judge_run(judge: Judge, folder: &Path, common: &Common) -> Result<u8> {
     let gym = common.open_gym()?;
     let writer = RunWriter::open_existing(folder)?;
     let pairs = score::reviewed_pairs(&gym, writer.run())?;
-    let judge = judge.sitting_on(writer.run())?;
+    let judge = judge.sitting_on(&writer)?;
     let samples = writer.run().samples()?.max(1);
     let rows = score::score_run(&gym, writer, &pairs, samples, &judge, common.jobs())?;
     print_rows_and_rates(&rows, common);

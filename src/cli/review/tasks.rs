@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use crate::cli::{Common, DONE, forge, tasks};
+use crate::cli::{Common, DONE, forge_result, task_summary};
 use crate::error::{cause_and_hint, is_bad_input};
 use crate::forge::{Row, Status};
 use crate::prompts::Prompts;
@@ -19,8 +19,10 @@ use crate::store::Gym;
 /// A review task's line in `list --json`: the fields of any task, and those of its pair.
 pub fn summary(pair: &Pair, version: Version, split: Option<&Split>) -> Value {
     let mut summary = match (&pair.case, &pair.basis) {
-        (Some(case), PairBasis::Historical(introduction)) => tasks::summary(case, None, split, introduction.suite),
-        (Some(case), _) => tasks::summary(case, None, split, case.exam.judge(None)),
+        (Some(case), PairBasis::Historical(introduction)) => {
+            task_summary::summary(case, None, split, introduction.suite)
+        }
+        (Some(case), _) => task_summary::summary(case, None, split, case.exam.judge(None)),
         (None, PairBasis::Imported(entry)) => json!({
             "case": null,
             "language": null,
@@ -87,7 +89,7 @@ pub fn import(roster: &Roster, clones: &[(String, String)], common: &Common) -> 
             None => format!("entry {}", index + 1),
         };
         let row = import_row(source, roster.import(&gym, entry, &clones));
-        status = status.max(forge::announce(&row, common.json));
+        status = status.max(forge_result::announce(&row, common.json));
     }
     Ok(status)
 }

@@ -76,6 +76,15 @@ fn copy_other_records(from: &Gym, to: &Gym, selected: &[CaseFiles]) -> Result<()
     Ok(())
 }
 
+/// Copies the forging logs that the target lacks. This is apart from `gyms` because a bundle, which may be published,
+/// must not get them: they hold the paths of the machine that forged.
+pub fn logs(from: &Gym, to: &Gym) -> Result<()> {
+    for name in crate::store::files::names_in(&from.root.join("logs"))? {
+        copy_if_absent(&from.root.join("logs").join(&name), &to.root.join("logs").join(&name))?;
+    }
+    Ok(())
+}
+
 /// What either gym holds out stays held out.
 fn merge_splits(from: &Gym, to: &Gym) -> Result<()> {
     let Some(mut split) = from.split()? else { return Ok(()) };

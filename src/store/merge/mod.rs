@@ -4,5 +4,5 @@ mod copy;
 mod gyms;
 mod runs;
 
-pub use gyms::gyms;
+pub use gyms::{gyms, logs};
 pub use runs::runs;

@@ -13,7 +13,7 @@ use super::copy::{copy, copy_if_absent, visible_names};
 use crate::error::bad_input;
 use crate::progress;
 use crate::store::run::{
-    AttemptId, PREDICTIONS, Run, RunWriter, differences, grade_key, is_settled, product_of, read_results,
+    AttemptId, PREDICTIONS, RESULTS, Run, RunWriter, differences, grade_key, is_settled, product_of, read_results,
 };
 use crate::text::some_of;
 
@@ -36,7 +36,7 @@ pub fn runs(sources: &[Run], target: &Path) -> Result<MergedRuns> {
         }
     }
     let writer = RunWriter::open_or_create(target)?;
-    refuse_mixed_commands(sources, writer.run())?;
+    refuse_clashing_rows(sources, writer.run())?;
     let solve_settings = joint_settings(sources, writer.run(), "solve")?;
     let grade_settings = joint_settings(sources, writer.run(), "grade")?;
     for (command, settings) in [("solve", solve_settings), ("grade", grade_settings)] {
@@ -59,19 +59,16 @@ pub fn runs(sources: &[Run], target: &Path) -> Result<MergedRuns> {
     Ok(MergedRuns { attempts, passed_over })
 }
 
-/// A row of `grade` has no episode, and would displace the solver's row that has its identity.
-fn refuse_mixed_commands(sources: &[Run], target: &Run) -> Result<()> {
-    let mut solved = None;
-    let mut graded = None;
+/// A row of `grade` has no episode, so it must not displace a row of `solve` for the same attempt.
+fn refuse_clashing_rows(sources: &[Run], target: &Run) -> Result<()> {
+    let mut solved = BTreeSet::new();
+    let mut graded = BTreeSet::new();
     for run in sources.iter().chain([target]) {
-        if run.is_from_solve()? {
-            solved = Some(run);
-        } else if run.has_results() {
-            graded = Some(run);
-        }
+        let attempts = if run.is_from_solve()? { &mut solved } else { &mut graded };
+        attempts.extend(run.rows(RESULTS)?.iter().map(AttemptId::of_row));
     }
-    let (Some(solved), Some(graded)) = (solved, graded) else { return Ok(()) };
-    let cause = format!("{} was made by `solve`, and {} by `grade`", solved.root.display(), graded.root.display());
+    let Some(attempt) = solved.intersection(&graded).next() else { return Ok(()) };
+    let cause = format!("{attempt} is both in a run that `solve` made and in one that `grade` made");
     Err(bad_input(cause, OTHER_SETTINGS_HINT))
 }
 

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use serde_json::{Value, json};
 
 use crate::documents;
@@ -17,8 +17,6 @@ pub const PREDICTIONS: &str = "predictions.jsonl";
 /// A run's folder, for reading. To change a run, open a `RunWriter`.
 pub struct Run {
     pub root: PathBuf,
-    /// Whether this is the run inside a `RunWriter`.
-    pub(super) is_locked: bool,
 }
 
 impl Run {
@@ -32,22 +30,13 @@ impl Run {
         }
         // Refuses a run from a later release.
         files::read_versioned::<serde::de::IgnoredAny>(&settings)?;
-        Ok(Self { root: root.to_owned(), is_locked: false })
+        Ok(Self { root: root.to_owned() })
     }
 
     /// A field of `run.json`, or null.
     pub fn recorded(&self, field: &str) -> Result<Value> {
         let mut settings: Value = files::read_versioned(&self.root.join(SETTINGS))?;
         Ok(settings[field].take())
-    }
-
-    /// Sets a field of `run.json`. This works only on the run that `RunWriter::run` gives.
-    pub fn record(&self, field: &str, value: Value) -> Result<()> {
-        ensure!(self.is_locked, "a bug in auraforge: {} was to be changed without its lock", self.root.display());
-        let path = self.root.join(SETTINGS);
-        let mut settings: Value = files::read_versioned(&path)?;
-        settings[field] = value;
-        files::write_json(&path, &settings)
     }
 
     /// Whether `solve` made this run, rather than `grade`.

@@ -16,7 +16,7 @@ mod writer;
 
 pub use damage::{Condition, EpisodeChecker};
 pub use episode::{AGENT_LOG, EpisodeWriter, FINDINGS, PATCH, REVIEW, TRAJECTORY, product_of};
-pub use folder::{PREDICTIONS, Run};
+pub use folder::{PREDICTIONS, RESULTS, Run};
 pub use index::read_results;
 pub use rows::{AttemptId, grade_key, is_settled};
 pub use settings::differences;

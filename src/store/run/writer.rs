@@ -85,8 +85,7 @@ impl RunWriter {
         Self::load(run, RunLock::take(root)?)
     }
 
-    fn load(mut run: Run, lock: RunLock) -> Result<Self> {
-        run.is_locked = true;
+    fn load(run: Run, lock: RunLock) -> Result<Self> {
         let results = RowSet::read(&run, RESULTS)?;
         let predictions = RowSet::read(&run, PREDICTIONS)?;
         let index = match read_index(&run) {
@@ -111,7 +110,10 @@ impl RunWriter {
 
     /// Sets a field of `run.json`.
     pub fn record(&self, field: &str, value: Value) -> Result<()> {
-        self.run.record(field, value)
+        let path = self.run.root.join(SETTINGS);
+        let mut settings: Value = files::read_versioned(&path)?;
+        settings[field] = value;
+        files::write_json(&path, &settings)
     }
 
     /// Records how `solve` makes the run's attempts. Refuses if the run has attempts that were made in another way.
