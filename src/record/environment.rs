@@ -92,12 +92,6 @@ impl AdapterData {
     }
 }
 
-impl std::ops::Deref for AdapterData {
-    type Target = BTreeMap<String, String>;
-    fn deref(&self) -> &Self::Target {
-        &self.0
-    }
-}
 
 /// A conda-forge package.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -155,8 +155,9 @@ fn prompt_fields(fetched: &Fetched, language: &dyn Language, problem: &str) -> V
 
 /// Whether a file is likely to say how to build and test its project: a guide, a manifest, or the settings of CI.
 fn describes_setup(path: &str) -> bool {
-    let setup_file = pattern!(
-        r"(?i)^(readme|contributing|install|testing|hacking|tox\.ini|noxfile|makefile|setup\.(py|cfg)|pyproject\.toml|package\.json|cargo\.toml|\.travis|[^/]*requirements[^/]*|tests?/(readme|requirements)|\.github/workflows/.*(test|ci))"
-    );
+    let setup_file = pattern!(&format!(
+        r"(?i)^(readme|contributing|install|testing|hacking|makefile|\.travis|tests?/readme|\.github/workflows/.*(test|ci)|{})",
+        crate::language::any_of(|ecosystem| ecosystem.build_settings_files)
+    ));
     setup_file.is_match(path)
 }

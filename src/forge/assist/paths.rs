@@ -82,10 +82,11 @@ fn unclear_paths<'a>(fetched: &'a Fetched, layout: &Layout, known: &BTreeMap<Str
 /// The model is never asked about such files. They do not decide what the code does, and a solver must not get to
 /// change a build's settings.
 fn is_documentation_or_packaging(path: &str) -> bool {
-    // Known by a file's ending, by how a file's or folder's name starts, or by being Python's package metadata.
-    let known_names = pattern!(
-        r"(?i)\.(md|rst|lock|toml|cfg|ini|png|svg|jpe?g|gif)$|(^|/)(\.|docs?/|examples?/|PKG-INFO$|MANIFEST|setup\.py$|package(-lock)?\.json$|change|history|news|readme|licen[sc]e|authors|requirements)|\.egg-info/"
-    );
+    // Known by a file's ending, by how a file's or folder's name starts, or as one of a language's packaging files.
+    let known_names = pattern!(&format!(
+        r"(?i)\.(md|rst|lock|toml|cfg|ini|png|svg|jpe?g|gif)$|(^|/)(\.|docs?/|examples?/|change|history|news|readme|licen[sc]e|authors)|{}",
+        crate::language::any_of(|ecosystem| ecosystem.packaging_files)
+    ));
     known_names.is_match(path)
 }
 

@@ -66,7 +66,7 @@ impl Redactor {
     fn code_reveals_the_fix(&self, code: &str) -> bool {
         // A fence that is labelled as a diff, a diff's header, or a removed line followed by an added one.
         let diff = pattern!(r"(?m)\A\s*(```|~~~)+ *(diff|patch)|^\s*(diff --git|@@ -\d|\+\+\+ )|^\s*-.*\n\s*\+");
-        let test_code = pattern!(r"\b(def test|pytest\.|unittest\b|self\.assert|assert[ (_.]|expect\(|#\[test\])");
+        let test_code = pattern!(&format!(r"\b{}", crate::language::any_of(|ecosystem| ecosystem.test_code)));
         diff.is_match(code) || test_code.is_match(code) || self.contains_a_secret(code)
     }
 

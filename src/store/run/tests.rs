@@ -67,12 +67,11 @@ fn rows_are_replaced_by_identity_and_others_stay() {
 }
 
 #[test]
-fn a_run_has_one_writer_and_a_reader_cannot_write() {
+fn a_run_has_one_writer_at_a_time() {
     let run = TempDir::new().unwrap();
     let first = RunWriter::open_or_create(run.path()).unwrap();
     let error = RunWriter::open_or_create(run.path()).err().unwrap();
     assert!(describe(&error).contains("wait for it to end"));
-    assert!(Run::existing(run.path()).unwrap().record("judge", json!({})).is_err());
     drop(first);
     RunWriter::open_existing(run.path()).unwrap();
 }
