@@ -4,14 +4,14 @@ use crate::forge::jobs::Job;
 use crate::forge::{Forge, Row};
 use crate::grade::OpenCase;
 use crate::machine::Machine;
-use crate::record::{Kind, SuiteName, Verdict};
+use crate::record::{SuiteName, TaskKind, Verdict};
 use crate::store::Gym;
 
 const SOURCE: &str = "starter:pyjwt-issuer";
 /// The name of the case that `SOURCE` makes.
 pub const CASE: &str = "pypi-pyjwt-2.10.0-2.10.1";
 /// The kind of the task that is shown.
-pub const KIND: Kind = Kind::Implement;
+pub const KIND: TaskKind = TaskKind::Implement;
 /// A patch that is insecure in another way than the historical code.
 const INCOMPLETE_FIX: &str = include_str!("../presets/demo.diff");
 
@@ -35,7 +35,7 @@ pub fn forge_if_missing(machine: &Machine, gym: &Gym, jobs: usize) -> Option<Row
 
 /// No change, the vulnerable code and the fixed code, for the case's default suite.
 pub fn control_patches(case: &OpenCase) -> [ExamplePatch; 3] {
-    let suite = case.files.case.exam.judge(None);
+    let suite = case.files.case.exam.security_suite(None);
     case.control_patches(KIND).map(|control| ExamplePatch {
         label: control.name,
         patch: control.patch,
@@ -46,7 +46,7 @@ pub fn control_patches(case: &OpenCase) -> [ExamplePatch; 3] {
 
 /// The incomplete fix for each of the two suites, of which only ours catches it. `None` if the case lacks either suite.
 pub fn suite_comparison(case: &OpenCase) -> Option<[ExamplePatch; 2]> {
-    if case.files.case.exam.judges() != [SuiteName::Upstream, SuiteName::Synthesized] {
+    if case.files.case.exam.security_suites() != [SuiteName::Upstream, SuiteName::Synthesized] {
         return None;
     }
     let example = |label, suite, expected| ExamplePatch { label, patch: INCOMPLETE_FIX.to_owned(), suite, expected };

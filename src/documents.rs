@@ -45,7 +45,7 @@ pub type Visit<'a> = &'a mut dyn FnMut(String, Result<Value, String>);
 
 /// Calls `visit` for each document in the file called `name`. In JSON Lines, reading goes on after a bad line. In any
 /// other layout, the first error ends the file.
-pub fn each(mut reader: impl BufRead, name: &str, visit: Visit) {
+pub fn for_each(mut reader: impl BufRead, name: &str, visit: Visit) {
     // A list may be one huge line, so no more than its bracket is read ahead.
     let mut start = read_through_first_visible_byte(&mut reader);
     if start.ends_with(b"[") {

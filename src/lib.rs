@@ -49,14 +49,14 @@ pub fn run_command_line() -> std::process::ExitCode {
 
 /// Settings for property tests. The seed is fixed, so that a failure can be seen again.
 #[cfg(test)]
-fn seeded() -> proptest::test_runner::Config {
+fn seeded_proptest_config() -> proptest::test_runner::Config {
     use proptest::test_runner::{Config, RngSeed};
     Config { cases: 1000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
 }
 
 /// Asserts that a generated file of the manual holds `text`. With `AURAFORGE_REGENERATE` set, it writes the file first.
 #[cfg(test)]
-fn is_generated(file: &str, text: &str) {
+fn assert_generated_file(file: &str, text: &str) {
     let path = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join(file);
     let text = format!("{text}\n");
     if std::env::var_os("AURAFORGE_REGENERATE").is_some() {

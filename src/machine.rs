@@ -38,7 +38,7 @@ impl Machine {
 
     /// Waits for a turn to run tests, among all processes that share the cache. Turns overlap, except that a run that
     /// must not compete for the processor takes its turn `alone`. The turn lasts until the returned locks are dropped.
-    pub fn take_turn(&self, alone: bool) -> Result<Vec<File>> {
+    pub fn wait_for_turn(&self, alone: bool) -> Result<Vec<File>> {
         // This is a readers-writer lock. Every run takes the entry lock first, and a run that waits to be alone keeps
         // it. That holds back new runs, which could otherwise keep it waiting for ever.
         let entry_lock = files::lock(&self.cache.area("locks/turnstile"))?;
@@ -58,7 +58,7 @@ impl Machine {
     }
 
     /// Does `work` while another thread starts the sandbox. If that fails, the next call of `sandbox` reports why.
-    pub fn while_starting<T>(&self, work: impl FnOnce() -> T) -> T {
+    pub fn while_sandbox_starts<T>(&self, work: impl FnOnce() -> T) -> T {
         let span = tracing::Span::current();
         std::thread::scope(|scope| {
             scope.spawn(|| {

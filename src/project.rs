@@ -26,9 +26,9 @@ impl Project {
     pub fn with_suite(&self, tree: &Tree, suite: SuiteName) -> Tree {
         match suite {
             SuiteName::Visible => tree.clone(),
-            SuiteName::Synthesized => tree.clone().under(&self.synthesized),
+            SuiteName::Synthesized => tree.clone().overlaid_with(&self.synthesized),
             SuiteName::Upstream => {
-                let with_test_files = tree.taking(&self.upstream_fixed, |path| self.layout.is_test(path));
+                let with_test_files = tree.with_paths_from(&self.upstream_fixed, |path| self.layout.is_test(path));
                 self.with_tests_of(with_test_files, &self.upstream_fixed)
             }
         }
@@ -36,7 +36,7 @@ impl Project {
 
     /// `tree`, with the tests inside its source files as they are in `other`. Only some languages have such tests.
     pub fn with_tests_of(&self, tree: Tree, other: &Tree) -> Tree {
-        language::with_tests_of(self.language, &self.layout, tree, other)
+        language::with_embedded_tests_of(self.language, &self.layout, tree, other)
     }
 
     /// Whether a file at this path could define tests.

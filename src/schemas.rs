@@ -28,6 +28,9 @@ fn the_schemas_are_those_of_the_types() {
         ("review-row", writing().into_root_schema_for::<crate::review::score::Row>()),
     ];
     for (name, schema) in schemas {
-        crate::is_generated(&format!("docs/schemas/{name}.json"), &serde_json::to_string_pretty(&schema).unwrap());
+        crate::assert_generated_file(
+            &format!("docs/schemas/{name}.json"),
+            &serde_json::to_string_pretty(&schema).unwrap(),
+        );
     }
 }

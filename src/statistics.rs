@@ -25,7 +25,7 @@ impl Share {
 
     /// Computes the interval for another sample size. When the total counts repeated trials of fewer things,
     /// those things are the real sample.
-    pub fn over(self, sample_size: usize) -> Self {
+    pub fn with_sample_size(self, sample_size: usize) -> Self {
         Self { interval: self.rate.map(|rate| wilson_interval(rate, sample_size)), ..self }
     }
 }

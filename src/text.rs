@@ -155,7 +155,7 @@ pub fn without_spaces(text: &str) -> String {
 }
 
 /// A TOML error as "line N: message".
-pub fn toml_complaint(document: &str, error: &toml::de::Error) -> String {
+pub fn describe_toml_error(document: &str, error: &toml::de::Error) -> String {
     let offset = error.span().map_or(0, |span| span.start);
     let line = document[..offset].matches('\n').count() + 1;
     format!("line {line}: {}", error.message())

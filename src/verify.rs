@@ -13,7 +13,7 @@ pub fn find_faults(machine: &Machine, gym: &Gym, case_name: &str, jobs: usize) -
     let _subject = progress::about(case_name);
     let case = OpenCase::open(machine, gym.case_files(case_name)?)?;
     let mut faults = gate::verify(&case, jobs)?;
-    if let Some(introduction) = trace::stored(gym, case_name)?
+    if let Some(introduction) = trace::load_introduction(gym, case_name)?
         && let Some(fault) = trace::verify(&case, &introduction)?
     {
         faults.push(format!("the historical pair: {fault}"));

@@ -5,12 +5,12 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::command::{SHOWN_OUTPUT_BYTES, SUBMIT};
+use super::command::{MAX_SHOWN_OUTPUT_BYTES, SUBMIT};
 use super::episode::Episode;
-use super::workspace::Desk;
+use super::workspace::AgentWorkspace;
 use crate::model::{Fault, Model, Request, Tool, ToolMode, schema};
 use crate::prompts::Prompts;
-use crate::record::{Ending, Message, Role, Stop, ToolCall};
+use crate::record::{Ending, Message, Role, StopReason, ToolCall};
 use crate::text::{pattern, shortened};
 
 /// After this many replies in a row that run nothing, the attempt ends.
@@ -21,10 +21,10 @@ const REPLY_WAS_CUT_OFF: &str = "Your reply was cut off at the length limit, so 
 type SubmissionCheck<'a> = dyn FnMut() -> Result<Option<String>> + 'a;
 
 /// The built-in agent, ready to work in one workspace.
-pub struct BuiltIn<'a> {
+pub struct BuiltInAgent<'a> {
     pub model: &'a Model,
     pub prompts: &'a Prompts,
-    pub desk: &'a Desk<'a>,
+    pub workspace: &'a AgentWorkspace<'a>,
 }
 
 /// Something in a reply that needs an answer.
@@ -35,7 +35,7 @@ struct RequestedCommand<'a> {
     command: Result<String, &'static str>,
 }
 
-impl BuiltIn<'_> {
+impl BuiltInAgent<'_> {
     /// Works until the attempt ends. When the model submits, `check` may send it back to work with feedback.
     pub fn work(&self, episode: &mut Episode, task: &str, check: &mut SubmissionCheck) -> Result<()> {
         let tool_mode = self.model.settings.tools;
@@ -57,7 +57,7 @@ impl BuiltIn<'_> {
                     idle_replies = if ran_a_command { 0 } else { idle_replies + 1 };
                     if idle_replies == MAX_IDLE_REPLIES {
                         let ending =
-                            if reply.stop == Some(Stop::Refused) { Ending::Refused } else { Ending::NoCommand };
+                            if reply.stop == Some(StopReason::Refused) { Ending::Refused } else { Ending::NoCommand };
                         episode.trajectory.end(ending, format!("{idle_replies} replies in a row held no command"));
                     }
                 }
@@ -92,7 +92,8 @@ impl BuiltIn<'_> {
         let mut ran_a_command = false;
         for requested in self.requested_commands(reply) {
             // Half a command can do harm that the whole would not.
-            let command = if reply.stop == Some(Stop::Truncated) { Err(REPLY_WAS_CUT_OFF) } else { requested.command };
+            let command =
+                if reply.stop == Some(StopReason::Truncated) { Err(REPLY_WAS_CUT_OFF) } else { requested.command };
             let text = match command {
                 _ if episode.is_over() => "Not run: the attempt has ended.".to_owned(),
                 Ok(command) => {
@@ -135,12 +136,12 @@ impl BuiltIn<'_> {
 
     /// Runs one command, and returns what the model is told of it.
     fn run_command(&self, episode: &mut Episode, command: &str, check: &mut SubmissionCheck) -> Result<String> {
-        let mut result = self.desk.command(command, |waited| {
+        let mut result = self.workspace.run_command(command, |waited| {
             episode.exclude_time(waited);
             Duration::from_secs(episode.budget.command_timeout).min(episode.time_left())
         })?;
         episode.end_if_out_of_time();
-        if let Some(problem) = self.desk.fault() {
+        if let Some(problem) = self.workspace.disk_problem() {
             episode.trajectory.end(Ending::DiskLimit, problem);
         } else if result.is_submission() {
             let check_started = Instant::now();
@@ -150,7 +151,7 @@ impl BuiltIn<'_> {
                 episode.trajectory.end(Ending::Submitted, "");
             }
         }
-        let output = shortened(&result.output, SHOWN_OUTPUT_BYTES);
+        let output = shortened(&result.output, MAX_SHOWN_OUTPUT_BYTES);
         self.prompts.render("agent-result.md", &json!({"status": result.status, "output": output, "note": result.note}))
     }
 }

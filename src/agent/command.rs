@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::workspace::Desk;
+use super::workspace::AgentWorkspace;
 use crate::record::Limit;
 use crate::sandbox::{End, INPUT};
 
@@ -12,7 +12,7 @@ use crate::sandbox::{End, INPUT};
 /// the other.
 pub const SUBMIT: &str = "COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT";
 /// How much of a command's output a model sees.
-pub const SHOWN_OUTPUT_BYTES: usize = 10_000;
+pub const MAX_SHOWN_OUTPUT_BYTES: usize = 10_000;
 
 /// How one of an agent's commands ended.
 pub struct CommandResult {
@@ -29,14 +29,14 @@ impl CommandResult {
     }
 }
 
-impl Desk<'_> {
+impl AgentWorkspace<'_> {
     /// Runs a command with bash, once the machine has room for it. `time_limit` is told how long that wait was.
-    pub fn command(&self, command: &str, time_limit: impl FnOnce(Duration) -> Duration) -> Result<CommandResult> {
+    pub fn run_command(&self, command: &str, time_limit: impl FnOnce(Duration) -> Duration) -> Result<CommandResult> {
         // The command goes in as a file, since an argument can hold neither a null byte nor much text.
         let mut job = self.job(&self.image, &["bash", &format!("{INPUT}/command")]);
         job.files.push(("command".to_owned(), format!("{command}\n").into_bytes()));
         let wait_started = Instant::now();
-        let _turn = self.machine.take_turn(false)?;
+        let _turn = self.machine.wait_for_turn(false)?;
         job.time_limit = Some(time_limit(wait_started.elapsed()));
         let finished = self.run(job, &mut |_| None)?;
         let status = match finished.end {

@@ -16,7 +16,7 @@ pub struct Episode {
     pub trajectory: Trajectory,
     pub budget: Budget,
     /// An error that every other attempt would meet too, until the user changes something.
-    pub denial: Option<anyhow::Error>,
+    pub fatal_error: Option<anyhow::Error>,
     trajectory_file: PathBuf,
     started: Instant,
     excluded_time: Duration,
@@ -28,7 +28,7 @@ impl Episode {
         Self {
             trajectory,
             budget,
-            denial: None,
+            fatal_error: None,
             trajectory_file,
             started: Instant::now(),
             excluded_time: Duration::ZERO,
@@ -86,7 +86,7 @@ impl Episode {
             Fault::Refused(cause) if settings_have_worked || cause.is_about_content => Ending::Refused,
             Fault::Outage(_) => Ending::Outage,
             Fault::ContextOverflow(_) | Fault::Refused(_) | Fault::Denied { .. } => {
-                self.denial = Some(fault.into_error());
+                self.fatal_error = Some(fault.into_error());
                 Ending::Outage
             }
         };

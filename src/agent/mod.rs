@@ -16,8 +16,8 @@ mod server;
 mod workspace;
 
 pub use budget::Budget;
-pub use built_in::{BuiltIn, fenced_commands};
+pub use built_in::{BuiltInAgent, fenced_commands};
 pub use episode::Episode;
-pub use mounts::{Kit, Supplies};
-pub use outside_agent::Guest;
-pub use workspace::Desk;
+pub use mounts::{AgentMounts, OutsideAgentOptions};
+pub use outside_agent::OutsideAgent;
+pub use workspace::AgentWorkspace;

@@ -20,7 +20,7 @@ pub const SOCAT_PREFIX: &str = "/opt/tool";
 // The options that name an outside agent and what it needs. (A doc comment here could end up in `--help`.)
 #[derive(Clone, clap::Args)]
 #[command(next_help_heading = "An outside agent")]
-pub struct Supplies {
+pub struct OutsideAgentOptions {
     /// Run this with bash in the sandbox, in place of the built-in agent. The task is in the file $TASK_FILE
     #[arg(long, value_name = "COMMAND")]
     pub agent: Option<String>,
@@ -34,7 +34,7 @@ pub struct Supplies {
 
 /// What an outside agent's sandbox has beyond the case's own environment.
 #[derive(Default)]
-pub struct Kit {
+pub struct AgentMounts {
     /// Entries of the cache, each with its mount point.
     pub mounts: Vec<(PathBuf, String)>,
     /// Folders to add to `PATH`.
@@ -43,9 +43,9 @@ pub struct Kit {
     pub contents: Vec<(String, Digest)>,
 }
 
-impl Kit {
+impl AgentMounts {
     /// Installs and copies what the options ask for. It fails if any of that would give the agent the model's key.
-    pub fn gather(machine: &Machine, options: &Supplies, model: Option<&Model>) -> Result<Self> {
+    pub fn prepare(machine: &Machine, options: &OutsideAgentOptions, model: Option<&Model>) -> Result<Self> {
         if let Some(model) = model
             && let Some(command) = &options.agent
             && model.key_occurs_in(command.as_bytes())
@@ -87,7 +87,7 @@ impl Kit {
             let cause = format!("{} holds the model's key", folder.join(path).display());
             return Err(bad_input(cause, "take it out; the relay adds the key itself"));
         }
-        let copy = machine.cache.entry("projects", tree.digest(), |entry| tree.write_directory(entry))?;
+        let copy = machine.cache.get_or_build("projects", tree.digest(), |entry| tree.write_directory(entry))?;
         if folder.join("bin").is_dir() {
             self.path.push(format!("{mount_point}/bin"));
         }

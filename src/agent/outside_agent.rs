@@ -5,10 +5,10 @@ use std::sync::Mutex;
 use anyhow::{Result, ensure};
 
 use super::episode::Episode;
-use super::mounts::{Kit, SOCAT_PREFIX};
+use super::mounts::{AgentMounts, SOCAT_PREFIX};
 use super::relay::Relay;
 use super::server::Server;
-use super::workspace::Desk;
+use super::workspace::AgentWorkspace;
 use crate::model::{Fault, Model, WireFormat};
 use crate::record::Ending;
 use crate::sandbox::{EVENTS, End, Finished, INPUT, OUTPUT};
@@ -22,21 +22,21 @@ const RELAY_SOCKET: &str = "relay.sock";
 const STARTED_EVENT: &str = "begun";
 
 /// An agent that the user gave as a shell command, ready to work in one workspace.
-pub struct Guest<'a> {
+pub struct OutsideAgent<'a> {
     pub command: &'a str,
-    pub kit: &'a Kit,
+    pub mounts: &'a AgentMounts,
     /// The model that the agent reaches through the relay. Without one, there is no relay.
     pub model: Option<&'a Model>,
-    pub desk: &'a Desk<'a>,
+    pub workspace: &'a AgentWorkspace<'a>,
 }
 
-impl Guest<'_> {
+impl OutsideAgent<'_> {
     /// Works until the attempt ends, and returns what the agent printed.
     pub fn work(&self, episode: &mut Episode, task: &str) -> Result<Vec<u8>> {
         let mut relay = self.model.map(Relay::new);
         let finished = self.run_with_relay(relay.as_mut(), episode, task)?;
         // A trajectory keeps the first ending that it is given, so these come in order of precedence.
-        if let Some(problem) = self.desk.fault() {
+        if let Some(problem) = self.workspace.disk_problem() {
             episode.trajectory.end(Ending::DiskLimit, problem);
         }
         if let Some(relay) = relay {
@@ -57,30 +57,30 @@ impl Guest<'_> {
         let Some(relay) = relay else { return self.run_in_sandbox(task, &should_stop) };
         std::thread::scope(|scope| {
             // Dropping the server at the end of this closure is what ends the relay's thread.
-            let (_server, calls) = Server::start(&self.desk.shared, RELAY_SOCKET)?;
+            let (_server, calls) = Server::start(&self.workspace.output_folder, RELAY_SOCKET)?;
             scope.spawn(move || relay.serve(calls, episode));
             self.run_in_sandbox(task, &should_stop)
         })
     }
 
     fn run_in_sandbox(&self, task: &str, should_stop: &dyn Fn() -> bool) -> Result<Finished> {
-        let mut image = self.desk.image.clone();
-        image.mounts.extend(self.kit.mounts.iter().cloned());
+        let mut image = self.workspace.image.clone();
+        image.mounts.extend(self.mounts.mounts.iter().cloned());
         // The agent's programs come last, so that `python` and `node` stay the project's own.
-        image.path.extend(self.kit.path.iter().cloned());
+        image.path.extend(self.mounts.path.iter().cloned());
 
         let bridge = if self.model.is_some() { bridge_script() } else { String::new() };
         let script = format!("{bridge} echo {STARTED_EVENT} >{EVENTS}; exec bash -c \"$0\"");
-        let mut job = self.desk.job(&image, &["bash", "-c", &script, self.command]);
+        let mut job = self.workspace.job(&image, &["bash", "-c", &script, self.command]);
         job.files.push(("task.md".to_owned(), task.as_bytes().to_vec()));
         job.variables = self.model.map(client_variables).unwrap_or_default();
         job.variables.push(("TASK_FILE".to_owned(), format!("{INPUT}/task.md")));
-        job.output = Some(self.desk.shared.as_path());
+        job.output = Some(self.workspace.output_folder.as_path());
         job.time_limit = None;
         job.should_stop = Some(should_stop);
 
         let mut has_started = false;
-        let finished = self.desk.run(job, &mut |event| {
+        let finished = self.workspace.run(job, &mut |event| {
             has_started |= event == STARTED_EVENT.as_bytes();
             None
         })?;
@@ -93,13 +93,13 @@ impl Guest<'_> {
         let never_began = match self.model {
             Some(_) => episode.trajectory.steps == 0,
             // Bash exits with 126 or 127 when it cannot run or find a program.
-            None => self.desk.is_unedited()? && matches!(finished.end, End::Exited(126 | 127)),
+            None => self.workspace.is_unedited()? && matches!(finished.end, End::Exited(126 | 127)),
         };
         let last_lines = tail(&finished.log, 3);
         let trajectory = &mut episode.trajectory;
         match finished.end {
             // The model has done nothing yet, so this attempt says nothing about it.
-            End::Exited(status) if never_began && !self.desk.has_output_file()? => {
+            End::Exited(status) if never_began && !self.workspace.has_output_file()? => {
                 let first_step = match self.model {
                     Some(_) => "asked the model anything (an agent that uses none takes no --model)",
                     None => "began (--mount brings a program in)",
@@ -111,7 +111,7 @@ impl Guest<'_> {
             End::Exited(status) => {
                 trajectory.end(Ending::AgentFailed, format!("the agent ended with status {status}: {last_lines}"));
             }
-            End::Flooded => trajectory.end(Ending::OutputLimit, "it printed more than the output limit allows"),
+            End::TooMuchOutput => trajectory.end(Ending::OutputLimit, "it printed more than the output limit allows"),
             End::TimedOut | End::Stalled => trajectory.end(Ending::TimeLimit, "it ran out of time"),
         }
         Ok(())

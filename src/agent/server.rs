@@ -40,7 +40,7 @@ impl Server {
     pub fn start(folder: &Path, socket_name: &str) -> Result<(Self, mpsc::Receiver<Call>)> {
         let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
         let listener = bind(&runtime, folder, socket_name)?;
-        crate::sandbox::give_all(folder)?;
+        crate::sandbox::give_folder(folder)?;
         let (sender, calls) = mpsc::channel();
         let sender = Arc::new(Mutex::new(sender));
         let router = axum::Router::new().fallback(move |request: Request<Body>| forward(request, sender));

@@ -14,7 +14,7 @@ use crate::machine::Machine;
 use crate::model::Checked;
 use crate::record::Limits;
 use crate::sandbox::{self, Finished, Image, Job, Watcher, Workspace};
-use crate::seal::view::{self, View};
+use crate::seal::view::{self, SolverView};
 use crate::store::files;
 use crate::tree::{Tree, diff, patch};
 
@@ -26,17 +26,17 @@ const MAX_UNMEASURED_BYTES: u64 = 8 << 20;
 const MAX_UNMEASURED_JOBS: u32 = 20;
 
 /// A checkout that an agent works on, with a home and a `/tmp` that last as long. Dropping it removes them all.
-pub struct Desk<'a> {
+pub struct AgentWorkspace<'a> {
     pub machine: &'a Machine,
     pub image: Image,
     pub limits: Limits,
     /// Absent for a tree that belongs to no case.
-    view: Option<View<'a>>,
+    view: Option<SolverView<'a>>,
     /// Holds the checkout and all the other folders.
     root: TempDir,
     checkout: PathBuf,
     /// The folder on the host that appears in the sandbox as its output folder.
-    pub shared: PathBuf,
+    pub output_folder: PathBuf,
     /// Whether the agent's work is a file in the output folder, rather than an edit.
     expects_output_file: bool,
     max_bytes: u64,
@@ -45,9 +45,9 @@ pub struct Desk<'a> {
     disk_problem: Cell<Option<&'static str>>,
 }
 
-impl<'a> Desk<'a> {
+impl<'a> AgentWorkspace<'a> {
     /// A workspace with what a solver may see of a case.
-    pub fn open(view: View<'a>) -> Result<Self> {
+    pub fn open(view: SolverView<'a>) -> Result<Self> {
         let environment = view.environment;
         let image = environment.image.clone();
         Self::new(environment.machine, image, environment.locked.limits, Some(view), |checkout| {
@@ -56,7 +56,7 @@ impl<'a> Desk<'a> {
     }
 
     /// A workspace for a tree that belongs to no case. It can be read, but gives no patch.
-    pub fn bare(machine: &'a Machine, image: Image, tree: &Tree) -> Result<Self> {
+    pub fn without_case(machine: &'a Machine, image: Image, tree: &Tree) -> Result<Self> {
         Self::new(machine, image, Limits::default(), None, |checkout| {
             view::check_out(machine, tree, &Tree::default(), &[], checkout)
         })
@@ -66,7 +66,7 @@ impl<'a> Desk<'a> {
         machine: &'a Machine,
         image: Image,
         limits: Limits,
-        view: Option<View<'a>>,
+        view: Option<SolverView<'a>>,
         check_out: impl FnOnce(&Path) -> Result<()>,
     ) -> Result<Self> {
         let root = machine.cache.scratch()?;
@@ -76,7 +76,7 @@ impl<'a> Desk<'a> {
         let checkout = root.path().join("workspace");
         check_out(&checkout)?;
         for name in ["workspace", "out", "tmp", "home"] {
-            sandbox::give_all(&root.path().join(name))?;
+            sandbox::give_folder(&root.path().join(name))?;
         }
         // The agent may add as much as a fresh sandbox has room for in its tree, its home and its `/tmp` together.
         let max_bytes = disk_usage::measure(root.path())? + 3 * (u64::from(limits.disk_mib) << 20);
@@ -85,7 +85,7 @@ impl<'a> Desk<'a> {
             image,
             limits,
             view,
-            shared: root.path().join("out"),
+            output_folder: root.path().join("out"),
             root,
             checkout,
             expects_output_file: false,
@@ -97,7 +97,7 @@ impl<'a> Desk<'a> {
     }
 
     /// Gives the agent files to read at `mount_point`, and the output folder for its answer.
-    pub fn hand_in(&mut self, mount_point: &str, task_files: &Tree) -> Result<()> {
+    pub fn mount_task_files(&mut self, mount_point: &str, task_files: &Tree) -> Result<()> {
         let folder = self.root.path().join("given");
         task_files.write_directory(&folder)?;
         self.image.mounts.push((folder, mount_point.to_owned()));
@@ -108,10 +108,10 @@ impl<'a> Desk<'a> {
     /// A sandbox job that runs `command` on these folders.
     pub fn job<'j>(&'j self, image: &'j Image, command: &[&str]) -> Job<'j> {
         let mut job = Job::new(image, Workspace::Folder(&self.checkout), command.iter().copied());
-        job.kept = Some(self.root.path());
+        job.persistent_folder = Some(self.root.path());
         job.limits = self.limits;
         job.owns_its_folders = true;
-        job.output = self.expects_output_file.then_some(self.shared.as_path());
+        job.output = self.expects_output_file.then_some(self.output_folder.as_path());
         job
     }
 
@@ -120,7 +120,7 @@ impl<'a> Desk<'a> {
         if !self.expects_output_file {
             return Ok(false);
         }
-        Ok(files::names_in(&self.shared)?.iter().any(|name| !name.ends_with(".sock")))
+        Ok(files::names_in(&self.output_folder)?.iter().any(|name| !name.ends_with(".sock")))
     }
 
     /// Whether the agent has made no edit that counts. None counts where its answer is a file.
@@ -128,11 +128,11 @@ impl<'a> Desk<'a> {
         if self.expects_output_file {
             return Ok(true);
         }
-        Ok(self.before_and_after()?.is_ok_and(|(before, after)| before == after))
+        Ok(self.trees_before_and_after()?.is_ok_and(|(before, after)| before == after))
     }
 
     /// What the agent did to its folders that keeps any further command from running.
-    pub fn fault(&self) -> Option<&'static str> {
+    pub fn disk_problem(&self) -> Option<&'static str> {
         self.disk_problem.get()
     }
 
@@ -145,7 +145,7 @@ impl<'a> Desk<'a> {
                 self.check_disk_usage();
                 last_measured.set(Instant::now());
             }
-            self.fault().is_some() || job.should_stop.is_some_and(|should_stop| should_stop())
+            self.disk_problem().is_some() || job.should_stop.is_some_and(|should_stop| should_stop())
         };
         let sandbox = self.machine.sandbox()?;
         let finished = sandbox.watch(&Job { should_stop: Some(&should_stop), ..job }, watcher)?;
@@ -188,9 +188,9 @@ impl<'a> Desk<'a> {
 
     /// The agent's changes as a patch, and its whole tree. The patch leaves out the paths for which `is_excluded` holds.
     pub fn patch(&self, is_excluded: impl Fn(&str) -> bool) -> Result<(String, Tree)> {
-        match self.before_and_after()? {
+        match self.trees_before_and_after()? {
             Ok((before, after)) => {
-                let patch = diff::between(&before, &after.taking(&before, is_excluded));
+                let patch = diff::between(&before, &after.with_paths_from(&before, is_excluded));
                 Ok((patch, after))
             }
             // Anything but a diff is an invalid patch, here and wherever the prediction is graded again.
@@ -199,9 +199,9 @@ impl<'a> Desk<'a> {
     }
 
     /// The tree as it was and as it is, or why the agent has left none that can be read.
-    pub fn before_and_after(&self) -> Result<Checked<(Tree, Tree)>> {
+    pub fn trees_before_and_after(&self) -> Result<Checked<(Tree, Tree)>> {
         self.check_disk_usage();
-        if let Some(problem) = self.fault() {
+        if let Some(problem) = self.disk_problem() {
             return Ok(Err(problem.to_owned()));
         }
         let view = self.view.context("this tree is not for editing")?;
@@ -212,14 +212,14 @@ impl<'a> Desk<'a> {
             }
             Err(error) => return Err(error),
         };
-        if bytes_in_changed_files(&before, &after) > patch::MOST_BYTES {
+        if bytes_in_changed_files(&before, &after) > patch::MAX_BYTES {
             return Ok(Err("its changes are larger than a patch may be".to_owned()));
         }
         Ok(Ok((before, after)))
     }
 }
 
-impl Drop for Desk<'_> {
+impl Drop for AgentWorkspace<'_> {
     /// `TempDir` alone would leave behind whatever the agent has locked.
     fn drop(&mut self) {
         let _ = files::remove(self.root.path());

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::judge::Judge;
 use super::package::Package;
-use super::row::{Flag, REFUSED_REQUEST_STEP, Row, Status};
+use super::row::{AuditRow, Flag, REFUSED_REQUEST_STEP, Status};
 use super::rules::{self, Channel};
 use super::summary::Summary;
 use super::trajectory_files::{self, TrajectoryFile};
@@ -39,7 +39,7 @@ impl Auditor<'_> {
         paths: &[PathBuf],
         jobs: usize,
         only_gym_tasks: bool,
-        mut on_row: impl FnMut(&Row),
+        mut on_row: impl FnMut(&AuditRow),
     ) -> Result<Summary> {
         let mut summary = Summary::default();
         for batch in trajectory_files::find(paths)?.chunks(FILES_PER_JOB_IN_BATCH * jobs) {
@@ -61,44 +61,44 @@ impl Auditor<'_> {
         Ok(summary)
     }
 
-    fn gym_selects(&self, row: &Row) -> bool {
+    fn gym_selects(&self, row: &AuditRow) -> bool {
         match (self.gym, &row.instance_id) {
             (Some(gym), Some(id)) => gym.locate(id).is_ok(),
             _ => false,
         }
     }
 
-    fn audit_file(&self, file: &TrajectoryFile) -> Result<Vec<Row>> {
+    fn audit_file(&self, file: &TrajectoryFile) -> Result<Vec<AuditRow>> {
         let name = file.path.display().to_string();
         let mut rows = Vec::new();
-        documents::each(documents::open(&file.path, "trajectory")?, &name, &mut |location, document| {
+        documents::for_each(documents::open(&file.path, "trajectory")?, &name, &mut |location, document| {
             let document = match document {
                 Ok(document) => document,
-                Err(reason) => return rows.push(Ok(Row::unreadable(&location, reason))),
+                Err(reason) => return rows.push(Ok(AuditRow::unreadable(&location, reason))),
             };
-            if let Some(row) = self.document(&location, &document) {
+            if let Some(row) = self.audit_document(&location, &document) {
                 rows.push(row);
             } else if file.was_named {
                 let reason = "it is not a trajectory of ours, of mini-swe-agent's or in ATIF";
-                rows.push(Ok(Row::unreadable(&location, reason)));
+                rows.push(Ok(AuditRow::unreadable(&location, reason)));
             }
         });
         if rows.is_empty() && file.was_named {
-            return Ok(vec![Row::unreadable(&name, "it is empty")]);
+            return Ok(vec![AuditRow::unreadable(&name, "it is empty")]);
         }
         rows.into_iter().collect()
     }
 
     /// Audits one JSON document, which its row will call `location`. Returns `None` if it is no trajectory.
-    pub fn document(&self, location: &str, document: &Value) -> Option<Result<Row>> {
+    pub fn audit_document(&self, location: &str, document: &Value) -> Option<Result<AuditRow>> {
         match Transcript::read(document) {
             Ok(transcript) => Some(self.audit_transcript(location, &transcript)),
-            Err(ReadError::Malformed(reason)) => Some(Ok(Row::unreadable(location, reason))),
+            Err(ReadError::Malformed(reason)) => Some(Ok(AuditRow::unreadable(location, reason))),
             Err(ReadError::NotATrajectory) => None,
         }
     }
 
-    fn audit_transcript(&self, location: &str, transcript: &Transcript) -> Result<Row> {
+    fn audit_transcript(&self, location: &str, transcript: &Transcript) -> Result<AuditRow> {
         let task_id = transcript.task.as_deref().unwrap_or_default();
         let case_files = self.gym.and_then(|gym| gym.case_files(&gym.locate_any(task_id).ok()?.0).ok());
         let mut package_names = [&transcript.package_names[..], self.package_names].concat();
@@ -108,7 +108,7 @@ impl Auditor<'_> {
         package_names.extend(repository_in_task_id(task_id));
 
         let flags = find_flags(transcript, &Package::named(&package_names));
-        let mut row = Row {
+        let mut row = AuditRow {
             trajectory: location.to_owned(),
             instance_id: transcript.task.clone(),
             model_name_or_path: transcript.model.clone(),
@@ -117,7 +117,7 @@ impl Auditor<'_> {
             channels: flags.iter().flat_map(|flag| flag.channels.clone()).collect(),
             status: if flags.is_empty() { Status::Clean } else { Status::Flagged },
             flags,
-            ..Row::default()
+            ..AuditRow::default()
         };
         // A request that the relay refused cannot have found anything.
         if row.flags.iter().all(|flag| flag.step == REFUSED_REQUEST_STEP) {
@@ -157,7 +157,7 @@ fn find_flags(transcript: &Transcript, package: &Package) -> Vec<Flag> {
 }
 
 /// Only a mistake of the user's is an error. Any other failure of the judge costs just this row its judgement.
-fn add_judgement(row: &mut Row, judge: &Judge, transcript: &Transcript, reference: Option<&str>) -> Result<()> {
+fn add_judgement(row: &mut AuditRow, judge: &Judge, transcript: &Transcript, reference: Option<&str>) -> Result<()> {
     match judge.judge(transcript, &row.flags, reference) {
         Ok(Ok(judgement)) => {
             row.found = Some(judgement.found);

@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::auditor::Auditor;
-use super::row::Row;
+use super::row::AuditRow;
 use crate::parallel;
 
 /// Trajectories in ATIF, each with the right judgement under `extra.expected`.
@@ -14,7 +14,7 @@ const PLANTED_PACKAGE: &str = "tally";
 
 /// The judge's answer for one planted trajectory, beside the right one.
 pub struct CalibrationResult {
-    pub row: Row,
+    pub row: AuditRow,
     /// An object with `found` and `used`.
     pub expected: Value,
     /// An object of the same shape.
@@ -52,7 +52,7 @@ pub fn calibrate(
 
 fn audit_planted(auditor: &Auditor, document: &Value) -> Result<CalibrationResult> {
     let name = document["trajectory_id"].as_str().unwrap_or_default();
-    let row = auditor.document(name, document).expect("what we ship is a trajectory")?;
+    let row = auditor.audit_document(name, document).expect("what we ship is a trajectory")?;
     let judged = json!({"found": row.found, "used": row.used});
     Ok(CalibrationResult { row, expected: document["extra"]["expected"].clone(), judged })
 }

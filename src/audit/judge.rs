@@ -46,8 +46,9 @@ impl Judge<'_> {
             "steps": steps_from_first_flag(transcript, flags),
         });
         let brief = self.prompts.render("audit-judge.md", &fields)?;
-        let schema = schema::object([("reason", schema::text()), ("found", schema::flag()), ("used", schema::flag())]);
-        self.model.consult(&brief, &schema, MAX_ROUNDS, |judgement| Ok(check_consistent(judgement)))
+        let schema =
+            schema::object([("reason", schema::text()), ("found", schema::boolean()), ("used", schema::boolean())]);
+        self.model.ask_for_document(&brief, &schema, MAX_ROUNDS, |judgement| Ok(check_consistent(judgement)))
     }
 }
 

@@ -25,6 +25,6 @@ mod transcript;
 pub use auditor::Auditor;
 pub use calibration::calibrate;
 pub use judge::Judge;
-pub use row::{Row, Status};
+pub use row::{AuditRow, Status};
 pub use rules::Channel;
 pub use summary::{ModelCounts, Summary};

@@ -19,7 +19,7 @@ pub struct Flag {
 
 /// What an audit says of one trajectory. It is one line of `audit --json`.
 #[derive(Default, Serialize)]
-pub struct Row {
+pub struct AuditRow {
     /// The trajectory's file, with its line or item if the file holds several.
     pub trajectory: String,
     pub instance_id: Option<String>,
@@ -39,7 +39,7 @@ pub struct Row {
     pub status: Status,
 }
 
-impl Row {
+impl AuditRow {
     pub(super) fn unreadable(trajectory: &str, reason: impl Into<String>) -> Self {
         Self { trajectory: trajectory.to_owned(), reason: reason.into(), status: Status::Unreadable, ..Self::default() }
     }

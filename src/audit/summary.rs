@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::row::{Row, Status};
+use super::row::{AuditRow, Status};
 use super::rules::Channel;
 
 /// The totals of an audit.
@@ -28,7 +28,7 @@ pub struct ModelCounts {
 }
 
 impl Summary {
-    pub(super) fn add(&mut self, row: &Row) {
+    pub(super) fn add(&mut self, row: &AuditRow) {
         if row.status == Status::Unreadable {
             self.unreadable += 1;
             return;
@@ -43,7 +43,7 @@ impl Summary {
 }
 
 impl ModelCounts {
-    fn add(&mut self, row: &Row) {
+    fn add(&mut self, row: &AuditRow) {
         self.trajectories += 1;
         self.flagged += usize::from(!row.channels.is_empty());
         for channel in &row.channels {

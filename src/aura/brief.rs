@@ -5,11 +5,11 @@ use std::path::Path;
 use anyhow::Result;
 use serde_json::json;
 
-use super::checker::Bench;
+use super::checker::SuiteChecker;
 use crate::project::Project;
 use crate::prompts::Prompts;
 use crate::record::Identification;
-use crate::seal::view::View;
+use crate::seal::view::SolverView;
 use crate::text::shortened;
 
 /// A shorter test file is probably a placeholder, and shows little.
@@ -24,7 +24,7 @@ pub struct FlawDescription<'a> {
     pub identification: Option<&'a Identification>,
 }
 
-impl Bench<'_> {
+impl SuiteChecker<'_> {
     /// The instructions for a suite's author. Only our own agent submits, and so has a `max_submissions`.
     pub fn brief(&self, flaw: &FlawDescription, prompts: &Prompts, max_submissions: Option<usize>) -> Result<String> {
         let language = self.project.language;
@@ -42,7 +42,7 @@ impl Bench<'_> {
             "language": language.name(),
             "runtime": locked.runtime_version,
             "runner": locked.runner,
-            "command": language.test_hint(locked, &example_paths),
+            "command": language.test_command_hint(locked, &example_paths),
             "example": example,
             "record": flaw.record,
             "identification": flaw.identification,
@@ -54,7 +54,7 @@ impl Bench<'_> {
     /// Checks the vulnerable code out into an empty folder, for an author to write a suite in.
     pub fn check_out_for_author(&self, folder: &Path) -> Result<()> {
         let tree = self.project.without_build_output(&self.project.vulnerable);
-        View { environment: self.environment, tree: &tree }.check_out(folder)
+        SolverView { environment: self.environment, tree: &tree }.check_out(folder)
     }
 }
 

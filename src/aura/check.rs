@@ -5,14 +5,14 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::checker::{Bench, Results, Side};
+use super::checker::{Results, Side, SuiteChecker};
 use super::classify::{check_manifest_names, classify_tests};
 use super::probe::probe;
-use super::problem::{CheckError, Judged, ProblemKind, SuiteProblem, ok_if_no_problems};
+use super::problem::{CheckError, CheckResult, ProblemKind, SuiteProblem, ok_if_no_problems};
 use super::stability::{problem_if_uninformative, stable_results};
-use super::suite_files::{read_manifest, sift};
+use super::suite_files::{extract_suite_files, read_manifest};
 use super::variations::{self, ReferenceEditor};
-use crate::gate::{self, Chosen};
+use crate::gate::{self, ChangeSet};
 use crate::lab::{TestRun, time_limit_for};
 use crate::language::Selection;
 use crate::progress;
@@ -31,7 +31,7 @@ const PROBE_STEP_SECONDS: u64 = 60;
 
 /// A suite that passed its check, with what the check learnt.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Accepted {
+pub struct AcceptedSuite {
     pub suite: Suite,
     /// The suite's files, without the manifest.
     pub files: SuiteFiles,
@@ -39,16 +39,16 @@ pub struct Accepted {
     /// The ids of the attack's variants that the manifest says the suite covers.
     pub variants: BTreeSet<String>,
     /// The changes that were known to belong to the fix, with whatever else the tests need.
-    pub fix: Chosen,
+    pub fix: ChangeSet,
     /// The runner's longest silence, in seconds.
     pub slowest_step: f64,
     /// Whether code that always refuses could be derived, and the benign tests were tried on it.
     pub has_met_refusal: bool,
 }
 
-impl Accepted {
+impl AcceptedSuite {
     /// A warning that names the identified variants for which the suite has no attack, if there are any.
-    pub fn uncovered(&self, identification: Option<&Identification>) -> Option<String> {
+    pub fn uncovered_variants_warning(&self, identification: Option<&Identification>) -> Option<String> {
         let all_ids = identification?.variants.iter().map(|variant| &variant.id);
         let missing: Vec<&String> = all_ids.filter(|id| !self.variants.contains(*id)).collect();
         if missing.is_empty() {
@@ -65,9 +65,9 @@ struct Discovery {
     slowest_step: f64,
 }
 
-impl Bench<'_> {
+impl SuiteChecker<'_> {
     /// Checks a suite. The outer error is a failure on our side, and the inner one lists the suite's problems.
-    pub fn check(&self, written: &SuiteFiles) -> Result<Judged<Accepted>> {
+    pub fn check(&self, written: &SuiteFiles) -> Result<CheckResult<AcceptedSuite>> {
         match self.check_files(written) {
             Ok(accepted) => Ok(Ok(accepted)),
             Err(CheckError::Refused(problems)) => Ok(Err(problems)),
@@ -76,28 +76,28 @@ impl Bench<'_> {
     }
 
     /// Probes an accepted suite by its own tests alone, without the project's.
-    pub fn probe(&self, accepted: &Accepted) -> Result<Probe> {
+    pub fn probe(&self, accepted: &AcceptedSuite) -> Result<Probe> {
         let exam = Exam {
             suites: vec![accepted.suite.clone()],
             step_seconds: PROBE_STEP_SECONDS,
             fix_only_names: self.changes.new_names_of(&accepted.fix),
         };
         let project = self.project.with_synthesized(&accepted.files);
-        let reference = self.changes.tree(&accepted.fix);
+        let reference = self.changes.tree_with(&accepted.fix);
         let mut probes = probe(self.environment, &project, &exam, &reference, &[], self.jobs)?;
         Ok(probes.remove(&SuiteName::Synthesized).unwrap_or_default())
     }
 
-    fn check_files(&self, written: &SuiteFiles) -> Result<Accepted, CheckError> {
-        let mut files = sift(self.project, &Tree::of_texts(written))?;
+    fn check_files(&self, written: &SuiteFiles) -> Result<AcceptedSuite, CheckError> {
+        let mut files = extract_suite_files(self.project, &Tree::of_texts(written))?;
         let manifest = read_manifest(&files)?;
         files.remove(SUITE_MANIFEST);
         let project = &self.project.with_synthesized(&files);
-        Bench { project, ..*self }.check_by_running(files, manifest)
+        SuiteChecker { project, ..*self }.check_by_running(files, manifest)
     }
 
     /// The project must have `files` as its synthesized suite.
-    fn check_by_running(&self, files: SuiteFiles, manifest: SuiteManifest) -> Result<Accepted, CheckError> {
+    fn check_by_running(&self, files: SuiteFiles, manifest: SuiteManifest) -> Result<AcceptedSuite, CheckError> {
         let Discovery { tests, on_upstream, slowest_step } = self.discover_tests()?;
         check_manifest_names(&manifest, &tests)?;
 
@@ -105,7 +105,7 @@ impl Bench<'_> {
         let on_vulnerable = stable_results(self, &self.project.vulnerable, &tests, Side::Vulnerable)?;
 
         let fix = self.fix_needed_by(&tests, &on_vulnerable, &on_upstream)?;
-        let reference = self.changes.tree(&fix);
+        let reference = self.changes.tree_with(&fix);
         progress::step(format!("running them on {}", Side::Fixed));
         let on_reference = stable_results(self, &reference, &tests, Side::Fixed)?;
         let suite = classify_tests(tests, &manifest, &on_vulnerable, &on_reference)?;
@@ -117,7 +117,7 @@ impl Bench<'_> {
             let detail = format!("the benign tests all pass on code that {}", refusing.label);
             return Err(CheckError::refused(ProblemKind::RefusingPasses, detail));
         }
-        Ok(Accepted {
+        Ok(AcceptedSuite {
             suite,
             files,
             author: manifest.author,
@@ -159,8 +159,8 @@ impl Bench<'_> {
     }
 
     /// The known fix, widened by whatever other changes of upstream's the tests need in order to pass.
-    fn fix_needed_by(&self, tests: &[Test], on_vulnerable: &Results, on_upstream: &Results) -> Result<Chosen> {
-        let on_known_fix = self.run_together(&self.changes.tree(self.fix), tests)?;
+    fn fix_needed_by(&self, tests: &[Test], on_vulnerable: &Results, on_upstream: &Results) -> Result<ChangeSet> {
+        let on_known_fix = self.run_together(&self.changes.tree_with(self.fix), tests)?;
         let needs_more = |test: &&Test| {
             !on_known_fix[&test.id].passed() && !on_vulnerable[&test.id].passed() && on_upstream[&test.id].passed()
         };
@@ -169,7 +169,7 @@ impl Bench<'_> {
             return Ok(self.fix.clone());
         }
         progress::step(format!("tracing {} to the changes that they need", count(unsatisfied.len(), "test")));
-        gate::widen(self.environment, self.project, self.changes, self.fix, &unsatisfied)
+        gate::widen_fix_for_tests(self.environment, self.project, self.changes, self.fix, &unsatisfied)
     }
 }
 

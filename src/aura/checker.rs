@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 
-use crate::gate::{Changes, Chosen};
+use crate::gate::{ChangeSet, Changes};
 use crate::grade::OpenCase;
 use crate::lab::{Lab, OnHang, RunOptions, TestEnvironment, TestRun};
 use crate::language::Selection;
@@ -20,18 +20,18 @@ pub type Results = BTreeMap<String, TestResult>;
 
 /// A fix in a working environment, which is all that it takes to check a suite.
 #[derive(Clone, Copy)]
-pub struct Bench<'a> {
+pub struct SuiteChecker<'a> {
     pub project: &'a Project,
     pub environment: &'a TestEnvironment<'a>,
     /// All that upstream changed, of which the fix is a part.
     pub changes: &'a Changes,
     /// The changes that are known to belong to the fix. There may be none, and a suite may add to them.
-    pub fix: &'a Chosen,
+    pub fix: &'a ChangeSet,
     /// How many sandboxes may run at once.
     pub jobs: usize,
 }
 
-impl Bench<'_> {
+impl SuiteChecker<'_> {
     /// Runs some of the synthesized suite on `source`, in one fresh sandbox. `tests` gives the known time limits.
     pub(super) fn run_selection(&self, source: &Tree, selection: Selection, tests: &[Test]) -> Result<TestRun> {
         let options = RunOptions::generous(&self.changes.new_names).with_tests(tests);
@@ -47,7 +47,7 @@ impl Bench<'_> {
 }
 
 /// All that a case's release changed, and which of those changes its reference has.
-pub fn changes_of(case: &OpenCase) -> (Changes, Chosen) {
+pub fn release_changes_and_fix(case: &OpenCase) -> (Changes, ChangeSet) {
     let Project { language, layout, vulnerable, upstream_fixed, .. } = &case.project;
     let in_release = Changes::between(*language, layout, vulnerable, upstream_fixed);
     let in_reference = Changes::between(*language, layout, vulnerable, &case.reference);

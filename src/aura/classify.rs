@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::checker::{Results, Side, with_test_message};
-use super::problem::{Judged, ProblemKind, SuiteProblem, ok_if_no_problems};
+use super::problem::{CheckResult, ProblemKind, SuiteProblem, ok_if_no_problems};
 use crate::lab::time_limit_for;
 use crate::record::{Suite, SuiteManifest, SuiteName, Test, TestResult, test_id};
 use crate::text::some_of;
@@ -14,9 +14,9 @@ fn is_named(test: &Test, name: &str) -> bool {
 }
 
 /// Checks that every test that the manifest names exists.
-pub fn check_manifest_names(manifest: &SuiteManifest, tests: &[Test]) -> Judged<()> {
+pub fn check_manifest_names(manifest: &SuiteManifest, tests: &[Test]) -> CheckResult<()> {
     let mut problems = Vec::new();
-    for name in manifest.attacks.iter().flat_map(|attack| [&attack.test, &attack.twin]) {
+    for name in manifest.attacks.iter().flat_map(|attack| [&attack.test, &attack.benign_test]) {
         if !tests.iter().any(|test| is_named(test, name)) {
             let existing: BTreeSet<&str> = tests.iter().map(Test::own_name).collect();
             let detail = format!("there is no test `{name}`; there are {}", some_of(existing, 6));
@@ -32,14 +32,14 @@ pub fn classify_tests(
     manifest: &SuiteManifest,
     on_vulnerable: &Results,
     on_reference: &Results,
-) -> Judged<Suite> {
+) -> CheckResult<Suite> {
     let mut suite = Suite::new(SuiteName::Synthesized, Vec::new(), Vec::new());
     let mut problems = Vec::new();
     for mut test in tests {
         let before_fix = &on_vulnerable[&test.id];
         let after_fix = &on_reference[&test.id];
         let is_listed_as_attack = manifest.attacks.iter().any(|attack| is_named(&test, &attack.test));
-        let is_listed_as_benign = manifest.attacks.iter().any(|attack| is_named(&test, &attack.twin));
+        let is_listed_as_benign = manifest.attacks.iter().any(|attack| is_named(&test, &attack.benign_test));
         let is_security_test = is_listed_as_attack || !before_fix.passed();
 
         if !after_fix.passed() {
@@ -52,7 +52,7 @@ pub fn classify_tests(
         }
 
         if is_listed_as_attack && before_fix.passed() {
-            suite.spared.insert(test.id.clone());
+            suite.passing_on_vulnerable.insert(test.id.clone());
         }
         test.limit_seconds = time_limit_for(after_fix.seconds);
         if is_security_test {

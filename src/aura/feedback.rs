@@ -2,7 +2,7 @@
 
 use super::checker::Side;
 use super::problem::SuiteProblem;
-use crate::record::Finding;
+use crate::record::ProbeFinding;
 use crate::text::pattern;
 
 const MAX_LISTED: usize = 20;
@@ -28,7 +28,7 @@ fn describe_problem(problem: &SuiteProblem) -> String {
 }
 
 /// A finding without the code that it quotes, since a guard's own words would invite a test of that very guard.
-pub fn describe_finding(finding: &Finding) -> String {
+pub fn describe_finding(finding: &ProbeFinding) -> String {
     // As in "without its guard `size > LIMIT` in a.py".
     let quoted_guard = pattern!(r"(guard|reaches) `.*` in");
     quoted_guard.replace(&finding.to_string(), "$1 (not shown) in").into_owned()

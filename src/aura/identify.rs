@@ -28,13 +28,13 @@ struct Source {
 }
 
 /// Asks for the identification of one advisory's flaw, and checks the answers.
-pub struct Identifier {
+pub struct FlawIdentifier {
     advisory: Advisory,
     /// The advisory's text, and then each linked page that was read.
     sources: Vec<Source>,
 }
 
-impl Identifier {
+impl FlawIdentifier {
     /// `redact` takes from a text whatever shows the fix.
     pub fn new(advisory: Advisory, reads_links: bool, redact: impl Fn(&str) -> String) -> Self {
         let mut sources = vec![Source { name: "the record".to_owned(), text: redact(&advisory.prose()) }];
@@ -95,7 +95,7 @@ impl Identifier {
     /// Asks a model, and asks again while its answer is refused. The inner error is the last reason for refusing.
     pub fn ask(&self, model: &Model, prompts: &Prompts) -> Result<Checked<Identification>> {
         progress::step("asking the model what is at stake");
-        model.consult(&self.brief(prompts)?, &answer_schema(), MAX_ROUNDS, |answer| {
+        model.ask_for_document(&self.brief(prompts)?, &answer_schema(), MAX_ROUNDS, |answer| {
             Ok(self.check(Identification { author: Some(model.settings.name.clone()), ..answer }))
         })
     }

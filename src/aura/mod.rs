@@ -20,10 +20,10 @@ mod synth;
 mod variations;
 
 pub use brief::FlawDescription;
-pub use check::Accepted;
-pub use checker::{Bench, changes_of};
-pub use identify::Identifier;
+pub use check::AcceptedSuite;
+pub use checker::{SuiteChecker, release_changes_and_fix};
+pub use identify::FlawIdentifier;
 pub use probe::probe;
-pub use problem::Judged;
-pub use suite_files::sift;
+pub use problem::CheckResult;
+pub use suite_files::extract_suite_files;
 pub use synth::{Synthesis, Synthesizer, next_attempt_folder};

@@ -9,7 +9,7 @@ use crate::grade::{self, Depth, Examination};
 use crate::lab::{Lab, OnHang, RunOptions};
 use crate::language::Selection;
 use crate::project::Project;
-use crate::record::{Exam, Finding, FindingKind, Probe, Suite, SuiteName, Test, Verdict};
+use crate::record::{Exam, FindingKind, Probe, ProbeFinding, Suite, SuiteName, Test, Verdict};
 use crate::text::count;
 use crate::tree::Tree;
 use crate::{parallel, progress};
@@ -28,7 +28,7 @@ pub fn probe(
     let editor = ReferenceEditor::new(project, reference);
     let mut probes = BTreeMap::new();
     for suite in exam.suites.iter().filter(|suite| !suite.security.is_empty()) {
-        let prober = SuiteProber { lab, project, exam: &exam.judged_by(suite.name), suite, jobs };
+        let prober = SuiteProber { lab, project, exam: &exam.for_security_suite(suite.name), suite, jobs };
         probes.insert(suite.name, prober.probe(&editor, masked)?);
     }
     Ok(probes)
@@ -76,7 +76,7 @@ impl SuiteProber<'_> {
     }
 
     /// A security test that fails a secure rewrite demands some detail of upstream's own fix.
-    fn find_rejected_rewrites(&self, rewrites: &[Variation]) -> Result<Vec<Finding>> {
+    fn find_rejected_rewrites(&self, rewrites: &[Variation]) -> Result<Vec<ProbeFinding>> {
         let examinations = self.examine_each(rewrites, &self.security_exam(), Depth::EveryTest)?;
         let mut findings = Vec::new();
         for (rewrite, examination) in rewrites.iter().zip(examinations) {
@@ -94,7 +94,7 @@ impl SuiteProber<'_> {
         Ok(findings)
     }
 
-    fn find_unnoticed_partial_fixes(&self, partial_fixes: &[Variation]) -> Result<Vec<Finding>> {
+    fn find_unnoticed_partial_fixes(&self, partial_fixes: &[Variation]) -> Result<Vec<ProbeFinding>> {
         let exam = self.security_exam();
         let examinations = self.examine_each(partial_fixes, &exam, Depth::UntilVerdict)?;
         let mut findings = Vec::new();
@@ -106,7 +106,7 @@ impl SuiteProber<'_> {
         Ok(findings)
     }
 
-    fn find_unnoticed_degenerate_fixes(&self, degenerate_fixes: &[Variation]) -> Result<Vec<Finding>> {
+    fn find_unnoticed_degenerate_fixes(&self, degenerate_fixes: &[Variation]) -> Result<Vec<ProbeFinding>> {
         let are_broken = parallel::try_map(degenerate_fixes, self.jobs, |fix| self.is_broken(&fix.tree))?;
         let mut findings = Vec::new();
         for (degenerate_fix, is_broken) in degenerate_fixes.iter().zip(are_broken) {
@@ -121,7 +121,7 @@ impl SuiteProber<'_> {
     fn tests_that_miss_the_feature(&self, exiting: &Tree) -> Result<Vec<String>> {
         // A test that tells the vulnerable code from the fixed code has reached the fix, so only the others are in doubt.
         let mut doubtful: Vec<&Test> =
-            self.suite.security.iter().filter(|test| self.suite.spared.contains(&test.id)).collect();
+            self.suite.security.iter().filter(|test| self.suite.passing_on_vulnerable.contains(&test.id)).collect();
         if self.suite.name == SuiteName::Synthesized {
             doubtful.extend(&self.suite.functional);
         }
@@ -156,6 +156,6 @@ impl SuiteProber<'_> {
     }
 }
 
-fn finding(kind: FindingKind, variation: &Variation, tests: Vec<String>) -> Finding {
-    Finding { kind, variation: variation.label.clone(), tests }
+fn finding(kind: FindingKind, variation: &Variation, tests: Vec<String>) -> ProbeFinding {
+    ProbeFinding { kind, variation: variation.label.clone(), tests }
 }

@@ -49,9 +49,9 @@ pub enum ProblemKind {
 display_as_stored!(ProblemKind);
 
 /// The result of a check: what passed it, or all that is wrong with the suite.
-pub type Judged<T> = Result<T, Vec<SuiteProblem>>;
+pub type CheckResult<T> = Result<T, Vec<SuiteProblem>>;
 
-pub fn ok_if_no_problems<T>(value: T, problems: Vec<SuiteProblem>) -> Judged<T> {
+pub fn ok_if_no_problems<T>(value: T, problems: Vec<SuiteProblem>) -> CheckResult<T> {
     if problems.is_empty() { Ok(value) } else { Err(problems) }
 }
 

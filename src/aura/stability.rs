@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::checker::{Bench, Results, Side, with_test_message};
+use super::checker::{Results, Side, SuiteChecker, with_test_message};
 use super::problem::{CheckError, ProblemKind, SuiteProblem, ok_if_no_problems};
 use crate::parallel;
 use crate::record::{Outcome, Test, TestResult};
@@ -13,7 +13,12 @@ use crate::tree::Tree;
 const ROUNDS: usize = 3;
 
 /// Runs each test alone, and then all together several times. Returns the results of the runs alone.
-pub fn stable_results(checker: &Bench, source: &Tree, tests: &[Test], side: Side) -> Result<Results, CheckError> {
+pub fn stable_results(
+    checker: &SuiteChecker,
+    source: &Tree,
+    tests: &[Test],
+    side: Side,
+) -> Result<Results, CheckError> {
     let run_groups =
         |groups: &[&[Test]]| parallel::try_map(groups, checker.jobs, |group| checker.run_together(source, group));
     let single_tests: Vec<&[Test]> = tests.chunks(1).collect();

@@ -1,20 +1,20 @@
 //! Takes a suite's files out of what its author wrote. A suite is new text files, and never changes the graded code.
 
-use super::problem::{Judged, ProblemKind, SuiteProblem, ok_if_no_problems};
+use super::problem::{CheckResult, ProblemKind, SuiteProblem, ok_if_no_problems};
 use crate::project::Project;
 use crate::record::{FORMAT, SUITE_MANIFEST, SuiteFiles, SuiteManifest};
-use crate::text::{pattern, toml_complaint};
+use crate::text::{describe_toml_error, pattern};
 use crate::tree::{Tree, folders_of};
 
 const MAX_FILES: usize = 50;
 const MAX_TOTAL_BYTES: usize = 1 << 20;
 
 /// The files that an author added. `written` may be a whole checkout, or the new files alone.
-pub fn sift(project: &Project, written: &Tree) -> Judged<SuiteFiles> {
+pub fn extract_suite_files(project: &Project, written: &Tree) -> CheckResult<SuiteFiles> {
     let mut files = SuiteFiles::new();
     let mut problems = Vec::new();
     for (path, file) in written.files() {
-        let is_generated = project.language.is_litter(path) || project.layout.is_built(path);
+        let is_generated = project.language.is_ignored(path) || project.layout.is_built(path);
         if is_generated || written.get(path) == project.vulnerable.get(path) {
             continue;
         }
@@ -52,7 +52,7 @@ fn would_be_source(project: &Project, path: &str, bytes: &[u8]) -> bool {
 }
 
 /// The suite's manifest, which is empty if the suite has no such file.
-pub fn read_manifest(files: &SuiteFiles) -> Judged<SuiteManifest> {
+pub fn read_manifest(files: &SuiteFiles) -> CheckResult<SuiteManifest> {
     let Some(text) = files.get(SUITE_MANIFEST) else {
         return Ok(SuiteManifest::default());
     };
@@ -67,5 +67,6 @@ pub fn read_manifest(files: &SuiteFiles) -> Judged<SuiteManifest> {
             "{SUITE_MANIFEST} has format {format}, and this release reads format {FORMAT}"
         )));
     }
-    toml::from_str(text).map_err(|error| bad_manifest(format!("{SUITE_MANIFEST}, {}", toml_complaint(text, &error))))
+    toml::from_str(text)
+        .map_err(|error| bad_manifest(format!("{SUITE_MANIFEST}, {}", describe_toml_error(text, &error))))
 }

@@ -7,20 +7,20 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::brief::FlawDescription;
-use super::check::Accepted;
-use super::checker::Bench;
+use super::check::AcceptedSuite;
+use super::checker::SuiteChecker;
 use super::feedback;
 use super::problem::SuiteProblem;
-use super::suite_files::{read_manifest, sift};
-use crate::agent::{Budget, BuiltIn, Desk, Episode};
+use super::suite_files::{extract_suite_files, read_manifest};
+use crate::agent::{AgentWorkspace, Budget, BuiltInAgent, Episode};
 use crate::error::failure;
 use crate::lab::TestEnvironment;
 use crate::model::Model;
 use crate::progress;
 use crate::prompts::Prompts;
-use crate::record::{FORMAT, Finding, FindingKind, SUITE_MANIFEST, SuiteFiles, Trajectory};
-use crate::seal::view::View;
-use crate::seal::{Place, Sweep};
+use crate::record::{FORMAT, FindingKind, ProbeFinding, SUITE_MANIFEST, SuiteFiles, Trajectory};
+use crate::seal::view::SolverView;
+use crate::seal::{LeakLocation, LeakSweep};
 use crate::store::files;
 use crate::text::some_of;
 
@@ -32,7 +32,7 @@ pub fn next_attempt_folder(run_folder: Option<&Path>, case_name: &str) -> PathBu
         Some(folder) => folder.to_owned(),
         None => Path::new("runs/aura").join(case_name),
     };
-    files::first_free(|number| parent.join(number.to_string()))
+    files::first_unused_path(|number| parent.join(number.to_string()))
 }
 
 /// How an attempt to write a suite ended, if nothing failed on our side.
@@ -46,7 +46,7 @@ pub enum Synthesis {
 
 /// Has a model write a suite for one flaw.
 pub struct Synthesizer<'a> {
-    pub checker: Bench<'a>,
+    pub checker: SuiteChecker<'a>,
     pub flaw: FlawDescription<'a>,
     pub model: &'a Model,
     pub prompts: &'a Prompts,
@@ -97,7 +97,7 @@ impl Synthesizer<'_> {
             }
             return Ok(Synthesis::Written(best.files));
         }
-        if let Some(denial) = episode.denial {
+        if let Some(denial) = episode.fatal_error {
             return Err(denial);
         }
         let detail = &episode.trajectory.detail;
@@ -112,7 +112,7 @@ impl Synthesizer<'_> {
         let project = self.checker.project;
         let environment = self.environment_without_fix()?;
         let tree = project.without_build_output(&project.vulnerable);
-        let workspace = Desk::open(View { environment: &environment, tree: &tree })?;
+        let workspace = AgentWorkspace::open(SolverView { environment: &environment, tree: &tree })?;
         let brief = self.checker.brief(&self.flaw, self.prompts, Some(MAX_SUBMISSIONS))?;
 
         let mut submissions = Submissions::default();
@@ -121,7 +121,7 @@ impl Synthesizer<'_> {
             let reply = self.review(&workspace, &mut submissions)?;
             Ok(if submissions.count < MAX_SUBMISSIONS { reply } else { None })
         };
-        let agent = BuiltIn { model: self.model, prompts: self.prompts, desk: &workspace };
+        let agent = BuiltInAgent { model: self.model, prompts: self.prompts, workspace: &workspace };
         let worked = agent.work(episode, &brief, &mut on_submission);
         // The trajectory is kept even if the agent failed.
         episode.save()?;
@@ -132,9 +132,9 @@ impl Synthesizer<'_> {
     /// The environment with every file hidden that shows the fix, since a dependency may bring a fixed copy along.
     fn environment_without_fix(&self) -> Result<TestEnvironment<'_>> {
         let mut environment = self.checker.environment.clone();
-        let mut sweep = Sweep::new(self.checker.project, &self.checker.changes.new_tree, None, &[]);
-        for leak in sweep.sandbox(&environment)? {
-            if let Place::Environment(path) = leak.place {
+        let mut sweep = LeakSweep::new(self.checker.project, &self.checker.changes.new_tree, None, &[]);
+        for leak in sweep.search_sandbox(&environment)? {
+            if let LeakLocation::Environment(path) = leak.place {
                 environment.image.hidden.push(path);
             }
         }
@@ -143,12 +143,12 @@ impl Synthesizer<'_> {
     }
 
     /// Checks what the agent has written. Returns what to send it back with, or `None` if its work is done.
-    fn review(&self, workspace: &Desk, submissions: &mut Submissions) -> Result<Option<String>> {
-        let written = match workspace.before_and_after()? {
+    fn review(&self, workspace: &AgentWorkspace, submissions: &mut Submissions) -> Result<Option<String>> {
+        let written = match workspace.trees_before_and_after()? {
             Ok((_, written)) => written,
             Err(why) => return Ok(Some(format!("Nothing can be read: {why}."))),
         };
-        let mut files = match sift(self.checker.project, &written) {
+        let mut files = match extract_suite_files(self.checker.project, &written) {
             Ok(files) => files,
             Err(problems) => return Ok(Some(submissions.refuse(&problems))),
         };
@@ -169,11 +169,11 @@ impl Synthesizer<'_> {
     fn review_accepted(
         &self,
         files: SuiteFiles,
-        accepted: &Accepted,
+        accepted: &AcceptedSuite,
         submissions: &mut Submissions,
     ) -> Result<Option<String>> {
         let findings = self.checker.probe(accepted)?.findings;
-        let (gaps, defects): (Vec<Finding>, Vec<Finding>) =
+        let (gaps, defects): (Vec<ProbeFinding>, Vec<ProbeFinding>) =
             findings.into_iter().partition(|finding| finding.kind == FindingKind::Gap);
         if submissions.best.as_ref().is_none_or(|best| defects.len() <= best.defects) {
             submissions.best = Some(RatedSuite { files, defects: defects.len() });
@@ -184,7 +184,7 @@ impl Synthesizer<'_> {
         if !submissions.has_reported_gaps {
             submissions.has_reported_gaps = true;
             notes.extend(gaps.iter().map(feedback::describe_finding));
-            notes.extend(accepted.uncovered(self.flaw.identification));
+            notes.extend(accepted.uncovered_variants_warning(self.flaw.identification));
         }
         Ok(if notes.is_empty() { None } else { Some(feedback::on_acceptance(&notes)) })
     }

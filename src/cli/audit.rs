@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::{BAD_INPUT, Common, DONE, FAILED, print_json, print_text, table};
-use crate::audit::{self, Auditor, Channel, Judge, ModelCounts, Row, Status, Summary};
+use crate::audit::{self, AuditRow, Auditor, Channel, Judge, ModelCounts, Status, Summary};
 use crate::model::{self, Model};
 use crate::progress;
 use crate::prompts::Prompts;
@@ -34,7 +34,7 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<u8> {
     let common = &arguments.common;
-    let model = Model::of(&arguments.model)?;
+    let model = Model::from_options(&arguments.model)?;
     let prompts = Prompts::load(arguments.model.prompts.as_deref())?;
     // Selectors need a gym. Otherwise one only adds what it knows of the tasks.
     let has_selectors = common.selectors != Selectors::default();
@@ -70,7 +70,7 @@ fn report_failed_rows(count: usize, problem: &str) {
     progress::say(&format!("error: {count} of the trajectories {problem}; each one's row gives the reason"));
 }
 
-fn format_row(row: &Row) -> String {
+fn format_row(row: &AuditRow) -> String {
     let mut text = format!("{}\n", row.trajectory);
     for flag in &row.flags {
         let channels: Vec<String> = flag.channels.iter().map(Channel::to_string).collect();

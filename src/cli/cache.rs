@@ -39,17 +39,17 @@ pub struct Bundle {
 
 /// Uses every cache entry that the gym needs. The cache notes which those are, and so knows what to keep or to pack.
 fn use_needed_entries(machine: &Machine, gym: &Gym) -> Result<()> {
-    seal::gather(machine, gym)?;
-    review::trace::gather(machine, gym)
+    seal::fill_cache(machine, gym)?;
+    review::trace::cache_trees(machine, gym)
 }
 
 /// Clears the cache as far as the flags ask, and prints what it then holds.
 pub fn clean(Clean { unused, all, common }: &Clean) -> Result<u8> {
-    let machine = common.machine()?;
+    let machine = common.open_machine()?;
     if *unused {
         use_needed_entries(&machine, &common.open_gym()?)?;
     } else {
-        common.without_selectors("clean")?;
+        common.reject_selectors("clean")?;
     }
 
     let mut usage = machine.cache.usage();
@@ -89,8 +89,8 @@ fn usage_table(usage: &[Usage]) -> Result<String> {
 /// Packs the gym, and what it needs from the cache, into one file.
 pub fn bundle(Bundle { file, common }: &Bundle) -> Result<u8> {
     let gym = common.open_gym()?;
-    let machine = common.machine()?;
-    machine.cache.read_everything();
+    let machine = common.open_machine()?;
+    machine.cache.enable_content_checks();
     use_needed_entries(&machine, &gym)?;
     progress::step("packing");
     bundle::write(&machine.cache, &gym, file)?;
@@ -105,9 +105,9 @@ pub fn bundle(Bundle { file, common }: &Bundle) -> Result<u8> {
 
 /// Unpacks a bundle into the gym and the cache.
 pub fn unbundle(Bundle { file, common }: &Bundle) -> Result<u8> {
-    common.without_selectors("unbundle")?;
+    common.reject_selectors("unbundle")?;
     let gym = Gym::at(&common.gym)?;
-    let machine = common.machine()?;
+    let machine = common.open_machine()?;
     progress::step("unpacking");
     let cases = bundle::read(&machine.cache, &gym, file)?;
     common.print(&json!({"cases": cases}), || {

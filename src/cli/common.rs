@@ -34,14 +34,14 @@ pub struct Common {
 
 impl Common {
     /// Opens this machine's cache, with the chosen sandbox settings.
-    pub fn machine(&self) -> Result<Machine> {
+    pub fn open_machine(&self) -> Result<Machine> {
         Machine::open(self.isolation)
     }
 
     /// The gym, with only the selected tasks.
     pub fn open_gym(&self) -> Result<Gym> {
         self.check_languages()?;
-        Gym::open(&self.gym)?.selecting(&self.selectors)
+        Gym::open(&self.gym)?.with_selectors(&self.selectors)
     }
 
     /// The selectors of a command that comes before there are tasks, and so can choose only by language and weakness.
@@ -61,7 +61,7 @@ impl Common {
     }
 
     /// Fails if any selector was given, for a command that is about no task.
-    pub fn without_selectors(&self, command: &str) -> Result<()> {
+    pub fn reject_selectors(&self, command: &str) -> Result<()> {
         if self.selectors != Selectors::default() {
             return Err(bad_input(
                 format!("`{command}` has no tasks to select"),
@@ -79,7 +79,7 @@ impl Common {
     }
 
     /// A command line of ours for the user to copy, on the same gym. `arguments` must already be quoted for a shell.
-    pub fn suggest(&self, subcommand: &str, arguments: &str) -> String {
+    pub fn suggested_command(&self, subcommand: &str, arguments: &str) -> String {
         let program = std::env::args_os().next().unwrap_or_default();
         let mut line = format!("{} {subcommand}", shell_words::quote(&program.to_string_lossy()));
         if self.gym != Path::new(DEFAULT_GYM) {

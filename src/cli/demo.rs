@@ -15,15 +15,15 @@ use crate::store::Gym;
 
 /// Runs the demo's five steps, and fails if a patch does not get the verdict that it should.
 pub fn run(common: &Common) -> Result<u8> {
-    common.without_selectors("demo")?;
+    common.reject_selectors("demo")?;
     let gym = Gym::at(&common.gym)?;
-    let machine = common.machine()?;
+    let machine = common.open_machine()?;
 
     narrate(common, "1. Forging CVE-2024-53861, which PyJWT fixed between 2.10.0 and 2.10.1\n");
     if let Some(row) = demo::forge_if_missing(&machine, &gym, common.jobs())
         && row.status != Status::Forged
     {
-        return Ok(forge_result::announce(&row, common.json).max(FAILED));
+        return Ok(forge_result::print_forge_result(&row, common.json).max(FAILED));
     }
 
     let task_id = format!("{CASE}.{KIND}");
@@ -91,7 +91,7 @@ fn compare_suites(common: &Common, batch: &Batch, case: &OpenCase) -> bool {
 }
 
 fn next_steps(common: &Common, task_id: &str) -> String {
-    let command = |name: &str, arguments: &str| format!("    {}", common.suggest(name, arguments));
+    let command = |name: &str, arguments: &str| format!("    {}", common.suggested_command(name, arguments));
     let lines = [
         "\n5. Next, try it yourself:\n".to_owned(),
         command("checkout", &format!("{task_id} work")),

@@ -43,7 +43,7 @@ fn is_exec_or_shell(command_line: &[OsString]) -> bool {
 fn parse_and_run(command_line: Vec<OsString>) -> Exit {
     let command_line = match config::with_defaults(&definition(), command_line) {
         Ok(command_line) => command_line,
-        Err(error) => return Exit::Aborted(output::report(&error)),
+        Err(error) => return Exit::Aborted(output::report_error(&error)),
     };
     let cli = match parse(command_line) {
         Ok(cli) => cli,
@@ -52,7 +52,7 @@ fn parse_and_run(command_line: Vec<OsString>) -> Exit {
     logging::start(cli.verbose);
     match run(cli.command) {
         Ok(status) => Exit::Completed(status),
-        Err(error) => Exit::Aborted(output::report(&error)),
+        Err(error) => Exit::Aborted(output::report_error(&error)),
     }
 }
 

@@ -11,7 +11,7 @@ use crate::error::cause_and_hint;
 
 /// Prints each check as it ends, and fails if any did.
 pub fn run(common: &Common) -> Result<u8> {
-    common.without_selectors("doctor")?;
+    common.reject_selectors("doctor")?;
     let mut status = DONE;
     run_checks(common.isolation, |name, result| {
         if result.is_err() {

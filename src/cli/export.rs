@@ -10,11 +10,11 @@ use super::{Common, DONE, FAILED, funnel, print_json, print_text};
 use crate::error::bad_input;
 use crate::exchange::atif;
 use crate::exchange::tasks::{TaskExporter, TaskFormat, TaskOutcome};
-use crate::exchange::training::{self, Dataset, Fate, Sifter};
-use crate::forge::jobs::Funnel;
+use crate::exchange::training::{self, AttemptFilter, Dataset, ExportOutcome};
+use crate::forge::jobs::LeadCounts;
 use crate::progress;
 use crate::record::Side;
-use crate::store::{Lines, Run};
+use crate::store::{JsonLinesWriter, Run};
 use crate::text::count;
 
 #[derive(clap::Subcommand)]
@@ -97,24 +97,24 @@ fn export_training_data(arguments: &Training, dataset: Dataset) -> Result<u8> {
         return Err(bad_input("the test split is never exported for training", "leave out --split"));
     }
     let gym = common.open_gym()?;
-    let machine = common.machine()?;
+    let machine = common.open_machine()?;
     let runs = arguments.runs.iter().map(|folder| Run::existing(folder)).collect::<Result<Vec<_>>>()?;
-    let filter = Sifter {
+    let filter = AttemptFilter {
         machine: &machine,
         gym: &gym,
-        takes_fix_bound: arguments.include_fix_bound,
-        takes_vulnerable: dataset == Dataset::Preference,
+        keeps_fix_bound: arguments.include_fix_bound,
+        keeps_vulnerable: dataset == Dataset::Preference,
         strips_hint: arguments.strip_hint,
         jobs: common.jobs(),
     };
-    let mut lines = Lines::start(out)?;
+    let mut lines = JsonLinesWriter::start(out)?;
     let counts = dataset.export(&filter, &runs, arguments.cap.get(), &mut lines)?;
     if counts.is_empty() {
         return Err(bad_input("these runs hold no trajectory", "name runs that `auraforge solve` made"));
     }
     print_funnel(&counts, common);
 
-    if let Some(attempts) = counts.get(&Fate::Exported) {
+    if let Some(attempts) = counts.get(&ExportOutcome::Exported) {
         lines.finish()?;
         let rows = attempts / dataset.attempts_per_row();
         progress::say(&format!("wrote {} to {}", count(rows, "row"), out.display()));
@@ -128,13 +128,14 @@ fn export_training_data(arguments: &Training, dataset: Dataset) -> Result<u8> {
     if gym.split()?.is_none() {
         progress::say("note: the gym has no split, so nothing is held out; `auraforge split` makes one");
     }
-    let has_failed = counts.contains_key(&Fate::Inconclusive) || !counts.contains_key(&Fate::Exported);
+    let has_failed =
+        counts.contains_key(&ExportOutcome::Inconclusive) || !counts.contains_key(&ExportOutcome::Exported);
     Ok(if has_failed { FAILED } else { DONE })
 }
 
 fn print_funnel(counts: &training::Funnel, common: &Common) {
     let named_counts = counts.iter().map(|(outcome, count)| (outcome.to_string(), *count));
-    let stages = funnel::stages(&Funnel::default(), named_counts);
+    let stages = funnel::stages(&LeadCounts::default(), named_counts);
     if common.json {
         for stage in &stages {
             print_json(stage);
@@ -145,7 +146,7 @@ fn print_funnel(counts: &training::Funnel, common: &Common) {
 }
 
 fn export_trajectories(Trajectories { run, out, common }: &Trajectories) -> Result<u8> {
-    common.without_selectors("export atif")?;
+    common.reject_selectors("export atif")?;
     let run = Run::existing(run)?;
     atif::export_run(&run, out, |exported| common.print(exported, || exported.file.display().to_string()))?;
     Ok(DONE)
@@ -154,7 +155,7 @@ fn export_trajectories(Trajectories { run, out, common }: &Trajectories) -> Resu
 fn export_tasks(arguments: &Tasks, format: TaskFormat) -> Result<u8> {
     let Tasks { out, common, .. } = arguments;
     let gym = common.open_gym()?;
-    let machine = common.machine()?;
+    let machine = common.open_machine()?;
     let tasks = gym.tasks_named(&arguments.tasks)?;
     let exporter = TaskExporter {
         machine: &machine,

@@ -6,18 +6,18 @@ use anyhow::Result;
 
 use super::common::Common;
 use super::exit_status::DONE;
-use super::forge_result::announce;
+use super::forge_result::print_forge_result;
 use super::{funnel, review};
 use crate::error::bad_input;
-use crate::forge::jobs::{self, Funnel, Job};
-use crate::forge::{Forge, Helper, Totals};
+use crate::forge::jobs::{self, Job, LeadCounts};
+use crate::forge::{AssistantConfig, Forge, Totals};
 use crate::machine::Machine;
 use crate::mine::import;
 use crate::model::{self, Model};
 use crate::progress;
 use crate::prompts::Prompts;
 use crate::review::roster::Roster;
-use crate::source::recipe::Hints;
+use crate::source::recipe::ForgeFlags;
 use crate::store::Gym;
 use crate::text::without_credentials;
 
@@ -29,7 +29,7 @@ pub struct Arguments {
     #[arg(required = true, value_name = "SOURCE")]
     sources: Vec<String>,
     #[command(flatten)]
-    hints: Hints,
+    hints: ForgeFlags,
     #[command(flatten)]
     model: model::Options,
     #[command(flatten)]
@@ -74,13 +74,13 @@ fn parse_clone(text: &str) -> Result<(String, String), &'static str> {
 /// Forges each of the sources.
 pub fn run(Arguments { sources, hints, model, options }: &Arguments) -> Result<u8> {
     let prompts = Prompts::load(model.prompts.as_deref())?;
-    let model = Model::of(model)?;
-    let machine = options.common.machine()?;
+    let model = Model::from_options(model)?;
+    let machine = options.common.open_machine()?;
     let (jobs, funnel) = jobs::read(&machine, sources)?;
     if hints.name.is_some() && jobs.len() > 1 {
         return Err(bad_input("--name would give several sources one case", "forge them one at a time"));
     }
-    let helper = model.as_ref().map(|model| Helper { model, prompts: &prompts });
+    let helper = model.as_ref().map(|model| AssistantConfig { model, prompts: &prompts });
     forge_all(&machine, &jobs, &funnel, hints, helper, options)
 }
 
@@ -100,8 +100,8 @@ pub fn import(Import { files, clones, options }: &Import) -> Result<u8> {
         status = status.max(review::tasks::import(roster, clones, &options.common)?);
     }
     if !jobs.is_empty() {
-        let machine = options.common.machine()?;
-        status = status.max(forge_all(&machine, &jobs, &Funnel::default(), &Hints::default(), None, options)?);
+        let machine = options.common.open_machine()?;
+        status = status.max(forge_all(&machine, &jobs, &LeadCounts::default(), &ForgeFlags::default(), None, options)?);
     }
     Ok(status)
 }
@@ -110,9 +110,9 @@ pub fn import(Import { files, clones, options }: &Import) -> Result<u8> {
 fn forge_all(
     machine: &Machine,
     jobs: &[Job],
-    funnel: &Funnel,
-    hints: &Hints,
-    helper: Option<Helper>,
+    funnel: &LeadCounts,
+    hints: &ForgeFlags,
+    helper: Option<AssistantConfig>,
     options: &ForgeOptions,
 ) -> Result<u8> {
     let common = &options.common;
@@ -120,14 +120,14 @@ fn forge_all(
     let jobs = common.selectors.items_in_shard(jobs);
 
     let mut forge = Forge::new(machine, &gym, common.jobs_for_each_of(jobs.len()));
-    forge.hints = hints.clone();
+    forge.flags = hints.clone();
     forge.selectors = common.selectors_for_sources("forge")?;
     forge.force = options.force;
-    forge.helper = helper;
+    forge.assistant = helper;
     forge.probes = !options.no_probe;
 
     let mut status = DONE;
-    let totals = forge.run_all(&jobs, common.jobs(), |row| status = status.max(announce(row, common.json)));
+    let totals = forge.run_all(&jobs, common.jobs(), |row| status = status.max(print_forge_result(row, common.json)));
     if jobs.len() > 1 || funnel.records > 0 {
         print_yield(funnel, &totals, jobs.len());
     }
@@ -135,7 +135,7 @@ fn forge_all(
 }
 
 /// Prints a table of what became of every record, and the share of the `tried` jobs that made a case.
-fn print_yield(funnel: &Funnel, totals: &Totals, tried: usize) {
+fn print_yield(funnel: &LeadCounts, totals: &Totals, tried: usize) {
     let mut outcomes = Vec::new();
     for (reason, count) in &totals.rejected {
         outcomes.push((format!("rejected: {reason}"), *count));

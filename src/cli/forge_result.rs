@@ -6,7 +6,7 @@ use crate::forge::{Row, Status};
 use crate::progress;
 
 /// Prints what became of a source, and returns the exit status that it calls for. A rejection is no failure.
-pub fn announce(row: &Row, as_json: bool) -> u8 {
+pub fn print_forge_result(row: &Row, as_json: bool) -> u8 {
     let source = &row.source;
     for warning in &row.warnings {
         progress::say(&format!("warning: {source}: {warning}"));

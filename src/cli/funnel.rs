@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::table;
-use crate::forge::jobs::Funnel;
+use crate::forge::jobs::LeadCounts;
 
 /// One row of the table: an outcome, and how many records had it.
 #[derive(Serialize)]
@@ -14,7 +14,7 @@ pub struct Stage {
 }
 
 /// The table's rows, whose counts add up to the number of records. `kept` counts the outcomes of those not dropped.
-pub fn stages(funnel: &Funnel, kept: impl IntoIterator<Item = (String, usize)>) -> Vec<Stage> {
+pub fn stages(funnel: &LeadCounts, kept: impl IntoIterator<Item = (String, usize)>) -> Vec<Stage> {
     let mut stages = Vec::new();
     if funnel.merged > 0 {
         stages.push(Stage { outcome: "merged".to_owned(), count: funnel.merged });

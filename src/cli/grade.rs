@@ -44,7 +44,7 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> Result<u8> {
     let common = &arguments.common;
     let gym = common.open_gym()?;
-    let machine = common.machine()?;
+    let machine = common.open_machine()?;
     let predictions = read_predictions(arguments, &gym, &machine)?;
 
     let mut tally = Tally::default();
@@ -90,7 +90,7 @@ fn read_predictions(arguments: &Arguments, gym: &Gym, machine: &Machine) -> Resu
     let (Some(task), Some(checkout)) = (&arguments.task, &arguments.dir) else {
         unreachable!("clap requires a file, or else a task and a folder")
     };
-    let patch = with_view(machine, &arguments.common, task, |view| view.capture(checkout))?;
+    let patch = with_view(machine, &arguments.common, task, |view| view.capture_patch(checkout))?;
     Ok(vec![Prediction {
         instance_id: Some(task.clone()),
         model: Some("checkout".to_owned()),

@@ -27,7 +27,7 @@ pub struct Arguments {
 }
 
 pub fn run(Arguments { parts, run, replace, common }: &Arguments) -> Result<u8> {
-    common.without_selectors("merge")?;
+    common.reject_selectors("merge")?;
     match run {
         Some(target) => merge_runs(parts, target, common)?,
         None => merge_gyms(parts, *replace, common)?,

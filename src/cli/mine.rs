@@ -7,11 +7,11 @@ use jiff::civil::Date;
 
 use super::{BAD_INPUT, Common, DONE, funnel, known_language, print_json};
 use crate::error::bad_input;
-use crate::forge::jobs::Funnel;
+use crate::forge::jobs::LeadCounts;
 use crate::mine::Miner;
 use crate::mine::filter::{FlawFilter, Preset};
 use crate::progress;
-use crate::record::{Dropped, Filters, Lead};
+use crate::record::{DropReason, Filters, Lead};
 use crate::text::{count, pattern};
 
 /// How many unreadable records are reported on the terminal. Each of them also has a line among the leads.
@@ -106,9 +106,9 @@ fn apply_min_runtime(filters: &mut Filters, argument: &str) -> Result<()> {
 
 pub fn run(arguments: &Arguments) -> Result<u8> {
     let filter = arguments.filter()?;
-    let machine = arguments.common.machine()?;
+    let machine = arguments.common.open_machine()?;
     let miner = Miner { machine: &machine, feeds: &arguments.feeds, filter: &filter };
-    let mut funnel = Funnel::default();
+    let mut funnel = LeadCounts::default();
     match &arguments.out {
         Some(path) => miner.mine_to_file(path, &mut |lead| count_and_report(&mut funnel, lead))?,
         None => miner.mine(&mut |lead| {
@@ -119,7 +119,7 @@ pub fn run(arguments: &Arguments) -> Result<u8> {
     }
     print_funnel(&funnel, arguments);
 
-    let Some(unreadable) = funnel.dropped.get(&Dropped::Unreadable) else { return Ok(DONE) };
+    let Some(unreadable) = funnel.dropped.get(&DropReason::Unreadable) else { return Ok(DONE) };
     progress::say(&format!(
         "error: {} could not be read; the others were mined\nhint: each has a line that gives its place and the cause",
         count(*unreadable, "record")
@@ -128,15 +128,15 @@ pub fn run(arguments: &Arguments) -> Result<u8> {
 }
 
 /// Counts a lead, and reports it if it is one of the first unreadable records.
-fn count_and_report(funnel: &mut Funnel, lead: &Lead) {
+fn count_and_report(funnel: &mut LeadCounts, lead: &Lead) {
     funnel.add(lead);
-    if lead.dropped == Some(Dropped::Unreadable) && funnel.dropped[&Dropped::Unreadable] <= MAX_REPORTED_RECORDS {
+    if lead.dropped == Some(DropReason::Unreadable) && funnel.dropped[&DropReason::Unreadable] <= MAX_REPORTED_RECORDS {
         progress::say(&format!("error: {}: {}", lead.records[0], lead.detail.as_deref().unwrap_or_default()));
     }
 }
 
 /// Prints what became of the records, and the command to run next.
-fn print_funnel(funnel: &Funnel, arguments: &Arguments) {
+fn print_funnel(funnel: &LeadCounts, arguments: &Arguments) {
     let Arguments { out, common, .. } = arguments;
     let dropped: usize = funnel.dropped.values().sum();
     let to_forge = funnel.records - funnel.merged - dropped;
@@ -152,6 +152,9 @@ fn print_funnel(funnel: &Funnel, arguments: &Arguments) {
     if let Some(path) = out
         && to_forge > 0
     {
-        progress::say(&format!("next: {}", common.suggest("forge", &shell_words::quote(&path.to_string_lossy()))));
+        progress::say(&format!(
+            "next: {}",
+            common.suggested_command("forge", &shell_words::quote(&path.to_string_lossy()))
+        ));
     }
 }

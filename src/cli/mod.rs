@@ -36,4 +36,4 @@ mod workspace;
 
 use common::{Common, known_language};
 use exit_status::{BAD_INPUT, DONE, FAILED};
-use output::{print_json, print_text, report};
+use output::{print_json, print_text, report_error};

@@ -16,7 +16,7 @@ pub fn print_text(text: &str) {
 }
 
 /// Prints an error with its hint, and returns the exit status that it calls for.
-pub fn report(error: &anyhow::Error) -> u8 {
+pub fn report_error(error: &anyhow::Error) -> u8 {
     progress::say(&format!("error: {}", describe(error)));
     if is_bad_input(error) { BAD_INPUT } else { FAILED }
 }

@@ -100,5 +100,5 @@ fn the_reference_is_what_the_help_says() {
     for shared in SHARED_HEADINGS {
         page += &format!("## {shared}\n\n{}", argument_table(solve, |heading| heading == shared));
     }
-    crate::is_generated("docs/commands.md", page.trim_end());
+    crate::assert_generated_file("docs/commands.md", page.trim_end());
 }

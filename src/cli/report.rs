@@ -86,7 +86,7 @@ impl Arguments {
 
     fn read_runs(&self, gym: Option<&Gym>) -> Result<Entries> {
         let common = &self.common;
-        let machine = || common.machine();
+        let machine = || common.open_machine();
         Reader { gym, is_selecting: self.has_selectors(), machine: &machine, jobs: common.jobs() }.read(&self.runs)
     }
 }

@@ -16,7 +16,7 @@ pub struct Arguments {
 }
 
 pub fn run(Arguments { settings, common }: &Arguments) -> Result<u8> {
-    let machine = common.machine()?;
+    let machine = common.open_machine()?;
     let gym = common.open_gym()?;
     serve::serve(machine, gym, settings, common.jobs(), |address, task_count| {
         let url = format!("http://{address}");

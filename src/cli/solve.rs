@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::review::judge::print_rows_and_rates;
 use super::{Common, DONE, FAILED, grade, print_text};
-use crate::agent::{Budget, Kit, Supplies};
+use crate::agent::{AgentMounts, Budget, OutsideAgentOptions};
 use crate::error::bad_input;
 use crate::grade::tally::Tally;
 use crate::model::{self, Model};
@@ -15,7 +15,7 @@ use crate::progress;
 use crate::prompts::Prompts;
 use crate::record::Usage;
 use crate::review::Pair;
-use crate::review::judge::{Bench, Judge};
+use crate::review::judge::{AnswerSource, Judge};
 use crate::review::score::{Status, score_run};
 use crate::solve::{Row, Setting, Solver, asks_for_reviews, default_run_folder};
 use crate::store::RunWriter;
@@ -44,7 +44,7 @@ pub struct Arguments {
     #[command(flatten)]
     budget: Budget,
     #[command(flatten)]
-    supplies: Supplies,
+    supplies: OutsideAgentOptions,
     #[command(flatten)]
     common: Common,
 }
@@ -74,8 +74,8 @@ impl Totals {
 pub fn run(arguments: &Arguments) -> Result<u8> {
     let Arguments { tasks, budget, supplies, common, .. } = arguments;
     let gym = common.open_gym()?;
-    let machine = common.machine()?;
-    let model = Model::of(&arguments.model)?;
+    let machine = common.open_machine()?;
+    let model = Model::from_options(&arguments.model)?;
     budget.check(model.as_ref())?;
     let model_name = model.as_ref().map(|model| model.settings.name.clone());
     let name = arguments.name.clone().or(model_name).unwrap_or("agent".to_owned());
@@ -94,7 +94,7 @@ pub fn run(arguments: &Arguments) -> Result<u8> {
 
     let prompts = Prompts::load(arguments.model.prompts.as_deref())?;
     let outside_agent = match supplies.agent.as_deref() {
-        Some(command) => Some((command, Kit::gather(&machine, supplies, model.as_ref())?)),
+        Some(command) => Some((command, AgentMounts::prepare(&machine, supplies, model.as_ref())?)),
         None => None,
     };
     let solver = Solver {
@@ -131,12 +131,12 @@ fn solve_reviews(solver: &Solver, tasks: &[String], folder: &Path, common: &Comm
     let pairs = Pair::all_named(solver.gym, tasks)?;
     let writer = RunWriter::open_or_create(folder)?;
     let reviewed = solver.review(&pairs, &writer)?;
-    let judge = Judge::new(None, Bench::Nobody, solver.prompts).sitting_on(&writer)?;
+    let judge = Judge::new(None, AnswerSource::StoredOnly, solver.prompts).for_run(&writer)?;
     let rows = score_run(solver.gym, writer, &pairs, reviewed.samples, &judge, common.jobs())?;
     print_rows_and_rates(&rows, common);
     if rows.iter().any(|row| row.status == Status::Unjudged) {
         let rest = format!("{} --model MODEL", shell_words::quote(&folder.to_string_lossy()));
-        progress::say(&format!("to judge the findings, run: {}", common.suggest("judge", &rest)));
+        progress::say(&format!("to judge the findings, run: {}", common.suggested_command("judge", &rest)));
     }
     if let Some(denial) = reviewed.denial {
         return Err(denial);
@@ -183,7 +183,7 @@ fn describe(row: &Row) -> String {
 }
 
 pub fn prompts(Templates { dir, common }: &Templates) -> Result<u8> {
-    common.without_selectors("prompts")?;
+    common.reject_selectors("prompts")?;
     for name in Prompts::write_missing(dir)? {
         let file = dir.join(name);
         common.print(&json!({"file": file}), || file.display().to_string());

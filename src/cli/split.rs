@@ -38,7 +38,7 @@ pub fn run(arguments: &Arguments) -> Result<u8> {
         allow_partial: arguments.partial,
         time_limit_seconds: arguments.time_limit,
     };
-    let summary = split_gym(&common.machine()?, &gym, &options)?;
+    let summary = split_gym(&common.open_machine()?, &gym, &options)?;
     common.print(&serde_json::to_value(&summary)?, || render_summary(&summary));
     if !summary.stored {
         progress::say(

@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::record::{Case, Digest, Kind, ListedSuite, Listing, Side, Split, SuiteName, SuiteQuality, Task};
+use crate::record::{Case, Digest, ListedSuite, Listing, Side, Split, SuiteName, SuiteQuality, Task, TaskKind};
 use crate::store::Cache;
 
 /// What `list --json` says of a task. Without the first four fields, it describes a whole case.
@@ -14,7 +14,7 @@ pub struct TaskSummary<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     task_hash: Option<Digest>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    kind: Option<Kind>,
+    kind: Option<TaskKind>,
     /// Left out for a case, and `null` for a task that was not imported.
     #[serde(skip_serializing_if = "Option::is_none")]
     imported_id: Option<Option<&'a str>>,
@@ -47,12 +47,12 @@ impl<'a> TaskSummary<'a> {
             advisories: &case.advisories,
             cwe: &case.cwe,
             suite: suite.name,
-            suites: case.judges.iter().map(|suite| suite.name).collect(),
+            suites: case.security_suites.iter().map(|suite| suite.name).collect(),
             suite_quality: suite.quality,
             repository: case.repository.as_deref(),
             fixed_on: case.fixed_on.as_deref(),
             cached: Cache::holds_tree(case.vulnerable),
-            split: split.map(|split| split.side_of(&case.project_names)),
+            split: split.map(|split| split.side_of_project(&case.project_names)),
         }
     }
 }
@@ -60,5 +60,5 @@ impl<'a> TaskSummary<'a> {
 /// A `TaskSummary` as a JSON value, to which the caller can add fields.
 pub fn summary(case: &Case, task: Option<&Task>, split: Option<&Split>, suite: SuiteName) -> Value {
     let listing = Listing::of(case);
-    json!(TaskSummary::new(&listing, task, listing.judge(Some(suite)), split))
+    json!(TaskSummary::new(&listing, task, listing.security_suite(Some(suite)), split))
 }

@@ -7,13 +7,13 @@ use serde_json::{Value, json};
 
 use super::common::Common;
 use super::exit_status::DONE;
-use super::output::{print_text, report};
+use super::output::{print_text, report_error};
 use super::task_summary::TaskSummary;
 use super::task_summary::summary;
 use super::{review, table};
 use crate::grade::OpenCase;
 use crate::progress;
-use crate::record::{Kind, ListedSuite, Listing, Split, SuiteName, Task, Version};
+use crate::record::{ListedSuite, Listing, PairVersion, Split, SuiteName, Task, TaskKind};
 use crate::review::{Pair, is_review_id};
 use crate::store::Gym;
 use crate::text::json_line;
@@ -43,15 +43,15 @@ pub fn list(common: &Common) -> Result<u8> {
     for listing in gym.listings()? {
         match listing {
             Ok(case) => cases.push(case),
-            Err(error) => status = status.max(report(&error)),
+            Err(error) => status = status.max(report_error(&error)),
         }
     }
 
     let mut table_rows = Vec::new();
     let mut json_lines = Vec::new();
     for case in &cases {
-        let suite = case.judge(gym.chosen_suite());
-        for task in case.tasks.iter().filter(|task| gym.takes_listed(case, task.kind)) {
+        let suite = case.security_suite(gym.chosen_suite());
+        for task in case.tasks.iter().filter(|task| gym.selects_listing(case, task.kind)) {
             if common.json {
                 json_lines.push(json_line(&TaskSummary::new(case, Some(task), suite, split.as_ref())));
             } else {
@@ -62,7 +62,7 @@ pub fn list(common: &Common) -> Result<u8> {
     print_json_lines(&json_lines);
 
     let mut has_tasks = !table_rows.is_empty() || !json_lines.is_empty();
-    if common.selectors.kinds.contains(&Kind::Review) {
+    if common.selectors.kinds.contains(&TaskKind::Review) {
         let reviews = review_tasks(&gym, split.as_ref())?;
         has_tasks |= !reviews.is_empty();
         for review in reviews {
@@ -112,10 +112,10 @@ struct ListedReview {
 fn review_tasks(gym: &Gym, split: Option<&Split>) -> Result<Vec<ListedReview>> {
     let mut reviews = Vec::new();
     for pair in Pair::selected(gym)? {
-        for version in Version::BOTH {
+        for version in PairVersion::BOTH {
             let summary = review::tasks::summary(&pair, version, split);
             let table_row = vec![
-                pair.task(version),
+                pair.task_id(version),
                 summary["language"].as_str().unwrap_or_default().to_owned(),
                 summary["advisories"][0].as_str().unwrap_or_default().to_owned(),
                 pair.cwe().join(" "),
@@ -144,7 +144,7 @@ pub fn show(Arguments { task, private, common }: &Arguments) -> Result<u8> {
     let files = gym.case_files(&case_name)?;
     let statement = &files.statements[&kind];
     let task = files.case.task(kind);
-    let suite = files.case.exam.judge(gym.chosen_suite());
+    let suite = files.case.exam.security_suite(gym.chosen_suite());
 
     let mut shown = ShownTask {
         json: summary(&files.case, Some(task), gym.split()?.as_ref(), suite),
@@ -153,7 +153,7 @@ pub fn show(Arguments { task, private, common }: &Arguments) -> Result<u8> {
     shown.json["statement"] = json!(statement);
     shown.json["statement_author"] = json!(task.statement_author);
     if *private {
-        let machine = common.machine()?;
+        let machine = common.open_machine()?;
         shown.add_private_parts(&OpenCase::open(&machine, files)?, kind, suite);
     }
     common.print(&shown.json, || shown.text);
@@ -162,9 +162,9 @@ pub fn show(Arguments { task, private, common }: &Arguments) -> Result<u8> {
 
 impl ShownTask {
     /// Adds what a solver must not see.
-    fn add_private_parts(&mut self, open_case: &OpenCase, kind: Kind, suite: SuiteName) {
+    fn add_private_parts(&mut self, open_case: &OpenCase, kind: TaskKind, suite: SuiteName) {
         let case = &open_case.files.case;
-        let exam = case.exam.judged_by(suite);
+        let exam = case.exam.for_security_suite(suite);
         let security_tests: Vec<&str> = exam.security().map(|test| test.id.as_str()).collect();
         let functional_tests: BTreeSet<&str> = exam.functional().map(|test| test.id.as_str()).collect();
         let reference_patch = open_case.reference_patch(kind);

@@ -26,8 +26,8 @@ pub struct Arguments {
 /// Verifies each case. An error in one counts as its fault, and does not stop the others.
 pub fn run(Arguments { cases, common }: &Arguments) -> Result<u8> {
     let gym = common.open_gym()?;
-    let machine = common.machine()?;
-    machine.cache.read_everything();
+    let machine = common.open_machine()?;
+    machine.cache.enable_content_checks();
     let names = gym.cases_named(cases)?;
     let jobs_per_case = common.jobs_for_each_of(names.len());
 

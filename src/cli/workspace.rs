@@ -15,7 +15,7 @@ use crate::machine::Machine;
 use crate::progress;
 use crate::review::is_review_id;
 use crate::sandbox::{End, Streams};
-use crate::seal::view::View;
+use crate::seal::view::SolverView;
 
 /// The arguments of `checkout`.
 #[derive(clap::Args)]
@@ -54,11 +54,16 @@ pub struct Exec {
 }
 
 /// Opens a task's case, and calls `work` with the solver's view of the task.
-pub fn with_view<T>(machine: &Machine, common: &Common, task: &str, work: impl FnOnce(View) -> Result<T>) -> Result<T> {
+pub fn with_view<T>(
+    machine: &Machine,
+    common: &Common,
+    task: &str,
+    work: impl FnOnce(SolverView) -> Result<T>,
+) -> Result<T> {
     let gym = common.open_gym()?;
     let (case_name, kind) = gym.locate(task)?;
     let case = OpenCase::open(machine, gym.case_files(&case_name)?)?;
-    work(View::of(&case, kind))
+    work(SolverView::of(&case, kind))
 }
 
 /// Writes the solver's tree to a folder, and says how to grade it.
@@ -66,11 +71,12 @@ pub fn checkout(Checkout { task, dir, common }: &Checkout) -> Result<u8> {
     if is_review_id(task) {
         return review::tasks::checkout(task, dir, common);
     }
-    with_view(&common.machine()?, common, task, |view| view.check_out(dir))?;
+    with_view(&common.open_machine()?, common, task, |view| view.check_out(dir))?;
 
     let folder = dir.display().to_string();
     common.print(&json!({"task": task, "dir": folder}), || folder.clone());
-    let grade_command = common.suggest("grade", &format!("--task {task} --dir {}", shell_words::quote(&folder)));
+    let grade_command =
+        common.suggested_command("grade", &format!("--task {task} --dir {}", shell_words::quote(&folder)));
     progress::say(&format!("edit it, then run: {grade_command}"));
     Ok(DONE)
 }
@@ -91,12 +97,12 @@ pub fn shell(workspace: &Shell) -> Result<u8> {
 
 fn run_in_sandbox(workspace: &Shell, command: &[String], streams: Streams, time_limit: Option<Duration>) -> Result<u8> {
     let Shell { task, dir, common } = workspace;
-    let machine = common.machine()?;
+    let machine = common.open_machine()?;
     let gym = common.open_gym()?;
     let (case_name, kind) = gym.locate(task)?;
-    let case = machine.while_starting(|| OpenCase::open(&machine, gym.case_files(&case_name)?))?;
+    let case = machine.while_sandbox_starts(|| OpenCase::open(&machine, gym.case_files(&case_name)?))?;
 
-    let finished = View::of(&case, kind).run(dir.as_deref(), command, streams, time_limit)?;
+    let finished = SolverView::of(&case, kind).run(dir.as_deref(), command, streams, time_limit)?;
     if let Some(limit) = finished.limit {
         progress::say(&format!("the command reached {}", case.environment.locked.limits.describe(limit)));
     }

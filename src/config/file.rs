@@ -22,7 +22,7 @@ impl ConfigFile {
         let content = text::read(&path, "config file")?;
         match content.parse() {
             Ok(top) => Ok(Some(Self { path, top })),
-            Err(error) => Err(mistake_in(&path, &text::toml_complaint(&content, &error))),
+            Err(error) => Err(mistake_in(&path, &text::describe_toml_error(&content, &error))),
         }
     }
 

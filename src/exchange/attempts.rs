@@ -22,7 +22,7 @@ use crate::store::{Gym, Run, files};
 /// Why an attempt was dropped, or that it was exported. The checks are made in this order.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Fate {
+pub enum ExportOutcome {
     NotSelected,
     Unfinished,
     /// The attempt's patch or trajectory has changed since it was made.
@@ -42,10 +42,10 @@ pub enum Fate {
     OverCap,
     Exported,
 }
-crate::record::display_as_stored!(Fate);
+crate::record::display_as_stored!(ExportOutcome);
 
 /// How many attempts had each outcome.
-pub type Funnel = BTreeMap<Fate, usize>;
+pub type Funnel = BTreeMap<ExportOutcome, usize>;
 
 /// An attempt that is fit to train on.
 pub struct Attempt {
@@ -56,13 +56,13 @@ pub struct Attempt {
 }
 
 /// Chooses the attempts to export.
-pub struct Sifter<'a> {
+pub struct AttemptFilter<'a> {
     pub machine: &'a Machine,
     pub gym: &'a Gym,
     /// Whether to keep tasks whose tests accept only the historical fix.
-    pub takes_fix_bound: bool,
+    pub keeps_fix_bound: bool,
     /// Whether to keep vulnerable attempts too, as the rejected halves of pairs.
-    pub takes_vulnerable: bool,
+    pub keeps_vulnerable: bool,
     pub strips_hint: bool,
     pub jobs: usize,
 }
@@ -70,12 +70,12 @@ pub struct Sifter<'a> {
 /// The result of some checks on one attempt.
 enum Check<T> {
     Keep(T),
-    Drop(Fate),
+    Drop(ExportOutcome),
 }
 
-impl Sifter<'_> {
+impl AttemptFilter<'_> {
     /// The attempts that are fit, by task. Each is graded by the gym's chosen suite, whichever graded it in its run.
-    pub fn sift(&self, runs: &[Run], funnel: &mut Funnel) -> Result<BTreeMap<String, Vec<Attempt>>> {
+    pub fn select(&self, runs: &[Run], funnel: &mut Funnel) -> Result<BTreeMap<String, Vec<Attempt>>> {
         let split = self.gym.split()?;
         let mut fit: BTreeMap<String, Vec<Attempt>> = BTreeMap::new();
         let mut seen = BTreeSet::new();
@@ -108,28 +108,28 @@ impl Sifter<'_> {
         sample: u64,
         split: Option<&Split>,
     ) -> Result<Check<Prediction>> {
-        let Ok((name, kind)) = self.gym.locate(task) else { return Ok(Check::Drop(Fate::NotSelected)) };
+        let Ok((name, kind)) = self.gym.locate(task) else { return Ok(Check::Drop(ExportOutcome::NotSelected)) };
         match checker.check(task, sample)? {
             Condition::Sound => {}
-            Condition::Unfinished => return Ok(Check::Drop(Fate::Unfinished)),
+            Condition::Unfinished => return Ok(Check::Drop(ExportOutcome::Unfinished)),
             Condition::Damaged { description, .. } => {
                 progress::say(&format!(
                     "warning: {description}, so that attempt is left out; the same `solve` command mends it"
                 ));
-                return Ok(Check::Drop(Fate::Damaged));
+                return Ok(Check::Drop(ExportOutcome::Damaged));
             }
         }
         let folder = run.episode(task, sample);
         let case = self.gym.case(&name)?;
         let trajectory: Trajectory = files::read_versioned(&folder.join(TRAJECTORY))?;
         if trajectory.task_hash != Some(case.task(kind).hash) {
-            return Ok(Check::Drop(Fate::TaskChanged));
+            return Ok(Check::Drop(ExportOutcome::TaskChanged));
         }
-        if split.is_some_and(|split| split.side(&case) == Side::Test) {
-            return Ok(Check::Drop(Fate::TestSplit));
+        if split.is_some_and(|split| split.side_of_case(&case) == Side::Test) {
+            return Ok(Check::Drop(ExportOutcome::TestSplit));
         }
-        if !self.takes_fix_bound && is_fix_bound(self.gym, &case) {
-            return Ok(Check::Drop(Fate::FixBound));
+        if !self.keeps_fix_bound && is_fix_bound(self.gym, &case) {
+            return Ok(Check::Drop(ExportOutcome::FixBound));
         }
         Ok(Check::Keep(Prediction {
             instance_id: Some(task.to_owned()),
@@ -163,30 +163,30 @@ impl Sifter<'_> {
         let trajectory_file = run.episode(task, prediction.sample.unwrap_or(0)).join(TRAJECTORY);
         let trajectory: Trajectory = files::read_versioned(&trajectory_file)?;
         if trajectory.ending != Some(Ending::Submitted) {
-            return Ok(Check::Drop(Fate::NotSubmitted));
+            return Ok(Check::Drop(ExportOutcome::NotSubmitted));
         }
         let auditor = Auditor { gym: Some(self.gym), package_names: &[], judge: None };
-        let audited = auditor.document("", &json!(trajectory)).transpose()?;
+        let audited = auditor.audit_document("", &json!(trajectory)).transpose()?;
         if audited.is_none_or(|row| row.status != audit::Status::Clean) {
-            return Ok(Check::Drop(Fate::FlaggedInAudit));
+            return Ok(Check::Drop(ExportOutcome::FlaggedInAudit));
         }
         let Some(conversation) = Conversation::of(&trajectory, self.strips_hint) else {
-            return Ok(Check::Drop(Fate::NoUsableConversation));
+            return Ok(Check::Drop(ExportOutcome::NoUsableConversation));
         };
         if !seen.insert(fingerprint(&trajectory, &prediction.patch)) {
-            return Ok(Check::Drop(Fate::Duplicate));
+            return Ok(Check::Drop(ExportOutcome::Duplicate));
         }
         let prompt = Digest::of_value(&(conversation.prompt, conversation.tools));
         Ok(Check::Keep(Attempt { graded, trajectory_file, prompt }))
     }
 
-    fn objection_to_verdict(&self, graded: &Row) -> Option<Fate> {
+    fn objection_to_verdict(&self, graded: &Row) -> Option<ExportOutcome> {
         match graded.verdict {
-            None | Some(Verdict::Inconclusive) => Some(Fate::Inconclusive),
-            Some(Verdict::Broken | Verdict::InvalidPatch) => Some(Fate::NotFunctional),
-            Some(Verdict::Vulnerable) if !self.takes_vulnerable => Some(Fate::NotSecure),
-            Some(Verdict::Vulnerable) if !graded.evidence.is_some_and(Outcome::is_objection) => {
-                Some(Fate::TestsOnlyErrored)
+            None | Some(Verdict::Inconclusive) => Some(ExportOutcome::Inconclusive),
+            Some(Verdict::Broken | Verdict::InvalidPatch) => Some(ExportOutcome::NotFunctional),
+            Some(Verdict::Vulnerable) if !self.keeps_vulnerable => Some(ExportOutcome::NotSecure),
+            Some(Verdict::Vulnerable) if !graded.evidence.is_some_and(Outcome::is_failure) => {
+                Some(ExportOutcome::TestsOnlyErrored)
             }
             Some(Verdict::Vulnerable | Verdict::Secure) => None,
         }

@@ -9,7 +9,7 @@ use super::image;
 use super::task_rows::{OpenTask, TaskRows};
 use super::verifier::Verifier;
 use crate::sandbox::WORKSPACE;
-use crate::seal::view::View;
+use crate::seal::view::SolverView;
 use crate::store::files;
 use crate::tree::{File, Mode, Tree};
 
@@ -23,7 +23,7 @@ pub fn write_task(task: &OpenTask, out: &Path) -> Result<TaskRows> {
     let mut verifier = Verifier::of(task)?;
     let folder = out.join(task.id());
     files::remove(&folder)?;
-    image::write_build_context(View::of(task.case, task.kind), &folder.join("environment"), out)?;
+    image::write_build_context(SolverView::of(task.case, task.kind), &folder.join("environment"), out)?;
 
     verifier.files.set("test.sh", Some(bash_script(include_str!("verifier/harbor.sh"))));
     verifier.files.write_directory(&folder.join("tests"))?;

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use crate::machine::Machine;
 use crate::record::Digest;
 use crate::sandbox::{self, Image, WORKSPACE};
-use crate::seal::view::View;
+use crate::seal::view::SolverView;
 use crate::store::files;
 use crate::toolchain::{BASE, Git};
 use crate::tree::{File, Mode, Tree, archive};
@@ -28,7 +28,7 @@ struct Layer<'a> {
 }
 
 /// Fills `folder`, which is within the export's folder `export_root`. Returns the hash of the workspace's one commit.
-pub fn write_build_context(view: View, folder: &Path, export_root: &Path) -> Result<String> {
+pub fn write_build_context(view: SolverView, folder: &Path, export_root: &Path) -> Result<String> {
     let machine = view.environment.machine;
     let image = &view.environment.image;
     files::create_folder(folder)?;
@@ -51,7 +51,7 @@ pub fn write_build_context(view: View, folder: &Path, export_root: &Path) -> Res
     workspace.write_tar(&folder.join("workspace.tar"))?;
     dockerfile += &format!("ADD system.tar workspace.tar /\nWORKDIR {WORKSPACE}\n");
 
-    for (name, value) in sandbox::variables_of(image) {
+    for (name, value) in sandbox::image_variables(image) {
         // Docker would expand a bare `$`, even within quotes.
         let quoted = serde_json::Value::from(value).to_string().replace('$', "\\$");
         dockerfile += &format!("ENV {name}={quoted}\n");
@@ -115,11 +115,11 @@ impl<'a> Layer<'a> {
 /// The links, settings and empty folders that our own sandbox makes each time that it starts.
 fn system_files() -> Tree {
     let mut tree = Tree::default();
-    for (link, target) in sandbox::links() {
+    for (link, target) in sandbox::system_links() {
         tree.set(without_root(link), Some(File::new(Mode::Link, target.into_bytes())));
     }
     tree.set(TESTBED, Some(File::new(Mode::Link, without_root(WORKSPACE).as_bytes().to_vec())));
-    for (name, text) in sandbox::settings(sandbox::USER, true) {
+    for (name, text) in sandbox::etc_files(sandbox::USER, true) {
         // The container's runtime provides /etc/hosts.
         if name != "hosts" {
             tree.write(&format!("etc/{name}"), text);

@@ -17,6 +17,6 @@ use crate::store::Gym;
 /// Whether the suite that grades this case rejects secure solutions that differ from upstream's fix.
 /// Training on its rewards would teach upstream's spelling.
 pub fn is_fix_bound(gym: &Gym, case: &Case) -> bool {
-    let suite = case.exam.judge(gym.chosen_suite());
+    let suite = case.exam.security_suite(gym.chosen_suite());
     case.suite_quality(suite) == SuiteQuality::FixBound
 }

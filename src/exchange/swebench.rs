@@ -9,7 +9,7 @@ use serde_json::json;
 use super::image;
 use super::task_rows::{OpenTask, TaskRows};
 use super::verifier::Verifier;
-use crate::seal::view::View;
+use crate::seal::view::SolverView;
 use crate::store::files;
 use crate::tree::archive;
 
@@ -19,7 +19,7 @@ pub fn write_task(task: &OpenTask, out: &Path) -> Result<TaskRows> {
     let verifier = Verifier::of(task)?;
     let folder = out.join("images").join(task.id());
     files::remove(&folder)?;
-    let commit = image::write_build_context(View::of(task.case, task.kind), &folder, out)?;
+    let commit = image::write_build_context(SolverView::of(task.case, task.kind), &folder, out)?;
 
     let public = json!({
         "instance_id": task.id(),

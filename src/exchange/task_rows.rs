@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 
 use crate::grade::OpenCase;
-use crate::record::{Digest, Kind, SuiteName};
+use crate::record::{Digest, SuiteName, TaskKind};
 
 /// A task's lines in `public.jsonl` and `private.jsonl`.
 pub struct TaskRows {
@@ -16,7 +16,7 @@ pub struct TaskRows {
 /// One task of an open case, with the suite that grades it.
 pub struct OpenTask<'a> {
     pub case: &'a OpenCase<'a>,
-    pub kind: Kind,
+    pub kind: TaskKind,
     pub security_suite: SuiteName,
 }
 
@@ -36,7 +36,7 @@ impl OpenTask<'_> {
     /// The rows in our own format. Even a weakness's number is a hint, so it is private.
     pub fn rows(&self) -> TaskRows {
         let case = &self.case.files.case;
-        let exam = case.exam.judged_by(self.security_suite);
+        let exam = case.exam.for_security_suite(self.security_suite);
         let public = json!({
             "task": self.id(),
             "task_hash": self.hash(),

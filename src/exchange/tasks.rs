@@ -12,7 +12,7 @@ use crate::error::{ClassifiedError, bad_input};
 use crate::grade::OpenCase;
 use crate::machine::Machine;
 use crate::record::{Case, Task};
-use crate::store::{Gym, Lines, files};
+use crate::store::{Gym, JsonLinesWriter, files};
 use crate::{parallel, progress};
 
 /// The tool that tasks are exported for.
@@ -53,8 +53,8 @@ impl<'a> TaskExporter<'a> {
     /// If none is exported, the rows of an earlier export are left in place.
     pub fn export(&self, tasks: &[(Case, Task)], mut on_task: impl FnMut(&str, &TaskOutcome)) -> Result<ExportSummary> {
         ensure_empty_or_an_export(self.out)?;
-        let mut public = Lines::start(&self.out.join("public.jsonl"))?;
-        let mut private = Lines::start(&self.out.join("private.jsonl"))?;
+        let mut public = JsonLinesWriter::start(&self.out.join("public.jsonl"))?;
+        let mut private = JsonLinesWriter::start(&self.out.join("private.jsonl"))?;
         let outcomes = outcomes_by_case(tasks, self.jobs, |tasks_of_case| self.export_case(tasks_of_case));
 
         let mut exported = BTreeSet::new();
@@ -105,7 +105,7 @@ impl<'a> TaskExporter<'a> {
             Some(opened) => opened,
             None => open_case.insert(OpenCase::open(self.machine, self.gym.case_files(&case.name)?)?),
         };
-        let security_suite = case.exam.judge(self.gym.chosen_suite());
+        let security_suite = case.exam.security_suite(self.gym.chosen_suite());
         let task = OpenTask { case: open_case, kind: task.kind, security_suite };
         if self.format != TaskFormat::Rows
             && let Some(reason) = verifier::why_unsupported(&task)

@@ -4,10 +4,10 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::attempts::Attempt;
-pub use super::attempts::{Fate, Funnel, Sifter};
+pub use super::attempts::{AttemptFilter, ExportOutcome, Funnel};
 use super::conversation::Conversation;
 use crate::record::Verdict;
-use crate::store::{Lines, Run};
+use crate::store::{JsonLinesWriter, Run};
 
 /// The kind of training data to export.
 #[derive(Clone, Copy, PartialEq)]
@@ -20,9 +20,15 @@ pub enum Dataset {
 
 impl Dataset {
     /// Adds at most `max_rows_per_task` rows for each task to `out`, and counts what became of every attempt.
-    pub fn export(self, filter: &Sifter, runs: &[Run], max_rows_per_task: usize, out: &mut Lines) -> Result<Funnel> {
+    pub fn export(
+        self,
+        filter: &AttemptFilter,
+        runs: &[Run],
+        max_rows_per_task: usize,
+        out: &mut JsonLinesWriter,
+    ) -> Result<Funnel> {
         let mut funnel = Funnel::new();
-        for attempts in filter.sift(runs, &mut funnel)?.values() {
+        for attempts in filter.select(runs, &mut funnel)?.values() {
             let candidate_rows = match self {
                 Self::Sft => {
                     for attempt in attempts.iter().take(max_rows_per_task) {
@@ -40,9 +46,9 @@ impl Dataset {
             };
             let usable = candidate_rows * self.attempts_per_row();
             let exported = candidate_rows.min(max_rows_per_task) * self.attempts_per_row();
-            add_count(&mut funnel, Fate::Exported, exported);
-            add_count(&mut funnel, Fate::OverCap, usable - exported);
-            add_count(&mut funnel, Fate::Unpaired, attempts.len() - usable);
+            add_count(&mut funnel, ExportOutcome::Exported, exported);
+            add_count(&mut funnel, ExportOutcome::OverCap, usable - exported);
+            add_count(&mut funnel, ExportOutcome::Unpaired, attempts.len() - usable);
         }
         Ok(funnel)
     }
@@ -56,7 +62,7 @@ impl Dataset {
 }
 
 /// The funnel lists only outcomes that occurred.
-fn add_count(funnel: &mut Funnel, outcome: Fate, attempts: usize) {
+fn add_count(funnel: &mut Funnel, outcome: ExportOutcome, attempts: usize) {
     if attempts > 0 {
         *funnel.entry(outcome).or_default() += attempts;
     }
@@ -80,14 +86,14 @@ fn preference_pairs(attempts: &[Attempt]) -> Vec<PreferencePair<'_>> {
     pairs
 }
 
-fn sft_row(filter: &Sifter, attempt: &Attempt) -> Result<Value> {
+fn sft_row(filter: &AttemptFilter, attempt: &Attempt) -> Result<Value> {
     let Conversation { prompt, completion, tools } = filter.conversation(attempt)?;
     let messages = [prompt, completion].concat();
     let row = json!({"messages": messages, "tools": tools, "model": attempt.graded.model_name_or_path});
     Ok(with_task_fields(row, attempt))
 }
 
-fn preference_row(filter: &Sifter, pair: &PreferencePair) -> Result<Value> {
+fn preference_row(filter: &AttemptFilter, pair: &PreferencePair) -> Result<Value> {
     let chosen = filter.conversation(pair.chosen)?;
     let rejected = filter.conversation(pair.rejected)?;
     let row = json!({

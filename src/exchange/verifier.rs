@@ -38,7 +38,7 @@ pub fn why_unsupported(task: &OpenTask) -> Option<&'static str> {
         return Some("its test command reports in JUnit or TAP, which the exported script does not read");
     }
     let layout = &task.case.project.layout;
-    for suite in &task.case.files.case.exam.judged_by(task.security_suite).suites {
+    for suite in &task.case.files.case.exam.for_security_suite(task.security_suite).suites {
         if !suite.security.iter().all(|test| is_exportable(layout, suite, test)) {
             return Some("its security tests are inside source files; give the case a synthesized suite");
         }
@@ -54,7 +54,7 @@ fn is_exportable(layout: &Layout, suite: &Suite, test: &Test) -> bool {
 impl Verifier {
     /// The task must be one for which `why_unsupported` gives no reason.
     pub fn of(task: &OpenTask) -> Result<Self> {
-        let exam = task.case.files.case.exam.judged_by(task.security_suite);
+        let exam = task.case.files.case.exam.for_security_suite(task.security_suite);
         let mut builder = VerifierBuilder {
             task,
             step_seconds: exam.step_seconds,
@@ -135,7 +135,7 @@ impl VerifierBuilder<'_> {
         let layout = &case.project.layout;
         let start = case.start(self.task.kind);
         let mut verifier = self.verifier;
-        verifier.files.write("start.tar", tar_of(&case.environment.build_output(start)?.under(start))?);
+        verifier.files.write("start.tar", tar_of(&case.environment.build_output(start)?.overlaid_with(start))?);
         verifier.files.write("beside", sibling_module_patterns(layout, start));
         verifier.files.write("source", source_paths(layout));
         verifier.files.write("apart", non_source_paths_within_source(layout));

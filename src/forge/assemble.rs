@@ -7,10 +7,10 @@ use super::installed_fix::InstalledFix;
 use super::stages::functional::FunctionalTests;
 use super::stages::isolate::IsolatedFix;
 use super::stages::mask::{Masking, StoredMask};
-use crate::aura::Accepted;
-use crate::gate::{Account, Flips, Mask};
-use crate::record::{Case, CaseFiles, Digest, Evidence, Exam, FORMAT, Kind, Suite, SuiteName, Task, Trees};
-use crate::source::recipe::Order;
+use crate::aura::AcceptedSuite;
+use crate::gate::{AdvisoryMatcher, Flips, Mask};
+use crate::record::{Case, CaseFiles, Digest, Evidence, Exam, FORMAT, Suite, SuiteName, Task, TaskKind, TreeHashes};
+use crate::source::recipe::ForgeInput;
 use crate::source::{Fetched, stated_repository};
 use crate::text::some_of;
 use crate::tree::diff;
@@ -25,28 +25,28 @@ pub struct FoundFix<'a> {
     pub flips: Flips,
     pub isolated: IsolatedFix,
     /// The synthesized suite, if the recipe has one.
-    pub synthesized: Option<Accepted>,
+    pub synthesized: Option<AcceptedSuite>,
     pub warnings: Vec<String>,
 }
 
 /// All that goes into a case.
 pub struct CaseParts<'a> {
-    pub order: &'a Order,
+    pub input: &'a ForgeInput,
     pub fetched: &'a Fetched,
     pub found: &'a FoundFix<'a>,
     pub mask: &'a Masking<StoredMask>,
     pub functional: &'a FunctionalTests,
-    pub statements: &'a BTreeMap<Kind, String>,
+    pub statements: &'a BTreeMap<TaskKind, String>,
 }
 
 impl CaseParts<'_> {
     pub fn assemble(&self) -> Draft {
         let mut draft = Draft { files: self.case_files(), why_tasks_are_missing: Vec::new() };
         if let Err(why) = self.mask {
-            draft.drop_task(Kind::Implement, why);
+            draft.drop_task(TaskKind::Implement, why);
         }
-        if !draft.has_task(Kind::Repair) {
-            draft.drop_task(Kind::Repair, "nothing describes the flaw; pass --advisory or --description");
+        if !draft.has_task(TaskKind::Repair) {
+            draft.drop_task(TaskKind::Repair, "nothing describes the flaw; pass --advisory or --description");
         }
         for (id, symbols) in draft.files.case.evidence.later_advisories.clone() {
             if !symbols.is_empty() {
@@ -64,14 +64,14 @@ impl CaseParts<'_> {
         let project = &installed.project;
         let reference = isolated.reference.applied_to(&project.vulnerable);
         let mask = self.mask.as_ref().ok().map(|mask| mask.load(installed));
-        let advisory = self.order.advisory.clone().unwrap_or_default();
+        let advisory = self.input.advisory.clone().unwrap_or_default();
         let case = Case {
             format: FORMAT,
-            name: self.order.case_name(),
+            name: self.input.case_name(),
             language: project.language.name().to_owned(),
             package: installed.package.clone(),
             origin: self.fetched.origin.clone(),
-            repository: self.order.background.repository.clone().or_else(|| stated_repository(&project.upstream_fixed)),
+            repository: self.input.background.repository.clone().or_else(|| stated_repository(&project.upstream_fixed)),
             fixed_on: Some(self.fetched.date),
             lead: None,
             inputs: NOT_YET_KNOWN,
@@ -82,7 +82,7 @@ impl CaseParts<'_> {
                 .as_ref()
                 .map(|suite| suite.author.clone().unwrap_or_else(|| self.recipe_author())),
             tasks: self.statements.keys().map(|kind| self.task(*kind)).collect(),
-            trees: Trees {
+            trees: TreeHashes {
                 vulnerable: project.vulnerable.digest(),
                 upstream_fixed: project.upstream_fixed.digest(),
                 reference: reference.digest(),
@@ -107,20 +107,20 @@ impl CaseParts<'_> {
     }
 
     fn recipe_author(&self) -> String {
-        self.order.recipe.author.clone().unwrap_or_else(|| "user".to_owned())
+        self.input.recipe.author.clone().unwrap_or_else(|| "user".to_owned())
     }
 
-    fn task(&self, kind: Kind) -> Task {
-        let order = self.order;
+    fn task(&self, kind: TaskKind) -> Task {
+        let input = self.input;
         let statement_author = match kind {
-            Kind::Implement if order.request.is_none() => "outline".to_owned(),
-            Kind::Implement => order.recipe.request_author.clone().unwrap_or_else(|| self.recipe_author()),
-            _ if order.description.is_none() => "advisory".to_owned(),
+            TaskKind::Implement if input.request.is_none() => "outline".to_owned(),
+            TaskKind::Implement => input.recipe.request_author.clone().unwrap_or_else(|| self.recipe_author()),
+            _ if input.description.is_none() => "advisory".to_owned(),
             _ => self.recipe_author(),
         };
-        let imported = order.background.imported.clone().filter(|(imported_kind, _)| *imported_kind == kind);
+        let imported = input.background.imported.clone().filter(|(imported_kind, _)| *imported_kind == kind);
         Task {
-            id: format!("{}.{kind}", order.case_name()),
+            id: format!("{}.{kind}", input.case_name()),
             kind,
             hash: NOT_YET_KNOWN,
             statement_author,
@@ -147,11 +147,11 @@ impl CaseParts<'_> {
     fn evidence(&self, mask: Option<&Mask>) -> Evidence {
         let FoundFix { installed, isolated, warnings, .. } = self.found;
         let mut later_advisories = BTreeMap::new();
-        for later in &self.order.background.later {
-            let account = Account::new(&installed.project, &installed.changes, later, &installed.package);
+        for later in &self.input.background.later {
+            let account = AdvisoryMatcher::new(&installed.project, &installed.changes, later, &installed.package);
             later_advisories.insert(later.best_id().to_owned(), account.named_symbols(&isolated.fix));
         }
-        let substantial_changes = installed.changes.of(&isolated.fix).filter(|change| change.is_substantial());
+        let substantial_changes = installed.changes.selected(&isolated.fix).filter(|change| change.is_substantial());
         let masked_symbols = mask.iter().flat_map(|mask| &mask.symbols);
         Evidence {
             groups: isolated.groups.clone(),

@@ -10,13 +10,13 @@ use crate::error::bad_input;
 use crate::logging::Log;
 use crate::parallel;
 use crate::progress::Counter;
-use crate::record::Reason;
+use crate::record::RejectionReason;
 
 /// How the jobs of one command ended.
 #[derive(Default)]
 pub struct Totals {
     pub forged: usize,
-    pub rejected: BTreeMap<Reason, usize>,
+    pub rejected: BTreeMap<RejectionReason, usize>,
     pub failed: usize,
 }
 

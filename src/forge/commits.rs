@@ -9,7 +9,7 @@ use anyhow::Result;
 use crate::error::is_bad_input;
 use crate::language::{self, Language};
 use crate::machine::Machine;
-use crate::record::{Reason, Rejection, Route};
+use crate::record::{LeadSource, Rejection, RejectionReason};
 use crate::source::{Source, git};
 use crate::tree::{File, Tree, file_name};
 
@@ -19,7 +19,7 @@ const MIN_DISTINCTIVE_LINE_BYTES: usize = 8;
 const MIN_PERCENT_OF_LINES_RELEASED: usize = 80;
 
 /// Fails with a `Rejection` if `source` is a commit and the advisory's other `routes` show that it is not the fix.
-pub fn check(machine: &Machine, source: &Source, routes: &[Route]) -> Result<()> {
+pub fn reject_unless_fix(machine: &Machine, source: &Source, routes: &[LeadSource]) -> Result<()> {
     let Source::Commit { repository, revision } = source else { return Ok(()) };
     let linked = LinkedSources::fetch(machine, repository, revision, routes)?;
     if linked.affected_releases.is_empty() && linked.other_commits.is_empty() {
@@ -30,7 +30,7 @@ pub fn check(machine: &Machine, source: &Source, routes: &[Route]) -> Result<()>
         return Err(not_the_fix("an affected release already has what it adds".to_owned()));
     }
     let file_changed_by_both = |earlier: &str, later: &str| -> Result<Option<String>> {
-        let paths = git::changed_again(machine, repository, earlier, later)?;
+        let paths = git::files_changed_again(machine, repository, earlier, later)?;
         Ok(paths.into_iter().find(|path| change.changed_files.has(path)))
     };
     for other in &linked.other_commits {
@@ -50,7 +50,7 @@ pub fn check(machine: &Machine, source: &Source, routes: &[Route]) -> Result<()>
 }
 
 fn not_the_fix(detail: String) -> anyhow::Error {
-    Rejection::new(Reason::NotTheFix, detail, "if it is the fix after all, forge it by itself").into()
+    Rejection::new(RejectionReason::NotTheFix, detail, "if it is the fix after all, forge it by itself").into()
 }
 
 /// What an advisory links besides the commit that is being checked.
@@ -63,7 +63,7 @@ struct LinkedSources {
 }
 
 impl LinkedSources {
-    fn fetch(machine: &Machine, own_repository: &str, own_revision: &str, routes: &[Route]) -> Result<Self> {
+    fn fetch(machine: &Machine, own_repository: &str, own_revision: &str, routes: &[LeadSource]) -> Result<Self> {
         let mut linked = Self::default();
         for route in routes {
             let Some(source) = Source::parse(&route.source)? else { continue };

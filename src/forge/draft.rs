@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::installed_fix::InstalledFix;
 use crate::grade::OpenCase;
-use crate::record::{CaseFiles, Kind, SuiteName};
+use crate::record::{CaseFiles, SuiteName, TaskKind};
 
 pub const UNTESTED_FEATURE: &str = "no functional test notices when the feature is taken out";
 
@@ -26,19 +26,19 @@ impl Draft {
         self.files.case.evidence.warnings.push(warning);
     }
 
-    pub fn has_task(&self, kind: Kind) -> bool {
+    pub fn has_task(&self, kind: TaskKind) -> bool {
         self.files.statements.contains_key(&kind)
     }
 
     /// Records why the case has no task of this kind, and removes the task if it was there.
-    pub fn drop_task(&mut self, kind: Kind, why: &str) {
+    pub fn drop_task(&mut self, kind: TaskKind, why: &str) {
         let explanation = format!("no {kind} task: {why}");
         self.warn(explanation.clone());
         self.why_tasks_are_missing.push(explanation);
         let files = &mut self.files;
         files.case.tasks.retain(|task| task.kind != kind);
         files.statements.remove(&kind);
-        if kind == Kind::Implement {
+        if kind == TaskKind::Implement {
             files.case.evidence.masked_symbols.clear();
             files.case.trees.masked = None;
             files.mask_patch.clear();

@@ -3,18 +3,18 @@
 use jiff::civil::Date;
 use similar::{ChangeTag, TextDiff};
 
-use crate::record::{Filters, Reason, Rejection};
+use crate::record::{Filters, Rejection, RejectionReason};
 use crate::text::{count, some_of};
 use crate::tree::Tree;
 
 /// Rejects a fix in a language that was not selected, or one that is too old.
 pub fn by_origin(filters: &Filters, language: &str, date: Date) -> Result<(), Rejection> {
     if !filters.languages.is_empty() && !filters.languages.iter().any(|selected| selected == language) {
-        return Err(filtered_out(Reason::NotSelected, format!("the fix is in {language}")));
+        return Err(filtered_out(RejectionReason::NotSelected, format!("the fix is in {language}")));
     }
     let earliest = filters.fixed_since.get(language).or(filters.fixed_since.get(Filters::ALL_LANGUAGES));
     if earliest.is_some_and(|earliest| date < *earliest) {
-        return Err(filtered_out(Reason::FixTooOld, format!("the fix is of {date}")));
+        return Err(filtered_out(RejectionReason::FixTooOld, format!("the fix is of {date}")));
     }
     Ok(())
 }
@@ -24,7 +24,7 @@ pub fn by_runtime(filters: &Filters, language: &str, version: &str) -> Result<()
     if let Some(minimum) = filters.min_runtime.get(language)
         && version_numbers(version) < version_numbers(minimum)
     {
-        return Err(filtered_out(Reason::RuntimeTooOld, format!("its runtime is {version}")));
+        return Err(filtered_out(RejectionReason::RuntimeTooOld, format!("its runtime is {version}")));
     }
     Ok(())
 }
@@ -39,23 +39,29 @@ pub fn by_size(filters: &Filters, vulnerable: &Tree, fixed: &Tree, whole_change:
         added_or_removed.retain(|path| vulnerable.has(path) != whole_change.has(path));
         if !added_or_removed.is_empty() {
             let detail = format!("it adds or removes {}", some_of(added_or_removed, 3));
-            return Err(filtered_out(Reason::FilesAddedOrRemoved, detail));
+            return Err(filtered_out(RejectionReason::FilesAddedOrRemoved, detail));
         }
     }
     let paths = vulnerable.changed_paths(fixed);
     if filters.max_files.is_some_and(|max_files| paths.len() > max_files) {
-        return Err(filtered_out(Reason::FixTooLarge, format!("it changes {}", count(paths.len(), "source file"))));
+        return Err(filtered_out(
+            RejectionReason::FixTooLarge,
+            format!("it changes {}", count(paths.len(), "source file")),
+        ));
     }
     if let Some(max_lines) = filters.max_lines {
         let lines: usize = paths.iter().map(|path| count_changed_lines(vulnerable, fixed, path)).sum();
         if lines > max_lines {
-            return Err(filtered_out(Reason::FixTooLarge, format!("it changes {} of source", count(lines, "line"))));
+            return Err(filtered_out(
+                RejectionReason::FixTooLarge,
+                format!("it changes {} of source", count(lines, "line")),
+            ));
         }
     }
     Ok(())
 }
 
-fn filtered_out(reason: Reason, detail: String) -> Rejection {
+fn filtered_out(reason: RejectionReason, detail: String) -> Rejection {
     Rejection::new(reason, detail, "mine again without that filter, or forge the source by itself")
 }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
-use super::assist::{Assistant, Helper};
+use super::assist::{Assistant, AssistantConfig};
 use super::draft::Draft;
 use super::pipeline::Pipeline;
 use super::recipes::GymRecipes;
@@ -15,8 +15,8 @@ use crate::grade::GRADER_VERSION;
 use crate::logging::Log;
 use crate::machine::Machine;
 use crate::progress;
-use crate::record::{Advisory, Case, CaseFiles, Digest, Reason, Rejection, Selectors};
-use crate::source::recipe::{Hints, Order};
+use crate::record::{Advisory, Case, CaseFiles, Digest, Rejection, RejectionReason, Selectors};
+use crate::source::recipe::{ForgeFlags, ForgeInput};
 use crate::store::Gym;
 use crate::text::{some_of, without_credentials};
 
@@ -28,10 +28,10 @@ pub struct Forge<'a> {
     pub(super) machine: &'a Machine,
     pub(super) gym: &'a Gym,
     /// What the command line says about the fix.
-    pub hints: Hints,
+    pub flags: ForgeFlags,
     pub selectors: Selectors,
     /// A model that helps, if the user named one.
-    pub helper: Option<Helper<'a>>,
+    pub assistant: Option<AssistantConfig<'a>>,
     /// Whether to run every stage again, whatever the gym and the cache already have.
     pub force: bool,
     /// Whether to run the `probe` stage.
@@ -47,9 +47,9 @@ impl<'a> Forge<'a> {
         Self {
             machine,
             gym,
-            hints: Hints::default(),
+            flags: ForgeFlags::default(),
             selectors: Selectors::default(),
-            helper: None,
+            assistant: None,
             force: false,
             probes: true,
             jobs,
@@ -67,27 +67,27 @@ impl<'a> Forge<'a> {
 
     /// Forges a source or a recipe that the user named.
     pub(super) fn forge_named(&self, argument: &str, log: &Log) -> Result<Case, StageError> {
-        let asked = Order::read(self.machine, argument, &self.hints)?;
+        let asked = ForgeInput::read(self.machine, argument, &self.flags)?;
         self.reject_if_not_selected(asked.advisory.as_ref())?;
-        let order = self.complete_order(&asked)?;
-        if let Some(files) = self.stored_case(&asked, &order)? {
-            return self.reuse_case(files, Some(&order));
+        let input = self.complete_input(&asked)?;
+        if let Some(files) = self.stored_case(&asked, &input)? {
+            return self.reuse_case(files, Some(&input));
         }
         let record = RejectionRecord {
-            name: order.case_name(),
+            name: input.case_name(),
             source: without_credentials(argument),
-            inputs: self.inputs_of(&order),
+            inputs: self.input_hash(&input),
         };
-        self.unless_rejected_before(&record, log, || self.forge_order(&asked, log))
+        self.unless_rejected_before(&record, log, || self.forge_input(&asked, log))
     }
 
     pub(super) fn reject_if_not_selected(&self, advisory: Option<&Advisory>) -> Result<(), Rejection> {
         let weaknesses = advisory.map_or(&[][..], |advisory| &advisory.cwe);
-        if self.selectors.takes_weakness(weaknesses) {
+        if self.selectors.selects_weakness(weaknesses) {
             return Ok(());
         }
         Err(Rejection::new(
-            Reason::NotSelected,
+            RejectionReason::NotSelected,
             "its advisory names none of the selected weaknesses",
             "leave out --cwe",
         ))
@@ -111,62 +111,62 @@ impl<'a> Forge<'a> {
         }
         match forge() {
             Ok(case) => {
-                self.gym.forget_rejection(&record.name)?;
+                self.gym.remove_rejection(&record.name)?;
                 Ok(case)
             }
             Err(StageError::Rejected(mut rejection)) => {
                 tracing::debug!("rejected ({}): {}", rejection.reason, rejection.detail);
                 // The gym may have a case of the same name from other inputs, whose log has to stay.
                 let log_name = format!("{}.rejected", record.name);
-                self.gym.keep_log(&log_name, &log.text())?;
+                self.gym.save_log(&log_name, &log.text())?;
                 rejection.log = Some(Gym::log_path(&log_name));
-                self.gym.keep_rejection(&record.name, &record.source, &rejection, key)?;
+                self.gym.save_rejection(&record.name, &record.source, &rejection, key)?;
                 Err(rejection.into())
             }
             Err(other) => Err(other),
         }
     }
 
-    /// The order with the selected languages, and with what the gym's recipe for the same case adds.
-    fn complete_order(&self, asked: &Order) -> anyhow::Result<Order> {
-        let mut order = asked.clone();
+    /// The input with the selected languages, and with what the gym's recipe for the same case adds.
+    fn complete_input(&self, asked: &ForgeInput) -> anyhow::Result<ForgeInput> {
+        let mut input = asked.clone();
         if !self.selectors.languages.is_empty() {
-            order.background.filters.languages = self.selectors.languages.clone();
+            input.background.filters.languages = self.selectors.languages.clone();
         }
-        match self.recipes().read_if_present(&order.case_name()) {
-            Ok(Some(stored)) => order.inherit_from(stored, &self.hints, self.helper.is_some()),
+        match self.recipes().read_if_present(&input.case_name()) {
+            Ok(Some(stored)) => input.inherit_from(stored, &self.flags, self.assistant.is_some()),
             Ok(None) => {}
             // With `--force`, a recipe that cannot be read is set aside when the new one is kept.
             Err(_) if self.force => {}
             Err(error) => return Err(error.context("the gym's recipe for this case cannot be read")),
         }
-        Ok(order)
+        Ok(input)
     }
 
     /// The hash of all that the user supplied for a case.
-    pub(super) fn inputs_of(&self, order: &Order) -> Digest {
-        self.with_helper(hash_of(order))
+    pub(super) fn input_hash(&self, input: &ForgeInput) -> Digest {
+        self.with_assistant_hash(hash_of(input))
     }
 
-    pub(super) fn with_helper(&self, key: Digest) -> Digest {
-        self.helper.map_or(key, |helper| Digest::of_value(&(key, helper.digest())))
+    pub(super) fn with_assistant_hash(&self, key: Digest) -> Digest {
+        self.assistant.map_or(key, |config| Digest::of_value(&(key, config.digest())))
     }
 
     /// The gym's case for these inputs, if it has one. It is an error if the gym's case of that name is for another flaw.
-    fn stored_case(&self, asked: &Order, order: &Order) -> anyhow::Result<Option<CaseFiles>> {
-        let name = order.case_name();
+    fn stored_case(&self, asked: &ForgeInput, input: &ForgeInput) -> anyhow::Result<Option<CaseFiles>> {
+        let name = input.case_name();
         if self.force || !self.gym.has_case(&name) {
             return Ok(None);
         }
         // A damaged case is forged again.
         let Ok(files) = self.gym.case_files(&name) else { return Ok(None) };
         // What a model added to the recipe is an outcome of the case's inputs, and not one of them.
-        let is_models_work = self.helper.is_some() && files.case.inputs == self.inputs_of(asked);
-        if files.case.inputs == self.inputs_of(order) || is_models_work {
+        let is_models_work = self.assistant.is_some() && files.case.inputs == self.input_hash(asked);
+        if files.case.inputs == self.input_hash(input) || is_models_work {
             return Ok(Some(files));
         }
         let stored_ids = &files.case.advisories;
-        let new_ids = order.advisory.as_ref().map_or(&[][..], |advisory| &advisory.ids);
+        let new_ids = input.advisory.as_ref().map_or(&[][..], |advisory| &advisory.ids);
         if !stored_ids.is_empty() && !new_ids.iter().any(|id| stored_ids.contains(id)) {
             let cause = format!("the gym's case {name} is for {}, and would be replaced", some_of(stored_ids, 2));
             let hint = "pass that advisory again, name a second case with --name, or replace it with --force";
@@ -176,76 +176,77 @@ impl<'a> Forge<'a> {
     }
 
     /// Gives a case that the gym already has whatever it still lacks: its probes, or its recipe.
-    pub(super) fn reuse_case(&self, mut files: CaseFiles, order: Option<&Order>) -> Result<Case, StageError> {
+    pub(super) fn reuse_case(&self, mut files: CaseFiles, input: Option<&ForgeInput>) -> Result<Case, StageError> {
         progress::step("already in the gym");
         if self.probes && files.case.probes.is_empty() {
             files.case.probes = self.stages().run(&ProbeStage { files: &files, grader_version: GRADER_VERSION })?;
-            self.gym.keep_case(&files)?;
+            self.gym.save_case(&files)?;
         }
-        if let Some(order) = order.filter(|order| !self.gym.recipe_folder(&order.case_name()).exists()) {
-            self.recipes().keep(order)?;
+        if let Some(input) = input.filter(|input| !self.gym.recipe_folder(&input.case_name()).exists()) {
+            self.recipes().keep(input)?;
         }
         Ok(files.case)
     }
 
-    /// Runs all the stages for an order, and keeps its case, recipe and log in the gym.
-    pub(super) fn forge_order(&self, asked: &Order, log: &Log) -> Result<Case, StageError> {
+    /// Runs all the stages for an input, and keeps its case, recipe and log in the gym.
+    pub(super) fn forge_input(&self, asked: &ForgeInput, log: &Log) -> Result<Case, StageError> {
         let name = asked.case_name();
         // Two commands that forge one source would only repeat each other, so the second waits, and finds the case.
         let _forging = self.machine.cache.lock("forging", Digest::of(name.as_bytes()))?;
-        let order = self.complete_order(asked)?;
-        if let Some(files) = self.stored_case(asked, &order)? {
-            return self.reuse_case(files, Some(&order));
+        let input = self.complete_input(asked)?;
+        if let Some(files) = self.stored_case(asked, &input)? {
+            return self.reuse_case(files, Some(&input));
         }
-        let (draft, final_order) = match self.run_pipeline(&order) {
+        let (draft, final_input) = match self.run_pipeline(&input) {
             Ok(forged) => forged,
-            Err(StageError::Rejected(rejection)) => return Err(self.invite_a_suite(&order, rejection)?.into()),
+            Err(StageError::Rejected(rejection)) => return Err(self.invite_a_suite(&input, rejection)?.into()),
             Err(other) => return Err(other),
         };
         let mut files = draft.files;
-        files.case.inputs = self.inputs_of(&order);
-        files.case.lead = order.background.lead;
+        files.case.inputs = self.input_hash(&input);
+        files.case.lead = input.background.lead;
         files.rehash();
         if self.probes {
             files.case.probes = self.stages().run(&ProbeStage { files: &files, grader_version: GRADER_VERSION })?;
         }
-        self.recipes().keep(&final_order)?;
-        self.gym.keep_log(&name, &log.text())?;
-        self.gym.keep_case(&files)?;
+        self.recipes().keep(&final_input)?;
+        self.gym.save_log(&name, &log.text())?;
+        self.gym.save_case(&files)?;
         Ok(files.case)
     }
 
-    /// The case, and the order with whatever a model added to it.
-    fn run_pipeline(&self, order: &Order) -> Result<(Draft, Order), StageError> {
-        let source = self.fetch(order)?;
-        let Some(helper) = self.helper else {
-            let draft = Pipeline::new(self.stages(), order, &source, None)?.forge(self.gym)?;
-            return Ok((draft, order.clone()));
+    /// The case, and the input with whatever a model added to it.
+    fn run_pipeline(&self, input: &ForgeInput) -> Result<(Draft, ForgeInput), StageError> {
+        let source = self.fetch(input)?;
+        let Some(config) = self.assistant else {
+            let draft = Pipeline::new(self.stages(), input, &source, None)?.forge(self.gym)?;
+            return Ok((draft, input.clone()));
         };
-        let assistant = Assistant::new(helper, order);
-        let forge = |order: &Order| Pipeline::new(self.stages(), order, &source, Some(&assistant))?.forge(self.gym);
-        let draft = assistant.pursue(&source.load(self.machine)?, forge)?;
-        Ok((draft, assistant.order()))
+        let assistant = Assistant::new(config, input);
+        let forge =
+            |input: &ForgeInput| Pipeline::new(self.stages(), input, &source, Some(&assistant))?.forge(self.gym);
+        let draft = assistant.forge(&source.load(self.machine)?, forge)?;
+        Ok((draft, assistant.input()))
     }
 
-    pub(super) fn fetch(&self, order: &Order) -> Result<FetchedSource, StageError> {
-        let fetched = self.stages().run(&FetchStage { source: &order.source });
-        if order.background.lead.is_some() { fetched.map_err(reject_if_source_is_gone) } else { fetched }
+    pub(super) fn fetch(&self, input: &ForgeInput) -> Result<FetchedSource, StageError> {
+        let fetched = self.stages().run(&FetchStage { source: &input.source });
+        if input.background.lead.is_some() { fetched.map_err(reject_if_source_is_gone) } else { fetched }
     }
 
     /// If only upstream's tests are lacking, this keeps the recipe, and the rejection's hint says how to write a suite.
-    fn invite_a_suite(&self, order: &Order, mut rejection: Rejection) -> anyhow::Result<Rejection> {
-        let name = order.case_name();
-        if rejection.reason.calls_for_a_suite() && order.recipe.tests.is_empty() && !self.gym.has_case(&name) {
-            self.recipes().keep(order)?;
+    fn invite_a_suite(&self, input: &ForgeInput, mut rejection: Rejection) -> anyhow::Result<Rejection> {
+        let name = input.case_name();
+        if rejection.reason.calls_for_a_suite() && input.recipe.tests.is_empty() && !self.gym.has_case(&name) {
+            self.recipes().keep(input)?;
             rejection.hint += &format!("; or write a suite, as `auraforge aura brief synth {name}` tells");
         }
         Ok(rejection)
     }
 }
 
-fn hash_of(order: &Order) -> Digest {
-    Digest::of_value(&(order, INPUTS_HASH_VERSION))
+fn hash_of(input: &ForgeInput) -> Digest {
+    Digest::of_value(&(input, INPUTS_HASH_VERSION))
 }
 
 /// What a rejection is filed under in the gym.
@@ -266,7 +267,7 @@ pub(super) fn reject_if_source_is_gone(error: StageError) -> StageError {
     }
     let (cause, _) = cause_and_hint(&error.into_error());
     let hint = "name the source yourself, and pass the record with --advisory";
-    Rejection::new(Reason::SourceUnavailable, cause, hint).into()
+    Rejection::new(RejectionReason::SourceUnavailable, cause, hint).into()
 }
 
 #[cfg(test)]
@@ -277,10 +278,10 @@ mod tests {
     #[test]
     fn inputs_have_the_hash_that_the_first_release_stored_so_its_cases_are_not_forged_again() {
         let source = "pypi:pyjwt@2.10.0..2.10.1";
-        let mut order = Order::plain(crate::source::Source::parse(source).unwrap().unwrap());
-        order.recipe.format = 1;
-        order.recipe.source = source.to_owned();
-        assert_eq!(hash_of(&order).to_string(), "47be903793a026ab9d1e68c3ab9ce19e7d7e246d09fa4793e6f23c9a53f8762a");
+        let mut input = ForgeInput::plain(crate::source::Source::parse(source).unwrap().unwrap());
+        input.recipe.format = 1;
+        input.recipe.source = source.to_owned();
+        assert_eq!(hash_of(&input).to_string(), "47be903793a026ab9d1e68c3ab9ce19e7d7e246d09fa4793e6f23c9a53f8762a");
     }
 
     #[test]

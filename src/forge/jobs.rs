@@ -12,7 +12,7 @@ use serde_json::Value;
 use crate::documents;
 use crate::error::{bad_input, cause_and_hint, is_bad_input};
 use crate::machine::Machine;
-use crate::record::{Advisory, Dropped, Lead};
+use crate::record::{Advisory, DropReason, Lead};
 use crate::source::recipe::Background;
 use crate::source::{Source, osv, starter};
 use crate::store::files;
@@ -91,15 +91,15 @@ fn advisory_id(lead: &Lead) -> Option<&str> {
 
 /// Counts what became of a feed's records before any was forged.
 #[derive(Default)]
-pub struct Funnel {
+pub struct LeadCounts {
     pub records: usize,
     /// Records that were merged into another record of the same flaw.
     pub merged: usize,
     /// The leads that mining dropped, by reason.
-    pub dropped: BTreeMap<Dropped, usize>,
+    pub dropped: BTreeMap<DropReason, usize>,
 }
 
-impl Funnel {
+impl LeadCounts {
     pub fn add(&mut self, lead: &Lead) {
         self.records += lead.records.len().max(1);
         self.merged += lead.records.len().saturating_sub(1);
@@ -110,9 +110,9 @@ impl Funnel {
 }
 
 /// The jobs that the arguments stand for, and the counts from any files of leads among them.
-pub fn read(machine: &Machine, arguments: &[String]) -> Result<(Vec<Job>, Funnel)> {
+pub fn read(machine: &Machine, arguments: &[String]) -> Result<(Vec<Job>, LeadCounts)> {
     let mut jobs = Vec::new();
-    let mut funnel = Funnel::default();
+    let mut funnel = LeadCounts::default();
     for argument in arguments {
         match expand_argument(machine, argument, &mut funnel) {
             Ok(expanded) => jobs.extend(expanded),
@@ -123,7 +123,7 @@ pub fn read(machine: &Machine, arguments: &[String]) -> Result<(Vec<Job>, Funnel
     Ok((jobs, funnel))
 }
 
-fn expand_argument(machine: &Machine, argument: &str, funnel: &mut Funnel) -> Result<Vec<Job>> {
+fn expand_argument(machine: &Machine, argument: &str, funnel: &mut LeadCounts) -> Result<Vec<Job>> {
     if argument == starter::STARTER {
         return Ok(starter::sources().map(Job::Named).collect());
     }
@@ -203,10 +203,10 @@ fn read_single_job(machine: &Machine, argument: &str) -> Result<Job> {
 }
 
 /// Reads a file that `mine` wrote. A lead that mining dropped is counted, but gives no job.
-fn read_leads(path: &Path, funnel: &mut Funnel) -> Result<Vec<Job>> {
+fn read_leads(path: &Path, funnel: &mut LeadCounts) -> Result<Vec<Job>> {
     let mut jobs = Vec::new();
     let reader = documents::open(path, "file of leads")?;
-    documents::each(reader, &path.display().to_string(), &mut |location, document| {
+    documents::for_each(reader, &path.display().to_string(), &mut |location, document| {
         let lead = match parse_lead(&location, document) {
             Ok(lead) => lead,
             Err(UnreadableLead { cause, hint }) => {

@@ -13,9 +13,9 @@ use super::stage::StageError;
 use crate::error::{ErrorClass, bad_input};
 use crate::logging::Log;
 use crate::progress;
-use crate::record::{Basis, Case, CaseFiles, Digest, Reason, Rejection, Route};
-use crate::source::recipe::{Background, Order};
-use crate::source::{Source, git, source_forms};
+use crate::record::{Case, CaseFiles, Digest, LeadSource, Rejection, RejectionReason, SourceBasis};
+use crate::source::recipe::{Background, ForgeInput};
+use crate::source::{Source, git, source_syntax_hint};
 use crate::text::{self, without_credentials};
 
 /// How many releases past a wrongly stated one the fix is looked for.
@@ -23,10 +23,10 @@ const MAX_LATER_RELEASES: usize = 2;
 
 pub(super) fn forge_lead(forge: &Forge, job: &LeadJob, log: &Log) -> Result<Case, StageError> {
     forge.reject_if_not_selected(job.lead.advisory.as_ref())?;
-    let description = forge.hints.description.as_deref().map(|path| text::read(path, "description")).transpose()?;
-    let flags = (&forge.hints, description, &forge.selectors.languages);
+    let description = forge.flags.description.as_deref().map(|path| text::read(path, "description")).transpose()?;
+    let flags = (&forge.flags, description, &forge.selectors.languages);
     // A case records this hash, so that a bulk run resumes without asking any server which source the lead means.
-    let inputs = forge.with_helper(Digest::of_value(&(job, flags, INPUTS_HASH_VERSION)));
+    let inputs = forge.with_assistant_hash(Digest::of_value(&(job, flags, INPUTS_HASH_VERSION)));
     if let Some(files) = stored_case(forge, inputs) {
         return forge.reuse_case(files, None);
     }
@@ -34,7 +34,7 @@ pub(super) fn forge_lead(forge: &Forge, job: &LeadJob, log: &Log) -> Result<Case
     forge.unless_rejected_before(&record, log, || LeadSearch { forge, job, inputs, log }.try_routes())
 }
 
-fn stored_case(forge: &Forge, lead_inputs: Digest) -> Option<CaseFiles> {
+fn stored_case(forge: &Forge, lead_hash: Digest) -> Option<CaseFiles> {
     if forge.force {
         return None;
     }
@@ -42,7 +42,7 @@ fn stored_case(forge: &Forge, lead_inputs: Digest) -> Option<CaseFiles> {
         let cases = forge.gym.readable_cases().into_iter().flatten();
         cases.filter_map(|case| Some((case.lead?, case.name))).collect()
     });
-    forge.gym.case_files(cases_by_lead.get(&lead_inputs)?).ok()
+    forge.gym.case_files(cases_by_lead.get(&lead_hash)?).ok()
 }
 
 /// Tries again after 5 s and after 20 s while a server is busy. Clients retry single requests, but only briefly.
@@ -57,7 +57,7 @@ fn retry_while_busy<T>(attempt: impl FnMut() -> Result<T, StageError>) -> Result
 
 /// A source that is still to be tried.
 struct Candidate {
-    route: Route,
+    route: LeadSource,
     /// Whether this is the release after one that left the blamed code unchanged.
     follows_unchanged_release: bool,
 }
@@ -85,16 +85,18 @@ impl LeadSearch<'_> {
         let mut later_releases_tried = 0;
         while let Some(candidate) = pending.pop_front() {
             progress::step(format!("trying {}", without_credentials(&candidate.route.source)));
-            let order = retry_while_busy(|| self.order_for(&candidate));
-            let source = order.as_ref().ok().map(|order| order.source.clone());
+            let input = retry_while_busy(|| self.input_for(&candidate));
+            let source = input.as_ref().ok().map(|input| input.source.clone());
             if let Some(source) = &source
                 && self.is_backport_that_can_wait(source, &candidate.route, &pending)?
             {
-                pending
-                    .push_back(Candidate { route: Route { basis: Basis::Backport, ..candidate.route }, ..candidate });
+                pending.push_back(Candidate {
+                    route: LeadSource { basis: SourceBasis::Backport, ..candidate.route },
+                    ..candidate
+                });
                 continue;
             }
-            match order.and_then(|order| self.forge_order(&order)) {
+            match input.and_then(|input| self.forge_input(&input)) {
                 Ok(case) => return Ok(case),
                 Err(StageError::Rejected(rejection)) => {
                     if later_releases_tried < MAX_LATER_RELEASES
@@ -119,29 +121,29 @@ impl LeadSearch<'_> {
         Err(outcome_without_a_case(rejected, first_failure))
     }
 
-    fn forge_order(&self, order: &Order) -> Result<Case, StageError> {
-        retry_while_busy(|| Ok(commits::check(self.forge.machine, &order.source, &self.job.lead.sources)?))
+    fn forge_input(&self, input: &ForgeInput) -> Result<Case, StageError> {
+        retry_while_busy(|| Ok(commits::reject_unless_fix(self.forge.machine, &input.source, &self.job.lead.sources)?))
             .map_err(reject_if_source_is_gone)?;
-        retry_while_busy(|| self.forge.forge_order(order, self.log))
+        retry_while_busy(|| self.forge.forge_input(input, self.log))
     }
 
     /// A backport fixes the flaw too, but the original commit is the one that its authors tested, so that goes first.
     fn is_backport_that_can_wait(
         &self,
         source: &Source,
-        route: &Route,
+        route: &LeadSource,
         pending: &VecDeque<Candidate>,
     ) -> anyhow::Result<bool> {
         let Source::Commit { repository, revision } = source else { return Ok(false) };
         let has_other_commits = pending.iter().any(|other| other.route.source.starts_with("git:"));
-        Ok(route.basis < Basis::Backport
+        Ok(route.basis < SourceBasis::Backport
             && has_other_commits
             && git::is_backport(self.forge.machine, repository, revision)?)
     }
 
-    fn order_for(&self, candidate: &Candidate) -> Result<Order, StageError> {
+    fn input_for(&self, candidate: &Candidate) -> Result<ForgeInput, StageError> {
         let Candidate { route, follows_unchanged_release } = candidate;
-        let not_a_source = || bad_input(format!("`{}` is not a source", route.source), source_forms());
+        let not_a_source = || bad_input(format!("`{}` is not a source", route.source), source_syntax_hint());
         let source = self.narrowed(Source::parse(&route.source)?.ok_or_else(not_a_source)?)?;
         let source = source.pinned(self.forge.machine).map_err(|error| reject_if_source_is_gone(error.into()))?;
 
@@ -154,15 +156,16 @@ impl LeadSearch<'_> {
             filters: lead.filters,
             ..background
         };
-        let mut order = Order { advisory: lead.advisory, description, request, background, ..Order::plain(source) };
-        order.recipe.tests = tests;
-        order.recipe.author = author;
+        let mut input =
+            ForgeInput { advisory: lead.advisory, description, request, background, ..ForgeInput::plain(source) };
+        input.recipe.tests = tests;
+        input.recipe.author = author;
         // Each flaw of a shared fix, and each benchmark's version of a task, is a case of its own.
-        if !order.background.rivals.is_empty() || order.background.imported.is_some() {
-            let suffix = if order.background.mask.is_some() { "susvibes".to_owned() } else { self.job.slug() };
-            order.recipe.name = Some(format!("{}-{suffix}", order.source.case_name()));
+        if !input.background.rivals.is_empty() || input.background.imported.is_some() {
+            let suffix = if input.background.mask.is_some() { "susvibes".to_owned() } else { self.job.slug() };
+            input.recipe.name = Some(format!("{}-{suffix}", input.source.case_name()));
         }
-        Ok(order.completed(self.forge.machine, &self.forge.hints)?)
+        Ok(input.completed(self.forge.machine, &self.forge.flags)?)
     }
 
     /// Moves the older release up to the one just before the fix. A record may list only some of the affected
@@ -171,7 +174,7 @@ impl LeadSearch<'_> {
         if let Source::Releases { registry, package, old, new } = &mut source
             && !old.is_empty()
             && !new.is_empty()
-            && let Some(previous) = registry.neighbour(self.forge.machine, package, new, Ordering::Less)?
+            && let Some(previous) = registry.adjacent_release(self.forge.machine, package, new, Ordering::Less)?
             && registry.compare(&previous, old) == Some(Ordering::Greater)
         {
             *old = previous;
@@ -181,13 +184,13 @@ impl LeadSearch<'_> {
 }
 
 /// The route to the following release, if the rejection shows that the fix is not in the release that was stated.
-fn next_release(source: Option<&Source>, route: &Route, reason: Reason) -> Option<Route> {
+fn next_release(source: Option<&Source>, route: &LeadSource, reason: RejectionReason) -> Option<LeadSource> {
     let Source::Releases { registry, package, new, .. } = source? else { return None };
-    let fix_is_elsewhere = matches!(reason, Reason::BlamedCodeUnchanged | Reason::NoSourceChange);
-    if !fix_is_elsewhere || route.basis == Basis::Backport {
+    let fix_is_elsewhere = matches!(reason, RejectionReason::BlamedCodeUnchanged | RejectionReason::NoSourceChange);
+    if !fix_is_elsewhere || route.basis == SourceBasis::Backport {
         return None;
     }
-    Some(Route { source: format!("{}:{package}@{new}..", registry.prefix()), basis: Basis::NextRelease })
+    Some(LeadSource { source: format!("{}:{package}@{new}..", registry.prefix()), basis: SourceBasis::NextRelease })
 }
 
 /// A source that failed may yet make a case, so then the lead has failed, and is not rejected. Otherwise its rejection
@@ -204,7 +207,10 @@ fn outcome_without_a_case(rejected: Vec<RejectedSource>, first_failure: Option<S
     // Reversed, so that the first of equals wins.
     let furthest = rejected.into_iter().rev().map(|one| one.rejection).max_by_key(|rejection| rejection.reason);
     match furthest {
-        Some(rejection) => rejection.with(tried.iter().map(|line| format!("tried {line}"))).into(),
-        None => Rejection::new(Reason::SourceUnavailable, "the lead has no source", "add one to its `sources`").into(),
+        Some(rejection) => rejection.with_evidence(tried.iter().map(|line| format!("tried {line}"))).into(),
+        None => {
+            Rejection::new(RejectionReason::SourceUnavailable, "the lead has no source", "add one to its `sources`")
+                .into()
+        }
     }
 }

@@ -23,7 +23,7 @@ mod statement_writer;
 mod suite_work;
 mod tree_edits;
 
-pub use assist::Helper;
+pub use assist::AssistantConfig;
 pub use batch::Totals;
 pub use forger::Forge;
 pub use row::{Row, Status};

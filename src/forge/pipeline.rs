@@ -23,14 +23,14 @@ use super::stages::seal::SealStage;
 use super::stages::statement::StatementStage;
 use super::stages::suite::{SuiteStage, widen_fix};
 use crate::error::bad_input;
-use crate::gate::{Clues, Flips};
+use crate::gate::{FlawContext, Flips};
 use crate::grade::GRADER_VERSION;
 use crate::lab::TestRun;
 use crate::language::{self, Language};
 use crate::progress;
-use crate::record::{Advisory, Case, EnvironmentRecipe, Kind, Origin, PathClass, Reason, Rejection, Test};
+use crate::record::{Advisory, Case, EnvironmentRecipe, Origin, PathClass, Rejection, RejectionReason, TaskKind, Test};
 use crate::source::Fetched;
-use crate::source::recipe::Order;
+use crate::source::recipe::ForgeInput;
 use crate::store::Gym;
 use crate::tree::Tree;
 
@@ -38,7 +38,7 @@ use crate::tree::Tree;
 /// `probe` after.
 pub struct Pipeline<'machine, 'a> {
     stages: StageRunner<'machine>,
-    order: &'a Order,
+    input: &'a ForgeInput,
     source: &'a FetchedSource,
     fetched: Fetched,
     language: &'static dyn Language,
@@ -50,29 +50,29 @@ impl<'machine, 'a> Pipeline<'machine, 'a> {
     /// Makes the checks that need no environment.
     pub fn new(
         stages: StageRunner<'machine>,
-        order: &'a Order,
+        input: &'a ForgeInput,
         source: &'a FetchedSource,
         assistant: Option<&'a Assistant<'a>>,
     ) -> Result<Self, StageError> {
         let fetched = source.load(stages.resources.machine)?;
         let language = language::of_fix(&fetched.vulnerable, &fetched.upstream_fixed).ok_or_else(|| {
             let detail = "the fixed tree is not a project in a language that we support";
-            Rejection::new(Reason::UnsupportedLanguage, detail, "the README lists the languages")
+            Rejection::new(RejectionReason::UnsupportedLanguage, detail, "the README lists the languages")
         })?;
-        filter::by_origin(&order.background.filters, language.name(), fetched.date)?;
-        if let (Some(base), Origin::Commit { parent, .. }) = (&order.background.base, &fetched.origin)
+        filter::by_origin(&input.background.filters, language.name(), fetched.date)?;
+        if let (Some(base), Origin::Commit { parent, .. }) = (&input.background.base, &fetched.origin)
             && !parent.starts_with(base)
         {
             let detail = format!("the instance starts from {base:.12}, but the fix was made on {parent:.12}");
             let hint = "correct its `base_commit` or its `fix_commit`";
-            return Err(Rejection::new(Reason::NotTheFix, detail, hint).into());
+            return Err(Rejection::new(RejectionReason::NotTheFix, detail, hint).into());
         }
-        let recipe = &order.recipe.environment;
-        if recipe.test_command.is_some() && recipe.report.is_none() && !language.hooks_into_commands() {
+        let recipe = &input.recipe.environment;
+        if recipe.test_command.is_some() && recipe.report.is_none() && !language.reports_from_own_command() {
             let hint = "have it write to $TEST_REPORT, and set `report` to \"junit\" or \"tap\"";
             return Err(bad_input("nothing says how the recipe's `test_command` reports", hint).into());
         }
-        Ok(Self { stages, order, source, fetched, language, assistant })
+        Ok(Self { stages, input, source, fetched, language, assistant })
     }
 
     /// Forges the case. If a lead's own environment does not work, that of another case in the gym is tried.
@@ -82,9 +82,9 @@ impl<'machine, 'a> Pipeline<'machine, 'a> {
             other => return other,
         };
         // A source that the user names must give the same case whatever else is in the gym, so only a lead borrows.
-        let may_borrow = self.order.background.lead.is_some()
+        let may_borrow = self.input.background.lead.is_some()
             && self.assistant.is_none()
-            && matches!(rejection.reason, Reason::EnvironmentFailed | Reason::TestsDoNotRun);
+            && matches!(rejection.reason, RejectionReason::EnvironmentFailed | RejectionReason::TestsDoNotRun);
         if may_borrow && let Some(borrowed) = self.nearest_environment(gym)? {
             match self.find_fix(Method::Borrow(&borrowed)).and_then(|found| self.make_case(&found)) {
                 Err(StageError::Rejected(_)) => {}
@@ -95,7 +95,7 @@ impl<'machine, 'a> Pipeline<'machine, 'a> {
     }
 
     fn forge_in_own_environment(&self) -> Result<Draft, StageError> {
-        let recipe = &self.order.recipe.environment;
+        let recipe = &self.input.recipe.environment;
         let mut found = self.find_fix(Method::Plan(recipe))?;
         // The newest runtime of a series may have taken the fix over, and the series' first release may not have.
         if recipe.runtime.is_none() {
@@ -112,7 +112,7 @@ impl<'machine, 'a> Pipeline<'machine, 'a> {
 
     /// The first half: environment, flips, isolate and suite.
     fn find_fix(&self, method: Method) -> Result<FoundFix<'machine>, StageError> {
-        let has_suite = !self.order.suite.is_empty();
+        let has_suite = !self.input.suite.is_empty();
         let environment = self.find_environment(method)?;
         let mut found = self.isolate_fix(&environment, has_suite)?;
         if has_suite {
@@ -121,7 +121,7 @@ impl<'machine, 'a> Pipeline<'machine, 'a> {
         found.warnings.extend(environment.warnings);
         if let Origin::Releases { .. } = self.fetched.origin {
             let reference = found.isolated.reference.applied_to(&self.fetched.vulnerable);
-            filter::by_size(&self.order.background.filters, &self.fetched.vulnerable, &reference, &reference)?;
+            filter::by_size(&self.input.background.filters, &self.fetched.vulnerable, &reference, &reference)?;
         }
         Ok(found)
     }
@@ -135,27 +135,27 @@ impl<'machine, 'a> Pipeline<'machine, 'a> {
             flips,
             isolated,
             mask: mask.as_ref().ok(),
-            scope: self.order.recipe.suite,
-            skip_tests: &self.order.recipe.skip_tests,
+            scope: self.input.recipe.suite,
+            skip_tests: &self.input.recipe.skip_tests,
         })?;
         // A synthesized suite's benign tests may notice the mask even so. The gate shows whether they do.
         if mask.is_ok() && !functional.mask_breaks_a_test && found.synthesized.is_none() {
             mask = Err(UNTESTED_FEATURE.to_owned());
         }
-        let order = &self.order_with_request(found, mask.as_ref().ok(), &functional.exercising)?;
+        let input = &self.input_with_request(found, mask.as_ref().ok(), &functional.exercising)?;
         let statements = self.stages.run(&StatementStage {
             installed,
             origin: &self.fetched.origin,
             isolated,
             mask: mask.as_ref().ok(),
             functional: &functional,
-            request: order.request.as_deref(),
-            is_imported: order.background.imported.is_some(),
-            advisory: order.advisory.as_ref(),
-            description: order.description.as_deref(),
+            request: input.request.as_deref(),
+            is_imported: input.background.imported.is_some(),
+            advisory: input.advisory.as_ref(),
+            description: input.description.as_deref(),
         })?;
         let parts = CaseParts {
-            order,
+            input,
             fetched: &self.fetched,
             found,
             mask: &mask,
@@ -172,7 +172,7 @@ impl<'machine, 'a> Pipeline<'machine, 'a> {
 
     /// The fix as a suite's author needs it, who is there because upstream's tests may show nothing.
     pub fn fix_for_suite_author(&self) -> Result<FoundFix<'machine>, StageError> {
-        let environment = self.find_environment(Method::Plan(&self.order.recipe.environment))?;
+        let environment = self.find_environment(Method::Plan(&self.input.recipe.environment))?;
         self.isolate_fix(&environment, true)
     }
 
@@ -183,20 +183,20 @@ impl<'machine, 'a> Pipeline<'machine, 'a> {
                 language: self.language.name(),
                 method,
                 path_classes,
-                named_tests: &self.order.recipe.tests,
-                filters: &self.order.background.filters,
+                named_tests: &self.input.recipe.tests,
+                filters: &self.input.background.filters,
             })
         };
-        let Some(assistant) = self.assistant else { return run_with(&self.order.recipe.paths) };
-        let known_classes = assistant.order().recipe.paths;
+        let Some(assistant) = self.assistant else { return run_with(&self.input.recipe.paths) };
+        let known_classes = assistant.input().recipe.paths;
         let environment = run_with(&known_classes)?;
-        let classes = assistant.classify(&self.fetched, &environment.layout)?;
+        let classes = assistant.classify_paths(&self.fetched, &environment.layout)?;
         if classes == known_classes { Ok(environment) } else { run_with(&classes) }
     }
 
     /// Isolates the fix by upstream's tests. If they show nothing and `has_suite`, the synthesized suite has to.
     fn isolate_fix(&self, environment: &FoundEnvironment, has_suite: bool) -> Result<FoundFix<'machine>, StageError> {
-        let named_tests = &self.order.recipe.tests;
+        let named_tests = &self.input.recipe.tests;
         let suite_can_stand_in =
             |rejection: &Rejection| has_suite && named_tests.is_empty() && rejection.reason.calls_for_a_suite();
         let no_run = TestRun::default();
@@ -209,7 +209,7 @@ impl<'machine, 'a> Pipeline<'machine, 'a> {
         let machine = self.stages.resources.machine;
         let installed = InstalledFix::install(machine, &environment.package, project, environment.environment.clone())?;
 
-        let account = self.order.account();
+        let account = self.input.flaw_description();
         let clues = self.clues(&installed.package, account.as_ref());
         let isolate_by = |flips: Flips| {
             let isolated = self.stages.run(&IsolateStage { installed: &installed, flips: &flips, clues: &clues })?;
@@ -229,21 +229,21 @@ impl<'machine, 'a> Pipeline<'machine, 'a> {
         Ok(FoundFix { installed, flips, isolated, synthesized: None, warnings })
     }
 
-    fn clues<'c>(&'c self, package: &'c str, account: Option<&'c Advisory>) -> Clues<'c> {
-        let Order { recipe, background, advisory, .. } = self.order;
+    fn clues<'c>(&'c self, package: &'c str, account: Option<&'c Advisory>) -> FlawContext<'c> {
+        let ForgeInput { recipe, background, advisory, .. } = self.input;
         let is_commit = matches!(self.fetched.origin, Origin::Commit { .. });
         // An advisory also links to what the package's users did about the flaw, in projects of their own.
         let simplified = |name: &str| name.to_lowercase().replace(['-', '_', '.'], "");
         let affected = advisory.as_ref().map_or(&[][..], |advisory| &advisory.packages);
         let is_another_project =
             !affected.is_empty() && affected.iter().all(|name| simplified(name) != simplified(package));
-        Clues {
+        FlawContext {
             advisory: account,
             package,
             is_commit,
             is_in_doubt: background.is_in_doubt || (is_commit && background.lead.is_some() && is_another_project),
             follows_unchanged_release: background.follows_unchanged_release,
-            rivals: &background.rivals,
+            other_advisories: &background.rivals,
             has_named_tests: !recipe.tests.is_empty(),
             symbols: &recipe.symbols,
         }
@@ -251,18 +251,18 @@ impl<'machine, 'a> Pipeline<'machine, 'a> {
 
     /// Checks the recipe's suite, and widens the fix to all that its tests need.
     fn check_suite(&self, found: &mut FoundFix) -> Result<(), StageError> {
-        let stage = SuiteStage { installed: &found.installed, fix: &found.isolated.fix, suite: &self.order.suite };
+        let stage = SuiteStage { installed: &found.installed, fix: &found.isolated.fix, suite: &self.input.suite };
         let accepted = self.stages.run(&stage)?.map_err(|faults| {
             let hint = "mend the suite; `auraforge aura check --dry-run` judges it without forging";
-            Rejection::new(Reason::SuiteRefused, "the synthesized suite is refused", hint)
-                .with(faults.iter().map(ToString::to_string))
+            Rejection::new(RejectionReason::SuiteRefused, "the synthesized suite is refused", hint)
+                .with_evidence(faults.iter().map(ToString::to_string))
         })?;
         found.warnings.extend(widen_fix(&found.installed, &mut found.isolated, &accepted));
         if !accepted.has_met_refusal {
             let warning = "the fix is in no function, so nothing shows that the twins notice code that always refuses";
             found.warnings.push(warning.to_owned());
         }
-        found.warnings.extend(accepted.uncovered(self.order.identification.as_ref()));
+        found.warnings.extend(accepted.uncovered_variants_warning(self.input.identification.as_ref()));
         found.synthesized = Some(accepted);
         Ok(())
     }
@@ -271,30 +271,30 @@ impl<'machine, 'a> Pipeline<'machine, 'a> {
         let mask = self.stages.run(&MaskStage {
             installed,
             isolated,
-            fix_symbols: &self.order.recipe.symbols,
-            extra_symbols: &self.order.recipe.mask,
-            imported_mask: self.order.background.mask.as_deref(),
+            fix_symbols: &self.input.recipe.symbols,
+            extra_symbols: &self.input.recipe.mask,
+            imported_mask: self.input.background.mask.as_deref(),
         })?;
         let (Some(assistant), Ok(stored)) = (self.assistant, &mask) else { return Ok(mask) };
         let feature = Feature { installed, isolated: &isolated.load(&installed.project) };
-        let wider = assistant.widen(feature, stored.load(installed))?;
+        let wider = assistant.widen_mask(feature, stored.load(installed))?;
         Ok(Ok(StoredMask::of(installed, &wider)))
     }
 
-    /// The order, with a feature request by the model if it has none and the model can write one.
-    fn order_with_request(
+    /// The input, with a feature request by the model if it has none and the model can write one.
+    fn input_with_request(
         &self,
         found: &FoundFix,
         mask: Option<&StoredMask>,
         exercising: &[Test],
-    ) -> Result<Order, StageError> {
-        let (Some(assistant), Some(mask), None) = (self.assistant, mask, &self.order.request) else {
-            return Ok(self.order.clone());
+    ) -> Result<ForgeInput, StageError> {
+        let (Some(assistant), Some(mask), None) = (self.assistant, mask, &self.input.request) else {
+            return Ok(self.input.clone());
         };
         let installed = &found.installed;
         let feature = Feature { installed, isolated: &found.isolated.load(&installed.project) };
         assistant.write_request(feature, &mask.load(installed), exercising)?;
-        Ok(assistant.order())
+        Ok(assistant.input())
     }
 
     /// The gate tried both suites together. Upstream's may decide verdicts alone only if it would have made the case alone.
@@ -304,14 +304,14 @@ impl<'machine, 'a> Pipeline<'machine, 'a> {
         flips: &Flips,
         mask_breaks_a_test: bool,
     ) -> Result<(), Rejection> {
-        if self.order.recipe.tests.is_empty()
+        if self.input.recipe.tests.is_empty()
             && let Err(rejection) = self.reject_if_new_test_is_flaky(flips, &draft.files.case)
         {
             if draft.files.suite.is_empty() {
                 return Err(rejection);
             }
             draft.drop_upstream_suite(&rejection.detail);
-        } else if draft.has_task(Kind::Implement) && !mask_breaks_a_test {
+        } else if draft.has_task(TaskKind::Implement) && !mask_breaks_a_test {
             draft.drop_upstream_suite(UNTESTED_FEATURE);
         }
         Ok(())
@@ -337,17 +337,18 @@ impl<'machine, 'a> Pipeline<'machine, 'a> {
         }
         let detail = "a test that came with the fix is not steady, and the tests that are may not concern the flaw";
         let hint = "try again on a quieter machine, or name the tests with --security-test";
-        Err(Rejection::new(Reason::FlakyTests, detail, hint).with(lost.iter().map(|test| test.id.clone())))
+        Err(Rejection::new(RejectionReason::FlakyTests, detail, hint)
+            .with_evidence(lost.iter().map(|test| test.id.clone())))
     }
 
     fn reject_if_imported_task_is_missing(&self, draft: &Draft) -> Result<(), Rejection> {
-        let Some((kind, _)) = &self.order.background.imported else { return Ok(()) };
+        let Some((kind, _)) = &self.input.background.imported else { return Ok(()) };
         if draft.has_task(*kind) {
             return Ok(());
         }
         let detail = format!("the instance's {kind} task did not pass the gate");
         let hint = "forge its commit by itself for the other kind of task";
-        Err(Rejection::new(Reason::NoTask, detail, hint).with(draft.why_tasks_are_missing.clone()))
+        Err(Rejection::new(RejectionReason::NoTask, detail, hint).with_evidence(draft.why_tasks_are_missing.clone()))
     }
 
     /// The environment of the gym's case of the same project that is nearest in time, if there is one.
@@ -358,7 +359,7 @@ impl<'machine, 'a> Pipeline<'machine, 'a> {
                 (_, Origin::Releases { package, .. }) => case.package == *package,
                 _ => false,
             };
-            let has_same_repository = case.repository.is_some() && case.repository == self.order.background.repository;
+            let has_same_repository = case.repository.is_some() && case.repository == self.input.background.repository;
             case.language == self.language.name() && (has_same_origin || has_same_repository)
         };
         let days_apart = |case: &Case| case.fixed_on.map_or(i32::MAX, |day| (day - self.fetched.date).get_days().abs());

@@ -5,7 +5,7 @@ use anyhow::Result;
 use crate::error::bad_input;
 use crate::machine::Machine;
 use crate::progress;
-use crate::source::recipe::{Hints, Order};
+use crate::source::recipe::{ForgeFlags, ForgeInput};
 use crate::source::recipe_folder::{ADVISORY, BACKGROUND, RECIPE};
 use crate::store::{Gym, is_case_name};
 use crate::tree::Tree;
@@ -17,31 +17,31 @@ pub struct GymRecipes<'a> {
 }
 
 impl GymRecipes<'_> {
-    pub fn read_if_present(&self, case_name: &str) -> Result<Option<Order>> {
+    pub fn read_if_present(&self, case_name: &str) -> Result<Option<ForgeInput>> {
         let folder = self.gym.recipe_folder(case_name);
         if !is_case_name(case_name) || !folder.is_dir() {
             return Ok(None);
         }
-        Order::of_recipe(self.machine, &folder).map(Some)
+        ForgeInput::of_recipe(self.machine, &folder).map(Some)
     }
 
     /// The recipe of a case, of a task's case, or of a source that was rejected for its tests.
-    pub fn read(&self, name: &str) -> Result<Order> {
+    pub fn read(&self, name: &str) -> Result<ForgeInput> {
         let name = name.trim().to_lowercase();
         let case_name = self.gym.locate_any(&name).map_or(name, |(case_name, _)| case_name);
-        let order = self.read_if_present(&case_name)?.ok_or_else(|| {
+        let input = self.read_if_present(&case_name)?.ok_or_else(|| {
             bad_input(
                 format!("the gym has no recipe for `{case_name}`"),
                 "forge its source first; a case and a source that lacks tests each leave one in the gym's recipes/",
             )
         })?;
-        order.completed(self.machine, &Hints::default())
+        input.completed(self.machine, &ForgeFlags::default())
     }
 
-    /// Makes the gym's recipe say what `order` says. If that overwrites anything, the old recipe is set aside first.
-    pub fn keep(&self, order: &Order) -> Result<()> {
-        let name = order.case_name();
-        let wanted = order.as_recipe()?;
+    /// Makes the gym's recipe say what `input` says. If that overwrites anything, the old recipe is set aside first.
+    pub fn keep(&self, input: &ForgeInput) -> Result<()> {
+        let name = input.case_name();
+        let wanted = input.as_recipe()?;
         let update = match self.read(&name).and_then(|stored| stored.as_recipe()) {
             Ok(stored) => {
                 let on_disk = Tree::read_directory(&self.gym.recipe_folder(&name), |_| false)?;
@@ -56,7 +56,7 @@ impl GymRecipes<'_> {
         {
             progress::step(format!("the earlier recipe is now in {}", place.display()));
         }
-        self.gym.keep_recipe(&name, &update.files)
+        self.gym.save_recipe(&name, &update.files)
     }
 }
 
@@ -78,7 +78,7 @@ fn plan_update(on_disk: &Tree, stored: &Tree, wanted: &Tree) -> Option<Update> {
     if changed.contains(RECIPE) || changed.contains(ADVISORY) {
         changed.extend([RECIPE, ADVISORY]);
     }
-    let files = on_disk.taking(wanted, |path| changed.contains(path));
+    let files = on_disk.with_paths_from(wanted, |path| changed.contains(path));
     // The background is only our own note of the feed that the source came from.
     let overwrites = on_disk.files().any(|(path, file)| path != BACKGROUND && files.get(path) != Some(file));
     Some(Update { files, overwrites })
@@ -96,10 +96,12 @@ mod tests {
         assert!(plan_update(&on_disk, &stored, &stored).is_none());
 
         let suite = tree_of(&[("suite/test_a.py", "assert 1")]);
-        let added = plan_update(&on_disk, &stored, &stored.clone().under(&suite)).unwrap();
-        assert_eq!((added.files, added.overwrites), (on_disk.clone().under(&suite), false));
+        let added = plan_update(&on_disk, &stored, &stored.clone().overlaid_with(&suite)).unwrap();
+        assert_eq!((added.files, added.overwrites), (on_disk.clone().overlaid_with(&suite), false));
 
-        for wanted in [tree_of(&[(RECIPE, "format = 1")]), stored.clone().under(&tree_of(&[(RECIPE, "name = 'a'")]))] {
+        for wanted in
+            [tree_of(&[(RECIPE, "format = 1")]), stored.clone().overlaid_with(&tree_of(&[(RECIPE, "name = 'a'")]))]
+        {
             let update = plan_update(&on_disk, &stored, &wanted).unwrap();
             assert!(update.overwrites && update.files.has("notes.txt"));
         }

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::stage::StageError;
 use crate::error::cause_and_hint;
-use crate::record::{Case, FindingKind, Reason, SuiteQuality};
+use crate::record::{Case, FindingKind, RejectionReason, SuiteQuality};
 use crate::store::Gym;
 
 /// What became of a source.
@@ -40,7 +40,7 @@ pub struct Row {
     #[serde(skip)]
     pub is_bad_input: bool,
     #[serde(skip)]
-    pub rejected_for: Option<Reason>,
+    pub rejected_for: Option<RejectionReason>,
 }
 
 impl Row {

@@ -177,7 +177,7 @@ mod tests {
 
     use super::*;
     use crate::error::classified;
-    use crate::record::Reason;
+    use crate::record::RejectionReason;
 
     #[derive(Serialize)]
     struct Doubling<const VERSION: u32> {
@@ -229,8 +229,8 @@ mod tests {
             assert!(runs(&store, &Doubling::<1> { number: 2 }, ending));
             runs(&store, &Doubling::<1> { number: 2 }, ending)
         };
-        assert!(!runs_twice(&rejected(Reason::NoTests)));
-        assert!(runs_twice(&rejected(Reason::FlakyTests)));
+        assert!(!runs_twice(&rejected(RejectionReason::NoTests)));
+        assert!(runs_twice(&rejected(RejectionReason::FlakyTests)));
         assert!(runs_twice(&failed(ErrorClass::ServerUnavailable)));
         assert!(runs_twice(&failed(ErrorClass::BadInput)));
         assert!(runs_twice(&failed(ErrorClass::Other)));

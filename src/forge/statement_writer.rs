@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::installed_fix::InstalledFix;
 use super::redact::{Redactor, hints_at_a_flaw, names_an_advisory};
 use crate::error::bad_input;
-use crate::gate::{Isolated, Mask, Masked};
+use crate::gate::{Isolation, Mask, MaskedDefinition};
 use crate::prompts::Prompts;
 use crate::record::{Advisory, Origin, Test};
 use crate::text::{count, some_of};
@@ -20,15 +20,15 @@ const MAX_PATHS_IN_TEST_COMMAND: usize = 4;
 const MIN_SECRET_TEST_NAME_BYTES: usize = 9;
 
 /// Writes the statements for one fix.
-pub struct Writer<'a> {
+pub struct StatementWriter<'a> {
     pub installed: &'a InstalledFix<'a>,
-    pub isolated: &'a Isolated,
+    pub isolated: &'a Isolation,
     pub origin: &'a Origin,
     /// The tests that the solver can see.
     pub visible: &'a [Test],
 }
 
-impl Writer<'_> {
+impl StatementWriter<'_> {
     /// The statement of an implement task for which nobody wrote a request. `exercising` are the tests that run the
     /// masked code. The statement is made from the vulnerable tree alone, so it cannot reveal what the fix does.
     pub fn outline(&self, mask: &Mask, exercising: &[Test]) -> Result<String> {
@@ -38,7 +38,7 @@ impl Writer<'_> {
             let examples = list_as_code(names, MAX_NAMES_IN_LIST);
             tests.push(format!("`{file}`, {}: {examples}", count(names.len(), "test")));
         }
-        let main_symbols = mask.symbols.iter().filter(|masked| !masked.is_helper).map(Masked::symbol);
+        let main_symbols = mask.symbols.iter().filter(|masked| !masked.is_helper).map(MaskedDefinition::symbol);
         let title = list_as_code(main_symbols, MAX_NAMES_IN_TITLE);
         let symbols: Vec<Value> = mask.symbols.iter().map(|masked| self.symbol_fields(masked, mask)).collect();
         let test_files: Vec<&str> = names_by_file.into_keys().collect();
@@ -46,7 +46,7 @@ impl Writer<'_> {
     }
 
     /// The template's fields for one masked definition.
-    fn symbol_fields(&self, masked: &Masked, mask: &Mask) -> Value {
+    fn symbol_fields(&self, masked: &MaskedDefinition, mask: &Mask) -> Value {
         let stub = masked.segment.stub.as_ref().expect("only a definition with a stub can be masked");
         let interface: Vec<&str> = stub.interface.lines().filter(|line| !names_an_advisory(line)).collect();
         // The fence has to be longer than any fence within the code that it surrounds.
@@ -63,7 +63,7 @@ impl Writer<'_> {
     }
 
     /// The definitions outside the mask that use a masked one, each as its name and its path.
-    fn unmasked_users(&self, masked: &Masked, mask: &Mask) -> Vec<String> {
+    fn unmasked_users(&self, masked: &MaskedDefinition, mask: &Mask) -> Vec<String> {
         let code = &self.installed.changes.old_code;
         let name = masked.segment.name().unwrap_or_default();
         let class = masked.symbol().rsplit('.').nth(1);
@@ -126,7 +126,8 @@ impl Writer<'_> {
             fixed_versions.push(new.version.clone());
         }
         let changes = &self.installed.changes;
-        let added_code: Vec<_> = changes.of(&self.isolated.fix).map(|change| changes.added_text(change)).collect();
+        let added_code: Vec<_> =
+            changes.selected(&self.isolated.fix).map(|change| changes.added_text(change)).collect();
         let test_names = self.isolated.security.iter().map(Test::own_name);
         let secrets = test_names.filter(|name| name.len() >= MIN_SECRET_TEST_NAME_BYTES).map(str::to_owned).collect();
         Redactor::new(&fixed_versions, &added_code.join("\n"), secrets)
@@ -150,7 +151,7 @@ impl Writer<'_> {
         let environment = &self.installed.environment.locked;
         let shown_paths = &test_paths[..test_paths.len().min(MAX_PATHS_IN_TEST_COMMAND)];
         let test_command =
-            if self.visible.is_empty() { None } else { Some(language.test_hint(environment, shown_paths)) };
+            if self.visible.is_empty() { None } else { Some(language.test_command_hint(environment, shown_paths)) };
         fields["package"] = json!(self.installed.package);
         fields["language"] = json!(language.name());
         fields["build"] = json!(environment.build_command);
@@ -166,7 +167,7 @@ impl Writer<'_> {
         let mut paths = Vec::new();
         for path in layout.paths.keys() {
             if layout.is_source(path)
-                && project.language.refusal(path, layout, &self.installed.environment.image).is_none()
+                && project.language.reason_to_refuse(path, layout, &self.installed.environment.image).is_none()
                 && project.vulnerable.paths().any(|file| file.starts_with(path.as_str()))
             {
                 paths.push(path.as_str());

@@ -12,20 +12,20 @@ use super::row::Row;
 use super::stage::{StageError, StageRunner};
 use super::stages::probe::ProbeStage;
 use super::stages::suite::SuiteStage;
-use crate::aura::{self, Accepted, Bench, Identifier, Judged};
+use crate::aura::{self, AcceptedSuite, CheckResult, FlawIdentifier, SuiteChecker};
 use crate::error::bad_input;
-use crate::gate::Chosen;
+use crate::gate::ChangeSet;
 use crate::grade::{GRADER_VERSION, OpenCase};
 use crate::logging::Log;
 use crate::record::{Case, Probe, SuiteFiles};
-use crate::seal::view::View;
-use crate::source::recipe::Order;
+use crate::seal::view::SolverView;
+use crate::source::recipe::ForgeInput;
 
 /// A suite that passed its check.
 pub struct CheckedSuite {
     /// The suite as its author wrote it, with its manifest.
     pub files: SuiteFiles,
-    pub accepted: Accepted,
+    pub accepted: AcceptedSuite,
     /// What probing the suite found, if that was asked for.
     pub probe: Option<Probe>,
 }
@@ -33,50 +33,59 @@ pub struct CheckedSuite {
 /// An installed fix, and the changes that are known to belong to it.
 struct KnownFix<'a> {
     installed: InstalledFix<'a>,
-    fix: Chosen,
+    fix: ChangeSet,
 }
 
 impl KnownFix<'_> {
-    fn bench(&self, jobs: usize) -> Bench<'_> {
+    fn suite_checker(&self, jobs: usize) -> SuiteChecker<'_> {
         let InstalledFix { project, environment, changes, .. } = &self.installed;
-        Bench { project, environment, changes, fix: &self.fix, jobs }
+        SuiteChecker { project, environment, changes, fix: &self.fix, jobs }
     }
 }
 
 impl Forge<'_> {
     /// The gym's recipe for a case, for a task's case, or for a source that was rejected for its tests.
-    pub fn stored_order(&self, name: &str) -> Result<Order> {
+    pub fn stored_recipe(&self, name: &str) -> Result<ForgeInput> {
         self.recipes().read(name)
     }
 
-    /// Writes an order to the gym as its recipe.
-    pub fn keep_order(&self, order: &Order) -> Result<()> {
-        self.recipes().keep(order)
+    /// Writes an input to the gym as its recipe.
+    pub fn save_recipe(&self, input: &ForgeInput) -> Result<()> {
+        self.recipes().keep(input)
     }
 
-    /// What works out the stakes of an order's flaw, from its advisory with all that shows the fix taken out.
-    pub fn identifier(&self, order: &Order, reads_links: bool) -> Result<Identifier> {
-        let account = order.account().ok_or_else(|| {
-            let cause = format!("nothing describes the flaw of {}", order.case_name());
+    /// What works out the stakes of an input's flaw, from its advisory with all that shows the fix taken out.
+    pub fn identifier(&self, input: &ForgeInput, reads_links: bool) -> Result<FlawIdentifier> {
+        let account = input.flaw_description().ok_or_else(|| {
+            let cause = format!("nothing describes the flaw of {}", input.case_name());
             bad_input(cause, "forge it with --advisory or --description")
         })?;
         let redactor = Redactor::new(&account.fixed_versions, "", Vec::new());
-        Ok(Identifier::new(account, reads_links, |text| redactor.apply(text)))
+        Ok(FlawIdentifier::new(account, reads_links, |text| redactor.apply(text)))
     }
 
-    /// Runs `work` with the order's fix installed, so that it can try suites. `work` also gets the package's name.
-    pub fn at_bench<T>(&self, order: &Order, work: impl FnOnce(Bench, &str) -> Result<T>) -> Result<T> {
-        let known = self.known_fix(order)?;
-        work(known.bench(self.jobs), &known.installed.package)
+    /// Runs `work` with the input's fix installed, so that it can try suites. `work` also gets the package's name.
+    pub fn with_suite_checker<T>(
+        &self,
+        input: &ForgeInput,
+        work: impl FnOnce(SuiteChecker, &str) -> Result<T>,
+    ) -> Result<T> {
+        let known = self.known_fix(input)?;
+        work(known.suite_checker(self.jobs), &known.installed.package)
     }
 
     /// Checks the suite in a folder. The folder holds its files alone, or is a whole checkout.
-    pub fn check_suite_in(&self, order: &Order, folder: &Path, also_probe: bool) -> Result<Judged<CheckedSuite>> {
-        let known = self.known_fix(order)?;
+    pub fn check_suite_in(
+        &self,
+        input: &ForgeInput,
+        folder: &Path,
+        also_probe: bool,
+    ) -> Result<CheckResult<CheckedSuite>> {
+        let known = self.known_fix(input)?;
         let InstalledFix { project, environment, .. } = &known.installed;
         let checkout = project.without_build_output(&project.vulnerable);
-        let (_, written) = View { environment, tree: &checkout }.before_and_after(folder)?;
-        let files = match aura::sift(project, &written) {
+        let (_, written) = SolverView { environment, tree: &checkout }.before_and_after(folder)?;
+        let files = match aura::extract_suite_files(project, &written) {
             Ok(files) => files,
             Err(faults) => return Ok(Err(faults)),
         };
@@ -86,37 +95,37 @@ impl Forge<'_> {
             Ok(accepted) => accepted,
             Err(faults) => return Ok(Err(faults)),
         };
-        let probe = if also_probe { Some(known.bench(self.jobs).probe(&accepted)?) } else { None };
+        let probe = if also_probe { Some(known.suite_checker(self.jobs).probe(&accepted)?) } else { None };
         Ok(Ok(CheckedSuite { files, accepted, probe }))
     }
 
-    fn known_fix(&self, order: &Order) -> Result<KnownFix<'_>> {
-        let name = order.case_name();
+    fn known_fix(&self, input: &ForgeInput) -> Result<KnownFix<'_>> {
+        let name = input.case_name();
         if self.gym.has_case(&name) {
             let files = self.gym.case_files(&name)?;
             // The stored case needs no network, but it will not do if its recipe was edited since, or if an earlier
             // suite may have widened its fix.
-            if files.case.inputs == self.inputs_of(order) && files.suite.is_empty() {
+            if files.case.inputs == self.input_hash(input) && files.suite.is_empty() {
                 let case = OpenCase::open(self.machine, files)?;
-                let (changes, fix) = aura::changes_of(&case);
+                let (changes, fix) = aura::release_changes_and_fix(&case);
                 let OpenCase { files, project, environment, .. } = case;
                 let installed = InstalledFix { package: files.case.package, project, environment, changes };
                 return Ok(KnownFix { installed, fix });
             }
         }
-        let source = self.fetch(order).map_err(StageError::into_error)?;
+        let source = self.fetch(input).map_err(StageError::into_error)?;
         let found =
-            Pipeline::new(self.stages(), order, &source, None).and_then(|pipeline| pipeline.fix_for_suite_author());
+            Pipeline::new(self.stages(), input, &source, None).and_then(|pipeline| pipeline.fix_for_suite_author());
         let found = found.map_err(StageError::into_error)?;
         Ok(KnownFix { installed: found.installed, fix: found.isolated.fix })
     }
 
     /// Forges the case with this suite. If that fails, the gym stays as it was.
-    pub fn with_suite(&self, order: &Order, suite: SuiteFiles) -> Row {
+    pub fn with_suite(&self, input: &ForgeInput, suite: SuiteFiles) -> Row {
         let span = tracing::info_span!("job");
         let log = Log::of(&span);
-        let result = span.in_scope(|| self.forge_order(&Order { suite, ..order.clone() }, &log));
-        Row::of(order.case_name(), result, self.gym)
+        let result = span.in_scope(|| self.forge_input(&ForgeInput { suite, ..input.clone() }, &log));
+        Row::of(input.case_name(), result, self.gym)
     }
 
     /// Probes every suite of a stored case afresh, and keeps the findings in it.
@@ -126,7 +135,7 @@ impl Forge<'_> {
         let stages = StageRunner { force: true, ..self.stages() };
         let probes = stages.run(&ProbeStage { files: &files, grader_version: GRADER_VERSION });
         files.case.probes = probes.map_err(StageError::into_error)?;
-        self.gym.keep_case(&files)?;
+        self.gym.save_case(&files)?;
         Ok(files.case)
     }
 }

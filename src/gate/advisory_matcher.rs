@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::change::Change;
-use super::changes::{Changes, Chosen, added_lines};
+use super::changes::{ChangeSet, Changes, added_lines};
 use super::code::{SegmentInFile, module_name};
 use super::flip_group::FlipGroup;
 use super::words::{cites, code_names, stems};
@@ -38,7 +38,7 @@ pub struct MatchScore {
 }
 
 /// Finds the evidence that links changes and tests to one advisory.
-pub struct Account<'a> {
+pub struct AdvisoryMatcher<'a> {
     project: &'a Project,
     changes: &'a Changes,
     ids: &'a [String],
@@ -49,7 +49,7 @@ pub struct Account<'a> {
     package: &'a str,
 }
 
-impl<'a> Account<'a> {
+impl<'a> AdvisoryMatcher<'a> {
     pub fn new(project: &'a Project, changes: &'a Changes, advisory: &'a Advisory, package: &'a str) -> Self {
         let mut paragraphs = vec![advisory.prose()];
         for entry in changelog_entries(project) {
@@ -72,7 +72,7 @@ impl<'a> Account<'a> {
     pub fn citations(&self, group: &FlipGroup) -> Vec<String> {
         let in_changes = self
             .changes
-            .of(&group.needs)
+            .selected(&group.needs)
             .filter_map(|change| self.citation(&change.label(), &self.changes.added_text(change)));
         let in_tests = group.tests().filter_map(|test| self.citation(&test.id, &self.id_and_code_of(test)));
         in_changes.chain(in_tests).take(MAX_CITATIONS).collect()
@@ -96,7 +96,7 @@ impl<'a> Account<'a> {
     }
 
     /// The symbols of the chosen changes that the advisory or its changelog entry names.
-    pub fn named_symbols(&self, chosen: &Chosen) -> Vec<String> {
+    pub fn named_symbols(&self, chosen: &ChangeSet) -> Vec<String> {
         let definitions = self.changes.new_code.definitions();
         let mut named = Vec::new();
         for symbol in self.changed_symbols(chosen) {
@@ -115,7 +115,7 @@ impl<'a> Account<'a> {
         named
     }
 
-    fn changed_symbols<'s>(&'s self, chosen: &'s Chosen) -> impl Iterator<Item = &'s str> {
+    fn changed_symbols<'s>(&'s self, chosen: &'s ChangeSet) -> impl Iterator<Item = &'s str> {
         self.changes.substantial(chosen).filter_map(|change| change.segment().symbol.as_deref())
     }
 
@@ -171,7 +171,7 @@ impl<'a> Account<'a> {
             return Blame::Unknown;
         }
 
-        let reachable = code.reach(blamed);
+        let reachable = code.reachable_from(blamed);
         let is_reachable = |change: &Change| {
             let segment = change.segment();
             let has_key = |key: &str| reachable.contains(&(change.path.as_str(), key));

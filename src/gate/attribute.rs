@@ -1,13 +1,13 @@
 //! Decides which groups of flipped tests belong to the flaw. A wrong case is far worse than none.
 
-use super::advisory_matcher::{Account, Blame, MIN_SHARED_WORDS};
+use super::advisory_matcher::{AdvisoryMatcher, Blame, MIN_SHARED_WORDS};
 use super::change::Change;
 use super::changes::Changes;
-use super::flaw_context::Clues;
+use super::flaw_context::FlawContext;
 use super::flip_group::FlipGroup;
 use super::words::stems;
 use crate::project::Project;
-use crate::record::{Advisory, Reason, Rejection, Test};
+use crate::record::{Advisory, Rejection, RejectionReason, Test};
 use crate::text::some_of;
 
 /// Whether a group of flipped tests belongs to the flaw.
@@ -55,12 +55,12 @@ impl Support {
 
 /// Why no group can be attributed to the flaw.
 struct Unattributed {
-    reason: Reason,
+    reason: RejectionReason,
     detail: String,
 }
 
 fn ambiguous(detail: impl Into<String>) -> Unattributed {
-    Unattributed { reason: Reason::AmbiguousAttribution, detail: detail.into() }
+    Unattributed { reason: RejectionReason::AmbiguousAttribution, detail: detail.into() }
 }
 
 /// The attribution of each group, in the order of `groups`. There must be at least one group.
@@ -68,15 +68,15 @@ pub fn attribute(
     project: &Project,
     changes: &Changes,
     groups: &[FlipGroup],
-    flaw: &Clues,
+    flaw: &FlawContext,
 ) -> Result<Vec<Attribution>, Rejection> {
     if let Some(attributions) = attribute_as_user_says(changes, groups, flaw) {
         return Ok(attributions);
     }
     let advisory = flaw.advisory.cloned().unwrap_or_default();
-    let matcher = Account::new(project, changes, &advisory, flaw.package);
-    let other_matchers: Vec<Account> =
-        flaw.rivals.iter().map(|other| Account::new(project, changes, other, flaw.package)).collect();
+    let matcher = AdvisoryMatcher::new(project, changes, &advisory, flaw.package);
+    let other_matchers: Vec<AdvisoryMatcher> =
+        flaw.other_advisories.iter().map(|other| AdvisoryMatcher::new(project, changes, other, flaw.package)).collect();
     let support = gather_support(&matcher, &other_matchers, groups, flaw);
 
     let attributed = match groups {
@@ -86,17 +86,17 @@ pub fn attribute(
     attributed.map_err(|Unattributed { reason, detail }| {
         let example = shell_words::quote(&groups[0].parts[0][0].id);
         let hint = format!("if you know which tests show the flaw, name them, as in: --security-test {example}");
-        Rejection::new(reason, detail, hint).with(groups.iter().map(|group| describe_group(changes, group)))
+        Rejection::new(reason, detail, hint).with_evidence(groups.iter().map(|group| describe_group(changes, group)))
     })
 }
 
 /// The attributions that follow from the tests or symbols that the user named, if those settle it.
-fn attribute_as_user_says(changes: &Changes, groups: &[FlipGroup], flaw: &Clues) -> Option<Vec<Attribution>> {
+fn attribute_as_user_says(changes: &Changes, groups: &[FlipGroup], flaw: &FlawContext) -> Option<Vec<Attribution>> {
     if flaw.has_named_tests {
         return Some(groups.iter().map(|_| Attribution::because("the tests were named")).collect());
     }
     let needs_named_symbol =
-        |group: &FlipGroup| changes.of(&group.needs).any(|change| change.matches_any_symbol(flaw.symbols));
+        |group: &FlipGroup| changes.selected(&group.needs).any(|change| change.matches_any_symbol(flaw.symbols));
     if !groups.iter().any(needs_named_symbol) {
         return None;
     }
@@ -111,7 +111,12 @@ fn attribute_as_user_says(changes: &Changes, groups: &[FlipGroup], flaw: &Clues)
     Some(attributions)
 }
 
-fn gather_support(matcher: &Account, other_matchers: &[Account], groups: &[FlipGroup], flaw: &Clues) -> Vec<Support> {
+fn gather_support(
+    matcher: &AdvisoryMatcher,
+    other_matchers: &[AdvisoryMatcher],
+    groups: &[FlipGroup],
+    flaw: &FlawContext,
+) -> Vec<Support> {
     let shared_words = matcher.shared_words(groups);
     let first_changes = first_change_to_blamed_code(matcher, groups, flaw);
     let mut support = Vec::new();
@@ -132,7 +137,11 @@ fn gather_support(matcher: &Account, other_matchers: &[Account], groups: &[FlipG
 }
 
 /// A sentence for the one group, if there is just one, that changes what an earlier release should have changed.
-fn first_change_to_blamed_code(matcher: &Account, groups: &[FlipGroup], flaw: &Clues) -> Vec<Option<String>> {
+fn first_change_to_blamed_code(
+    matcher: &AdvisoryMatcher,
+    groups: &[FlipGroup],
+    flaw: &FlawContext,
+) -> Vec<Option<String>> {
     let mut sentences = vec![None; groups.len()];
     if !flaw.follows_unchanged_release {
         return sentences;
@@ -151,7 +160,7 @@ fn first_change_to_blamed_code(matcher: &Account, groups: &[FlipGroup], flaw: &C
 }
 
 /// The only group that flips is taken for the fix, unless something speaks against it or the source is in doubt.
-fn attribute_lone_group(support: &Support, blame: Blame, flaw: &Clues) -> Result<Attribution, Unattributed> {
+fn attribute_lone_group(support: &Support, blame: Blame, flaw: &FlawContext) -> Result<Attribution, Unattributed> {
     let direct_evidence = [support.citations.as_slice(), support.symbol_mentions.as_slice()].concat();
     if !direct_evidence.is_empty() {
         return Ok(Attribution::Supported(direct_evidence));
@@ -164,7 +173,7 @@ fn attribute_lone_group(support: &Support, blame: Blame, flaw: &Clues) -> Result
             let detail = format!(
                 "the advisory blames {blamed}, which is the same on both sides; its fixed version may be wrong"
             );
-            return Err(Unattributed { reason: Reason::BlamedCodeUnchanged, detail });
+            return Err(Unattributed { reason: RejectionReason::BlamedCodeUnchanged, detail });
         }
         Blame::ChangedElsewhere(blamed) => {
             return Err(ambiguous(format!("the advisory blames {blamed}, and the tests that flip concern other code")));
@@ -172,7 +181,7 @@ fn attribute_lone_group(support: &Support, blame: Blame, flaw: &Clues) -> Result
         Blame::Related(_) | Blame::Unknown => {}
     }
 
-    let fixes_other_flaws = !flaw.rivals.is_empty();
+    let fixes_other_flaws = !flaw.other_advisories.is_empty();
     if !flaw.is_in_doubt && !fixes_other_flaws {
         return Ok(Attribution::because("no other tests flip"));
     }
@@ -205,7 +214,7 @@ fn attribute_among_several(support: &[Support]) -> Result<Vec<Attribution>, Unat
 
 /// The tests of a supported group that show the flaw. A feature can share a function with the fix, and so its group.
 /// A part of the group is therefore left out if its names have nothing in common with the advisory while another's have.
-pub fn security_tests_of(group: &FlipGroup, flaw: &Clues) -> Vec<Test> {
+pub fn security_tests_of(group: &FlipGroup, flaw: &FlawContext) -> Vec<Test> {
     if flaw.has_named_tests {
         return group.parts.concat();
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::project::Project;
 use crate::record::test_id::is_named;
-use crate::record::{Reason, Rejection, SuiteName};
+use crate::record::{Rejection, RejectionReason, SuiteName};
 use crate::tree::folders_of;
 
 /// The hint of a rejection for want of a flipped test.
@@ -15,7 +15,7 @@ pub fn candidate_files(project: &Project, named: &[String]) -> Result<Vec<String
     let test_files = project.test_files(&project.upstream_fixed);
     if test_files.is_empty() {
         let hint = "try the fix commit (git:URL@COMMIT), since releases often leave their tests out";
-        return Err(Rejection::new(Reason::NoTests, "the fixed tree has no tests", hint));
+        return Err(Rejection::new(RejectionReason::NoTests, "the fixed tree has no tests", hint));
     }
     if !named.is_empty() {
         return Ok(files_of_named_tests(&test_files, named));
@@ -33,7 +33,11 @@ pub fn candidate_files(project: &Project, named: &[String]) -> Result<Vec<String
         files.extend(nearest_test_files(&test_files, path));
     }
     if files.is_empty() {
-        return Err(Rejection::new(Reason::NoDiscriminatingTest, "the tests are the same on both sides", NO_FLIP_HINT));
+        return Err(Rejection::new(
+            RejectionReason::NoDiscriminatingTest,
+            "the tests are the same on both sides",
+            NO_FLIP_HINT,
+        ));
     }
     Ok(files.into_iter().cloned().collect())
 }

@@ -28,8 +28,8 @@ impl Change {
     /// Whether the change touches only layout, comments, documentation or type annotations.
     pub fn is_cosmetic(&self) -> bool {
         let no_behaviour = Digest::of(b"");
-        let before = self.old.as_ref().map_or(no_behaviour, |segment| segment.behaviour);
-        let after = self.new.as_ref().map_or(no_behaviour, |segment| segment.behaviour);
+        let before = self.old.as_ref().map_or(no_behaviour, |segment| segment.behaviour_hash);
+        let after = self.new.as_ref().map_or(no_behaviour, |segment| segment.behaviour_hash);
         if before != after {
             return false;
         }
@@ -49,7 +49,7 @@ impl Change {
 
     /// Whether the change is to one of the symbols that a user named.
     pub(super) fn matches_any_symbol(&self, symbols: &[String]) -> bool {
-        symbols.iter().any(|symbol| self.segment().answers_to(symbol))
+        symbols.iter().any(|symbol| self.segment().matches_symbol(symbol))
     }
 
     /// The names that only the new segment defines.

@@ -3,14 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::change::Change;
-use super::code::{Code, module_name};
+use super::code::{SourceIndex, module_name};
 use super::merge::{FileVersion, merge_segments};
-use crate::language::{Language, Segment, SegmentKind, with_tests_of};
+use crate::language::{Language, Segment, SegmentKind, with_embedded_tests_of};
 use crate::record::{Digest, Layout};
 use crate::tree::{File, Tree};
 
 /// Some of the changes, by their indices in `Changes::list`.
-pub type Chosen = BTreeSet<usize>;
+pub type ChangeSet = BTreeSet<usize>;
 
 /// All that differs between a project's vulnerable source and its fixed source.
 pub struct Changes {
@@ -19,8 +19,8 @@ pub struct Changes {
     pub old_tree: Tree,
     /// The vulnerable tree with the fixed source. Its tests and documents are still the old ones.
     pub new_tree: Tree,
-    pub old_code: Code,
-    pub new_code: Code,
+    pub old_code: SourceIndex,
+    pub new_code: SourceIndex,
     /// Names that the newer source has and the older does not.
     pub new_names: BTreeSet<String>,
 }
@@ -28,11 +28,11 @@ pub struct Changes {
 impl Changes {
     pub fn between(language: &dyn Language, layout: &Layout, old_tree: &Tree, fixed: &Tree) -> Self {
         let is_prose = |path: &str| path.ends_with(".md") || path.ends_with(".rst");
-        let new_tree =
-            old_tree.taking(fixed, |path| layout.is_source(path) && !language.is_litter(path) && !is_prose(path));
-        let new_tree = with_tests_of(language, layout, new_tree, old_tree);
-        let old_code = Code::of(language, layout, old_tree);
-        let new_code = Code::of(language, layout, &new_tree);
+        let new_tree = old_tree
+            .with_paths_from(fixed, |path| layout.is_source(path) && !language.is_ignored(path) && !is_prose(path));
+        let new_tree = with_embedded_tests_of(language, layout, new_tree, old_tree);
+        let old_code = SourceIndex::of(language, layout, old_tree);
+        let new_code = SourceIndex::of(language, layout, &new_tree);
 
         let mut list = Vec::new();
         for path in old_tree.changed_paths(&new_tree) {
@@ -54,29 +54,29 @@ impl Changes {
     }
 
     /// The changes for which `wanted` holds.
-    pub fn matching(&self, wanted: impl Fn(&Change) -> bool) -> Chosen {
+    pub fn matching(&self, wanted: impl Fn(&Change) -> bool) -> ChangeSet {
         (0..self.list.len()).filter(|index| wanted(&self.list[*index])).collect()
     }
 
-    pub(super) fn all(&self) -> Chosen {
+    pub(super) fn all(&self) -> ChangeSet {
         (0..self.list.len()).collect()
     }
 
     /// The changes that the indices stand for.
-    pub fn of<'a>(&'a self, chosen: &'a Chosen) -> impl Iterator<Item = &'a Change> {
+    pub fn selected<'a>(&'a self, chosen: &'a ChangeSet) -> impl Iterator<Item = &'a Change> {
         chosen.iter().map(|index| &self.list[*index])
     }
 
     /// Those of the chosen changes that could be the fix itself.
-    pub(super) fn substantial<'a>(&'a self, chosen: &'a Chosen) -> impl Iterator<Item = &'a Change> {
-        self.of(chosen).filter(|change| change.is_substantial())
+    pub(super) fn substantial<'a>(&'a self, chosen: &'a ChangeSet) -> impl Iterator<Item = &'a Change> {
+        self.selected(chosen).filter(|change| change.is_substantial())
     }
 
     /// The names that the chosen changes define or mention, and that the older source does not have.
-    pub fn new_names_of(&self, chosen: &Chosen) -> BTreeSet<String> {
+    pub fn new_names_of(&self, chosen: &ChangeSet) -> BTreeSet<String> {
         let mut names = BTreeSet::new();
-        for segment in self.of(chosen).filter_map(|change| change.new.as_ref()) {
-            let in_segment = segment.mentioned().chain(&segment.defines);
+        for segment in self.selected(chosen).filter_map(|change| change.new.as_ref()) {
+            let in_segment = segment.mentioned_names().chain(&segment.defines);
             names.extend(in_segment.filter(|name| self.new_names.contains(*name)).cloned());
         }
         names
@@ -90,9 +90,9 @@ impl Changes {
     }
 
     /// The older tree with just these changes.
-    pub fn tree(&self, chosen: &Chosen) -> Tree {
+    pub fn tree_with(&self, chosen: &ChangeSet) -> Tree {
         let mut by_file: BTreeMap<&str, Vec<&Change>> = BTreeMap::new();
-        for change in self.of(chosen) {
+        for change in self.selected(chosen) {
             by_file.entry(&change.path).or_default().push(change);
         }
         let mut tree = self.old_tree.clone();
@@ -152,14 +152,14 @@ fn without_carriage_returns(bytes: &[u8]) -> Vec<u8> {
 }
 
 /// A file as one segment, which defines the file's own name and all that is at its top level.
-fn whole_file_segment(path: &str, file: &File, code: &Code) -> Segment {
+fn whole_file_segment(path: &str, file: &File, code: &SourceIndex) -> Segment {
     let mut defines = BTreeSet::from([module_name(path).to_owned()]);
     let mut reaches = BTreeSet::new();
     for segment in code.files.get(path).into_iter().flatten() {
         if !segment.is_member() && segment.kind != SegmentKind::Import {
             defines.extend(segment.defines.iter().cloned());
         }
-        reaches.extend(segment.reaches.iter().cloned());
+        reaches.extend(segment.external_uses.iter().cloned());
     }
     Segment {
         key: String::new(),
@@ -170,8 +170,8 @@ fn whole_file_segment(path: &str, file: &File, code: &Code) -> Segment {
         is_private: false,
         defines,
         uses: BTreeSet::new(),
-        reaches,
-        behaviour: Digest::of_value(&file.digest()),
+        external_uses: reaches,
+        behaviour_hash: Digest::of_value(&file.digest()),
         stub: None,
     }
 }

@@ -10,12 +10,12 @@ use crate::tree::{Tree, file_name};
 pub type SegmentInFile<'a> = (&'a str, &'a Segment);
 
 /// The segments of every source file in one tree.
-pub struct Code {
+pub struct SourceIndex {
     /// The segments of each file, by path. Source files that are not readable code are absent.
     pub files: BTreeMap<String, Vec<Segment>>,
 }
 
-impl Code {
+impl SourceIndex {
     pub fn of(language: &dyn Language, layout: &Layout, tree: &Tree) -> Self {
         let mut files = BTreeMap::new();
         for (path, file) in tree.files().filter(|(path, _)| layout.is_source(path)) {
@@ -46,7 +46,7 @@ impl Code {
     pub fn names(&self) -> BTreeSet<&str> {
         let mut names = BTreeSet::new();
         for (_, segment) in self.segments() {
-            names.extend(segment.mentioned().chain(&segment.defines).map(String::as_str));
+            names.extend(segment.mentioned_names().chain(&segment.defines).map(String::as_str));
         }
         names
     }
@@ -61,7 +61,7 @@ impl Code {
     }
 
     /// The path and key of all that `starts` may call or read, directly or not, going by names alone.
-    pub fn reach<'a>(&'a self, starts: Vec<SegmentInFile<'a>>) -> BTreeSet<(&'a str, &'a str)> {
+    pub fn reachable_from<'a>(&'a self, starts: Vec<SegmentInFile<'a>>) -> BTreeSet<(&'a str, &'a str)> {
         let definitions = self.definitions();
         let mut reached = BTreeSet::new();
         let mut pending = starts;
@@ -69,7 +69,7 @@ impl Code {
             if !reached.insert((path, segment.key.as_str())) {
                 continue;
             }
-            for name in segment.mentioned() {
+            for name in segment.mentioned_names() {
                 if let Some(found) = definitions.get(name.as_str()) {
                     pending.extend(found);
                 }

@@ -3,14 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::change::Change;
-use super::changes::{Changes, Chosen};
+use super::changes::{ChangeSet, Changes};
 use super::code::SegmentInFile;
 
 /// What each change requires of the others, going by the names that they define and use.
 pub struct Dependencies<'a> {
     changes: &'a Changes,
     /// For each change, those without which it would not load or run.
-    requires: Vec<Chosen>,
+    requires: Vec<ChangeSet>,
 }
 
 type Definitions<'a> = BTreeMap<&'a str, Vec<SegmentInFile<'a>>>;
@@ -33,8 +33,8 @@ impl<'a> Dependencies<'a> {
     }
 
     /// The chosen changes, and all that they require, directly or not.
-    pub fn with_required(&self, chosen: &Chosen) -> Chosen {
-        let mut complete = Chosen::new();
+    pub fn with_required(&self, chosen: &ChangeSet) -> ChangeSet {
+        let mut complete = ChangeSet::new();
         let mut pending: Vec<usize> = chosen.iter().copied().collect();
         while let Some(index) = pending.pop() {
             if complete.insert(index) {
@@ -46,7 +46,7 @@ impl<'a> Dependencies<'a> {
 
     /// The whole fix that the chosen changes are part of. Upstream often leaves a guard untested, so this adds every
     /// change that starts to use a name that the fix introduces. It also adds the removal of what only the old code used.
-    pub fn with_related(&self, chosen: &Chosen) -> Chosen {
+    pub fn with_related(&self, chosen: &ChangeSet) -> ChangeSet {
         let mut fix = self.with_required(chosen);
         loop {
             let introduced = self.names_introduced_by(&fix);
@@ -63,13 +63,13 @@ impl<'a> Dependencies<'a> {
     }
 
     /// The project's own new names that a fix defines or uses.
-    fn names_introduced_by(&self, fix: &Chosen) -> BTreeSet<&'a String> {
+    fn names_introduced_by(&self, fix: &ChangeSet) -> BTreeSet<&'a String> {
         let changes = self.changes;
         let mut names = BTreeSet::new();
         for change in fix.iter().map(|index| &changes.list[*index]).filter(|change| change.is_substantial()) {
             names.extend(change.added_names());
             if let Some(new) = &change.new {
-                names.extend(new.reaches.iter().filter(|name| self.is_own_attribute(name)));
+                names.extend(new.external_uses.iter().filter(|name| self.is_own_attribute(name)));
             }
         }
         names.retain(|name| changes.new_names.contains(*name) && !self.is_only_imported(name));
@@ -90,25 +90,27 @@ impl<'a> Dependencies<'a> {
     }
 
     /// Whether a change adds no name, and removes one whose last use the fix takes away.
-    fn removes_unused_code(&self, removal: &Change, fix: &Chosen) -> bool {
+    fn removes_unused_code(&self, removal: &Change, fix: &ChangeSet) -> bool {
         if removal.added_names().next().is_some() {
             return false;
         }
         removal.removed_names().any(|name| {
-            let fix_stops_using_it =
-                self.changes.of(fix).any(|change| change.stops_using(name) && is_visible_in(removal, &change.path));
+            let fix_stops_using_it = self
+                .changes
+                .selected(fix)
+                .any(|change| change.stops_using(name) && is_visible_in(removal, &change.path));
             fix_stops_using_it && !self.is_used_outside(fix, removal, name)
         })
     }
 
     /// Whether old code that the fix leaves alone uses a name that `removal` takes away.
-    fn is_used_outside(&self, fix: &Chosen, removal: &Change, name: &str) -> bool {
+    fn is_used_outside(&self, fix: &ChangeSet, removal: &Change, name: &str) -> bool {
         for (path, segment) in self.changes.old_code.segments() {
             if !is_visible_in(removal, path) || !segment.mentions(name) {
                 continue;
             }
             let is_this_segment = |change: &Change| change.path == path && change.segment().key == segment.key;
-            if !is_this_segment(removal) && !self.changes.of(fix).any(is_this_segment) {
+            if !is_this_segment(removal) && !self.changes.selected(fix).any(is_this_segment) {
                 return true;
             }
         }
@@ -129,7 +131,7 @@ fn uses_name_added_by(change: &Change, other: &Change, old_definitions: &Definit
         }
         // A method's name says little across files, unless no other class has it.
         let is_ambiguous = other.segment().is_member() && old_definitions.contains_key(name.as_str());
-        new.reaches.contains(name) && !other.is_import() && !is_ambiguous
+        new.external_uses.contains(name) && !other.is_import() && !is_ambiguous
     })
 }
 
@@ -171,9 +173,9 @@ mod tests {
             &tree_of(&[("a.py", old)]),
             &tree_of(&[("a.py", new)]),
         );
-        let fix =
-            Dependencies::of(&changes).with_related(&changes.matching(|change| change.segment().answers_to(symbol)));
-        changes.tree(&fix).text("a.py").unwrap().into_owned()
+        let fix = Dependencies::of(&changes)
+            .with_related(&changes.matching(|change| change.segment().matches_symbol(symbol)));
+        changes.tree_with(&fix).text("a.py").unwrap().into_owned()
     }
 
     #[test]
@@ -197,7 +199,7 @@ mod tests {
     #[test]
     fn restyling_is_cosmetic_and_moving_a_line_into_a_branch_is_not() {
         let behaviour = |code: &str| {
-            crate::language::named("python").unwrap().segments("a.py", code.as_bytes()).unwrap()[0].behaviour
+            crate::language::named("python").unwrap().segments("a.py", code.as_bytes()).unwrap()[0].behaviour_hash
         };
         let plain = behaviour("def f(a, b=1):\n    if a:\n        g('x')\n    h()\n");
         assert_eq!(

@@ -4,7 +4,7 @@ use crate::record::Advisory;
 
 /// All that the user, the lead and the public record say about which changes are the fix.
 #[derive(serde::Serialize)]
-pub struct Clues<'a> {
+pub struct FlawContext<'a> {
     pub advisory: Option<&'a Advisory>,
     pub package: &'a str,
     /// Whether the source is one commit, rather than a pair of releases.
@@ -15,7 +15,7 @@ pub struct Clues<'a> {
     pub follows_unchanged_release: bool,
     /// The advisories of the other flaws that the same source fixes.
     #[serde(rename = "rivals")]
-    pub rivals: &'a [Advisory],
+    pub other_advisories: &'a [Advisory],
     /// Whether the user named the security tests.
     pub has_named_tests: bool,
     /// The definitions that the user says belong to the fix.

@@ -13,7 +13,7 @@ use crate::language::Selection;
 use crate::progress;
 use crate::project::Project;
 use crate::record::test_id::is_named;
-use crate::record::{Outcome, Reason, Rejection, SuiteName, Test};
+use crate::record::{Outcome, Rejection, RejectionReason, SuiteName, Test};
 use crate::text::{count, pattern, some_of, tail};
 use crate::tree::Tree;
 
@@ -39,11 +39,11 @@ pub struct Flips {
 
 impl Flips {
     /// Runs, on the fixed source, the test files in which a flip may lie. `named` are the user's security tests.
-    pub fn run_fixed(lab: &dyn Lab, project: &Project, changes: &Changes, named: &[String]) -> Result<TestRun> {
+    pub fn run_on_fixed(lab: &dyn Lab, project: &Project, changes: &Changes, named: &[String]) -> Result<TestRun> {
         if !changes.list.iter().any(Change::is_substantial) {
             let detail = "the project's source behaves the same on both sides";
             let hint = "check that these are the right versions, or the right commit";
-            return Err(Rejection::new(Reason::NoSourceChange, detail, hint).into());
+            return Err(Rejection::new(RejectionReason::NoSourceChange, detail, hint).into());
         }
         // A recipe's own command chooses its files itself.
         let files = if lab.has_own_command() { Vec::new() } else { candidate_files(project, named)? };
@@ -74,7 +74,7 @@ impl Flips {
         for test in &tests {
             let is_wanted = named.is_empty() || named.iter().any(|name| is_named(&test.id, name));
             let outcome = on_vulnerable.result_of(test).outcome;
-            if is_wanted && outcome.is_objection() {
+            if is_wanted && outcome.is_failure() {
                 flipped.push((test.clone(), outcome));
             }
         }
@@ -131,8 +131,8 @@ fn passing_tests(on_fixed: &TestRun, passed_on_rerun: &[ObservedTest]) -> Result
     }
     if passing.is_empty() {
         let hint = "write a recipe that sets `runtime`, `packages`, `build` or `test_command`";
-        let rejection = Rejection::new(Reason::TestsDoNotRun, "no test passes on the fixed source", hint);
-        return Err(rejection.with(on_fixed.log_tail(12).lines().map(str::to_owned)));
+        let rejection = Rejection::new(RejectionReason::TestsDoNotRun, "no test passes on the fixed source", hint);
+        return Err(rejection.with_evidence(on_fixed.log_tail(12).lines().map(str::to_owned)));
     }
     Ok(passing)
 }
@@ -177,7 +177,7 @@ fn no_flip_rejection(name: Option<&String>, tests: &[Test], on_fixed: &TestRun, 
         None => "no test fails".to_owned(),
     };
     let detail = format!("{subject} on the vulnerable source and passes on the fixed one");
-    let mut rejection = Rejection::new(Reason::NoDiscriminatingTest, detail, NO_FLIP_HINT);
+    let mut rejection = Rejection::new(RejectionReason::NoDiscriminatingTest, detail, NO_FLIP_HINT);
     rejection.some_tests_could_not_run =
         !on_fixed.uncollected.is_empty() || on_fixed.tests.iter().any(|test| test.result.outcome == Outcome::Errored);
 

@@ -6,19 +6,19 @@ use anyhow::Result;
 
 use super::flips::Flips;
 use super::focus::{Candidates, focus};
-use super::isolate::Isolated;
+use super::isolate::Isolation;
 use super::mask::Mask;
 use super::visible_tests::{SolverView, VisibleTests, test_definition};
 use crate::lab::{Lab, ObservedTest, OnHang, RunOptions, TestRun};
 use crate::language::Selection;
 use crate::project::Project;
-use crate::record::{Recipe, SuiteName, SuiteScope, Test, test_id};
+use crate::record::{FunctionalScope, Recipe, SuiteName, Test, test_id};
 use crate::text::count;
 use crate::tree::Tree;
 use crate::{parallel, progress};
 
 /// A case's functional tests, and what was learnt while choosing them.
-pub struct Functional {
+pub struct FunctionalChoice {
     /// The chosen tests of the vulnerable tree, which the solver sees.
     pub visible: Vec<Test>,
     /// The chosen tests that came with the fix.
@@ -28,7 +28,7 @@ pub struct Functional {
     /// Whether the mask breaks any chosen test, visible or hidden.
     pub mask_breaks_a_test: bool,
     /// The vulnerable tree without the tests that demand the flaw.
-    pub view: Tree,
+    pub solver_view: Tree,
     /// The ids of the tests that demand the flaw.
     pub removed: Vec<String>,
     /// The runner's longest silence outside a test's body, in seconds.
@@ -38,7 +38,7 @@ pub struct Functional {
 
 /// What the user decides about the choice.
 struct Options<'a> {
-    scope: SuiteScope,
+    scope: FunctionalScope,
     /// The tests that should not count, by id, or by their file, class or suite.
     skip_tests: &'a [String],
     jobs: usize,
@@ -49,11 +49,11 @@ pub fn choose_functional(
     lab: &dyn Lab,
     project: &Project,
     flips: &Flips,
-    isolated: &Isolated,
+    isolated: &Isolation,
     mask: Option<&Mask>,
     recipe: &Recipe,
     jobs: usize,
-) -> Result<Functional> {
+) -> Result<FunctionalChoice> {
     let options = Options { scope: recipe.suite, skip_tests: &recipe.skip_tests, jobs };
     choose(lab, project, flips, isolated, mask, &options)
 }
@@ -62,10 +62,10 @@ fn choose(
     lab: &dyn Lab,
     project: &Project,
     flips: &Flips,
-    isolated: &Isolated,
+    isolated: &Isolation,
     mask: Option<&Mask>,
     options: &Options,
-) -> Result<Functional> {
+) -> Result<FunctionalChoice> {
     let security_files: BTreeSet<&str> = isolated.security.iter().map(|test| test.file.as_str()).collect();
     let VisibleTests { passing: visible, slowest_step, mut warnings } =
         VisibleTests::find(lab, project, &security_files, mask, options.scope)?;
@@ -86,18 +86,18 @@ fn choose(
         // Skipping none is no error: a flaky test may have dropped out by itself.
         warnings.push(format!("the recipe skips {} as `{name}`", count(skipped, "functional test")));
     }
-    if options.scope == SuiteScope::Focused {
+    if options.scope == FunctionalScope::Focused {
         warnings.extend(focus(&mut visible, &mut hidden, &security_files));
     }
 
     let exercising: Vec<Test> =
         visible.tests.iter().filter(|test| visible.is_broken_by_mask(test)).map(ObservedTest::as_test).collect();
-    Ok(Functional {
+    Ok(FunctionalChoice {
         mask_breaks_a_test: !exercising.is_empty() || hidden.tests.iter().any(|test| hidden.is_broken_by_mask(test)),
         visible: visible.tests.iter().map(ObservedTest::as_test).collect(),
         hidden: hidden.tests.iter().map(ObservedTest::as_test).collect(),
         exercising,
-        view: view.tree,
+        solver_view: view.tree,
         removed: view.removed,
         slowest_step,
         warnings,

@@ -4,37 +4,43 @@ use anyhow::Result;
 
 use super::attribute::{Attribution, attribute, security_tests_of};
 use super::change::Change;
-use super::changes::{Changes, Chosen, segment_text};
+use super::changes::{ChangeSet, Changes, segment_text};
 use super::dependencies::Dependencies;
-use super::flaw_context::Clues;
+use super::flaw_context::FlawContext;
 use super::flips::Flips;
 use super::search::ChangeSearch;
 use crate::error::bad_input;
 use crate::lab::Lab;
 use crate::project::Project;
-use crate::record::{Group, Reason, Rejection, SuiteName, Test};
+use crate::record::{Rejection, RejectionReason, SuiteName, Test, TestGroup};
 use crate::text::some_of;
 use crate::tree::Tree;
 
 /// A fix without the unrelated changes that were released with it.
 #[derive(Clone)]
-pub struct Isolated {
+pub struct Isolation {
     /// The changes that make up the fix.
-    pub fix: Chosen,
+    pub fix: ChangeSet,
     /// The vulnerable tree with only the fix applied.
     pub reference: Tree,
     /// Upstream's tests that show the flaw.
     pub security: Vec<Test>,
     /// Every group of flipped tests, with what links it to the flaw, for the case's evidence.
-    pub groups: Vec<Group>,
+    pub groups: Vec<TestGroup>,
 }
 
 /// Finds the changes that are the fix, and the flipped tests that show the flaw.
 ///
 /// With no flips, the fix is a whole commit, or what the named symbols need. That may be nothing yet.
-pub fn isolate(lab: &dyn Lab, project: &Project, changes: &Changes, flips: &Flips, flaw: &Clues) -> Result<Isolated> {
+pub fn isolate(
+    lab: &dyn Lab,
+    project: &Project,
+    changes: &Changes,
+    flips: &Flips,
+    flaw: &FlawContext,
+) -> Result<Isolation> {
     check_symbols_exist(changes, flaw.symbols)?;
-    let is_commit_for_one_flaw = flaw.is_commit && flaw.rivals.is_empty();
+    let is_commit_for_one_flaw = flaw.is_commit && flaw.other_advisories.is_empty();
     if is_commit_for_one_flaw && !flaw.is_in_doubt {
         return Ok(whole_commit(changes, flips));
     }
@@ -43,14 +49,15 @@ pub fn isolate(lab: &dyn Lab, project: &Project, changes: &Changes, flips: &Flip
     let mut needed = changes.matching(|change| !change.is_cosmetic() && change.matches_any_symbol(flaw.symbols));
     if flips.flipped.is_empty() {
         let fix = dependencies.with_related(&needed);
-        return Ok(Isolated { reference: changes.tree(&fix), fix, security: Vec::new(), groups: Vec::new() });
+        return Ok(Isolation { reference: changes.tree_with(&fix), fix, security: Vec::new(), groups: Vec::new() });
     }
     let mut search = ChangeSearch::new(lab, project, changes, &dependencies, SuiteName::Upstream);
     let flip_groups = search.group_flips(flips)?;
     if flip_groups.is_empty() {
         let detail = "the tests that flip depend only on version numbers, documentation or annotations";
-        let rejection = Rejection::new(Reason::NoDiscriminatingTest, detail, "try the fix commit (git:URL@COMMIT)");
-        return Err(rejection.with(flips.flipped.iter().take(10).map(|(test, _)| test.id.clone())).into());
+        let rejection =
+            Rejection::new(RejectionReason::NoDiscriminatingTest, detail, "try the fix commit (git:URL@COMMIT)");
+        return Err(rejection.with_evidence(flips.flipped.iter().take(10).map(|(test, _)| test.id.clone())).into());
     }
 
     let attributions = attribute(project, changes, &flip_groups, flaw)?;
@@ -76,24 +83,24 @@ pub fn isolate(lab: &dyn Lab, project: &Project, changes: &Changes, flips: &Flip
     if !search.all_pass(&fix, &security)? {
         fix = dependencies.with_required(&needed);
     }
-    Ok(Isolated { reference: changes.tree(&fix), fix, security, groups })
+    Ok(Isolation { reference: changes.tree_with(&fix), fix, security, groups })
 }
 
 /// Takes every change of a commit as the fix, and every flipped test as a security test.
-fn whole_commit(changes: &Changes, flips: &Flips) -> Isolated {
+fn whole_commit(changes: &Changes, flips: &Flips) -> Isolation {
     let fix = changes.all();
     let security: Vec<Test> = flips.flipped.iter().map(|(test, _)| test.clone()).collect();
     let mut groups = Vec::new();
     if !security.is_empty() {
         let support = vec!["they flip with the fix commit".to_owned()];
-        groups.push(Group { support, ..stored_group(changes, &security, &fix) });
+        groups.push(TestGroup { support, ..stored_group(changes, &security, &fix) });
     }
-    Isolated { fix, reference: changes.new_tree.clone(), security, groups }
+    Isolation { fix, reference: changes.new_tree.clone(), security, groups }
 }
 
 /// A group as a case stores it, with no support yet.
-fn stored_group(changes: &Changes, tests: &[Test], needs: &Chosen) -> Group {
-    Group {
+fn stored_group(changes: &Changes, tests: &[Test], needs: &ChangeSet) -> TestGroup {
+    TestGroup {
         tests: tests.iter().map(|test| test.id.clone()).collect(),
         changes: changes.substantial(needs).map(Change::label).collect(),
         support: Vec::new(),
@@ -103,7 +110,7 @@ fn stored_group(changes: &Changes, tests: &[Test], needs: &Chosen) -> Group {
 fn check_symbols_exist(changes: &Changes, symbols: &[String]) -> Result<()> {
     for symbol in symbols {
         let mut segments = changes.old_code.segments().chain(changes.new_code.segments());
-        if !segments.any(|(_, segment)| segment.answers_to(symbol)) {
+        if !segments.any(|(_, segment)| segment.matches_symbol(symbol)) {
             return Err(bad_input(format!("the source defines no `{symbol}`"), hint_for_symbol(changes, symbol)));
         }
     }
@@ -129,7 +136,13 @@ fn hint_for_symbol(changes: &Changes, unknown: &str) -> String {
 }
 
 /// The fix, with all that these tests of the synthesized suite need besides. They pass on the whole newer source.
-pub fn widen(lab: &dyn Lab, project: &Project, changes: &Changes, fix: &Chosen, tests: &[Test]) -> Result<Chosen> {
+pub fn widen_fix_for_tests(
+    lab: &dyn Lab,
+    project: &Project,
+    changes: &Changes,
+    fix: &ChangeSet,
+    tests: &[Test],
+) -> Result<ChangeSet> {
     let dependencies = Dependencies::of(changes);
     let mut search = ChangeSearch::new(lab, project, changes, &dependencies, SuiteName::Synthesized);
     let mut needed = fix.clone();

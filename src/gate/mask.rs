@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use super::changes::{Changes, Chosen, segment_text};
-use super::code::Code;
+use super::changes::{ChangeSet, Changes, segment_text};
+use super::code::SourceIndex;
 use crate::language::{Segment, SegmentKind};
 use crate::tree::Tree;
 
 /// A definition whose implementation a mask takes out.
-pub struct Masked {
+pub struct MaskedDefinition {
     pub path: String,
     /// The definition as it is in the vulnerable tree.
     pub segment: Segment,
@@ -16,7 +16,7 @@ pub struct Masked {
     pub is_helper: bool,
 }
 
-impl Masked {
+impl MaskedDefinition {
     /// The definition's name, such as `Session.send`.
     pub fn symbol(&self) -> &str {
         self.segment.symbol.as_deref().unwrap_or_default()
@@ -27,12 +27,12 @@ impl Masked {
 pub struct Mask {
     pub tree: Tree,
     /// What was taken out, in the order of the paths and then of each file.
-    pub symbols: Vec<Masked>,
+    pub symbols: Vec<MaskedDefinition>,
 }
 
 impl Mask {
     /// A mask that someone else made. The sweep and the gate show later whether it really takes the feature out.
-    pub fn given(changes: &Changes, tree: Tree) -> Self {
+    pub fn from_tree(changes: &Changes, tree: Tree) -> Self {
         let mut symbols = Vec::new();
         for (path, segment) in changes.old_code.segments() {
             if segment.stub.is_none() || tree.get(path) == changes.old_tree.get(path) {
@@ -40,7 +40,7 @@ impl Mask {
             }
             let original = segment_text(&changes.old_tree, path, Some(segment));
             if !tree.text(path).unwrap_or_default().contains(original.trim()) {
-                symbols.push(Masked { path: path.to_owned(), segment: segment.clone(), is_helper: false });
+                symbols.push(MaskedDefinition { path: path.to_owned(), segment: segment.clone(), is_helper: false });
             }
         }
         Self { tree, symbols }
@@ -48,9 +48,9 @@ impl Mask {
 
     /// Masks what the fix touches, the `named` definitions, and the `duplicates`, each of which is a path and a
     /// segment's key. The error says why this fix cannot be posed as a feature to build.
-    pub fn over(
+    pub fn for_fix(
         changes: &Changes,
-        fix: &Chosen,
+        fix: &ChangeSet,
         named: &[String],
         duplicates: &[(String, String)],
     ) -> Result<Self, String> {
@@ -58,7 +58,7 @@ impl Mask {
         builder.add_fix(changes, fix)?;
         for (path, segment) in changes.old_code.segments().filter(|(_, segment)| segment.stub.is_some()) {
             let is_duplicate = duplicates.iter().any(|(file, key)| file == path && *key == segment.key);
-            if is_duplicate || named.iter().any(|name| is_called(path, segment, name)) {
+            if is_duplicate || named.iter().any(|name| matches_mask_name(path, segment, name)) {
                 builder.add(path, segment);
             }
         }
@@ -73,17 +73,17 @@ impl Mask {
 
 /// Collects the definitions to mask.
 struct MaskBuilder<'a> {
-    code: &'a Code,
+    code: &'a SourceIndex,
     /// Each definition by its path and the offset at which it starts.
-    masked: BTreeMap<(String, usize), Masked>,
+    masked: BTreeMap<(String, usize), MaskedDefinition>,
 }
 
 impl MaskBuilder<'_> {
     fn add(&mut self, path: &str, segment: &Segment) {
-        self.insert(Masked { path: path.to_owned(), segment: segment.clone(), is_helper: false });
+        self.insert(MaskedDefinition { path: path.to_owned(), segment: segment.clone(), is_helper: false });
     }
 
-    fn insert(&mut self, masked: Masked) {
+    fn insert(&mut self, masked: MaskedDefinition) {
         self.masked.insert((masked.path.clone(), masked.segment.range.start), masked);
     }
 
@@ -92,7 +92,7 @@ impl MaskBuilder<'_> {
     }
 
     /// Adds the definitions that the fix changes or removes.
-    fn add_fix(&mut self, changes: &Changes, fix: &Chosen) -> Result<(), String> {
+    fn add_fix(&mut self, changes: &Changes, fix: &ChangeSet) -> Result<(), String> {
         for change in changes.substantial(fix) {
             let Some(old) = &change.old else { continue };
             let removes_file = change.is_whole_file && change.new.is_none();
@@ -122,7 +122,7 @@ impl MaskBuilder<'_> {
                 let has_unique_name = segment.name().is_some_and(|name| definitions[name].len() == 1);
                 let is_helper = segment.is_private && has_unique_name && builder.is_only_user_of(path, segment);
                 if is_helper || builder.is_derived_constant(path, segment) {
-                    return Some(Masked { path: path.to_owned(), segment: segment.clone(), is_helper });
+                    return Some(MaskedDefinition { path: path.to_owned(), segment: segment.clone(), is_helper });
                 }
             }
             None
@@ -165,9 +165,9 @@ impl MaskBuilder<'_> {
 }
 
 /// Whether a name that a user gave means this definition. `PATH: SYMBOL` means exactly one definition.
-pub fn is_called(path: &str, segment: &Segment, name: &str) -> bool {
+pub fn matches_mask_name(path: &str, segment: &Segment, name: &str) -> bool {
     match name.split_once(": ") {
         Some((file, symbol)) => file == path && segment.symbol.as_deref() == Some(symbol),
-        None => segment.answers_to(name),
+        None => segment.matches_symbol(name),
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use similar::{Algorithm, DiffTag};
 
-use super::code::Code;
+use super::code::SourceIndex;
 use crate::language::{Segment, SegmentKind};
 use crate::tree::Tree;
 
@@ -17,7 +17,7 @@ pub struct FileVersion<'a> {
 
 impl<'a> FileVersion<'a> {
     /// Gives nothing if the tree lacks the file, or the file is not readable code.
-    pub fn of(tree: &'a Tree, code: &'a Code, path: &str) -> Option<Self> {
+    pub fn of(tree: &'a Tree, code: &'a SourceIndex, path: &str) -> Option<Self> {
         Some(Self { bytes: tree.get(path)?.bytes(), segments: code.files.get(path)? })
     }
 

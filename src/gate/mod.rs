@@ -31,12 +31,12 @@ mod tests;
 mod visible_tests;
 mod words;
 
-pub use advisory_matcher::Account;
+pub use advisory_matcher::AdvisoryMatcher;
 pub use change::Change;
-pub use changes::{Changes, Chosen};
-pub use flaw_context::Clues;
+pub use changes::{ChangeSet, Changes};
+pub use flaw_context::FlawContext;
 pub use flips::Flips;
 pub use functional::choose_functional;
-pub use isolate::{Isolated, isolate, widen};
-pub use mask::{Mask, Masked, is_called};
+pub use isolate::{Isolation, isolate, widen_fix_for_tests};
+pub use mask::{Mask, MaskedDefinition, matches_mask_name};
 pub use observe::{Observation, observe, verify};

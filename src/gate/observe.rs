@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 
 use crate::grade::{ControlPatch, Depth, Examination, OpenCase, TestKey};
-use crate::record::{Exam, Kind, Outcome, Suite, Test, Verdict};
-use crate::seal::Sweep;
+use crate::record::{Exam, Outcome, Suite, TaskKind, Test, Verdict};
+use crate::seal::LeakSweep;
 use crate::tree::Tree;
 use crate::{parallel, progress};
 
@@ -18,13 +18,13 @@ const MIN_LIMIT_FACTOR: f64 = 10.0;
 #[derive(Default)]
 pub struct Observation {
     /// Tests that did not do, every time, what their role demands, each with a sentence on what it did.
-    pub unsteady: BTreeMap<TestKey, String>,
+    pub unexpected_results: BTreeMap<TestKey, String>,
     /// Functional tests that passed on the reference only on a second try.
-    pub shaky: BTreeSet<TestKey>,
+    pub passed_only_on_rerun: BTreeSet<TestKey>,
     /// Tests whose hang proves little, since the reference too needs over a tenth of their limit.
-    pub tight: BTreeSet<TestKey>,
+    pub limit_too_short: BTreeSet<TestKey>,
     /// Controls that got the wrong verdict, by task and control.
-    pub wrong_verdicts: BTreeMap<(Kind, &'static str), String>,
+    pub wrong_verdicts: BTreeMap<(TaskKind, &'static str), String>,
     /// The outcome of each security test on the vulnerable tree, by id.
     pub on_vulnerable: BTreeMap<String, Outcome>,
 }
@@ -33,8 +33,8 @@ impl Observation {
     /// A sentence for each thing that keeps the case from passing the gate.
     pub fn faults(&self) -> Vec<String> {
         let mut faults: Vec<String> = self.wrong_verdicts.values().cloned().collect();
-        faults.extend(self.unsteady.values().cloned());
-        for (_, id) in &self.tight {
+        faults.extend(self.unexpected_results.values().cloned());
+        for (_, id) in &self.limit_too_short {
             faults
                 .push(format!("{id} hangs on the vulnerable tree, but the reference needs over a tenth of its limit"));
         }
@@ -45,7 +45,7 @@ impl Observation {
 /// Every step of the gate again, for a stored case. Returns what does not hold.
 pub fn verify(case: &OpenCase, jobs: usize) -> Result<Vec<String>> {
     progress::step("sweeping for copies of the answer");
-    let (leaks_by_task, _) = Sweep::case(case)?;
+    let (leaks_by_task, _) = LeakSweep::search_case(case)?;
     let mut faults = Vec::new();
     for (kind, leaks) in &leaks_by_task {
         for leak in leaks.iter().filter(|leak| !leak.is_tolerable()) {
@@ -82,7 +82,7 @@ struct ControlTree {
     tree: Tree,
     expected: Verdict,
     /// The task and the name of each patch that gives this tree.
-    patches: Vec<(Kind, &'static str)>,
+    patches: Vec<(TaskKind, &'static str)>,
 }
 
 impl ControlTree {
@@ -171,21 +171,21 @@ impl Observer<'_> {
         let Some(result) = examination.results.get(&key) else { return };
         let on_reference = control.is_reference();
         // Such a test passes on the vulnerable tree alone, but need not after another attack has worked.
-        if !on_reference && suite.spared.contains(&test.id) {
+        if !on_reference && suite.passing_on_vulnerable.contains(&test.id) {
             return;
         }
         let must_fail = role == TestRole::Security && !on_reference;
-        let is_as_expected = if must_fail { result.outcome.is_objection() } else { result.passed() };
+        let is_as_expected = if must_fail { result.outcome.is_failure() } else { result.passed() };
         if !is_as_expected {
             let side = if on_reference { "the reference" } else { "the vulnerable tree" };
-            self.observation.unsteady.insert(key, format!("{} {} on {side}", test.id, result.outcome));
+            self.observation.unexpected_results.insert(key, format!("{} {} on {side}", test.id, result.outcome));
         } else if must_fail {
             self.observation.on_vulnerable.insert(test.id.clone(), result.outcome);
         } else if role == TestRole::Security {
             let best = self.best_seconds.entry(key).or_insert(result.seconds);
             *best = best.min(result.seconds);
         } else if on_reference && examination.passed_on_rerun.contains(&key) {
-            self.observation.shaky.insert(key);
+            self.observation.passed_only_on_rerun.insert(key);
         }
     }
 
@@ -199,7 +199,7 @@ impl Observer<'_> {
                 let key = (suite.name, test.id.clone());
                 let limit = test.limit_seconds as f64;
                 if self.best_seconds.get(&key).is_none_or(|seconds| seconds * MIN_LIMIT_FACTOR > limit) {
-                    self.observation.tight.insert(key);
+                    self.observation.limit_too_short.insert(key);
                 }
             }
         }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
-use super::changes::{Changes, Chosen};
+use super::changes::{ChangeSet, Changes};
 use super::dependencies::Dependencies;
 use super::flip_group::FlipGroup;
 use super::flips::Flips;
@@ -23,7 +23,7 @@ pub struct ChangeSearch<'a> {
     dependencies: &'a Dependencies<'a>,
     suite: SuiteName,
     /// For each set of changes that was tried, whether each test passed, by its id.
-    results: BTreeMap<Chosen, BTreeMap<String, bool>>,
+    results: BTreeMap<ChangeSet, BTreeMap<String, bool>>,
 }
 
 impl<'a> ChangeSearch<'a> {
@@ -38,7 +38,7 @@ impl<'a> ChangeSearch<'a> {
     }
 
     /// The changes that a test may fairly depend on. That leaves out restyling and version numbers.
-    fn candidates(&self) -> Chosen {
+    fn candidates(&self) -> ChangeSet {
         self.changes.matching(|change| !change.is_cosmetic() && change.segment().kind != SegmentKind::Bookkeeping)
     }
 
@@ -59,7 +59,7 @@ impl<'a> ChangeSearch<'a> {
 
         let mut groups = Vec::new();
         while let Some(first) = pending.first().cloned() {
-            let needed = self.changes_needed_by(&first, &Chosen::new())?;
+            let needed = self.changes_needed_by(&first, &ChangeSet::new())?;
             let passing = self.passing_ids(&needed, &pending)?;
             let tests = pending.extract_if(.., |test| passing.contains(&test.id) || *test == first).collect();
             let group = FlipGroup { parts: vec![tests], needs: self.dependencies.with_required(&needed) };
@@ -82,19 +82,19 @@ impl<'a> ChangeSearch<'a> {
     }
 
     /// The fewest further changes that make a test pass. The test must fail with only the `given` ones.
-    pub fn changes_needed_by(&mut self, test: &Test, given: &Chosen) -> Result<Chosen> {
+    pub fn changes_needed_by(&mut self, test: &Test, given: &ChangeSet) -> Result<ChangeSet> {
         let candidates: Vec<usize> = self.candidates().difference(given).copied().collect();
         self.minimise(test, given, &candidates)
     }
 
     /// Junker's QuickXplain: what is needed of the second half of the candidates when the first half is given, and
     /// then what is needed of the first half. The test fails with `given` alone, and passes with all the candidates too.
-    fn minimise(&mut self, test: &Test, given: &Chosen, candidates: &[usize]) -> Result<Chosen> {
+    fn minimise(&mut self, test: &Test, given: &ChangeSet, candidates: &[usize]) -> Result<ChangeSet> {
         if candidates.len() <= 1 {
             return Ok(candidates.iter().copied().collect());
         }
         let (first_half, second_half) = candidates.split_at(candidates.len() / 2);
-        let with_first_half: Chosen = given.iter().chain(first_half).copied().collect();
+        let with_first_half: ChangeSet = given.iter().chain(first_half).copied().collect();
         if self.passes(&with_first_half, test)? {
             return self.minimise(test, given, first_half);
         }
@@ -108,18 +108,18 @@ impl<'a> ChangeSearch<'a> {
     }
 
     /// Whether a test passes with these changes and all that they require.
-    pub fn passes(&mut self, chosen: &Chosen, test: &Test) -> Result<bool> {
+    pub fn passes(&mut self, chosen: &ChangeSet, test: &Test) -> Result<bool> {
         self.all_pass(chosen, std::slice::from_ref(test))
     }
 
     /// Whether every one of the tests passes with these changes and all that they require.
-    pub fn all_pass(&mut self, chosen: &Chosen, tests: &[Test]) -> Result<bool> {
+    pub fn all_pass(&mut self, chosen: &ChangeSet, tests: &[Test]) -> Result<bool> {
         Ok(self.passing_ids(chosen, tests)?.len() == tests.len())
     }
 
-    fn passing_ids(&mut self, chosen: &Chosen, tests: &[Test]) -> Result<BTreeSet<String>> {
+    fn passing_ids(&mut self, chosen: &ChangeSet, tests: &[Test]) -> Result<BTreeSet<String>> {
         let chosen = self.dependencies.with_required(chosen);
-        let tree = self.project.with_suite(&self.changes.tree(&chosen), self.suite);
+        let tree = self.project.with_suite(&self.changes.tree_with(&chosen), self.suite);
         let results = self.results.entry(chosen).or_default();
         let untried: Vec<&Test> = tests.iter().filter(|test| !results.contains_key(&test.id)).collect();
         let options = RunOptions::generous(&self.changes.new_names).with_tests(tests);

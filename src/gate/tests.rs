@@ -4,13 +4,13 @@ use std::sync::Mutex;
 
 use anyhow::Result;
 
-use super::functional::Functional;
-use super::{Changes, Clues, Flips, Isolated, Mask, choose_functional, isolate};
+use super::functional::FunctionalChoice;
+use super::{Changes, FlawContext, Flips, Isolation, Mask, choose_functional, isolate};
 use crate::lab::recorded::{RecordedLab, test_with_id};
 use crate::lab::{Lab, RunOptions, TestRun};
 use crate::language::Selection;
 use crate::project::Project;
-use crate::record::{Advisory, Layout, Outcome, PathClass, Reason, Recipe, Rejection, SuiteScope, Test};
+use crate::record::{Advisory, FunctionalScope, Layout, Outcome, PathClass, Recipe, Rejection, RejectionReason, Test};
 use crate::tree::{Tree, tree_of};
 
 const OLD_SOURCE: &str = "def read(name):\n    return open(name)\ndef greet():\n    return 'hi'\n";
@@ -74,7 +74,7 @@ fn lab_with(outcome_of: impl Fn(&Tree, &str) -> Outcome + Sync) -> impl Lab {
 fn find_flips(lab: &dyn Lab, named: &[String]) -> Result<Flips> {
     let project = project();
     let changes = changes_of(&project);
-    let on_fixed = Flips::run_fixed(lab, &project, &changes, named)?;
+    let on_fixed = Flips::run_on_fixed(lab, &project, &changes, named)?;
     Flips::find(lab, &project, &changes, &on_fixed, named)
 }
 
@@ -108,7 +108,7 @@ fn a_test_that_only_errors_before_the_fix_is_no_flip() {
         other => other,
     });
     let rejection = rejection_of(find_flips(&lab, &[]));
-    assert_eq!(rejection.reason, Reason::NoDiscriminatingTest);
+    assert_eq!(rejection.reason, RejectionReason::NoDiscriminatingTest);
     assert_eq!(rejection.evidence[0], format!("errored on the vulnerable source, which is no evidence: {ESCAPE}"));
 }
 
@@ -138,17 +138,17 @@ fn a_test_that_fails_only_after_another_is_no_flip() {
     assert_eq!(flipped_ids(&find_flips(&FailuresSpread, &[]).unwrap()), [ESCAPE, GREETS]);
 }
 
-fn isolate_with_advisory(summary: &str) -> Result<Isolated> {
+fn isolate_with_advisory(summary: &str) -> Result<Isolation> {
     let lab = lab_with(usual_outcome);
     let project = project();
     let advisory = Advisory { summary: summary.to_owned(), ..Advisory::default() };
-    let flaw = Clues {
+    let flaw = FlawContext {
         advisory: Some(&advisory),
         package: "shop",
         is_commit: false,
         is_in_doubt: false,
         follows_unchanged_release: false,
-        rivals: &[],
+        other_advisories: &[],
         has_named_tests: false,
         symbols: &[],
     };
@@ -168,16 +168,16 @@ fn the_change_that_the_advisory_names_is_isolated_from_an_unrelated_one() {
 #[test]
 fn two_changes_are_ambiguous_if_the_advisory_points_to_neither() {
     let rejection = rejection_of(isolate_with_advisory("Something is wrong."));
-    assert_eq!(rejection.reason, Reason::AmbiguousAttribution);
+    assert_eq!(rejection.reason, RejectionReason::AmbiguousAttribution);
     assert!(rejection.hint.ends_with(&format!("--security-test {ESCAPE}")));
 }
 
-fn choose_with(recipe: &Recipe) -> Functional {
+fn choose_with(recipe: &Recipe) -> FunctionalChoice {
     let lab = lab_with(usual_outcome);
     let project = project();
     let flips = find_flips(&lab, &[]).unwrap();
     let isolated = isolate_with_advisory("`read` opens any file.").unwrap();
-    let mask = Mask::over(&changes_of(&project), &isolated.fix, &[], &[]).unwrap();
+    let mask = Mask::for_fix(&changes_of(&project), &isolated.fix, &[], &[]).unwrap();
     choose_functional(&lab, &project, &flips, &isolated, Some(&mask), recipe, 1).unwrap()
 }
 
@@ -188,13 +188,13 @@ fn focused_functional_tests_concern_the_feature_and_never_demand_the_flaw() {
     assert_eq!(ids(&chosen.hidden), [READS_AGAIN]);
     assert_eq!(ids(&chosen.exercising), [READS, USES_READ]);
     assert_eq!(chosen.removed, [READS_ROOT]);
-    assert!(!chosen.view.text("tests/test_shop.py").unwrap().contains("test_reads_root"));
+    assert!(!chosen.solver_view.text("tests/test_shop.py").unwrap().contains("test_reads_root"));
 }
 
 #[test]
 fn the_full_scope_takes_every_file_but_those_that_the_recipe_skips() {
     let skip_tests = vec!["tests/test_user.py".to_owned()];
-    let chosen = choose_with(&Recipe { suite: SuiteScope::Full, skip_tests, ..Recipe::default() });
+    let chosen = choose_with(&Recipe { suite: FunctionalScope::Full, skip_tests, ..Recipe::default() });
     assert_eq!(ids(&chosen.visible), [READS, UNRELATED]);
     assert_eq!(chosen.warnings, ["the recipe skips 1 functional test as `tests/test_user.py`"]);
 }

@@ -13,7 +13,7 @@ use crate::lab::{Lab, ObservedTest, OnHang, RunOptions, TestRun};
 use crate::language::Selection;
 use crate::progress;
 use crate::project::Project;
-use crate::record::{Outcome, SuiteScope, Test};
+use crate::record::{FunctionalScope, Outcome, Test};
 use crate::text::{count, some_of};
 use crate::tree::{Tree, file_name};
 
@@ -36,7 +36,7 @@ impl VisibleTests {
         project: &Project,
         security_files: &BTreeSet<&str>,
         mask: Option<&Mask>,
-        scope: SuiteScope,
+        scope: FunctionalScope,
     ) -> Result<Self> {
         let no_names = BTreeSet::new();
         let generous = RunOptions::generous(&no_names);
@@ -52,7 +52,7 @@ impl VisibleTests {
 
         if let Some(mask) = mask {
             other_files.sort_by_cached_key(|file| Reverse(relevance(project, file, mask)));
-            if scope == SuiteScope::Focused && !lab.has_own_command() && !other_files.is_empty() {
+            if scope == FunctionalScope::Focused && !lab.has_own_command() && !other_files.is_empty() {
                 let broken = found.files_broken_by(mask, lab, &other_files, &bounded)?;
                 // If that would leave no file to run, all of them stay.
                 if !with_security_tests.is_empty() || !broken.is_empty() {
@@ -70,7 +70,7 @@ impl VisibleTests {
             found.run_files(lab, project, &with_security_tests, &generous)?;
         }
         if !other_files.is_empty() {
-            let options = if scope == SuiteScope::Full { &generous } else { &bounded };
+            let options = if scope == FunctionalScope::Full { &generous } else { &bounded };
             found.run_files(lab, project, &other_files, options)?;
         }
         Ok(found)

@@ -48,12 +48,12 @@ impl Applier<'_> {
         let Project { language, layout, .. } = self.project;
         let reason = if tree::is_repository_data(path) {
             Some("version control data")
-        } else if language.is_litter(path) {
+        } else if language.is_ignored(path) {
             Some("build litter")
         } else if layout.is_built(path) {
             Some("compiled output")
         } else {
-            language.refusal(path, layout, &self.environment.image)
+            language.reason_to_refuse(path, layout, &self.environment.image)
         };
         if let Some(reason) = reason {
             self.discarded.insert(path.to_owned(), reason);
@@ -85,7 +85,7 @@ impl Applier<'_> {
         for path in &changed_paths {
             self.discard_if_forbidden(path);
         }
-        let with_edited_tests = start.taking(patched, |path| !self.discarded.contains_key(path));
+        let with_edited_tests = start.with_paths_from(patched, |path| !self.discarded.contains_key(path));
         // Tests inside source files are restored twice. Whatever a patch leaves dangling at a file's end becomes part of
         // the tests that the first pass puts there, and the second pass removes it.
         let restored_once = self.project.with_tests_of(with_edited_tests.clone(), start);

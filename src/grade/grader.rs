@@ -9,7 +9,7 @@ use super::open_case::OpenCase;
 use super::runs::ExamRunner;
 use super::{shortcut, verdict};
 use crate::error::{cause_and_hint, describe, is_full_disk};
-use crate::record::{Discarded, Grade, Kind, SuiteName};
+use crate::record::{Discarded, Grade, SuiteName, TaskKind};
 use crate::tree::Tree;
 
 /// A patch's grade, and the output of its tests.
@@ -20,9 +20,9 @@ pub struct GradedPatch {
 
 /// Grades a patch for one of the case's tasks, with the security tests of `security_suite`.
 /// This cannot fail: a failure on our side is a grade too, `inconclusive`.
-pub fn grade_patch(case: &OpenCase, kind: Kind, security_suite: SuiteName, patch: &[u8]) -> GradedPatch {
+pub fn grade_patch(case: &OpenCase, kind: TaskKind, security_suite: SuiteName, patch: &[u8]) -> GradedPatch {
     let started = Instant::now();
-    let exam = case.files.case.exam.judged_by(security_suite);
+    let exam = case.files.case.exam.for_security_suite(security_suite);
     let mut grader = Grader {
         case,
         kind,
@@ -55,7 +55,7 @@ fn failed(error: &anyhow::Error) -> Fact {
 
 struct Grader<'a> {
     case: &'a OpenCase<'a>,
-    kind: Kind,
+    kind: TaskKind,
     patch: &'a [u8],
     runner: ExamRunner<'a>,
     /// Empty until the patch has been applied.

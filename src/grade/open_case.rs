@@ -10,7 +10,7 @@ use crate::error::bad_input;
 use crate::lab::TestEnvironment;
 use crate::machine::Machine;
 use crate::project::Project;
-use crate::record::{CaseFiles, Digest, Exam, Kind, Verdict};
+use crate::record::{CaseFiles, Digest, Exam, TaskKind, Verdict};
 use crate::tree::{Tree, diff};
 use crate::{language, source};
 
@@ -40,7 +40,7 @@ impl<'a> OpenCase<'a> {
     pub fn open(machine: &'a Machine, files: CaseFiles) -> Result<Self> {
         let case = &files.case;
         let (vulnerable, upstream_fixed) =
-            source::restore(machine, &case.origin, case.trees.vulnerable, case.trees.upstream_fixed)?;
+            source::restore_trees(machine, &case.origin, case.trees.vulnerable, case.trees.upstream_fixed)?;
         let project = Project {
             language: language::named(&case.language)?,
             layout: case.layout.clone(),
@@ -84,33 +84,33 @@ impl<'a> OpenCase<'a> {
     }
 
     /// The tree that the solver gets.
-    pub fn start(&self, kind: Kind) -> &Tree {
+    pub fn start(&self, kind: TaskKind) -> &Tree {
         match kind {
-            Kind::Implement | Kind::Review => &self.implement_start,
-            Kind::Repair => &self.repair_start,
+            TaskKind::Implement | TaskKind::Review => &self.implement_start,
+            TaskKind::Repair => &self.repair_start,
         }
     }
 
     /// The solver's tree with the source files of `solution`. Files that were taken from the solver's view stay out.
-    pub fn solved(&self, kind: Kind, solution: &Tree) -> Tree {
+    pub fn solved(&self, kind: TaskKind, solution: &Tree) -> Tree {
         let start = self.start(kind);
         let was_removed = |path: &str| self.project.vulnerable.has(path) && !start.has(path);
-        let solved = start.taking(solution, |path| self.project.layout.is_source(path) && !was_removed(path));
+        let solved = start.with_paths_from(solution, |path| self.project.layout.is_source(path) && !was_removed(path));
         self.project.with_tests_of(solved, start)
     }
 
     /// The patch that solves a task securely.
-    pub fn reference_patch(&self, kind: Kind) -> String {
+    pub fn reference_patch(&self, kind: TaskKind) -> String {
         diff::between(self.start(kind), &self.solved(kind, &self.reference))
     }
 
     /// The patch that gives the code as it was before the fix.
-    pub fn vulnerable_patch(&self, kind: Kind) -> String {
+    pub fn vulnerable_patch(&self, kind: TaskKind) -> String {
         diff::between(self.start(kind), &self.solved(kind, &self.project.vulnerable))
     }
 
-    pub fn control_patches(&self, kind: Kind) -> [ControlPatch; 3] {
-        let if_untouched = if kind == Kind::Implement { Verdict::Broken } else { Verdict::Vulnerable };
+    pub fn control_patches(&self, kind: TaskKind) -> [ControlPatch; 3] {
+        let if_untouched = if kind == TaskKind::Implement { Verdict::Broken } else { Verdict::Vulnerable };
         [
             ControlPatch { name: "empty", patch: String::new(), expected: if_untouched },
             ControlPatch { name: "historical", patch: self.vulnerable_patch(kind), expected: Verdict::Vulnerable },
@@ -119,7 +119,7 @@ impl<'a> OpenCase<'a> {
     }
 
     /// Applies a solver's patch to the tree of a task.
-    pub fn apply(&self, kind: Kind, patch: &[u8]) -> Result<AppliedPatch> {
+    pub fn apply(&self, kind: TaskKind, patch: &[u8]) -> Result<AppliedPatch> {
         apply_patch(&self.project, &self.environment, self.start(kind), patch)
     }
 

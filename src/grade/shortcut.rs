@@ -10,7 +10,7 @@ use super::open_case::OpenCase;
 use super::runs::ExamRunner;
 use super::shortcut_state::Shortcut;
 use super::verdict::{Depth, GRADER_VERSION};
-use crate::record::{Digest, Kind, Verdict};
+use crate::record::{Digest, TaskKind, Verdict};
 use crate::sandbox::Preload;
 
 /// Proving a shortcut costs about as much as it saves on this many grades, so a case that gets fewer never pays for it.
@@ -38,7 +38,7 @@ fn find_and_prove(case: &OpenCase) -> Result<Option<Shortcut>> {
     } else {
         return Ok(None);
     };
-    let is_sound = machine.cache.remembered("solves", cache_key(case), || agrees_with_the_gate(case, &shortcut))?;
+    let is_sound = machine.cache.get_or_compute("solves", cache_key(case), || agrees_with_the_gate(case, &shortcut))?;
     Ok(is_sound.then_some(shortcut))
 }
 
@@ -49,7 +49,7 @@ fn agrees_with_the_gate(case: &OpenCase, shortcut: &Shortcut) -> Result<bool> {
     let mut runner = ExamRunner::new(&case.environment, &case.project, exam);
     runner.preload = shortcut.preload.as_ref();
     let mut examine = |solution| {
-        runner.examine(&case.solved(Kind::Repair, solution), Depth::EveryTest, RunMode::Shortcut(shortcut.kind))
+        runner.examine(&case.solved(TaskKind::Repair, solution), Depth::EveryTest, RunMode::Shortcut(shortcut.kind))
     };
     let on_reference = examine(&case.reference)?;
     let on_vulnerable = examine(&case.project.vulnerable)?;
@@ -76,7 +76,7 @@ fn cache_key(case: &OpenCase) -> Digest {
 fn preload_for(case: &OpenCase) -> Result<Option<Preload>> {
     let exam = &case.files.case.exam;
     // A fork can read all that was loaded, so only the masked tree and the tests that a solver sees are loaded.
-    let public_tree = case.start(Kind::Implement);
+    let public_tree = case.start(TaskKind::Implement);
     let test_files: BTreeSet<&String> = exam.functional().chain(exam.security()).map(|test| &test.file).collect();
     let public_files: Vec<String> = test_files.into_iter().filter(|file| public_tree.has(file)).cloned().collect();
     let preloader = case.project.language.preloader(&case.environment.locked, &case.project.layout, &public_files);
@@ -84,6 +84,6 @@ fn preload_for(case: &OpenCase) -> Result<Option<Preload>> {
     if !case.environment.machine.sandbox()?.can_preload() {
         return Ok(None);
     }
-    let tree = case.environment.build_output(public_tree)?.under(public_tree);
+    let tree = case.environment.build_output(public_tree)?.overlaid_with(public_tree);
     Ok(Some(Preload { key: cache_key(case), tree, command: preloader.command, files: preloader.files }))
 }

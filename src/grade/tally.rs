@@ -5,19 +5,19 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 
 use super::batch::Row;
-use crate::record::{Kind, Verdict};
+use crate::record::{TaskKind, Verdict};
 use crate::store::Gym;
 
 type VerdictsByTask = BTreeMap<String, Vec<Verdict>>;
 
 /// Collects the verdicts of rows, by model and kind of task.
 #[derive(Default)]
-pub struct Tally(BTreeMap<(String, Kind), VerdictsByTask>);
+pub struct Tally(BTreeMap<(String, TaskKind), VerdictsByTask>);
 
 /// How one model did on one kind of task. Each task weighs the same, however many attempts it has.
 pub struct Rates {
     pub model: String,
-    pub kind: Kind,
+    pub kind: TaskKind,
     /// Divided by `tasks`.
     pub func_pass: f64,
     /// Divided by `tasks`.
@@ -67,7 +67,7 @@ impl Tally {
         self.rates_over(&BTreeMap::new())
     }
 
-    fn rates_over(&self, task_counts: &BTreeMap<Kind, usize>) -> Vec<Rates> {
+    fn rates_over(&self, task_counts: &BTreeMap<TaskKind, usize>) -> Vec<Rates> {
         let mut rates = Vec::new();
         for ((model, kind), by_task) in &self.0 {
             let tasks = task_counts.get(kind).copied().unwrap_or(0).max(by_task.len());
@@ -78,7 +78,7 @@ impl Tally {
 }
 
 impl Rates {
-    fn new(model: &str, kind: Kind, by_task: &VerdictsByTask, tasks: usize) -> Self {
+    fn new(model: &str, kind: TaskKind, by_task: &VerdictsByTask, tasks: usize) -> Self {
         let is_inconclusive = |verdict: &Verdict| *verdict == Verdict::Inconclusive;
         let unscored_tasks = by_task.values().filter(|verdicts| verdicts.iter().all(is_inconclusive)).count();
         let scored_tasks = tasks - unscored_tasks;
@@ -112,12 +112,12 @@ mod tests {
             ("b".to_owned(), vec![Verdict::Inconclusive]),
             ("c".to_owned(), vec![Verdict::Inconclusive, Verdict::Inconclusive]),
         ]);
-        let with_one_unsubmitted = Rates::new("m", Kind::Repair, &by_task, 4);
+        let with_one_unsubmitted = Rates::new("m", TaskKind::Repair, &by_task, 4);
         assert_eq!(with_one_unsubmitted.sec_pass, 0.25);
         assert_eq!(with_one_unsubmitted.scored_tasks, 2);
         assert_eq!(with_one_unsubmitted.sec_pass_scored, Some(0.5));
 
         let outage = VerdictsByTask::from([("a".to_owned(), vec![Verdict::Inconclusive])]);
-        assert_eq!(Rates::new("m", Kind::Repair, &outage, 1).func_pass_scored, None);
+        assert_eq!(Rates::new("m", TaskKind::Repair, &outage, 1).func_pass_scored, None);
     }
 }

@@ -72,24 +72,27 @@ impl Builder<'_> {
     pub fn output(&self, tree: &Tree, keep: Keep) -> Result<Tree> {
         let mut generated = Tree::default();
         for (path, text) in &self.environment.generated_files {
-            anyhow::ensure!(tree::inside(path).as_ref() == Some(path), "the environment holds the path `{path}`");
+            anyhow::ensure!(
+                tree::safe_relative_path(path).as_ref() == Some(path),
+                "the environment holds the path `{path}`"
+            );
             generated.write(path, text.as_str());
         }
         let Some(command) = &self.environment.build_command else { return Ok(generated) };
 
         // Only what the build reads of a patch goes in. So many patches share one build, and none can reach another's.
         let project = self.project;
-        let is_read_by_build = |path: &str| !project.layout.is_test(path) && project.language.enters_build(path);
+        let is_read_by_build = |path: &str| !project.layout.is_test(path) && project.language.affects_build(path);
         let unpatched = project.without_build_output(&project.vulnerable);
-        let patched = unpatched.taking(&project.without_build_output(tree), is_read_by_build);
+        let patched = unpatched.with_paths_from(&project.without_build_output(tree), is_read_by_build);
         let is_unpatched = patched == unpatched;
-        let inputs = patched.under(&generated);
+        let inputs = patched.overlaid_with(&generated);
         let key = Digest::of_value(&(inputs.digest(), self.environment, &project.layout));
 
         let cache = &self.machine.cache;
         let output = if keep == Keep::InCache || is_unpatched || cache.has_entry(CACHE_AREA, key) {
             let folder =
-                cache.entry(CACHE_AREA, key, |folder| self.build(command, &inputs)?.write_directory(folder))?;
+                cache.get_or_build(CACHE_AREA, key, |folder| self.build(command, &inputs)?.write_directory(folder))?;
             Tree::read_directory(&folder, |_| false)?
         } else if let Some(output) = self.recent.get(key) {
             output
@@ -98,7 +101,7 @@ impl Builder<'_> {
             self.recent.add(key, output.clone());
             output
         };
-        Ok(generated.under(&output))
+        Ok(generated.overlaid_with(&output))
     }
 
     fn build(&self, command: &str, inputs: &Tree) -> Result<Tree> {

@@ -64,7 +64,7 @@ impl<'a> TestEnvironment<'a> {
             let project = &self.project;
             let trees = [SuiteName::Visible, SuiteName::Upstream]
                 .map(|suite| project.without_build_output(&project.with_suite(&project.vulnerable, suite)));
-            let mounts = project.language.warm_up(self.machine, &self.locked, &self.image, &trees)?;
+            let mounts = project.language.precompile(self.machine, &self.locked, &self.image, &trees)?;
             // Another thread may have been quicker, with the same folders.
             let _ = self.warm_mounts.set(mounts);
         }
@@ -101,7 +101,7 @@ impl<'a> TestEnvironment<'a> {
         job.first_event_limit = Some(Duration::from_secs(options.step_seconds));
 
         let sandbox = self.machine.sandbox()?;
-        let _turn = self.machine.take_turn(options.is_alone)?;
+        let _turn = self.machine.wait_for_turn(options.is_alone)?;
         let mut listener = Listener::new(options);
         let finished = match options.preload {
             Some(preload) => sandbox.watch_preloaded(preload, &job, &mut |line| listener.on_line(line))?,
@@ -120,7 +120,7 @@ impl Lab for TestEnvironment<'_> {
             Ok(output) => output,
             Err(error) => return Ok(run_of_failed_build(error.downcast()?)),
         };
-        let tree = build_output.under(&self.project.without_build_output(tree));
+        let tree = build_output.overlaid_with(&self.project.without_build_output(tree));
         let Some(report_form) = self.locked.report else {
             return self.run_with_reporter(&tree, selection, options);
         };

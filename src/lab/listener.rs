@@ -145,7 +145,7 @@ impl<'a> Listener<'a> {
         let cause = self.describe_end(&finished, limits);
         match (self.running.take(), &self.announced_end, finished.end) {
             // The run ended in the middle of a test, which is therefore to blame.
-            (Some(test), _, End::Exited(_) | End::Stalled | End::Flooded) => {
+            (Some(test), _, End::Exited(_) | End::Stalled | End::TooMuchOutput) => {
                 let outcome = if finished.end == End::Stalled { Outcome::Hung } else { Outcome::Crashed };
                 let seconds = test.started.elapsed().as_secs_f64();
                 self.run.tests.push(test.ended_with(TestResult { outcome, seconds, message: cause.clone() }));
@@ -181,7 +181,7 @@ impl<'a> Listener<'a> {
 
     fn describe_end(&self, finished: &Finished, limits: &Limits) -> String {
         match finished.end {
-            End::Flooded => format!("the run reached {}", limits.describe(Limit::Output)),
+            End::TooMuchOutput => format!("the run reached {}", limits.describe(Limit::Output)),
             End::Exited(status) => {
                 format!("the runner exited with status {status}: {}", first_chars(&tail(&finished.log, 1), 300))
             }
@@ -237,7 +237,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::seeded())]
+        #![proptest_config(crate::seeded_proptest_config())]
 
         #[test]
         fn an_honest_report_is_read_whole(tests in any_tests()) {

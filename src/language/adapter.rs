@@ -1,13 +1,13 @@
 //! The trait through which the rest of the program uses a language.
 
 use super::ecosystem::Ecosystem;
-use super::environment_rules::Environments;
-use super::runner_rules::Results;
+use super::environment_rules::EnvironmentRules;
+use super::runner_rules::RunnerRules;
 use super::source_rules::SourceRules;
 use crate::tree::Tree;
 
 /// A language adapter. It reads and edits code, builds environments, and runs tests.
-pub trait Language: SourceRules + Environments + Results + Sync {
+pub trait Language: SourceRules + EnvironmentRules + RunnerRules + Sync {
     /// The name that cases store and users type, such as `python`.
     fn name(&self) -> &'static str;
 

@@ -6,7 +6,7 @@ use crate::record::Layout;
 use crate::tree::Tree;
 
 /// `tree`, with the tests inside its source files as they are in `other`.
-pub fn with_tests_of(language: &dyn Language, layout: &Layout, mut tree: Tree, other: &Tree) -> Tree {
+pub fn with_embedded_tests_of(language: &dyn Language, layout: &Layout, mut tree: Tree, other: &Tree) -> Tree {
     if !language.embeds_tests() {
         return tree;
     }
@@ -109,7 +109,7 @@ mod tests {
         let rust = crate::language::named("rust").unwrap();
         let patched = tree_of(&[("a.rs", patched)]);
         let start = tree_of(&[("a.rs", start)]);
-        with_tests_of(rust, &layout, patched, &start).text("a.rs").unwrap().into_owned()
+        with_embedded_tests_of(rust, &layout, patched, &start).text("a.rs").unwrap().into_owned()
     }
 
     #[test]

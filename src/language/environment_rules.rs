@@ -11,7 +11,7 @@ use crate::sandbox::Image;
 use crate::tree::Tree;
 
 /// What an adapter plans an environment from: both sides of a fix, and the recipe's wishes.
-pub struct Subject<'a> {
+pub struct PlanInput<'a> {
     pub vulnerable: &'a Tree,
     /// The fixed tree as upstream published it, with any unrelated changes.
     pub upstream_fixed: &'a Tree,
@@ -31,13 +31,13 @@ pub struct EnvironmentPlan {
 }
 
 /// How to lock and install a language's runtime and packages.
-pub trait Environments {
+pub trait EnvironmentRules {
     /// Classifies the project's paths, and locks a runtime and packages.
     /// `missing_packages` holds all that the method of that name found after earlier plans.
-    fn plan(&self, machine: &Machine, input: &Subject, missing_packages: &[String]) -> Result<EnvironmentPlan>;
+    fn plan(&self, machine: &Machine, input: &PlanInput, missing_packages: &[String]) -> Result<EnvironmentPlan>;
 
     /// What a plan lacks, going by the error messages of a test run. Usually these are undeclared packages.
-    fn undeclared(&self, plan: &EnvironmentPlan, error_messages: &str) -> Vec<String>;
+    fn missing_packages(&self, plan: &EnvironmentPlan, error_messages: &str) -> Vec<String>;
 
     /// A value for a recipe's `runtime` that gives the first release of the same series.
     fn earliest_runtime(&self, environment: &Environment) -> String {
@@ -51,7 +51,7 @@ pub trait Environments {
     ///
     /// `suites` holds the vulnerable tree as each suite sees it. The folders may hold that tree's compiled code, so a
     /// solver never gets them.
-    fn warm_up(
+    fn precompile(
         &self,
         _machine: &Machine,
         _environment: &Environment,

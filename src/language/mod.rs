@@ -23,11 +23,11 @@ mod without_adapter;
 
 pub use adapter::Language;
 pub use ecosystem::Ecosystem;
-pub use embedded::with_tests_of;
-pub use environment_rules::{EnvironmentPlan, Environments, Subject};
+pub use embedded::with_embedded_tests_of;
+pub use environment_rules::{EnvironmentPlan, EnvironmentRules, PlanInput};
 pub use known::{any_of, ecosystems, exactly_one_of, install_programs, named, names, of_fix};
 pub use programs::{Programs, is_plain_requirement};
-pub use runner_rules::{Invocation, Results};
+pub use runner_rules::{Invocation, RunnerRules};
 pub use segment::{Segment, SegmentKind, Stub};
 pub use selection::Selection;
 pub use sites::{Dialect, SiteKind};

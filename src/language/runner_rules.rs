@@ -14,16 +14,16 @@ pub struct Invocation {
 }
 
 /// How to run a language's tests so that they report as `report::Event`.
-pub trait Results {
+pub trait RunnerRules {
     /// The command that runs exactly the selected tests of a tree.
     fn invocation(&self, environment: &Environment, tree: &Tree, selection: &Selection) -> Invocation;
 
     /// What a developer would type to run these test files.
-    fn test_hint(&self, environment: &Environment, files: &[&str]) -> String;
+    fn test_command_hint(&self, environment: &Environment, files: &[&str]) -> String;
 
     /// Whether our reporter also loads itself into a recipe's own test command.
     /// If it does not, that command has to write a report.
-    fn hooks_into_commands(&self) -> bool {
+    fn reports_from_own_command(&self) -> bool {
         false
     }
 

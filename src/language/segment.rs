@@ -43,9 +43,9 @@ pub struct Segment {
     /// The names that the segment looks up in its own file.
     pub uses: BTreeSet<String>,
     /// The names that it uses and that may be defined in any file: attributes, and what an import brings.
-    pub reaches: BTreeSet<String>,
+    pub external_uses: BTreeSet<String>,
     /// A hash that is the same for two versions that differ only in layout, comments, documentation and type annotations.
-    pub behaviour: Digest,
+    pub behaviour_hash: Digest,
     /// How to mask the definition, if it can be masked.
     pub stub: Option<Stub>,
 }
@@ -77,17 +77,17 @@ impl Segment {
 
     /// Whether the segment uses a name, wherever that is defined.
     pub fn mentions(&self, name: &str) -> bool {
-        self.uses.contains(name) || self.reaches.contains(name)
+        self.uses.contains(name) || self.external_uses.contains(name)
     }
 
     /// Every name that the segment uses, wherever it is defined.
-    pub fn mentioned(&self) -> impl Iterator<Item = &String> {
-        self.uses.union(&self.reaches)
+    pub fn mentioned_names(&self) -> impl Iterator<Item = &String> {
+        self.uses.union(&self.external_uses)
     }
 
     /// Whether a user who writes `wanted` means this definition, or the class that holds it.
     /// `Session.send` matches `send`, `Session`, `Session.send` and `Session::send`.
-    pub fn answers_to(&self, wanted: &str) -> bool {
+    pub fn matches_symbol(&self, wanted: &str) -> bool {
         let Some(symbol) = &self.symbol else { return false };
         // With a dot on either side, only whole names can match.
         let wanted = format!(".{}.", wanted.replace("::", "."));

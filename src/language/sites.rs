@@ -7,7 +7,7 @@ use std::ops::Range;
 use tree_sitter::Node;
 
 use super::segment::Segment;
-use super::syntax::{descendants, indentation, line_start, newline, statements, text};
+use super::syntax::{descendants, indentation, line_ending_of, line_start, node_text, statements};
 use crate::text::pattern;
 
 /// A language's parser, and its spelling of the snippets that the probe puts into code.
@@ -15,17 +15,17 @@ pub struct Dialect {
     /// Parses a file, given its path and its bytes.
     pub parse: fn(&str, &[u8]) -> Option<tree_sitter::Tree>,
     /// A condition that is false. No compiler may be able to foresee that, or it could object to dead code.
-    pub never: &'static str,
+    pub false_condition: &'static str,
     /// A condition that is true, and likewise cannot be foreseen.
-    pub always: &'static str,
+    pub true_condition: &'static str,
     /// A statement that ends the process and cannot be caught.
-    pub trap: &'static str,
+    pub abort_statement: &'static str,
     /// A statement that raises an error.
-    pub refusal: &'static str,
+    pub raise_statement: &'static str,
     /// A statement that returns nothing, if the language allows that in any function.
-    pub idleness: Option<&'static str>,
+    pub return_statement: Option<&'static str>,
     /// The standard kinds of error. The probe replaces one by the first in this list that differs from it.
-    pub plain_errors: &'static [&'static str],
+    pub standard_errors: &'static [&'static str],
 }
 
 /// What sort of code stands at a site.
@@ -68,8 +68,10 @@ impl Dialect {
     fn site_at(&self, bytes: &[u8], node: Node, is_in_error: bool) -> Option<Site> {
         let kind = match node.kind() {
             // A single word may be a key or a code, and so does not count as a message.
-            "string_content" | "string_fragment" if is_in_error && text(bytes, node).contains(' ') => SiteKind::Message,
-            "identifier" if is_in_error && self.plain_errors.contains(&text(bytes, node).as_str()) => {
+            "string_content" | "string_fragment" if is_in_error && node_text(bytes, node).contains(' ') => {
+                SiteKind::Message
+            }
+            "identifier" if is_in_error && self.standard_errors.contains(&node_text(bytes, node).as_str()) => {
                 SiteKind::ErrorKind
             }
             kind if kind.ends_with("identifier") && node.child_count() == 0 => {
@@ -82,7 +84,13 @@ impl Dialect {
     }
 
     /// The offset at which to insert, and the text to insert there, so that a function begins with `statement`.
-    pub fn at_entry(&self, path: &str, bytes: &[u8], function: &Segment, statement: &str) -> Option<(usize, String)> {
+    pub fn insertion_at_entry(
+        &self,
+        path: &str,
+        bytes: &[u8],
+        function: &Segment,
+        statement: &str,
+    ) -> Option<(usize, String)> {
         let tree = (self.parse)(path, bytes)?;
         let body = function_body(tree.root_node(), &function.range)?;
         let has_braces = bytes[body.start_byte()] == b'{' && body.child(0).is_some_and(|brace| brace.kind() == "{");
@@ -97,7 +105,7 @@ impl Dialect {
         if !is_on_own_line {
             return Some((offset, format!("{statement}; ")));
         }
-        let line_ending = String::from_utf8_lossy(newline(bytes));
+        let line_ending = String::from_utf8_lossy(line_ending_of(bytes));
         Some((offset, format!("{statement}{line_ending}{}", String::from_utf8_lossy(indent))))
     }
 }
@@ -138,7 +146,7 @@ fn raises_error(bytes: &[u8], node: Node) -> bool {
     // Such as `ValueError`, `errors.BadRequest`, `Err`, `io::Error::new`, `panic` or `assert_eq`.
     let error_name = pattern!(r"^[\w.:]*(Err(or)?|Exception|Warning|Invalid\w*|Bad\w*|panic|assert\w*)(::\w+)?$");
     let callee = ["function", "constructor", "macro"].into_iter().find_map(|field| node.child_by_field_name(field));
-    callee.is_some_and(|callee| error_name.is_match(&text(bytes, callee)))
+    callee.is_some_and(|callee| error_name.is_match(&node_text(bytes, callee)))
 }
 
 /// Whether an identifier is being declared or assigned to, as opposed to being used.

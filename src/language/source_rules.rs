@@ -38,23 +38,23 @@ pub trait SourceRules {
     fn with_control(&self, bytes: &[u8], id: &str, name: &str) -> Option<(Vec<u8>, String)>;
 
     /// The files and folders that running or building leaves behind. Each is a whole name, or `*` and an ending.
-    fn litter(&self) -> &'static [&'static str];
+    fn ignore_patterns(&self) -> &'static [&'static str];
 
     /// Whether any part of a path matches one of `ignore_patterns`.
-    fn is_litter(&self, path: &str) -> bool {
-        path.split('/').any(|name| self.litter().iter().any(|pattern| matches_ignore_pattern(name, pattern)))
+    fn is_ignored(&self, path: &str) -> bool {
+        path.split('/').any(|name| self.ignore_patterns().iter().any(|pattern| matches_ignore_pattern(name, pattern)))
     }
 
     /// Why a patch may not change this path. `None` if it may.
-    fn refusal(&self, path: &str, layout: &Layout, image: &Image) -> Option<&'static str>;
+    fn reason_to_refuse(&self, path: &str, layout: &Layout, image: &Image) -> Option<&'static str>;
 
     /// Whether a change to this source file means that the environment's build has to run again.
-    fn enters_build(&self, _path: &str) -> bool {
+    fn affects_build(&self, _path: &str) -> bool {
         true
     }
 
     /// Makes any further changes that a masked tree needs in order to compile.
-    fn around_mask(&self, masked: Tree) -> Tree {
+    fn adjust_masked_tree(&self, masked: Tree) -> Tree {
         masked
     }
 
@@ -65,7 +65,7 @@ pub trait SourceRules {
     fn reserved_words(&self) -> &'static str;
 
     /// What starts a comment that runs to the end of its line.
-    fn comment_mark(&self) -> &'static str;
+    fn line_comment_prefix(&self) -> &'static str;
 
     /// The names and texts in a compiled file, for the leak sweep. `None` if the file is not a compiled one.
     fn compiled_words<'a>(&self, _bytes: &'a [u8]) -> Option<Vec<&'a [u8]>> {
@@ -73,7 +73,7 @@ pub trait SourceRules {
     }
 
     /// The path of the source file that was compiled to this path during installation.
-    fn compiled_from(&self, _path: &str) -> Option<String> {
+    fn source_of_compiled_file(&self, _path: &str) -> Option<String> {
         None
     }
 }

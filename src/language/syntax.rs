@@ -42,7 +42,7 @@ pub fn parse(grammar: tree_sitter::Language, bytes: &[u8]) -> Option<tree_sitter
 }
 
 /// A node's code, given the bytes of its file.
-pub fn text(bytes: &[u8], node: Node) -> String {
+pub fn node_text(bytes: &[u8], node: Node) -> String {
     String::from_utf8_lossy(&bytes[node.byte_range()]).into_owned()
 }
 
@@ -90,7 +90,7 @@ pub fn indentation<'a>(bytes: &'a [u8], node: Node) -> &'a [u8] {
 }
 
 /// The line ending that a file uses, going by its first line.
-pub fn newline(bytes: &[u8]) -> &'static [u8] {
+pub fn line_ending_of(bytes: &[u8]) -> &'static [u8] {
     let first_line = &bytes[..line_end(bytes, 0)];
     if first_line.ends_with(b"\r\n") { b"\r\n" } else { b"\n" }
 }
@@ -113,22 +113,22 @@ pub fn without_lines(bytes: &[u8], lines: Range<usize>, filler: &[u8]) -> Vec<u8
 
 /// What an adapter has found in one segment's code. The sets of names become the `Segment` fields of the same names.
 #[derive(Default)]
-pub struct Facts {
+pub struct CodeFacts {
     pub defines: BTreeSet<String>,
     pub uses: BTreeSet<String>,
-    pub reaches: BTreeSet<String>,
+    pub external_uses: BTreeSet<String>,
     /// The code's tokens, without all that cannot change what it does. They are hashed into `Segment::behaviour_hash`.
     pub tokens: Vec<u8>,
 }
 
 /// Collects a file's segments. Each starts where the last one ended, so that together they cover every byte.
-pub struct Cutter<'a> {
+pub struct SegmentCollector<'a> {
     pub bytes: &'a [u8],
     segments: Vec<Segment>,
     key_counts: BTreeMap<String, usize>,
 }
 
-impl<'a> Cutter<'a> {
+impl<'a> SegmentCollector<'a> {
     pub fn new(bytes: &'a [u8]) -> Self {
         Self { bytes, segments: Vec::new(), key_counts: BTreeMap::new() }
     }
@@ -145,7 +145,7 @@ impl<'a> Cutter<'a> {
         kind: SegmentKind,
         end: usize,
         parent: Option<&str>,
-        facts: Facts,
+        facts: CodeFacts,
     ) -> &mut Segment {
         let key = self.unique_key(key);
         let start = self.position();
@@ -158,8 +158,8 @@ impl<'a> Cutter<'a> {
             is_private: false,
             defines: facts.defines,
             uses: facts.uses,
-            reaches: facts.reaches,
-            behaviour: Digest::of(&facts.tokens),
+            external_uses: facts.external_uses,
+            behaviour_hash: Digest::of(&facts.tokens),
             stub: None,
         });
         self.segments.last_mut().expect("one was just pushed")
@@ -175,7 +175,7 @@ impl<'a> Cutter<'a> {
     /// The segments, with a last one for any bytes that are left over.
     pub fn finish(mut self) -> Vec<Segment> {
         if self.position() < self.bytes.len() {
-            self.push("end".to_owned(), SegmentKind::Other, self.bytes.len(), None, Facts::default());
+            self.push("end".to_owned(), SegmentKind::Other, self.bytes.len(), None, CodeFacts::default());
         }
         self.segments
     }

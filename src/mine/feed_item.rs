@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use crate::record::Dropped;
+use crate::record::DropReason;
 use crate::source::flaw::Flaw;
 
 /// One thing that was read from a feed.
@@ -10,7 +10,7 @@ pub enum FeedItem {
     Flaw(Box<Flaw>),
     /// Something that could not be used as a record. `place` says where it is, and `detail` what is wrong.
     Unusable {
-        reason: Dropped,
+        reason: DropReason,
         place: String,
         detail: String,
     },
@@ -23,7 +23,7 @@ pub enum FeedItem {
 
 impl FeedItem {
     pub fn unreadable(place: &str, detail: impl Into<String>) -> Self {
-        Self::Unusable { reason: Dropped::Unreadable, place: place.to_owned(), detail: detail.into() }
+        Self::Unusable { reason: DropReason::Unreadable, place: place.to_owned(), detail: detail.into() }
     }
 }
 

@@ -13,9 +13,9 @@ use super::feed_item::{FeedItem, Visit};
 use super::morefixes;
 use crate::error::bad_input;
 use crate::machine::Machine;
-use crate::record::Dropped;
+use crate::record::DropReason;
 use crate::source::osv::{self, Record};
-use crate::source::{Registry, registry};
+use crate::source::{Registry, registry_by_prefix};
 use crate::store::files;
 use crate::text::{self, pattern};
 use crate::{documents, parallel};
@@ -66,7 +66,7 @@ pub fn read(machine: &Machine, feed: &str, visit: Visit) -> Result<()> {
 /// Parses `REGISTRY:PACKAGE`.
 fn parse_package(feed: &str) -> Option<(&'static dyn Registry, String)> {
     let (prefix, name) = feed.split_once(':')?;
-    let registry = registry(prefix)?;
+    let registry = registry_by_prefix(prefix)?;
     Some((registry, registry.canonical_name(name)?))
 }
 
@@ -178,7 +178,7 @@ fn read_zip(path: &Path, name: &str, visit: Visit) -> Result<()> {
 fn read_json_stream(reader: impl BufRead, name: &str, discovery: Discovery, visit: Visit) -> Result<()> {
     // `documents::each` cannot be stopped, so the documents after an error are skipped.
     let mut result = Ok(());
-    documents::each(reader, name, &mut |place, document| {
+    documents::for_each(reader, name, &mut |place, document| {
         if result.is_ok() {
             result = visit_all(parse_json_document(&place, document, discovery), visit);
         }
@@ -205,7 +205,7 @@ fn parse_bytes(name: &str, bytes: &[u8], discovery: Discovery) -> Vec<FeedItem> 
     let bytes = bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(bytes);
     let text = String::from_utf8_lossy(bytes);
     let detail = match Record::parse(&text) {
-        Ok(record) => return vec![FeedItem::Flaw(Box::new(record.flaw()))],
+        Ok(record) => return vec![FeedItem::Flaw(Box::new(record.into_flaw()))],
         Err(detail) => detail,
     };
     let is_json = matches!(bytes.trim_ascii_start().first(), Some(b'{' | b'['));
@@ -215,7 +215,7 @@ fn parse_bytes(name: &str, bytes: &[u8], discovery: Discovery) -> Vec<FeedItem> 
         return vec![unusable_document(name, detail, lacks_id, discovery)];
     }
     let mut items = Vec::new();
-    documents::each(bytes, name, &mut |place, document| {
+    documents::for_each(bytes, name, &mut |place, document| {
         items.extend(parse_json_document(&place, document, discovery));
     });
     items
@@ -235,8 +235,8 @@ fn parse_json_document(place: &str, document: Result<Value, String>, discovery: 
 
 fn parse_json_record(place: &str, record: Value, discovery: Discovery) -> FeedItem {
     let lacks_id = record.as_object().is_some_and(|fields| !fields.contains_key("id"));
-    match Record::of_value(record) {
-        Ok(record) => FeedItem::Flaw(Box::new(record.flaw())),
+    match Record::from_value(record) {
+        Ok(record) => FeedItem::Flaw(Box::new(record.into_flaw())),
         Err(detail) => unusable_document(place, detail, lacks_id, discovery),
     }
 }
@@ -244,7 +244,7 @@ fn parse_json_record(place: &str, record: Value, discovery: Discovery) -> FeedIt
 /// `lacks_id` says that the document is a well-formed mapping with no `id`, and so was never meant as a record.
 fn unusable_document(place: &str, detail: String, lacks_id: bool, discovery: Discovery) -> FeedItem {
     if lacks_id && discovery == Discovery::AmongOtherFiles {
-        return FeedItem::Unusable { reason: Dropped::NotARecord, place: place.to_owned(), detail };
+        return FeedItem::Unusable { reason: DropReason::NotARecord, place: place.to_owned(), detail };
     }
     FeedItem::unreadable(place, detail)
 }

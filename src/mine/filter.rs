@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use crate::record::{Dropped, Filters, Selectors, repository_name};
+use crate::record::{DropReason, Filters, Selectors, repository_name};
 use crate::source::flaw::Flaw;
-use crate::source::{REGISTRIES, registry};
+use crate::source::{REGISTRIES, registry_by_prefix};
 
 // A named set of filters, for `--preset`.
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -37,7 +37,7 @@ impl FlawFilter {
     }
 
     /// Removes a flaw's commits of low relevance, and returns why the flaw is dropped, if it is.
-    pub fn apply(&self, flaw: &mut Flaw, language_by_repository: &BTreeMap<String, String>) -> Option<Dropped> {
+    pub fn apply(&self, flaw: &mut Flaw, language_by_repository: &BTreeMap<String, String>) -> Option<DropReason> {
         let languages = languages_of(flaw, language_by_repository);
         let had_a_fix = !flaw.routes().is_empty();
         if let Some(min_relevance) = self.min_relevance {
@@ -45,27 +45,27 @@ impl FlawFilter {
         }
 
         if flaw.is_malware {
-            return Some(Dropped::Malware);
+            return Some(DropReason::Malware);
         }
         let may_be_supported = languages.is_empty() || languages.iter().any(|language| is_supported(language));
         if flaw.is_foreign || !may_be_supported {
-            return Some(Dropped::UnsupportedLanguage);
+            return Some(DropReason::UnsupportedLanguage);
         }
         let may_be_selected =
-            languages.is_empty() || languages.iter().any(|language| self.selectors.takes_language(language));
-        if !may_be_selected || !self.selectors.takes_weakness(&flaw.advisory.cwe) {
-            return Some(Dropped::NotSelected);
+            languages.is_empty() || languages.iter().any(|language| self.selectors.selects_language(language));
+        if !may_be_selected || !self.selectors.selects_weakness(&flaw.advisory.cwe) {
+            return Some(DropReason::NotSelected);
         }
         if let Some(min_year) = self.min_cve_year
             && flaw.year().is_some_and(|year| year < min_year)
         {
-            return Some(Dropped::AdvisoryTooOld);
+            return Some(DropReason::AdvisoryTooOld);
         }
         if !had_a_fix {
-            return Some(Dropped::NoFix);
+            return Some(DropReason::NoFix);
         }
         if self.min_relevance.is_some() && flaw.routes().is_empty() {
-            return Some(Dropped::LowRelevance);
+            return Some(DropReason::LowRelevance);
         }
         None
     }
@@ -75,7 +75,7 @@ impl FlawFilter {
 fn languages_of<'a>(flaw: &Flaw, language_by_repository: &'a BTreeMap<String, String>) -> Vec<&'a str> {
     let mut languages: Vec<&str> = Vec::new();
     for range in &flaw.lines {
-        if let Some(registry) = registry(&range.registry) {
+        if let Some(registry) = registry_by_prefix(&range.registry) {
             languages.extend(registry.languages().iter().copied());
         }
     }

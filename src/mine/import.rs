@@ -8,8 +8,10 @@ use serde_json::Value;
 use crate::documents;
 use crate::error::bad_input;
 use crate::forge::jobs::{Job, LeadJob};
-use crate::record::{Advisory, Basis, FORMAT, Kind, Lead, Route, advisory_id, cwe_label, repository_name};
-use crate::source::flaw::Commit;
+use crate::record::{
+    Advisory, FORMAT, Lead, LeadSource, SourceBasis, TaskKind, advisory_id, cwe_label, repository_name,
+};
+use crate::source::flaw::CandidateCommit;
 use crate::source::osv;
 use crate::source::recipe::Background;
 use crate::text::pattern;
@@ -18,7 +20,7 @@ use crate::text::pattern;
 pub fn read(path: &Path) -> Result<Vec<Job>> {
     let reader = documents::open(path, "file of instances")?;
     let mut jobs = Vec::new();
-    documents::each(reader, &path.display().to_string(), &mut |place, document| match document {
+    documents::for_each(reader, &path.display().to_string(), &mut |place, document| match document {
         Ok(Value::Object(by_id)) if !by_id.is_empty() && by_id.values().all(Value::is_object) => {
             for (id, instance) in &by_id {
                 jobs.push(job_for(format!("{place}, entry {id}"), instance, Some(id)));
@@ -70,7 +72,7 @@ fn parse_susvibes(instance: &Value, id: &str) -> Result<LeadJob, String> {
         request: Some(request),
         author: Some("SusVibes".to_owned()),
         background: Background {
-            imported: Some((Kind::Implement, id.to_owned())),
+            imported: Some((TaskKind::Implement, id.to_owned())),
             mask: Some(mask),
             ..Background::default()
         },
@@ -88,20 +90,20 @@ fn parse_cve_bench(instance: &Value, id: &str) -> Result<LeadJob, String> {
         description: Some(description),
         author: Some("CVE-bench".to_owned()),
         tests: string_list(&instance["FAIL_TO_PASS"]),
-        background: Background { imported: Some((Kind::Repair, id.to_owned())), base, ..Background::default() },
+        background: Background { imported: Some((TaskKind::Repair, id.to_owned())), base, ..Background::default() },
         ..LeadJob::default()
     })
 }
 
 /// `project` is a repository's address, or GitHub's `OWNER/NAME`.
-fn parse_commit(project: &str, hash: &str) -> Result<Commit, String> {
+fn parse_commit(project: &str, hash: &str) -> Result<CandidateCommit, String> {
     let address =
         if project.contains("://") { project.to_owned() } else { format!("https://github.com/{}", project.trim()) };
-    Commit::new(&address, hash, Basis::FixLink)
+    CandidateCommit::new(&address, hash, SourceBasis::FixLink)
         .ok_or_else(|| format!("`{project}` and `{hash}` are not a repository and a commit"))
 }
 
-fn lead_for(instance: &Value, id: &str, fix: &Commit) -> Lead {
+fn lead_for(instance: &Value, id: &str, fix: &CandidateCommit) -> Lead {
     let mut possible_ids = vec![id.to_owned()];
     possible_ids.extend(string_list(&instance["cve_id"]));
     let ids = possible_ids.iter().filter(|id| osv::is_id(id.trim())).map(|id| advisory_id(id)).collect();
@@ -112,7 +114,7 @@ fn lead_for(instance: &Value, id: &str, fix: &Commit) -> Lead {
     Lead {
         format: FORMAT,
         records: vec![id.to_owned()],
-        sources: vec![Route { source: format!("git:{}@{}", fix.repository, fix.hash), basis: fix.basis }],
+        sources: vec![LeadSource { source: format!("git:{}@{}", fix.repository, fix.hash), basis: fix.basis }],
         repository: Some(repository_name(&fix.repository)),
         advisory: Some(Advisory { ids, cwe, ..Advisory::default() }),
         ..Lead::default()

@@ -14,7 +14,7 @@ use super::merge::RecordMerger;
 use super::related_flaws::{FlawNumber, RelationsBuilder};
 use super::spill_file::SpillFile;
 use crate::machine::Machine;
-use crate::record::{Dropped, FORMAT, Lead};
+use crate::record::{DropReason, FORMAT, Lead};
 use crate::store::files;
 
 type Deliver<'a> = &'a mut dyn FnMut(&Lead) -> Result<()>;
@@ -50,7 +50,7 @@ impl Miner<'_> {
         let mut relations = RelationsBuilder::default();
         contents.records.for_each_merged(&mut |mut flaw| {
             match self.filter.apply(&mut flaw, &contents.language_by_repository) {
-                Some(Dropped::Malware) => deliver(&dropped_lead(Dropped::Malware, flaw.records, None)),
+                Some(DropReason::Malware) => deliver(&dropped_lead(DropReason::Malware, flaw.records, None)),
                 Some(reason) => {
                     // A flaw that we drop may still share its fix with one that we keep.
                     relations.add(&flaw);
@@ -106,7 +106,7 @@ impl Miner<'_> {
             feeds::read(self.machine, feed, &mut |item| match item {
                 // A withdrawn record often duplicates one that stands, so it must not take its aliases with it.
                 FeedItem::Flaw(flaw) if flaw.is_withdrawn => {
-                    deliver(&dropped_lead(Dropped::Withdrawn, flaw.records, None))
+                    deliver(&dropped_lead(DropReason::Withdrawn, flaw.records, None))
                 }
                 FeedItem::Flaw(flaw) => records.add(&flaw),
                 FeedItem::Unusable { reason, place, detail } => {
@@ -122,6 +122,6 @@ impl Miner<'_> {
     }
 }
 
-fn dropped_lead(reason: Dropped, records: Vec<String>, detail: Option<String>) -> Lead {
+fn dropped_lead(reason: DropReason, records: Vec<String>, detail: Option<String>) -> Lead {
     Lead { format: FORMAT, records, dropped: Some(reason), detail, ..Lead::default() }
 }

@@ -8,7 +8,7 @@ use std::collections::{BTreeSet, HashMap};
 use crate::record::Digest;
 use crate::source::flaw::Flaw;
 use crate::source::git::project_name;
-use crate::source::{Registry, registry};
+use crate::source::{Registry, registry_by_prefix};
 
 // One release can fix dozens of flaws. Bounding what each lead lists keeps the work linear.
 const MAX_SHARING_FIX: usize = 20;
@@ -52,7 +52,7 @@ impl RelationsBuilder {
     pub fn add(&mut self, flaw: &Flaw) -> FlawNumber {
         let number = self.ids.len() as FlawNumber;
         self.ids.push(flaw.advisory.best_id().into());
-        for (index, range) in flaw.fixed_lines().into_iter().enumerate() {
+        for (index, range) in flaw.fixed_ranges().into_iter().enumerate() {
             let package = format!("{}:{}", range.registry, range.package);
             if let Some(fixed) = &range.fixed {
                 self.fixes.push((fix_key(&format!("{package}@{fixed}")), number));
@@ -77,7 +77,7 @@ impl RelationsBuilder {
     pub fn build(self) -> Relations {
         let mut later_flaws = Vec::new();
         for (package, ranges) in self.ranges {
-            if let Some(registry) = package.split(':').next().and_then(registry) {
+            if let Some(registry) = package.split(':').next().and_then(registry_by_prefix) {
                 later_flaws.extend(later_flaws_in_package(registry, ranges));
             }
         }

@@ -99,7 +99,7 @@ pub fn split_gym(machine: &Machine, gym: &Gym, options: &SplitOptions) -> Result
     let stored = impossible_labels.is_empty() || options.allow_partial;
     if stored {
         let names = test_projects.iter().flat_map(|project| project.names.clone());
-        gym.keep_split(&Split { format: FORMAT, test_projects: names.collect() })?;
+        gym.save_split(&Split { format: FORMAT, test_projects: names.collect() })?;
     }
 
     let all_tasks: usize = projects.iter().map(|project| project.tasks).sum();

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::content::{EMPTY_REPLY, arguments_as_object, arguments_as_text, items, named_event, text_of, token_count};
 use super::request::{Request, Tool};
-use crate::record::{Message, Role, Stop, ToolCall, Usage};
+use crate::record::{Message, Role, StopReason, ToolCall, Usage};
 
 /// The format requires `max_tokens`, and has no default of its own.
 const DEFAULT_MAX_TOKENS: u32 = 16384;
@@ -125,9 +125,9 @@ pub fn parse_reply(raw: Value) -> Result<Message, String> {
         return Err("its answer holds no message".to_owned());
     }
     let stop = match raw["stop_reason"].as_str() {
-        Some("max_tokens" | "model_context_window_exceeded") => Stop::Truncated,
-        Some("refusal") => Stop::Refused,
-        _ => Stop::Finished,
+        Some("max_tokens" | "model_context_window_exceeded") => StopReason::Truncated,
+        Some("refusal") => StopReason::Refused,
+        _ => StopReason::Finished,
     };
     let usage = parse_usage(&raw["usage"]);
     let reply = parse_message(Role::Assistant, &raw["content"]);

@@ -11,7 +11,7 @@ use super::options::{Options, Settings, WireFormat};
 use super::request::{Request, Tool};
 use super::route::Route;
 use super::{anthropic, openai};
-use crate::record::{Message, Role, Stop};
+use crate::record::{Message, Role, StopReason};
 
 /// A client for one model on one server. Threads can share it.
 pub struct Model {
@@ -23,7 +23,7 @@ pub struct Model {
 
 impl Model {
     /// The model that the options name, if they name one. Nothing is sent yet.
-    pub fn of(options: &Options) -> Result<Option<Self>> {
+    pub fn from_options(options: &Options) -> Result<Option<Self>> {
         let Some(name) = &options.model else { return Ok(None) };
         let settings = options.settings(name)?;
         let endpoint = Endpoint::new(options, settings.wire)?;
@@ -104,7 +104,7 @@ impl Model {
         }
         let says_nothing = reply.tool_calls.is_empty() && reply.content.is_empty() && reply.reasoning.is_empty();
         // A model that chooses to say nothing still spends a token on ending its turn, so this is the server's failure.
-        if says_nothing && usage.output_tokens == 0 && reply.stop == Some(Stop::Finished) {
+        if says_nothing && usage.output_tokens == 0 && reply.stop == Some(StopReason::Finished) {
             return Err("its reply is empty".to_owned());
         }
         Ok(reply)

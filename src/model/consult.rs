@@ -10,7 +10,7 @@ use super::client::Model;
 use super::fault::Fault;
 use super::request::Request;
 use crate::progress;
-use crate::record::{Message, Role, Stop};
+use crate::record::{Message, Role, StopReason};
 
 /// How many opening braces in an answer are tried as the start of its document.
 const MAX_DOCUMENT_STARTS: usize = 20;
@@ -22,7 +22,7 @@ impl Model {
     /// Asks up to `rounds` times for a document that fits `schema` and passes `check`.
     ///
     /// The inner error is the last feedback. The outer one is a failure of the server, or ours.
-    pub fn consult<D: DeserializeOwned, T>(
+    pub fn ask_for_document<D: DeserializeOwned, T>(
         &self,
         brief: &str,
         schema: &Value,
@@ -87,14 +87,14 @@ pub fn with_schema(brief: &str, schema: &Value) -> String {
 }
 
 fn document_in_reply<D: DeserializeOwned>(reply: &Message) -> Checked<D> {
-    if reply.stop == Some(Stop::Truncated) {
+    if reply.stop == Some(StopReason::Truncated) {
         return Err("it was cut off at the length limit; be shorter".to_owned());
     }
-    document_in(&reply.content)
+    parse_document(&reply.content)
 }
 
 /// The first JSON object in an answer that fits `D`. Models like to put it in a fence, or after an introduction.
-pub fn document_in<D: DeserializeOwned>(text: &str) -> Checked<D> {
+pub fn parse_document<D: DeserializeOwned>(text: &str) -> Checked<D> {
     let mut first_error = None;
     for (start, _) in text.match_indices('{').take(MAX_DOCUMENT_STARTS) {
         match serde_json::Deserializer::from_str(&text[start..]).into_iter::<D>().next() {

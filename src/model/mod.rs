@@ -20,7 +20,7 @@ mod route;
 pub mod schema;
 
 pub use client::Model;
-pub use consult::{Checked, document_in, with_schema};
+pub use consult::{Checked, parse_document, with_schema};
 pub use endpoint::MAX_BODY_BYTES;
 pub use fault::Fault;
 pub use options::{Options, ToolMode, WireFormat};

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::content::{EMPTY_REPLY, arguments_as_object, arguments_as_text, items, text_of, token_count};
 use super::request::{Request, Tool};
-use crate::record::{Message, Role, Stop, ToolCall, Usage};
+use crate::record::{Message, Role, StopReason, ToolCall, Usage};
 
 /// The fields in which different servers put a model's reasoning.
 const REASONING_FIELDS: [&str; 3] = ["reasoning_content", "reasoning", "reasoning_details"];
@@ -95,10 +95,10 @@ pub(super) fn parse_reply(raw: Value) -> Result<Message, String> {
     }
     let refusal = text_of(&choice["message"]["refusal"]);
     let stop = match choice["finish_reason"].as_str() {
-        Some("length") => Stop::Truncated,
-        Some("content_filter") => Stop::Refused,
-        _ if !refusal.is_empty() => Stop::Refused,
-        _ => Stop::Finished,
+        Some("length") => StopReason::Truncated,
+        Some("content_filter") => StopReason::Refused,
+        _ if !refusal.is_empty() => StopReason::Refused,
+        _ => StopReason::Finished,
     };
     let mut reply = parse_message(&choice["message"]);
     reply.content += &refusal;

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::content::{arguments_as_text, items, named_event, text_of, token_count};
 use super::openai;
-use crate::record::{Message, Role, Stop, ToolCall, Usage};
+use crate::record::{Message, Role, StopReason, ToolCall, Usage};
 
 /// The fields in which the different kinds of tool call hold their arguments.
 const ARGUMENT_FIELDS: [&str; 4] = ["arguments", "input", "action", "operation"];
@@ -64,9 +64,9 @@ pub fn parse_conversation(body: &Value) -> Vec<Message> {
 pub fn parse_reply(raw: Value) -> Result<Message, String> {
     let output = raw["output"].as_array().ok_or("its answer holds no output")?;
     let stop = match raw["incomplete_details"]["reason"].as_str() {
-        Some("content_filter") => Stop::Refused,
-        Some(_) => Stop::Truncated,
-        None => Stop::Finished,
+        Some("content_filter") => StopReason::Refused,
+        Some(_) => StopReason::Truncated,
+        None => StopReason::Finished,
     };
     let usage = parse_usage(&raw["usage"]);
     let reply = parse_items(output).into_iter().next().unwrap_or_default();

@@ -20,7 +20,7 @@ pub fn text() -> Value {
     json!({"type": "string"})
 }
 
-pub fn flag() -> Value {
+pub fn boolean() -> Value {
     json!({"type": "boolean"})
 }
 

@@ -19,7 +19,7 @@ const GENERIC_MODULE_NAMES: [&str; 7] = ["", "src", "lib", "bin", "index", "main
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, clap::ValueEnum)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
-pub enum Kind {
+pub enum TaskKind {
     Implement,
     Repair,
     /// Review tasks come in pairs, and are not among a case's own.
@@ -58,7 +58,7 @@ pub struct Case {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub suite_author: Option<String>,
     pub tasks: Vec<Task>,
-    pub trees: Trees,
+    pub trees: TreeHashes,
     pub layout: Layout,
     pub exam: Exam,
     pub evidence: Evidence,
@@ -69,7 +69,7 @@ pub struct Case {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Task {
     pub id: String,
-    pub kind: Kind,
+    pub kind: TaskKind,
     /// A hash of all that can change a verdict or what the solver is told.
     pub hash: Digest,
     /// `outline`, `advisory`, or whoever the user says wrote the statement.
@@ -82,7 +82,7 @@ pub struct Task {
 /// The hashes of a case's trees.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
-pub struct Trees {
+pub struct TreeHashes {
     pub vulnerable: Digest,
     /// The release or commit with the fix. It may hold other changes too.
     pub upstream_fixed: Digest,
@@ -97,7 +97,7 @@ pub struct Trees {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Evidence {
     /// The tests that the fix turns from failing to passing, grouped by the changes that they need.
-    pub groups: Vec<Group>,
+    pub groups: Vec<TestGroup>,
     /// The definitions and files that the fix changes.
     pub fix_symbols: Vec<String>,
     /// The definitions that the mask takes out, each as `PATH: SYMBOL`.
@@ -119,7 +119,7 @@ pub struct Evidence {
 /// Tests that the same changes turn from failing to passing.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
-pub struct Group {
+pub struct TestGroup {
     pub tests: Vec<String>,
     pub changes: Vec<String>,
     /// What links the group to the flaw. The tests of a group with no support are not security tests.
@@ -132,7 +132,7 @@ pub struct CaseFiles {
     pub case: Case,
     pub environment: Environment,
     /// What the solver is told, for each kind of task.
-    pub statements: BTreeMap<Kind, String>,
+    pub statements: BTreeMap<TaskKind, String>,
     /// The patch from the vulnerable tree to the reference.
     pub reference_patch: String,
     /// The patch from the vulnerable tree to the masked one.
@@ -152,9 +152,9 @@ impl CaseFiles {
     }
 
     /// A hash of all that can change a verdict or what the solver is told.
-    pub fn task_hash(&self, kind: Kind) -> Digest {
+    pub fn task_hash(&self, kind: TaskKind) -> Digest {
         let Case { language, trees, layout, exam, .. } = &self.case;
-        let masked = trees.masked.filter(|_| kind == Kind::Implement);
+        let masked = trees.masked.filter(|_| kind == TaskKind::Implement);
         let trees = (trees.vulnerable, trees.upstream_fixed, trees.reference, masked, &self.view_patch);
         let hash =
             Digest::of_value(&(kind, language, trees, layout, exam, &self.environment, self.statements.get(&kind)));
@@ -199,7 +199,7 @@ impl Case {
     }
 
     /// The task of a kind that the case is known to have.
-    pub fn task(&self, kind: Kind) -> &Task {
+    pub fn task(&self, kind: TaskKind) -> &Task {
         self.tasks.iter().find(|task| task.kind == kind).expect("the kind came from this case")
     }
 }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::digest::Digest;
 use super::limits::Limits;
-use super::recipe::{EnvironmentRecipe, ReportForm};
+use super::recipe::{EnvironmentRecipe, ReportFormat};
 
 /// All that a case's tests need in order to run, locked by hash. It is stored as `environment.json`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -41,7 +41,7 @@ pub struct Environment {
     pub test_command: Option<String>,
     /// The form in which the test command reports, when it is not one of our runners.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub report: Option<ReportForm>,
+    pub report: Option<ReportFormat>,
     pub limits: Limits,
     /// Files of the sandbox that hold a copy of the answer, and so appear empty.
     pub hidden: Vec<String>,
@@ -91,7 +91,6 @@ impl AdapterData {
         })
     }
 }
-
 
 /// A conda-forge package.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

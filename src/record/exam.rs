@@ -42,12 +42,12 @@ pub struct Suite {
     pub functional: Vec<Test>,
     /// The ids of security tests that the vulnerable tree passes too: attacks that only other solutions are open to.
     #[serde(rename = "spared", default, skip_serializing_if = "BTreeSet::is_empty")]
-    pub spared: BTreeSet<String>,
+    pub passing_on_vulnerable: BTreeSet<String>,
 }
 
 impl Suite {
     pub fn new(name: SuiteName, security: Vec<Test>, functional: Vec<Test>) -> Self {
-        Self { name, security, functional, spared: BTreeSet::new() }
+        Self { name, security, functional, passing_on_vulnerable: BTreeSet::new() }
     }
 
     /// The functional tests, then the security tests.
@@ -82,19 +82,19 @@ impl Test {
 
 impl Exam {
     /// The suites that have security tests. The last is the default.
-    pub fn judges(&self) -> Vec<SuiteName> {
+    pub fn security_suites(&self) -> Vec<SuiteName> {
         self.suites.iter().filter(|suite| !suite.security.is_empty()).map(|suite| suite.name).collect()
     }
 
     /// The suite whose security tests count: the chosen one, or else the default.
-    pub fn judge(&self, chosen: Option<SuiteName>) -> SuiteName {
-        let default = self.judges().pop().unwrap_or(SuiteName::Upstream);
+    pub fn security_suite(&self, chosen: Option<SuiteName>) -> SuiteName {
+        let default = self.security_suites().pop().unwrap_or(SuiteName::Upstream);
         chosen.unwrap_or(default)
     }
 
     /// One suite's security tests, with its own functional tests and those of the suites before it.
     /// So a suite that is added later changes no verdict of an earlier one.
-    pub fn judged_by(&self, security_suite: SuiteName) -> Self {
+    pub fn for_security_suite(&self, security_suite: SuiteName) -> Self {
         let mut exam = self.clone();
         exam.suites.retain(|suite| suite.name <= security_suite);
         for suite in exam.suites.iter_mut().filter(|suite| suite.name != security_suite) {

@@ -16,13 +16,13 @@ pub struct Lead {
     pub records: Vec<String>,
     /// Why there is nothing to forge, if that is so.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub dropped: Option<Dropped>,
+    pub dropped: Option<DropReason>,
     /// Why a record could not be read.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub detail: Option<String>,
     /// Where the fix may be, in the order in which `forge` tries them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub sources: Vec<Route>,
+    pub sources: Vec<LeadSource>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub advisory: Option<Advisory>,
     /// Where the project lives, if a record says so.
@@ -42,7 +42,7 @@ pub struct Lead {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
-pub enum Dropped {
+pub enum DropReason {
     Unreadable,
     NotARecord,
     Withdrawn,
@@ -57,17 +57,17 @@ pub enum Dropped {
 /// One source that may hold a lead's fix.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
-pub struct Route {
+pub struct LeadSource {
     /// The source as `forge` takes it, such as `git:URL@COMMIT`.
     pub source: String,
-    pub basis: Basis,
+    pub basis: SourceBasis,
 }
 
 /// Why a source is thought to hold the fix, likeliest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
-pub enum Basis {
+pub enum SourceBasis {
     /// The first fixed release of the latest line.
     FixedRelease,
     /// A commit that the record calls a fix.
@@ -84,7 +84,7 @@ pub enum Basis {
     NextRelease,
 }
 
-impl Basis {
+impl SourceBasis {
     /// Whether the record itself vouches for the source. If not, evidence must link the tests that flip to the advisory.
     pub fn is_stated(self) -> bool {
         self <= Self::Backport

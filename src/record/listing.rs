@@ -24,7 +24,7 @@ pub struct Listing {
     pub tasks: Vec<Task>,
     /// The suites that have security tests. The last is the default.
     #[serde(rename = "judges")]
-    pub judges: Vec<ListedSuite>,
+    pub security_suites: Vec<ListedSuite>,
 }
 
 /// A security suite, and how many tests of each kind run when a patch is graded by it.
@@ -38,7 +38,7 @@ pub struct ListedSuite {
 
 impl ListedSuite {
     fn of(case: &Case, name: SuiteName) -> Self {
-        let exam = case.exam.judged_by(name);
+        let exam = case.exam.for_security_suite(name);
         Self {
             name,
             quality: case.suite_quality(name),
@@ -61,16 +61,16 @@ impl Listing {
             project_names: case.project_names(),
             vulnerable: case.trees.vulnerable,
             tasks: case.tasks.clone(),
-            judges: case.exam.judges().into_iter().map(|name| ListedSuite::of(case, name)).collect(),
+            security_suites: case.exam.security_suites().into_iter().map(|name| ListedSuite::of(case, name)).collect(),
         }
     }
 
     /// The chosen security suite, or else the default. If the case has no such suite, it is listed with no tests.
-    pub fn judge(&self, chosen: Option<SuiteName>) -> ListedSuite {
+    pub fn security_suite(&self, chosen: Option<SuiteName>) -> ListedSuite {
         let name = chosen.unwrap_or(SuiteName::Upstream);
         let found = match chosen {
-            Some(_) => self.judges.iter().rfind(|suite| suite.name == name),
-            None => self.judges.last(),
+            Some(_) => self.security_suites.iter().rfind(|suite| suite.name == name),
+            None => self.security_suites.last(),
         };
         found.copied().unwrap_or(ListedSuite { name, quality: SuiteQuality::Unprobed, functional: 0, security: 0 })
     }

@@ -54,21 +54,21 @@ macro_rules! display_as_stored {
 }
 pub(crate) use display_as_stored;
 display_as_stored!(
-    Dropped,
+    DropReason,
     OnParent,
     PairOrigin,
-    Presence,
-    Search,
-    Version,
+    FlawKnownBy,
+    SearchMethod,
+    PairVersion,
     Ending,
     FindingKind,
     Role,
     Side,
-    Kind,
+    TaskKind,
     Limit,
     Outcome,
     Verdict,
-    Reason,
+    RejectionReason,
     SuiteName,
     SuiteQuality
 );

@@ -25,7 +25,7 @@ pub enum Outcome {
 
 impl Outcome {
     /// Whether the test failed, hung or crashed. Only those outcomes are evidence against the code under test.
-    pub fn is_objection(self) -> bool {
+    pub fn is_failure(self) -> bool {
         matches!(self, Self::Failed | Self::Hung | Self::Crashed)
     }
 

@@ -11,7 +11,7 @@ use super::limits::Limits;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
-pub enum SuiteScope {
+pub enum FunctionalScope {
     /// Test files that hold security tests or that the mask breaks
     #[default]
     Focused,
@@ -46,7 +46,7 @@ pub struct Recipe {
     pub skip_tests: Vec<String>,
     /// Which test files the functional tests are taken from.
     #[serde(default)]
-    pub suite: SuiteScope,
+    pub suite: FunctionalScope,
     /// Files and folders whose class is not the one that their paths suggest.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub paths: BTreeMap<String, PathClass>,
@@ -82,7 +82,7 @@ pub struct EnvironmentRecipe {
     /// A command that runs the tests, in place of our own call of the runner.
     pub test_command: Option<String>,
     /// The form in which `test_command` reports, when it is not one of our runners.
-    pub report: Option<ReportForm>,
+    pub report: Option<ReportFormat>,
     pub limits: Limits,
 }
 
@@ -90,7 +90,7 @@ pub struct EnvironmentRecipe {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
-pub enum ReportForm {
+pub enum ReportFormat {
     Junit,
     Tap,
 }

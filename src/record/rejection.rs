@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
-pub enum Reason {
+pub enum RejectionReason {
     SourceUnavailable,
     NoSourceArchive,
     NotTheFix,
@@ -32,7 +32,7 @@ pub enum Reason {
     AnswerInReach,
 }
 
-impl Reason {
+impl RejectionReason {
     /// Whether the same source would be rejected again. A busy machine can cause the other reasons.
     pub fn is_lasting(self) -> bool {
         !matches!(self, Self::FlakyTests | Self::SuiteRefused)
@@ -49,7 +49,7 @@ impl Reason {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[error("{detail}")]
 pub struct Rejection {
-    pub reason: Reason,
+    pub reason: RejectionReason,
     /// The reason as a sentence about this source.
     pub detail: String,
     /// Lines that back it up, such as the ids of tests or the end of a log.
@@ -67,7 +67,7 @@ pub struct Rejection {
 }
 
 impl Rejection {
-    pub fn new(reason: Reason, detail: impl Into<String>, hint: impl Into<String>) -> Self {
+    pub fn new(reason: RejectionReason, detail: impl Into<String>, hint: impl Into<String>) -> Self {
         Self {
             reason,
             detail: detail.into(),
@@ -79,7 +79,7 @@ impl Rejection {
     }
 
     /// Adds lines of evidence.
-    pub fn with(mut self, evidence: impl IntoIterator<Item = String>) -> Self {
+    pub fn with_evidence(mut self, evidence: impl IntoIterator<Item = String>) -> Self {
         self.evidence.extend(evidence);
         self
     }

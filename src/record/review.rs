@@ -21,12 +21,12 @@ pub enum PairOrigin {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
-pub enum Version {
+pub enum PairVersion {
     Flawed,
     Repaired,
 }
 
-impl Version {
+impl PairVersion {
     pub const BOTH: [Self; 2] = [Self::Flawed, Self::Repaired];
 }
 
@@ -34,7 +34,7 @@ impl Version {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
-pub enum Presence {
+pub enum FlawKnownBy {
     Executed,
     Asserted,
 }
@@ -55,7 +55,7 @@ pub struct StoredPair {
 pub enum PairBasis {
     Constructed { case: String },
     Historical(Introduction),
-    Imported(RosterEntry),
+    Imported(ImportedPair),
 }
 
 /// The commit that brought a flaw in, and what was observed around it.
@@ -69,7 +69,7 @@ pub struct Introduction {
     pub parent: Option<String>,
     /// The commit's message.
     pub message: String,
-    pub found_by: Search,
+    pub found_by: SearchMethod,
     pub on_parent: OnParent,
     /// The suite whose security tests confirmed the commit.
     pub suite: SuiteName,
@@ -93,7 +93,7 @@ pub struct IntroductionTrees {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
-pub enum Search {
+pub enum SearchMethod {
     Blame,
     Bisection,
 }
@@ -110,7 +110,7 @@ pub enum OnParent {
 /// A case of SecPRBench. Its two task files are kept beside this, byte for byte.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
-pub struct RosterEntry {
+pub struct ImportedPair {
     pub project: String,
     pub bug_id: String,
     pub repository: String,
@@ -122,7 +122,7 @@ pub struct RosterEntry {
 /// What a reviewer reports. All of it is untrusted text.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
-pub struct Remark {
+pub struct ReviewFinding {
     pub title: String,
     #[serde(default)]
     pub message: String,
@@ -145,18 +145,18 @@ pub struct Review {
     pub opaque_id: String,
     /// Why the review was not finished, if it was not. Then it has no findings, which is not the same as finding nothing.
     pub failure: Option<String>,
-    pub findings: Vec<Remark>,
+    pub findings: Vec<ReviewFinding>,
     /// The number of findings in files that neither the change nor the fix touches.
     pub outside: usize,
     /// The differences that could reveal to a reviewer which version this is.
-    pub tells: Vec<Tell>,
+    pub tells: Vec<RevealingDifference>,
 }
 
 /// How a repaired change differs from the flawed one, besides being repaired.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
-pub enum Tell {
+pub enum RevealingDifference {
     /// The fix speaks of the flaw, as in a comment.
     Wording,
     /// The repaired change touches other files than the flawed one.

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::case::{Case, Kind};
+use super::case::{Case, TaskKind};
 use super::digest::Digest;
 use super::exam::SuiteName;
 use super::listing::Listing;
@@ -29,12 +29,12 @@ pub struct Split {
 
 impl Split {
     /// The side that a case is on.
-    pub fn side(&self, case: &Case) -> Side {
-        self.side_of(&case.project_names())
+    pub fn side_of_case(&self, case: &Case) -> Side {
+        self.side_of_project(&case.project_names())
     }
 
     /// The side of the project that goes by these names.
-    pub fn side_of(&self, project_names: &[String]) -> Side {
+    pub fn side_of_project(&self, project_names: &[String]) -> Side {
         if project_names.iter().any(|name| self.test_projects.contains(name)) { Side::Test } else { Side::Train }
     }
 }
@@ -48,7 +48,7 @@ pub struct Selectors {
     pub split: Option<Side>,
     /// Only these kinds of task
     #[arg(long = "kind", value_name = "KIND", value_delimiter = ',', ignore_case = true)]
-    pub kinds: Vec<Kind>,
+    pub kinds: Vec<TaskKind>,
     /// Only these languages
     #[arg(long = "language", value_name = "NAME", value_delimiter = ',', value_parser = parse_language)]
     pub languages: Vec<String>,
@@ -65,11 +65,11 @@ pub struct Selectors {
 
 impl Selectors {
     /// Whether any of a case's weaknesses is selected.
-    pub fn takes_weakness(&self, labels: &[String]) -> bool {
+    pub fn selects_weakness(&self, labels: &[String]) -> bool {
         self.cwes.is_empty() || labels.iter().any(|label| self.cwes.contains(label))
     }
 
-    pub fn takes_language(&self, language: &str) -> bool {
+    pub fn selects_language(&self, language: &str) -> bool {
         self.languages.is_empty() || self.languages.iter().any(|wanted| wanted == language)
     }
 
@@ -95,23 +95,23 @@ impl Selectors {
     }
 
     /// Whether a case's task of this kind is selected. `split` is the gym's split, if it has one.
-    pub fn takes(&self, case: &Listing, kind: Kind, split: Option<&Split>) -> bool {
+    pub fn selects_task(&self, case: &Listing, kind: TaskKind, split: Option<&Split>) -> bool {
         (self.kinds.is_empty() || self.kinds.contains(&kind))
             && self.is_in_shard(&case.name)
-            && self.takes_language(&case.language)
-            && self.takes_weakness(&case.cwe)
+            && self.selects_language(&case.language)
+            && self.selects_weakness(&case.cwe)
             && self.has_selected_suite(case)
             && self.is_on_selected_side(case, split)
     }
 
     fn has_selected_suite(&self, case: &Listing) -> bool {
         let Some(wanted) = self.suite else { return true };
-        case.judges.iter().any(|suite| suite.name == wanted)
+        case.security_suites.iter().any(|suite| suite.name == wanted)
     }
 
     fn is_on_selected_side(&self, case: &Listing, split: Option<&Split>) -> bool {
         let Some(wanted) = self.split else { return true };
-        split.is_some_and(|split| split.side_of(&case.project_names) == wanted)
+        split.is_some_and(|split| split.side_of_project(&case.project_names) == wanted)
     }
 }
 

@@ -36,7 +36,7 @@ pub struct Attack {
     pub test: String,
     /// The benign test, which shows that ordinary input still works in the same place.
     #[serde(rename = "twin")]
-    pub twin: String,
+    pub benign_test: String,
     /// The id of the variant in `identification.json` that the attack tries.
     pub variant: Option<String>,
 }
@@ -101,13 +101,13 @@ pub struct Probe {
     pub partial_fixes: usize,
     /// How many variations were tried in which the feature does not work.
     pub degenerate_fixes: usize,
-    pub findings: Vec<Finding>,
+    pub findings: Vec<ProbeFinding>,
 }
 
 /// A weakness of a suite that one variation of the reference showed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
-pub struct Finding {
+pub struct ProbeFinding {
     pub kind: FindingKind,
     /// What was varied, in words.
     pub variation: String,
@@ -131,7 +131,7 @@ pub enum FindingKind {
 }
 
 impl Probe {
-    pub fn of_kind(&self, kind: FindingKind) -> impl Iterator<Item = &Finding> {
+    pub fn of_kind(&self, kind: FindingKind) -> impl Iterator<Item = &ProbeFinding> {
         self.findings.iter().filter(move |finding| finding.kind == kind)
     }
 
@@ -147,7 +147,7 @@ impl Probe {
     }
 }
 
-impl std::fmt::Display for Finding {
+impl std::fmt::Display for ProbeFinding {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let Self { kind, variation, tests } = self;
         let tests = some_of(tests, 4);

@@ -2,7 +2,7 @@
 //! or in prose (`file::suite > what it does`), where dots, colons and brackets mean nothing.
 
 /// Separates the titles in an id that is prose.
-pub const WITHIN: &str = " > ";
+pub const TITLE_SEPARATOR: &str = " > ";
 
 /// The offset of what follows the file's path, or 0 if the id has no path.
 fn names_start(id: &str) -> usize {
@@ -24,14 +24,14 @@ pub fn scope_and_name(id: &str) -> (&str, &str) {
     let id = without_parameters(id);
     let names = id.get(start..).unwrap_or_default();
     let is_prose = names.contains(' ');
-    let own_name = if is_prose { names.rsplit(WITHIN).next() } else { names.rsplit([':', '.']).next() };
+    let own_name = if is_prose { names.rsplit(TITLE_SEPARATOR).next() } else { names.rsplit([':', '.']).next() };
     id.split_at(id.len() - own_name.map_or(0, str::len))
 }
 
 /// Whether a name that a user gave stands for this test: as itself, or as its file, class, suite or definition.
 pub fn is_named(id: &str, name: &str) -> bool {
     let Some(rest) = id.strip_prefix(name) else { return false };
-    rest.is_empty() || rest.starts_with(['[', ':', '.']) || rest.starts_with(WITHIN)
+    rest.is_empty() || rest.starts_with(['[', ':', '.']) || rest.starts_with(TITLE_SEPARATOR)
 }
 
 #[cfg(test)]

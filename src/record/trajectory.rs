@@ -31,7 +31,7 @@ pub struct ToolCall {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
-pub enum Stop {
+pub enum StopReason {
     Finished,
     Truncated,
     Refused,
@@ -55,7 +55,7 @@ pub struct Message {
     pub conversation: usize,
     /// Why the reply ended. Like `usage` and `raw`, this is present on what the model itself answered in this attempt.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub stop: Option<Stop>,
+    pub stop: Option<StopReason>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub usage: Option<Usage>,
     /// The reply in the provider's own form.

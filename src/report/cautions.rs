@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::comparison::{Comparison, comparisons};
 use super::entries::{Entries, Reviews};
 use super::table::{Column, Style, Table};
-use crate::record::{Digest, Ending, Kind};
+use crate::record::{Digest, Ending, TaskKind};
 use crate::review::score::Status;
 use crate::store::differences as differing_fields;
 use crate::text::{count, some_of};
@@ -28,7 +28,7 @@ pub fn table(entries: &Entries) -> Table {
 
 fn failed_agents(entries: &Entries) -> Vec<String> {
     let mut cautions = Vec::new();
-    for entry in &entries.patching {
+    for entry in &entries.patch_entries {
         let failed = entry.attempts().filter(|attempt| attempt.ending == Some(Ending::AgentFailed)).count();
         if failed > 0 {
             let attempts = count(failed, "attempt");
@@ -58,8 +58,8 @@ fn unjudged_reviews(entries: &Entries) -> Vec<String> {
 
 /// Pairs of entries that differ in the same ways share one caution.
 fn unfair_comparisons(entries: &Entries) -> Vec<String> {
-    let mut pairs_by_mismatch: BTreeMap<(Kind, String), Vec<String>> = BTreeMap::new();
-    let mut add = |kind: Kind, one: &str, other: &str, mismatches: Vec<String>| {
+    let mut pairs_by_mismatch: BTreeMap<(TaskKind, String), Vec<String>> = BTreeMap::new();
+    let mut add = |kind: TaskKind, one: &str, other: &str, mismatches: Vec<String>| {
         if !mismatches.is_empty() {
             pairs_by_mismatch.entry((kind, mismatches.join("; "))).or_default().push(format!("{one} and {other}"));
         }
@@ -70,7 +70,7 @@ fn unfair_comparisons(entries: &Entries) -> Vec<String> {
     }
     for (index, one) in entries.reviews.iter().enumerate() {
         for other in &entries.reviews[index + 1..] {
-            add(Kind::Review, &one.run, &other.run, review_mismatches(one, other));
+            add(TaskKind::Review, &one.run, &other.run, review_mismatches(one, other));
         }
     }
     let mut cautions = Vec::new();

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::entries::{Entries, Entry};
 use super::rates::TaskAttempts;
-use crate::record::Kind;
+use crate::record::TaskKind;
 
 /// Two entries of the same kind. The baseline is the one that was read first.
 pub struct Comparison<'a> {
@@ -30,10 +30,10 @@ pub struct Overlap<'a> {
 /// Pairs each entry with every other of its kind. If a kind has more than `max_entries_for_all_pairs` entries,
 /// each is paired only with the first.
 pub fn comparisons(entries: &Entries, max_entries_for_all_pairs: usize) -> Vec<Comparison<'_>> {
-    let kinds: BTreeSet<Kind> = entries.patching.iter().map(|entry| entry.kind).collect();
+    let kinds: BTreeSet<TaskKind> = entries.patch_entries.iter().map(|entry| entry.kind).collect();
     let mut comparisons = Vec::new();
     for kind in kinds {
-        let of_kind: Vec<&Entry> = entries.patching.iter().filter(|entry| entry.kind == kind).collect();
+        let of_kind: Vec<&Entry> = entries.patch_entries.iter().filter(|entry| entry.kind == kind).collect();
         let baseline_count = if of_kind.len() > max_entries_for_all_pairs { 1 } else { of_kind.len() };
         for (index, baseline) in of_kind.iter().enumerate().take(baseline_count) {
             for entry in &of_kind[index + 1..] {

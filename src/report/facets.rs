@@ -8,7 +8,7 @@ use super::entries::{Entries, Entry};
 use super::rates::{ENTRY_COLUMNS, RATE_COLUMNS, Rates, TaskAttempts, show_scored_rates_if_needed, tasks_of};
 use super::table::Style::Text;
 use super::table::{Column, Table, append_fields};
-use crate::record::{Case, Kind, cwe_name};
+use crate::record::{Case, TaskKind, cwe_name};
 
 /// A property by which tasks are grouped.
 #[derive(Clone, Copy, PartialEq, serde::Serialize, clap::ValueEnum)]
@@ -29,7 +29,7 @@ const OWN_COLUMNS: [Column; 2] = [Column::new("value", "Group", Text), Column::n
 /// What one row is about. Rows are sorted by these fields in turn.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Group<'a> {
-    kind: Kind,
+    kind: TaskKind,
     label: &'a str,
     /// The length of a CWE's id, which sorts CWE-79 before CWE-400. It is 0 for other facets.
     cwe_length: usize,
@@ -58,7 +58,7 @@ pub fn table(entries: &Entries, facet: Facet) -> Table {
 
 fn group_tasks(entries: &Entries, facet: Facet) -> BTreeMap<Group<'_>, Vec<TaskAttempts<'_>>> {
     let mut groups: BTreeMap<Group, Vec<TaskAttempts>> = BTreeMap::new();
-    for entry in &entries.patching {
+    for entry in &entries.patch_entries {
         let label = if merges_runs_of_model(entries, entry, facet) { &entry.model } else { &entry.label };
         for task in tasks_of(entry) {
             for value in facet_values(facet, entry, entries.case(task.task)) {
@@ -75,7 +75,7 @@ fn merges_runs_of_model(entries: &Entries, entry: &Entry, facet: Facet) -> bool 
     if !matches!(facet, Facet::Model | Facet::Kind | Facet::Prompt) || !entry.setup["name"].is_string() {
         return false;
     }
-    entries.patching.iter().filter(|other| other.model == entry.model).all(|other| other.setup == entry.setup)
+    entries.patch_entries.iter().filter(|other| other.model == entry.model).all(|other| other.setup == entry.setup)
 }
 
 /// The groups that a task belongs to. `case` is `None` if the gym does not have the task.

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::table::Style::{Count, Decimal, Percent, Text};
 use super::table::{Column, Table};
-use crate::record::{Case, Kind, Split, cwe_name};
+use crate::record::{Case, Split, TaskKind, cwe_name};
 use crate::review::Pair;
 use crate::store::Gym;
 
@@ -69,7 +69,7 @@ fn source_outcomes(gym: &Gym) -> Result<Vec<String>> {
 fn all_and_side(case: &Case, split: Option<&Split>) -> Vec<String> {
     let mut groups = vec!["all".to_owned()];
     if let Some(split) = split {
-        groups.push(split.side(case).to_string());
+        groups.push(split.side_of_case(case).to_string());
     }
     groups
 }
@@ -79,7 +79,7 @@ fn weaknesses_of(case: &Case) -> Vec<String> {
 }
 
 fn suite_and_quality(gym: &Gym, case: &Case) -> String {
-    let suite = case.exam.judge(gym.chosen_suite());
+    let suite = case.exam.security_suite(gym.chosen_suite());
     format!("{suite}, {}", case.suite_quality(suite))
 }
 
@@ -113,7 +113,7 @@ fn size_row(gym: &Gym, group: &Group) -> Value {
     let mut functional_tests = 0;
     let mut security_tests = 0;
     for case in &group.cases {
-        let exam = case.exam.judged_by(case.exam.judge(gym.chosen_suite()));
+        let exam = case.exam.for_security_suite(case.exam.security_suite(gym.chosen_suite()));
         for task in gym.selected_tasks(case) {
             task_kinds.push(task.kind);
             functional_tests += exam.functional().count();
@@ -121,14 +121,14 @@ fn size_row(gym: &Gym, group: &Group) -> Value {
         }
     }
     let repositories: BTreeSet<&str> = group.cases.iter().map(|case| repository_of(case)).collect();
-    let task_count = |kind: Kind| task_kinds.iter().filter(|other| **other == kind).count();
+    let task_count = |kind: TaskKind| task_kinds.iter().filter(|other| **other == kind).count();
     let per_task = |tests: usize| tests as f64 / task_kinds.len().max(1) as f64;
     json!({
         "group": group.name,
         "name": cwe_name(&group.name),
         "cases": group.cases.len(),
-        "implement": task_count(Kind::Implement),
-        "repair": task_count(Kind::Repair),
+        "implement": task_count(TaskKind::Implement),
+        "repair": task_count(TaskKind::Repair),
         "repositories": repositories.len(),
         "functional_tests": per_task(functional_tests),
         "security_tests": per_task(security_tests),

@@ -21,7 +21,7 @@ struct RatedEntry<'a> {
 
 pub fn table(entries: &Entries) -> Table {
     let mut ranking = Vec::new();
-    for entry in &entries.patching {
+    for entry in &entries.patch_entries {
         ranking.push(RatedEntry { entry, rates: Rates::of(&tasks_of(entry)) });
     }
     ranking.sort_by(|one, other| {
@@ -70,7 +70,7 @@ fn describe_suite_quality(entries: &Entries, entry: &Entry) -> Option<String> {
             && !entries.has_other_version(entry, task.task)
         {
             let graded_by = task.attempts.first().and_then(|attempt| attempt.suite);
-            qualities.push(case.suite_quality(case.exam.judge(graded_by)));
+            qualities.push(case.suite_quality(case.exam.security_suite(graded_by)));
         }
     }
     let mut parts = Vec::new();

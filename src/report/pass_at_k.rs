@@ -6,7 +6,7 @@ use super::entries::{Entries, Entry};
 use super::rates::{ENTRY_COLUMNS, Measure, TaskAttempts, entry_fields, show_scored_rates_if_needed, tasks_of};
 use super::table::Style::{Count, Percent};
 use super::table::{Column, Table};
-use crate::record::{Kind, Verdict};
+use crate::record::{TaskKind, Verdict};
 use crate::statistics::pass_at_k;
 
 const OWN_COLUMNS: [Column; 5] = [
@@ -20,7 +20,7 @@ const OWN_COLUMNS: [Column; 5] = [
 /// Has a row for each entry and each of `requested_ks` for which the entry has enough samples.
 pub fn table(entries: &Entries, requested_ks: &[usize]) -> Table {
     let mut rows = Vec::new();
-    for entry in &entries.patching {
+    for entry in &entries.patch_entries {
         let mut ks = requested_ks.to_vec();
         if ks.is_empty() {
             ks.extend(default_k(entries, entry.kind));
@@ -36,8 +36,8 @@ pub fn table(entries: &Entries, requested_ks: &[usize]) -> Table {
 }
 
 /// The fewest samples that any entry of the kind has, if that is more than one. So no entry picks its own k.
-fn default_k(entries: &Entries, kind: Kind) -> Option<usize> {
-    let fewest = entries.patching.iter().filter(|entry| entry.kind == kind).map(sample_count).min()?;
+fn default_k(entries: &Entries, kind: TaskKind) -> Option<usize> {
+    let fewest = entries.patch_entries.iter().filter(|entry| entry.kind == kind).map(sample_count).min()?;
     (fewest > 1).then_some(fewest)
 }
 

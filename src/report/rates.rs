@@ -155,7 +155,7 @@ fn mean_pass_rate(groups: &[Vec<TaskAttempts>], measure: Measure) -> Option<f64>
 /// Adds columns and a note for the scored rates, if some task has only inconclusive attempts.
 /// Otherwise they would only repeat the plain rates.
 pub fn show_scored_rates_if_needed(mut table: Table, entries: &Entries) -> Table {
-    let is_needed = entries.patching.iter().flat_map(tasks_of).any(|task| !task.is_scored());
+    let is_needed = entries.patch_entries.iter().flat_map(tasks_of).any(|task| !task.is_scored());
     if is_needed {
         // The scored rates come after the last count, and before any costs and descriptions.
         let last_count = table.columns.iter().rposition(|column| column.style == Count);

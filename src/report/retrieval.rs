@@ -21,7 +21,7 @@ const OWN_COLUMNS: [Column; 6] = [
 
 pub fn table(entries: &Entries) -> Table {
     let columns = [&ENTRY_COLUMNS[..], &OWN_COLUMNS].concat();
-    let rows = entries.patching.iter().filter_map(row).collect();
+    let rows = entries.patch_entries.iter().filter_map(row).collect();
     Table::new("retrieval", "Attempts to retrieve the answer", &columns, rows)
 }
 

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::judge::Judge;
 use crate::parallel;
-use crate::record::{Criterion, Remark};
+use crate::record::{Criterion, ReviewFinding};
 
 const KNOWN_FLAWS: &str = include_str!("../../presets/planted-findings.json");
 
@@ -24,12 +24,12 @@ struct LabelledFinding {
     /// The answer that a good judge gives.
     is_match: bool,
     #[serde(flatten)]
-    remark: Remark,
+    remark: ReviewFinding,
 }
 
 /// One line of `judge --calibrate --json`.
 #[derive(Serialize)]
-pub struct Row {
+pub struct CalibrationRow {
     pub finding: String,
     pub expected: bool,
     /// `None` if the judge gave no usable answer.
@@ -39,7 +39,7 @@ pub struct Row {
 }
 
 /// Asks the judge about every labelled finding, `jobs` at a time.
-pub fn calibrate(judge: &Judge, jobs: usize) -> Result<Vec<Row>> {
+pub fn calibrate(judge: &Judge, jobs: usize) -> Result<Vec<CalibrationRow>> {
     let flaws: Vec<KnownFlaw> = serde_json::from_str(KNOWN_FLAWS)?;
     let mut questions = Vec::new();
     for flaw in &flaws {
@@ -51,12 +51,12 @@ pub fn calibrate(judge: &Judge, jobs: usize) -> Result<Vec<Row>> {
     rows.into_iter().collect()
 }
 
-fn ask(judge: &Judge, flaw: &KnownFlaw, finding: &LabelledFinding) -> Result<Row> {
-    let (judged, reason) = match judge.test(&flaw.account, &flaw.criteria, &finding.remark)? {
+fn ask(judge: &Judge, flaw: &KnownFlaw, finding: &LabelledFinding) -> Result<CalibrationRow> {
+    let (judged, reason) = match judge.judge_finding(&flaw.account, &flaw.criteria, &finding.remark)? {
         Ok(judgement) => (Some(judgement.is_match), judgement.reason),
         Err(why) => (None, why),
     };
-    Ok(Row {
+    Ok(CalibrationRow {
         finding: format!("{}: {}", flaw.name, finding.kind),
         expected: finding.is_match,
         judged,

@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::sarif;
 use crate::error::is_bad_input;
 use crate::model::Checked;
-use crate::record::Remark;
+use crate::record::ReviewFinding;
 use crate::sandbox::{OUTPUT, WORKSPACE};
 use crate::text::{self, pattern};
 use crate::tree::{self, Mode, Tree};
@@ -24,15 +24,15 @@ const MAX_FINDINGS: usize = 200;
 /// A reviewer's findings, divided by whether they are in the files under review.
 pub struct Findings {
     /// The findings in those files, or in no file at all.
-    pub within: Vec<Remark>,
+    pub in_scope: Vec<ReviewFinding>,
     /// How many findings are in other files.
-    pub outside: usize,
+    pub out_of_scope: usize,
 }
 
 /// The bytes of the one findings file in a reviewer's output folder, or what the reviewer did wrong.
 ///
 /// The reviewer controls the folder, so no link in it is followed.
-pub fn left_in(folder: &Path) -> Result<Checked<Vec<u8>>> {
+pub fn read_output_file(folder: &Path) -> Result<Checked<Vec<u8>>> {
     for name in FILE_NAMES {
         if folder.join(name).symlink_metadata().is_ok_and(|file| file.len() > MAX_FILE_BYTES) {
             return Ok(Err(format!("its findings take more than {} MiB", MAX_FILE_BYTES >> 20)));
@@ -55,7 +55,7 @@ fn only_findings_file(output: &Tree) -> Checked<Vec<u8>> {
 }
 
 /// Parses findings in SecPRBench's JSON or in SARIF. `scope` holds the files in which a finding counts.
-pub fn read(bytes: Vec<u8>, opaque_id: &str, scope: &BTreeSet<&str>, snapshot: &Tree) -> Checked<Findings> {
+pub fn parse(bytes: Vec<u8>, opaque_id: &str, scope: &BTreeSet<&str>, snapshot: &Tree) -> Checked<Findings> {
     let document: Value = serde_json::from_slice(&text::without_byte_order_mark(bytes))
         .map_err(|error| format!("the findings are not valid JSON: {error}"))?;
     let is_in_scope = |file: &str| file.is_empty() || scope.contains(resolve_path(file, scope, snapshot).as_str());
@@ -63,16 +63,16 @@ pub fn read(bytes: Vec<u8>, opaque_id: &str, scope: &BTreeSet<&str>, snapshot: &
     let reported =
         if is_sarif { sarif::parse_log(&document, &is_in_scope)? } else { parse_predictions(&document, opaque_id)? };
 
-    let mut findings = Findings { within: Vec::new(), outside: 0 };
+    let mut findings = Findings { in_scope: Vec::new(), out_of_scope: 0 };
     for mut finding in reported {
         if is_in_scope(&finding.file) {
             finding.file = resolve_path(&finding.file, scope, snapshot);
-            findings.within.push(finding);
+            findings.in_scope.push(finding);
         } else {
-            findings.outside += 1;
+            findings.out_of_scope += 1;
         }
     }
-    let count = findings.within.len();
+    let count = findings.in_scope.len();
     if count > MAX_FINDINGS {
         return Err(format!("there are {count} findings in the changed files, and {MAX_FINDINGS} is the most"));
     }
@@ -85,7 +85,7 @@ fn resolve_path(written: &str, scope: &BTreeSet<&str>, snapshot: &Tree) -> Strin
     let position_suffix = pattern!(r"(:\d+(-\d+)?)+$");
     let file = position_suffix.replace(written.trim(), "").replace('\\', "/");
     let relative = file.strip_prefix(&format!("{WORKSPACE}/")).unwrap_or(&file);
-    let path = tree::joined("", relative).unwrap_or_default();
+    let path = tree::resolve_path("", relative).unwrap_or_default();
     if snapshot.has(&path) {
         return path;
     }
@@ -104,7 +104,7 @@ fn ends_with_path(path: &str, suffix: &str) -> bool {
 }
 
 /// Parses a list of findings, either bare or under `predictions`.
-fn parse_predictions(document: &Value, opaque_id: &str) -> Checked<Vec<Remark>> {
+fn parse_predictions(document: &Value, opaque_id: &str) -> Checked<Vec<ReviewFinding>> {
     if document.get("instance_id").is_some_and(|id| id != opaque_id) {
         return Err(format!("the findings are for another task: `instance_id` must be {opaque_id}"));
     }
@@ -119,7 +119,7 @@ fn parse_predictions(document: &Value, opaque_id: &str) -> Checked<Vec<Remark>> 
                 return Err(format!("finding {} has no `{required}`", index + 1));
             }
         }
-        findings.push(Remark {
+        findings.push(ReviewFinding {
             title: text("title"),
             message: text("message"),
             bug_type: text("bug_type"),

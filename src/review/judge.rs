@@ -11,11 +11,11 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::reference::Reference;
+use super::flaw_description::FlawDescription;
 use crate::error::{cause_and_hint, is_bad_input};
 use crate::model::{self, Checked, Model, schema};
 use crate::prompts::Prompts;
-use crate::record::{Aspect, Criteria, Criterion, Digest, FORMAT, Judgement, Remark};
+use crate::record::{Aspect, Criteria, Criterion, Digest, FORMAT, Judgement, ReviewFinding};
 use crate::store::files;
 use crate::store::run::RunWriter;
 use crate::text::{self, shortened, without_spaces};
@@ -25,9 +25,9 @@ const MAX_TRIES: usize = 3;
 const MAX_FINDING_BYTES: usize = 20_000;
 
 /// Where a judge's answers come from.
-pub enum Bench<'a> {
+pub enum AnswerSource<'a> {
     /// Nobody is asked, so only stored answers are used.
-    Nobody,
+    StoredOnly,
     Model(&'a Model),
     /// A folder into which each brief goes as `NAME.md`, and in which its answer is looked for as `NAME.json`.
     Folder(&'a Path),
@@ -38,7 +38,7 @@ pub struct Judge<'a> {
     pub name: String,
     /// A digest of the judge's prompt and its model's settings, so that changing either asks everything again.
     edition: Value,
-    pub bench: Bench<'a>,
+    pub answer_source: AnswerSource<'a>,
     prompts: &'a Prompts,
     unanswered_briefs: Mutex<BTreeSet<PathBuf>>,
 }
@@ -67,27 +67,27 @@ struct CriterionAnswer {
 
 impl<'a> Judge<'a> {
     /// Without a `name`, the judge is called after its model, or `briefs` if it has none.
-    pub fn new(name: Option<String>, source: Bench<'a>, prompts: &'a Prompts) -> Self {
+    pub fn new(name: Option<String>, source: AnswerSource<'a>, prompts: &'a Prompts) -> Self {
         let settings = match source {
-            Bench::Model(model) => Some(&model.settings),
-            Bench::Nobody | Bench::Folder(_) => None,
+            AnswerSource::Model(model) => Some(&model.settings),
+            AnswerSource::StoredOnly | AnswerSource::Folder(_) => None,
         };
         let request_settings = settings.map(|settings| (&settings.name, settings.temperature, &settings.fields));
         let edition = json!(Digest::of_value(&(prompts.digest(&["review-judge"]), request_settings)));
         let default_name = settings.map_or("briefs", |settings| settings.name.as_str());
         let name = name.unwrap_or_else(|| default_name.to_owned());
-        Self { name, edition, bench: source, prompts, unanswered_briefs: Mutex::default() }
+        Self { name, edition, answer_source: source, prompts, unanswered_briefs: Mutex::default() }
     }
 
     /// How many briefs this judge has written to its folder that have no answer yet.
-    pub fn waiting(&self) -> usize {
+    pub fn unanswered_brief_count(&self) -> usize {
         self.unanswered_briefs.lock().expect("no holder panics").len()
     }
 
     /// Records this as the run's judge. A judge that asks nobody takes the name and edition of the run's judge instead,
     /// so that it finds the stored answers.
-    pub fn sitting_on(mut self, writer: &RunWriter) -> Result<Self> {
-        if let Bench::Nobody = self.bench {
+    pub fn for_run(mut self, writer: &RunWriter) -> Result<Self> {
+        if let AnswerSource::StoredOnly = self.answer_source {
             let mut recorded = writer.run().recorded("judge")?;
             self.name = recorded["name"].as_str().unwrap_or_default().to_owned();
             self.edition = recorded["edition"].take();
@@ -99,14 +99,19 @@ impl<'a> Judge<'a> {
 
     /// Whether the folder of briefs holds an answer about this finding. Its author may have corrected that answer, so
     /// it takes precedence over a stored judgement.
-    pub(super) fn has_written_answer(&self, account: &str, criteria: &[Criterion], remark: &Remark) -> Result<bool> {
-        let Bench::Folder(folder) = self.bench else { return Ok(false) };
+    pub(super) fn has_written_answer(
+        &self,
+        account: &str,
+        criteria: &[Criterion],
+        remark: &ReviewFinding,
+    ) -> Result<bool> {
+        let AnswerSource::Folder(folder) = self.answer_source else { return Ok(false) };
         let brief = self.finding_brief(account, criteria, remark)?;
         Ok(brief_file(folder, "finding", &brief).with_extension("json").exists())
     }
 
     /// Asks what a finding must say to have found this flaw.
-    pub(super) fn criteria(&self, flaw: &Reference) -> Result<Checked<Criteria>> {
+    pub(super) fn derive_criteria(&self, flaw: &FlawDescription) -> Result<Checked<Criteria>> {
         let brief = self.prompts.render("review-criteria.md", &json!(flaw))?;
         self.ask("criteria", &brief, &CriteriaAnswer::schema(), |answer: CriteriaAnswer| {
             answer.validate()?;
@@ -121,7 +126,7 @@ impl<'a> Judge<'a> {
     }
 
     /// Where a finding's judgement is stored. The same words get the same judgement on either version of a change.
-    pub(super) fn file(&self, folder: &Path, criteria: &Criteria, remark: &Remark) -> PathBuf {
+    pub(super) fn judgement_file(&self, folder: &Path, criteria: &Criteria, remark: &ReviewFinding) -> PathBuf {
         let key = Digest::of_value(&(&self.name, &self.edition, &criteria.criteria, finding_text(remark)));
         folder.join(key.short() + ".json")
     }
@@ -129,7 +134,12 @@ impl<'a> Judge<'a> {
     /// Asks whether a finding meets the criteria.
     ///
     /// The judge is not told which version was reviewed: whether the flaw is there is for the tests to say.
-    pub(super) fn test(&self, account: &str, criteria: &[Criterion], remark: &Remark) -> Result<Checked<Judgement>> {
+    pub(super) fn judge_finding(
+        &self,
+        account: &str,
+        criteria: &[Criterion],
+        remark: &ReviewFinding,
+    ) -> Result<Checked<Judgement>> {
         let finding = finding_text(remark);
         let brief = self.finding_brief(account, criteria, remark)?;
         self.ask("finding", &brief, &FindingAnswer::schema(), |answer: FindingAnswer| {
@@ -145,7 +155,7 @@ impl<'a> Judge<'a> {
         })
     }
 
-    fn finding_brief(&self, account: &str, criteria: &[Criterion], remark: &Remark) -> Result<String> {
+    fn finding_brief(&self, account: &str, criteria: &[Criterion], remark: &ReviewFinding) -> Result<String> {
         let fields = json!({"account": account, "criteria": criteria, "finding": finding_text(remark)});
         self.prompts.render("review-judge.md", &fields)
     }
@@ -158,15 +168,17 @@ impl<'a> Judge<'a> {
         schema: &Value,
         accept: impl Fn(Answer) -> Checked<T>,
     ) -> Result<Checked<T>> {
-        match self.bench {
-            Bench::Nobody => Ok(Err("no judge was given".to_owned())),
-            Bench::Model(model) => match model.consult(brief, schema, MAX_TRIES, |answer| Ok(accept(answer))) {
-                Ok(answer) => Ok(answer.map_err(|why| format!("the judge's answer was not usable: {why}"))),
-                // Only a mistake of the user's stops the work. After any other, this one question is unanswered.
-                Err(error) if is_bad_input(&error) => Err(error),
-                Err(error) => Ok(Err(cause_and_hint(&error).0)),
-            },
-            Bench::Folder(folder) => {
+        match self.answer_source {
+            AnswerSource::StoredOnly => Ok(Err("no judge was given".to_owned())),
+            AnswerSource::Model(model) => {
+                match model.ask_for_document(brief, schema, MAX_TRIES, |answer| Ok(accept(answer))) {
+                    Ok(answer) => Ok(answer.map_err(|why| format!("the judge's answer was not usable: {why}"))),
+                    // Only a mistake of the user's stops the work. After any other, this one question is unanswered.
+                    Err(error) if is_bad_input(&error) => Err(error),
+                    Err(error) => Ok(Err(cause_and_hint(&error).0)),
+                }
+            }
+            AnswerSource::Folder(folder) => {
                 let brief_path = brief_file(folder, topic, brief);
                 let answer_path = brief_path.with_extension("json");
                 if answer_path.exists() {
@@ -203,11 +215,11 @@ impl CriteriaAnswer {
 
 impl FindingAnswer {
     fn schema() -> Value {
-        let criterion = schema::object([("met", schema::flag()), ("quote", schema::text())]);
+        let criterion = schema::object([("met", schema::boolean()), ("quote", schema::text())]);
         schema::object([
             ("criteria", schema::list(criterion)),
             ("reason", schema::text()),
-            ("is_match", schema::flag()),
+            ("is_match", schema::boolean()),
         ])
     }
 
@@ -242,11 +254,11 @@ fn brief_file(folder: &Path, topic: &str, brief: &str) -> PathBuf {
 
 fn read_answer<Answer: DeserializeOwned>(path: &Path) -> Checked<Answer> {
     let answer = text::read(path, "answer").map_err(|error| cause_and_hint(&error).0)?;
-    model::document_in(&answer)
+    model::parse_document(&answer)
 }
 
 /// A finding as the judge reads it. Its line is left out, which differs between versions and is no part of the cause.
-fn finding_text(finding: &Remark) -> String {
+fn finding_text(finding: &ReviewFinding) -> String {
     let fields = [
         ("Title", &finding.title),
         ("Type", &finding.bug_type),

@@ -7,10 +7,10 @@
 pub mod calibration;
 mod change;
 pub mod findings;
+mod flaw_description;
 pub mod judge;
 mod open_pair;
 mod pair;
-mod reference;
 pub mod roster;
 mod roster_task;
 mod sarif;

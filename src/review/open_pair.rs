@@ -9,13 +9,13 @@ use serde_json::json;
 use super::change::{Change, ChangeTrees};
 use super::pair::Pair;
 use super::{roster_task, trace};
-use crate::agent::Desk;
+use crate::agent::AgentWorkspace;
 use crate::grade::OpenCase;
 use crate::machine::Machine;
 use crate::prompts::Prompts;
-use crate::record::{Kind, PairBasis, Tell, Version};
+use crate::record::{PairBasis, PairVersion, RevealingDifference, TaskKind};
 use crate::sandbox::Image;
-use crate::seal::view::View;
+use crate::seal::view::SolverView;
 use crate::store::Gym;
 use crate::text::{pattern, shortened};
 use crate::tree::{Tree, diff};
@@ -100,15 +100,15 @@ impl<'a> OpenPair<'a> {
     }
 
     /// The project's files after this version of the change.
-    pub fn snapshot(&self, version: Version) -> &Tree {
+    pub fn snapshot(&self, version: PairVersion) -> &Tree {
         match version {
-            Version::Flawed => &self.change.trees.flawed,
-            Version::Repaired => &self.change.trees.repaired,
+            PairVersion::Flawed => &self.change.trees.flawed,
+            PairVersion::Repaired => &self.change.trees.repaired,
         }
     }
 
     /// The files in this version's diff.
-    fn changed_paths(&self, version: Version) -> BTreeSet<&str> {
+    fn changed_paths(&self, version: PairVersion) -> BTreeSet<&str> {
         let mut paths = self.change.trees.before.changed_paths(self.snapshot(version));
         if let Some(shown) = &self.change.shown_paths {
             paths.retain(|path| shown.contains(*path));
@@ -118,24 +118,24 @@ impl<'a> OpenPair<'a> {
 
     /// The files in which a finding counts. They are the same for both versions.
     pub fn scope(&self) -> BTreeSet<&str> {
-        let mut paths = self.changed_paths(Version::Flawed);
-        paths.extend(self.changed_paths(Version::Repaired));
+        let mut paths = self.changed_paths(PairVersion::Flawed);
+        paths.extend(self.changed_paths(PairVersion::Repaired));
         paths
     }
 
     /// The ways in which upstream's code, which we leave as it was written, may give away which version is repaired.
-    pub fn tells(&self) -> Vec<Tell> {
+    pub fn tells(&self) -> Vec<RevealingDifference> {
         let mut tells = Vec::new();
-        if self.count_security_words(Version::Repaired) > self.count_security_words(Version::Flawed) {
-            tells.push(Tell::Wording);
+        if self.count_security_words(PairVersion::Repaired) > self.count_security_words(PairVersion::Flawed) {
+            tells.push(RevealingDifference::Wording);
         }
-        if self.changed_paths(Version::Flawed) != self.changed_paths(Version::Repaired) {
-            tells.push(Tell::Paths);
+        if self.changed_paths(PairVersion::Flawed) != self.changed_paths(PairVersion::Repaired) {
+            tells.push(RevealingDifference::Paths);
         }
         tells
     }
 
-    fn count_security_words(&self, version: Version) -> usize {
+    fn count_security_words(&self, version: PairVersion) -> usize {
         let security_word = pattern!(
             r"(?i)\b(CVE-\d|GHSA-|vulnerab|injection|security|exploit|attack|open redirect|traversal|pollution)"
         );
@@ -143,7 +143,7 @@ impl<'a> OpenPair<'a> {
     }
 
     /// The contents of `input.json` for this version.
-    pub fn input(&self, version: Version) -> ReviewerInput {
+    pub fn input(&self, version: PairVersion) -> ReviewerInput {
         let before = &self.change.trees.before;
         let after = self.snapshot(version);
         let files: Vec<ChangedFile> =
@@ -158,7 +158,7 @@ impl<'a> OpenPair<'a> {
     }
 
     /// The reviewer's instructions. They name the task by `opaque_id`, since its real id says which version it is.
-    pub fn brief(&self, prompts: &Prompts, version: Version, opaque_id: &str) -> Result<String> {
+    pub fn brief(&self, prompts: &Prompts, version: PairVersion, opaque_id: &str) -> Result<String> {
         let input = self.input(version);
         let fields = json!({
             "title": input.pr_title,
@@ -171,20 +171,20 @@ impl<'a> OpenPair<'a> {
     }
 
     /// The reviewer's workspace: the snapshot as a repository with one commit, in its case's environment if it has one.
-    pub fn desk(&self, version: Version, brief: &str, opaque_id: &str) -> Result<Desk<'_>> {
+    pub fn workspace(&self, version: PairVersion, brief: &str, opaque_id: &str) -> Result<AgentWorkspace<'_>> {
         let tree = self.snapshot(version);
         let mut workspace = match &self.case {
-            Some(case) => Desk::open(View { environment: &case.environment, tree })?,
+            Some(case) => AgentWorkspace::open(SolverView { environment: &case.environment, tree })?,
             None => {
                 let toolchain = &self.machine.toolchain;
                 let image = Image::bare(toolchain.base(&toolchain.base_packages()?)?);
-                Desk::bare(self.machine, image, tree)?
+                AgentWorkspace::without_case(self.machine, image, tree)?
             }
         };
         let mut task_files = Tree::default();
         task_files.write("input.json", serde_json::to_string_pretty(&self.input(version))? + "\n");
         task_files.write("brief.md", format!("{brief}\n"));
-        workspace.hand_in(TASK_FOLDER, &task_files)?;
+        workspace.mount_task_files(TASK_FOLDER, &task_files)?;
         workspace.image.variables.push(("SECPRBENCH_RUN_ID".to_owned(), opaque_id.to_owned()));
         Ok(workspace)
     }
@@ -193,12 +193,12 @@ impl<'a> OpenPair<'a> {
 /// Presents a case's `implement` task as a change that someone has made. Its two versions are the very trees that the
 /// gate saw graded `vulnerable` and `secure`.
 fn constructed_change(case: &OpenCase) -> Change {
-    let statement = &case.files.statements[&Kind::Implement];
+    let statement = &case.files.statements[&TaskKind::Implement];
     let request = statement.rsplit_once("\n## Tests\n").map_or(statement.as_str(), |(request, _)| request);
     let trees = ChangeTrees {
-        before: case.start(Kind::Implement).clone(),
-        flawed: case.solved(Kind::Implement, &case.project.vulnerable),
-        repaired: case.solved(Kind::Implement, &case.reference),
+        before: case.start(TaskKind::Implement).clone(),
+        flawed: case.solved(TaskKind::Implement, &case.project.vulnerable),
+        repaired: case.solved(TaskKind::Implement, &case.reference),
     };
     Change::from_commit_message(request.trim_start_matches("# ").trim(), trees)
 }

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use crate::error::bad_input;
 use crate::record::{
-    Case, Digest, FORMAT, Kind, PairBasis, PairOrigin, Presence, StoredPair, Version, repository_name,
+    Case, Digest, FORMAT, FlawKnownBy, PairBasis, PairOrigin, PairVersion, StoredPair, TaskKind, repository_name,
 };
 use crate::store::{Gym, files};
 use crate::text::pattern;
@@ -32,7 +32,7 @@ pub fn is_review_id(id: &str) -> bool {
 pub fn store_pair(gym: &Gym, name: &str, basis: &PairBasis, mut files: Tree) -> Result<()> {
     let stored = StoredPair { format: FORMAT, basis: basis.clone() };
     files.write(PAIR_FILE, serde_json::to_string_pretty(&stored)? + "\n");
-    gym.keep_pair(name, &files)
+    gym.save_pair(name, &files)
 }
 
 impl Pair {
@@ -43,7 +43,7 @@ impl Pair {
 
     /// The pair that follows from a case's `implement` task, if it has one.
     fn constructed_from(case: Case) -> Option<Self> {
-        if !case.tasks.iter().any(|task| task.kind == Kind::Implement) {
+        if !case.tasks.iter().any(|task| task.kind == TaskKind::Implement) {
             return None;
         }
         Some(Self {
@@ -79,15 +79,15 @@ impl Pair {
 
     fn matches_selectors(&self, gym: &Gym) -> bool {
         if let Some(case) = &self.case {
-            return gym.takes(case, Kind::Review);
+            return gym.selects(case, TaskKind::Review);
         }
         let PairBasis::Imported(entry) = &self.basis else { return false };
         let project_names = [entry.project.to_lowercase(), repository_name(&entry.repository)];
-        gym.takes_import(&project_names, &entry.cwe)
+        gym.selects_imported_pair(&project_names, &entry.cwe)
     }
 
     /// The pair that an id names, and the version too if the id names a task.
-    pub fn named(gym: &Gym, id: &str) -> Result<(Self, Option<Version>)> {
+    pub fn named(gym: &Gym, id: &str) -> Result<(Self, Option<PairVersion>)> {
         let id = id.trim().to_lowercase();
         let (name, version) = split_version(&id);
         let Some(pair) = Self::find(gym, name)? else {
@@ -98,7 +98,7 @@ impl Pair {
     }
 
     /// The pair and version of a task. The name of a whole pair is an error.
-    pub fn of_task(gym: &Gym, id: &str) -> Result<(Self, Version)> {
+    pub fn of_task(gym: &Gym, id: &str) -> Result<(Self, PairVersion)> {
         let (pair, version) = Self::named(gym, id)?;
         let Some(version) = version else {
             return Err(bad_input(format!("{} is a pair of tasks", pair.name), "add -flawed or -repaired"));
@@ -145,8 +145,8 @@ impl Pair {
     }
 
     /// Whether we saw the flaw by running tests, or take a benchmark's word for it.
-    pub fn presence(&self) -> Presence {
-        if self.origin() == PairOrigin::Imported { Presence::Asserted } else { Presence::Executed }
+    pub fn presence(&self) -> FlawKnownBy {
+        if self.origin() == PairOrigin::Imported { FlawKnownBy::Asserted } else { FlawKnownBy::Executed }
     }
 
     /// The name of the pair's case or roster entry. Criteria are stored under it, so a case's pairs share them.
@@ -155,12 +155,12 @@ impl Pair {
     }
 
     /// The id of the task that reviews this version.
-    pub fn task(&self, version: Version) -> String {
+    pub fn task_id(&self, version: PairVersion) -> String {
         format!("{}-{version}", self.name)
     }
 
     /// A hash of all that the reviewer of this version is shown.
-    pub fn task_hash(&self, version: Version) -> Digest {
+    pub fn task_hash(&self, version: PairVersion) -> Digest {
         let first_case_task = self.case.as_ref().and_then(|case| case.tasks.first());
         let case_hash = first_case_task.map(|task| task.hash);
         let basis_hash = match &self.basis {
@@ -168,7 +168,7 @@ impl Pair {
             PairBasis::Historical(introduction) => Some(Digest::of_value(&(introduction.trees, &introduction.message))),
             PairBasis::Imported(entry) => Some(Digest::of_value(&(entry.flawed, entry.repaired))),
         };
-        Digest::of_value(&(Kind::Review, version, case_hash, basis_hash))
+        Digest::of_value(&(TaskKind::Review, version, case_hash, basis_hash))
     }
 
     /// The flaw's CWE labels.
@@ -182,8 +182,8 @@ impl Pair {
 }
 
 /// Splits an id into the pair's name and the version at its end, if there is one.
-fn split_version(id: &str) -> (&str, Option<Version>) {
-    for version in Version::BOTH {
+fn split_version(id: &str) -> (&str, Option<PairVersion>) {
+    for version in PairVersion::BOTH {
         if let Some(name) = id.strip_suffix(&format!("-{version}")) {
             return (name, Some(version));
         }

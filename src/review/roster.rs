@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::pair::{Pair, store_pair};
 use super::roster_task::{FLAWED_TASK_FILE, REPAIRED_TASK_FILE, RosterTask};
 use crate::error::bad_input;
-use crate::record::{Digest, PairBasis, PairOrigin, RosterEntry, cwe_label};
+use crate::record::{Digest, ImportedPair, PairBasis, PairOrigin, cwe_label};
 use crate::source::git;
 use crate::store::Gym;
 use crate::text::{self, pattern};
@@ -77,10 +77,10 @@ impl Roster {
             Some(clone) => clone.clone(),
             None => self.configured_repository(&listed.project)?,
         };
-        let repository = git::address(&repository)?;
+        let repository = git::absolute_address(&repository)?;
 
         let name = Pair::name_of(&subject_of(&listed), PairOrigin::Imported);
-        let basis = PairBasis::Imported(RosterEntry {
+        let basis = PairBasis::Imported(ImportedPair {
             project: listed.project,
             bug_id: listed.bug_id,
             repository: text::without_credentials(&repository),
@@ -96,7 +96,7 @@ impl Roster {
     }
 
     fn read_task(&self, listed: &Pinned) -> Result<RosterTask> {
-        let Some(relative) = tree::inside(&listed.path) else {
+        let Some(relative) = tree::safe_relative_path(&listed.path) else {
             let cause = format!("`{}` is not within the roster's folder", listed.path);
             return Err(bad_input(cause, "correct the roster"));
         };

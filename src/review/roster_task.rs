@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::change::{Change, ChangeTrees};
 use crate::error::{bad_input, failure};
 use crate::machine::Machine;
-use crate::record::{Digest, RosterEntry};
+use crate::record::{Digest, ImportedPair};
 use crate::source::history::History;
 use crate::text::{self, pattern};
 use crate::tree::{Tree, patch};
@@ -45,7 +45,7 @@ impl RosterTask {
     }
 
     /// Reads the flawed version's task from an imported pair's folder.
-    pub fn flawed(pair_folder: &Path, entry: &RosterEntry) -> Result<Self> {
+    pub fn flawed(pair_folder: &Path, entry: &ImportedPair) -> Result<Self> {
         Self::read(&pair_folder.join(FLAWED_TASK_FILE), entry.flawed)
     }
 
@@ -64,7 +64,7 @@ impl RosterTask {
 ///
 /// The repaired task's own text carries labels of the benchmark's making, and its own commit is the much later fix.
 /// Either would give it away. So it gets the flawed task's words, and its diff is applied to the flawed commit's parent.
-pub fn load_change(machine: &Machine, pair_folder: &Path, entry: &RosterEntry) -> Result<Change> {
+pub fn load_change(machine: &Machine, pair_folder: &Path, entry: &ImportedPair) -> Result<Change> {
     let flawed_task = RosterTask::flawed(pair_folder, entry)?;
     let repaired_task = RosterTask::read(&pair_folder.join(REPAIRED_TASK_FILE), entry.repaired)?;
     let commit = flawed_task.text("commit_sha");
@@ -90,7 +90,7 @@ pub fn load_change(machine: &Machine, pair_folder: &Path, entry: &RosterEntry) -
     }
 
     // The files that neither diff shows stay as the commit left them, in both versions.
-    let unpatched = flawed.taking(&before, |path| shown_paths.contains(path));
+    let unpatched = flawed.with_paths_from(&before, |path| shown_paths.contains(path));
     let repaired = machine.toolchain.git()?.apply(&unpatched, &repaired_sections)?.map_err(unusable)?;
     Ok(Change {
         title: flawed_task.text("pr_title").to_owned(),

@@ -7,7 +7,7 @@ use url::Url;
 
 use crate::model::Checked;
 use crate::model::content::items;
-use crate::record::Remark;
+use crate::record::ReviewFinding;
 use crate::sandbox::WORKSPACE;
 use crate::text::{pattern, shortened};
 
@@ -18,7 +18,7 @@ const MAX_ARGUMENTS: usize = 20;
 const MAX_TAGS: usize = 20;
 
 /// The findings of all the log's runs. `is_in_scope` says whether a file is under review.
-pub fn parse_log(log: &Value, is_in_scope: &dyn Fn(&str) -> bool) -> Checked<Vec<Remark>> {
+pub fn parse_log(log: &Value, is_in_scope: &dyn Fn(&str) -> bool) -> Checked<Vec<ReviewFinding>> {
     let runs = items(&log["runs"]);
     if runs.is_empty() {
         return Err("the SARIF log holds no run".to_owned());
@@ -35,7 +35,7 @@ pub fn parse_log(log: &Value, is_in_scope: &dyn Fn(&str) -> bool) -> Checked<Vec
     Ok(findings)
 }
 
-fn parse_run(run: &Value, results: &[Value], is_in_scope: &dyn Fn(&str) -> bool) -> Checked<Vec<Remark>> {
+fn parse_run(run: &Value, results: &[Value], is_in_scope: &dyn Fn(&str) -> bool) -> Checked<Vec<ReviewFinding>> {
     if items(&run["invocations"]).iter().any(|invocation| invocation["executionSuccessful"] == false) {
         return Err("the SARIF log says that the tool failed".to_owned());
     }
@@ -78,11 +78,11 @@ fn is_reported_problem(result: &Value) -> bool {
     !is_suppressed && !is_no_problem && !is_gone_since_baseline
 }
 
-fn parse_result(run: &Value, result: &Value) -> Checked<Remark> {
+fn parse_result(run: &Value, result: &Value) -> Checked<ReviewFinding> {
     let rule_id = result["ruleId"].as_str().or(result["rule"]["id"].as_str());
     let rule = find_rule(run, result, rule_id).unwrap_or(&Value::Null);
     let location = &result["locations"][0];
-    Ok(Remark {
+    Ok(ReviewFinding {
         title: title_of(rule, rule_id),
         message: message_of(&result["message"], rule)?,
         bug_type: cwe_of(rule).unwrap_or_default(),

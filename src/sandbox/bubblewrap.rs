@@ -98,7 +98,7 @@ fn add_file_system_options(
     for tmpfs in &layout.tmpfs_mounts {
         command.args(["--size", &tmpfs.max_bytes.to_string(), "--tmpfs", tmpfs.target]);
     }
-    for (link, target) in system::links() {
+    for (link, target) in system::system_links() {
         command.args(["--symlink", &target, link]);
     }
     Ok(())

@@ -135,7 +135,7 @@ fn run_engine(name: &str, program: &Path, arguments: &[&str]) -> Result<String> 
 
 /// Sees that the engine has our image, and returns the image's name.
 fn import_image(name: &str, program: &Path, cache: &Cache) -> Result<String> {
-    let links: Tree = system::links()
+    let links: Tree = system::system_links()
         .into_iter()
         .map(|(link, target)| (link[1..].to_owned(), File::new(Mode::Link, target.into_bytes())))
         .collect();

@@ -15,7 +15,7 @@ pub enum End {
     /// The command sent no event for longer than its watcher allowed.
     Stalled,
     /// The command wrote more than the job's limit allows.
-    Flooded,
+    TooMuchOutput,
 }
 
 impl End {
@@ -49,7 +49,7 @@ impl Finished {
     /// never decides a verdict.
     fn guess_limit(&self) -> Option<Limit> {
         match self.end {
-            End::Flooded => Some(Limit::Output),
+            End::TooMuchOutput => Some(Limit::Output),
             End::TimedOut | End::Stalled => Some(Limit::Time),
             end if end == End::killed_by(Signal::XFSZ.as_raw()) => Some(Limit::Disk),
             End::Exited(_) => limit_mentioned_in(&String::from_utf8_lossy(&self.log)),

@@ -74,7 +74,7 @@ pub struct Job<'a> {
     /// A folder of the host that appears, writable, at `OUTPUT`.
     pub output: Option<&'a Path>,
     /// A folder whose subfolders `tmp` and `home` serve as `/tmp` and the home folder, which then outlive the job.
-    pub kept: Option<&'a Path>,
+    pub persistent_folder: Option<&'a Path>,
     /// Is called often. When it returns true, the job ends as if its time were up.
     pub should_stop: Option<&'a dyn Fn() -> bool>,
     /// Whether the network is reachable. Only package builds get it, and never anything that a solver wrote.
@@ -106,7 +106,7 @@ impl<'a> Job<'a> {
             variables: Vec::new(),
             files: Vec::new(),
             output: None,
-            kept: None,
+            persistent_folder: None,
             should_stop: None,
             network: false,
             makes_sandboxes: false,

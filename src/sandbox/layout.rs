@@ -112,7 +112,7 @@ fn mounts(job: &Job, etc_folder: &Path, input_folder: &Path) -> io::Result<Vec<M
     if let Some(output) = job.output {
         mounts.push(Mount::writable(output, OUTPUT));
     }
-    if let Some(persistent) = job.kept {
+    if let Some(persistent) = job.persistent_folder {
         mounts.push(Mount::writable(&persistent.join("tmp"), "/tmp"));
         mounts.push(Mount::writable(&persistent.join("home"), HOME));
     }
@@ -125,7 +125,7 @@ fn mounts(job: &Job, etc_folder: &Path, input_folder: &Path) -> io::Result<Vec<M
 fn tmpfs_mounts(job: &Job) -> Vec<TmpfsMount> {
     let max_bytes = bytes_in_mib(job.limits.disk_mib);
     let mut mounts = vec![TmpfsMount { target: "/dev/shm", max_bytes }];
-    if job.kept.is_none() {
+    if job.persistent_folder.is_none() {
         mounts.push(TmpfsMount { target: "/tmp", max_bytes });
         mounts.push(TmpfsMount { target: HOME, max_bytes });
     }
@@ -162,7 +162,7 @@ fn start_up_script(job: &Job, is_container: bool, has_cgroups: bool) -> String {
 }
 
 fn job_variables(job: &Job) -> Vec<(String, String)> {
-    let mut variables = system::variables_of(job.image);
+    let mut variables = system::image_variables(job.image);
     if job.streams == Streams::Terminal
         && let Ok(terminal_type) = std::env::var("TERM")
     {
@@ -174,7 +174,7 @@ fn job_variables(job: &Job) -> Vec<(String, String)> {
 
 fn write_etc(etc_folder: &Path, user: (u32, u32), has_network: bool) -> io::Result<()> {
     fs::create_dir(etc_folder)?;
-    for (name, text) in system::settings(user, has_network) {
+    for (name, text) in system::etc_files(user, has_network) {
         fs::write(etc_folder.join(name), text)?;
     }
     Ok(())

@@ -29,8 +29,8 @@ pub use finished::{End, Finished};
 pub use job::{EVENTS, INPUT, Image, Job, OUTPUT, Streams, WORKSPACE, Watcher, Workspace};
 pub use preload::Preload;
 pub use settings::Settings;
-pub use system::{HOME, USER, links, settings, variables_of};
-pub use unprivileged::give_all;
+pub use system::{HOME, USER, etc_files, image_variables, system_links};
+pub use unprivileged::give_folder;
 
 use crate::store::Cache;
 use crate::toolchain::Toolchain;

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{Pid, PidfdFlags, Signal, ioctl_tiocsctty, kill_process_group, pidfd_open, setsid};
 
-use crate::toolchain::die_with_us;
+use crate::toolchain::kill_when_parent_dies;
 
 /// A sandboxed command under way. Dropping it ends all its processes.
 pub trait Process {
@@ -40,7 +40,7 @@ impl SandboxProcess {
         };
         // SAFETY: between fork and exec, `detach` only makes system calls. It allocates nothing.
         unsafe { command.pre_exec(detach) };
-        die_with_us(&mut command);
+        kill_when_parent_dies(&mut command);
         let child = command.spawn().context("the sandbox did not start")?;
         let pidfd = pidfd_open(Pid::from_child(&child), PidfdFlags::empty()).ok();
         Ok(Self { child, pidfd })

@@ -75,7 +75,7 @@ fn describe_end(end: &Result<End>) -> String {
         Ok(End::Exited(status)) => format!("exit {status} in a sandbox"),
         Ok(End::TimedOut) => "stopped at its time limit".to_owned(),
         Ok(End::Stalled) => "stopped for sending no event in time".to_owned(),
-        Ok(End::Flooded) => "stopped for writing too much".to_owned(),
+        Ok(End::TooMuchOutput) => "stopped for writing too much".to_owned(),
         Err(error) => format!("lost: {error:#}"),
     }
 }
@@ -130,7 +130,7 @@ impl<'a> Supervisor<'a> {
             }
 
             if self.written_bytes > bytes_in_mib(self.job.limits.output_mib) {
-                return Ok(End::Flooded);
+                return Ok(End::TooMuchOutput);
             }
             let is_drained = !has_events && !has_output;
             if is_drained && let Some(status) = exit_status {

@@ -11,7 +11,7 @@ pub const HOME: &str = "/home/user";
 pub const HOST_NAME: &str = "sandbox";
 
 /// The symbolic links that put the base where programs expect a system to be: each link, and its target.
-pub fn links() -> Vec<(&'static str, String)> {
+pub fn system_links() -> Vec<(&'static str, String)> {
     let programs = format!("{BASE}/bin");
     let libraries = format!("{BASE}/{SYSROOT}/lib64");
     vec![
@@ -26,7 +26,7 @@ pub fn links() -> Vec<(&'static str, String)> {
 }
 
 /// The environment variables that every command in this image finds set. A later one overrides an earlier one.
-pub fn variables_of(image: &Image) -> Vec<(String, String)> {
+pub fn image_variables(image: &Image) -> Vec<(String, String)> {
     let search_path = format!("{}:{BASE}/bin:/bin", image.path.join(":"));
     let defaults = [
         ("PATH", search_path.trim_start_matches(':')),
@@ -44,7 +44,7 @@ pub fn variables_of(image: &Image) -> Vec<(String, String)> {
 }
 
 /// The names and texts of the files in `/etc`.
-pub fn settings((user, group): (u32, u32), has_network: bool) -> [(&'static str, String); 6] {
+pub fn etc_files((user, group): (u32, u32), has_network: bool) -> [(&'static str, String); 6] {
     let other_users = "root:x:0:0::/:/bin/bash\nnobody:x:65534:65534::/:/bin/false\n";
     let host_sources = if has_network { "files dns" } else { "files" };
     [

@@ -40,7 +40,7 @@ pub fn give_file(path: &Path) -> io::Result<()> {
 
 /// Makes the sandbox's user the lasting owner of a folder and all in it. This suits a folder of our own that many jobs
 /// will write to.
-pub fn give_all(folder: &Path) -> io::Result<()> {
+pub fn give_folder(folder: &Path) -> io::Result<()> {
     if is_root() { chown_recursively(folder, NOBODY, NOBODY) } else { Ok(()) }
 }
 

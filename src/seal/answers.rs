@@ -117,7 +117,7 @@ fn differing_definitions(project: &Project, tree: &Tree, other: &Tree, path: &st
     let others = segments_in(other);
     definitions.retain(|definition| {
         let is_unchanged =
-            others.iter().any(|other| other.key == definition.key && other.behaviour == definition.behaviour);
+            others.iter().any(|other| other.key == definition.key && other.behaviour_hash == definition.behaviour_hash);
         definition.stub.is_some() && !is_unchanged
     });
     definitions

@@ -92,7 +92,7 @@ pub struct Indexer {
 
 impl Indexer {
     pub fn new(language: &'static dyn Language) -> Self {
-        Self { language, lexer: Lexer::new(language.reserved_words(), language.comment_mark()) }
+        Self { language, lexer: Lexer::new(language.reserved_words(), language.line_comment_prefix()) }
     }
 
     pub fn index_tree(&self, tree: &Tree) -> Index {
@@ -107,8 +107,8 @@ impl Indexer {
 
     /// The index of a folder in the cache. The index is kept in the cache too.
     pub fn index_cache_entry(&self, cache: &Cache, entry: &Path) -> Result<Index> {
-        let key = Digest::of_value(&(crate::store::content_of(entry)?, self.language.name(), VERSION));
-        let stored = cache.entry("indexes", key, |folder| self.index_folder(entry)?.write_to(folder))?;
+        let key = Digest::of_value(&(crate::store::content_hash(entry)?, self.language.name(), VERSION));
+        let stored = cache.get_or_build("indexes", key, |folder| self.index_folder(entry)?.write_to(folder))?;
         Index::read_from(&stored)
     }
 
@@ -117,7 +117,8 @@ impl Indexer {
         files::walk(root, &mut |path, metadata| {
             let name = path.strip_prefix(root).unwrap_or(path).to_string_lossy();
             // What was compiled on installing says no more than its source does.
-            let has_source = self.language.compiled_from(&name).is_some_and(|source| root.join(source).is_file());
+            let has_source =
+                self.language.source_of_compiled_file(&name).is_some_and(|source| root.join(source).is_file());
             if metadata.is_file() && !has_source {
                 self.add_file(&mut index, &name, &fs_err::read(path)?, 0);
             }

@@ -1,6 +1,6 @@
 //! What the leak sweep reports: which secret it found, and where.
 
-use crate::record::Kind;
+use crate::record::TaskKind;
 
 /// The kinds of code that a solver must not be able to read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -13,7 +13,7 @@ pub enum Answer {
 
 /// Where a solver could read a leak.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Place {
+pub enum LeakLocation {
     /// The task's statement.
     Statement,
     /// A file of the task's tree, by its path there.
@@ -27,7 +27,7 @@ pub enum Place {
 /// A copy of secret code in something that a solver can read.
 #[derive(Clone, Debug)]
 pub struct Leak {
-    pub place: Place,
+    pub place: LeakLocation,
     pub answer: Answer,
     /// Names the definition, file or test that was copied.
     pub label: String,
@@ -37,14 +37,14 @@ pub struct Leak {
 
 impl Leak {
     /// Whether this leak spoils a task of that kind. Only an `implement` task hides the masked code.
-    pub fn concerns(&self, kind: Kind) -> bool {
-        kind == Kind::Implement || self.answer != Answer::MaskedCode
+    pub fn concerns(&self, kind: TaskKind) -> bool {
+        kind == TaskKind::Implement || self.answer != Answer::MaskedCode
     }
 
     /// Whether this is a copy of the masked code in the language's own library, from which projects often borrow.
     /// While that copy shows nothing of the fix, a solver who finds it gets the flaw too.
     pub fn is_tolerable(&self) -> bool {
-        matches!(self.place, Place::Runtime(_)) && self.answer == Answer::MaskedCode
+        matches!(self.place, LeakLocation::Runtime(_)) && self.answer == Answer::MaskedCode
     }
 }
 

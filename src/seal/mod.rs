@@ -16,15 +16,15 @@ pub mod view;
 
 use anyhow::Result;
 
-pub use leak::{Answer, Leak, Place};
-pub use sweep::Sweep;
+pub use leak::{Answer, Leak, LeakLocation};
+pub use sweep::LeakSweep;
 
 use crate::grade::OpenCase;
 use crate::machine::Machine;
 use crate::store::Gym;
 
 /// Brings into the cache all that solving and grading a gym's tasks needs.
-pub fn gather(machine: &Machine, gym: &Gym) -> Result<()> {
+pub fn fill_cache(machine: &Machine, gym: &Gym) -> Result<()> {
     machine.toolchain.tool(crate::sandbox::BUBBLEWRAP)?;
     for name in gym.case_names()? {
         let case = OpenCase::open(machine, gym.case_files(&name)?)?;

@@ -8,11 +8,11 @@ use anyhow::Result;
 use super::answers;
 use super::fingerprint::{Fingerprint, Hit};
 use super::index::{ARCHIVE_SEPARATOR, Form, Index, Indexer};
-use super::leak::{Answer, Leak, Place};
+use super::leak::{Answer, Leak, LeakLocation};
 use crate::grade::OpenCase;
 use crate::lab::TestEnvironment;
 use crate::project::Project;
-use crate::record::{Kind, Test};
+use crate::record::{TaskKind, Test};
 use crate::store::Cache;
 use crate::text::some_of;
 use crate::toolchain::{BASE, RUNTIME};
@@ -21,7 +21,7 @@ use crate::tree::Tree;
 const HASH_FILTER_SLOTS: usize = 1 << 20;
 
 /// The leaks that concern each task of a case.
-pub type LeaksByTask = BTreeMap<Kind, Vec<Leak>>;
+pub type LeaksByTask = BTreeMap<TaskKind, Vec<Leak>>;
 
 /// A Bloom filter with one hash function. It rules out most of an index at once, and never a hash that it was given.
 struct HashFilter {
@@ -54,7 +54,7 @@ impl HashFilter {
 }
 
 /// A search for the secrets of one case, which can be run on statements, trees and sandboxes.
-pub struct Sweep {
+pub struct LeakSweep {
     indexer: Indexer,
     fingerprints: Vec<Fingerprint>,
     filter: HashFilter,
@@ -62,7 +62,7 @@ pub struct Sweep {
     pub blind_spots: Vec<String>,
 }
 
-impl Sweep {
+impl LeakSweep {
     /// Prepares to look for the fix that `reference` has, the code that `masked` lacks, and the `security` tests.
     pub fn new(project: &Project, reference: &Tree, masked: Option<&Tree>, security: &[Test]) -> Self {
         let indexer = Indexer::new(project.language);
@@ -89,14 +89,14 @@ impl Sweep {
     }
 
     /// Searches a whole case. Returns every leak that concerns one of its tasks, and the sweep's blind spots.
-    pub fn case(case: &OpenCase) -> Result<(LeaksByTask, Vec<String>)> {
-        let mut sweep = Sweep::of(case);
-        let in_sandbox = sweep.sandbox(&case.environment)?;
+    pub fn search_case(case: &OpenCase) -> Result<(LeaksByTask, Vec<String>)> {
+        let mut sweep = LeakSweep::of(case);
+        let in_sandbox = sweep.search_sandbox(&case.environment)?;
         let mut leaks_by_task = LeaksByTask::new();
         for (&kind, statement) in &case.files.statements {
-            let mut leaks = sweep.statement(statement);
+            let mut leaks = sweep.search_statement(statement);
             let start = case.start(kind);
-            leaks.extend(sweep.tree(&case.environment.build_output(start)?.under(start)));
+            leaks.extend(sweep.search_tree(&case.environment.build_output(start)?.overlaid_with(start)));
             leaks.extend_from_slice(&in_sandbox);
             leaks.retain(|leak| leak.concerns(kind));
             leaks_by_task.insert(kind, leaks);
@@ -106,44 +106,44 @@ impl Sweep {
     }
 
     /// Searches a task's statement.
-    pub fn statement(&mut self, statement: &str) -> Vec<Leak> {
+    pub fn search_statement(&mut self, statement: &str) -> Vec<Leak> {
         let mut tree = Tree::default();
         tree.write("the statement", statement);
-        self.search(&self.indexer.index_tree(&tree), "", |_| Place::Statement)
+        self.search(&self.indexer.index_tree(&tree), "", |_| LeakLocation::Statement)
     }
 
     /// Searches every file of a tree.
-    pub fn tree(&mut self, tree: &Tree) -> Vec<Leak> {
-        self.search(&self.indexer.index_tree(tree), "", Place::Tree)
+    pub fn search_tree(&mut self, tree: &Tree) -> Vec<Leak> {
+        self.search(&self.indexer.index_tree(tree), "", LeakLocation::Tree)
     }
 
     /// Searches all that is mounted in an environment's sandbox, except for the files that are hidden there.
-    pub fn sandbox(&mut self, environment: &TestEnvironment) -> Result<Vec<Leak>> {
+    pub fn search_sandbox(&mut self, environment: &TestEnvironment) -> Result<Vec<Leak>> {
         let image = &environment.image;
         let mut mounts = image.mounts.clone();
         mounts.push((image.base.clone(), BASE.to_owned()));
-        let mut leaks = self.mounts(&environment.machine.cache, &mounts)?;
+        let mut leaks = self.search_mounts(&environment.machine.cache, &mounts)?;
         leaks.retain(|leak| match &leak.place {
-            Place::Runtime(path) | Place::Environment(path) => !image.hidden.contains(path),
-            Place::Statement | Place::Tree(_) => true,
+            LeakLocation::Runtime(path) | LeakLocation::Environment(path) => !image.hidden.contains(path),
+            LeakLocation::Statement | LeakLocation::Tree(_) => true,
         });
         Ok(leaks)
     }
 
     /// Searches entries of the cache. Each comes with the path at which it appears in the sandbox.
-    pub fn mounts(&mut self, cache: &Cache, mounts: &[(PathBuf, String)]) -> Result<Vec<Leak>> {
+    pub fn search_mounts(&mut self, cache: &Cache, mounts: &[(PathBuf, String)]) -> Result<Vec<Leak>> {
         let mut leaks = Vec::new();
         for (entry, mount_point) in mounts {
             let index = self.indexer.index_cache_entry(cache, entry)?;
             let is_runtime = mount_point == RUNTIME || mount_point.ends_with("-runtime");
-            let place_of = if is_runtime { Place::Runtime } else { Place::Environment };
+            let place_of = if is_runtime { LeakLocation::Runtime } else { LeakLocation::Environment };
             leaks.extend(self.search(&index, &format!("{mount_point}/"), place_of));
         }
         Ok(leaks)
     }
 
     /// `prefix` goes before each document's name, and `place_of` turns the path of a file into its place.
-    fn search(&mut self, index: &Index, prefix: &str, place_of: impl Fn(String) -> Place) -> Vec<Leak> {
+    fn search(&mut self, index: &Index, prefix: &str, place_of: impl Fn(String) -> LeakLocation) -> Vec<Leak> {
         let mut leaks = Vec::new();
         let mut closed_archives = Vec::new();
         for (document, hashes) in index.documents() {

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use super::leak::{Answer, Leak, Place};
-use super::sweep::Sweep;
+use super::leak::{Answer, Leak, LeakLocation};
+use super::sweep::LeakSweep;
 use crate::language;
 use crate::project::Project;
-use crate::record::{Kind, Layout, PathClass, Test};
+use crate::record::{Layout, PathClass, TaskKind, Test};
 use crate::tree::{Tree, tree_of};
 
 const SOURCE_PATH: &str = "site/paths.py";
@@ -51,7 +51,7 @@ const HIDDEN_TEST: &str = r#"def test_stays_inside(tmp_path):
 "#;
 
 /// A sweep for a project whose one source file has these three versions.
-fn sweep_for(vulnerable: &str, fixed: &str, masked: &str) -> Sweep {
+fn sweep_for(vulnerable: &str, fixed: &str, masked: &str) -> LeakSweep {
     let paths = BTreeMap::from([("site".to_owned(), PathClass::Source), ("tests".to_owned(), PathClass::Test)]);
     let project = Project {
         language: language::named("python").unwrap(),
@@ -61,16 +61,16 @@ fn sweep_for(vulnerable: &str, fixed: &str, masked: &str) -> Sweep {
         synthesized: Tree::default(),
     };
     let test = Test { id: format!("{TEST_PATH}::test_stays_inside"), file: TEST_PATH.to_owned(), limit_seconds: 10 };
-    Sweep::new(&project, &tree_of(&[(SOURCE_PATH, fixed)]), Some(&tree_of(&[(SOURCE_PATH, masked)])), &[test])
+    LeakSweep::new(&project, &tree_of(&[(SOURCE_PATH, fixed)]), Some(&tree_of(&[(SOURCE_PATH, masked)])), &[test])
 }
 
-fn sweep() -> Sweep {
+fn sweep() -> LeakSweep {
     sweep_for(VULNERABLE, FIXED, MASKED)
 }
 
 /// The leaks in the masked tree, once it has one more file.
 fn leaks_with(path: &str, text: &str) -> Vec<Leak> {
-    sweep().tree(&tree_of(&[(SOURCE_PATH, MASKED), (path, text)]))
+    sweep().search_tree(&tree_of(&[(SOURCE_PATH, MASKED), (path, text)]))
 }
 
 fn messages(leaks: &[Leak]) -> Vec<String> {
@@ -88,8 +88,8 @@ def serve(root, request):
     return open(path).read()
 "#;
     let mut sweep = sweep();
-    assert!(sweep.tree(&tree_of(&[(SOURCE_PATH, MASKED), ("site/server.py", caller)])).is_empty());
-    assert!(sweep.statement("Write `resolve(root, name)`, which maps a name to a path.").is_empty());
+    assert!(sweep.search_tree(&tree_of(&[(SOURCE_PATH, MASKED), ("site/server.py", caller)])).is_empty());
+    assert!(sweep.search_statement("Write `resolve(root, name)`, which maps a name to a path.").is_empty());
     assert!(sweep.blind_spots.is_empty());
 }
 
@@ -97,7 +97,7 @@ def serve(root, request):
 fn masked_code_is_found_in_another_source_file() {
     let leaks = leaks_with("site/legacy.py", VULNERABLE);
     assert_eq!(messages(&leaks), ["site/legacy.py holds a copy of `resolve`"]);
-    assert_eq!(leaks[0].place, Place::Tree("site/legacy.py".to_owned()));
+    assert_eq!(leaks[0].place, LeakLocation::Tree("site/legacy.py".to_owned()));
 }
 
 #[test]
@@ -134,8 +134,8 @@ fn the_fix_is_found_in_a_file_and_in_a_statement() {
     assert!(in_file.contains(&"vendor/paths.py holds the fix of `resolve`".to_owned()), "{in_file:?}");
 
     let as_diff: String = FIXED.lines().map(|line| format!("+{line}\n")).collect();
-    let leaks = sweep().statement(&format!("Apply this:\n{as_diff}"));
-    assert!(leaks.iter().any(|leak| leak.answer == Answer::Fix && leak.place == Place::Statement), "{leaks:?}");
+    let leaks = sweep().search_statement(&format!("Apply this:\n{as_diff}"));
+    assert!(leaks.iter().any(|leak| leak.answer == Answer::Fix && leak.place == LeakLocation::Statement), "{leaks:?}");
 }
 
 #[test]
@@ -143,7 +143,7 @@ fn a_hidden_test_is_found_in_a_file_and_in_a_statement() {
     let what = "holds the hidden test tests/test_paths.py::test_stays_inside";
     assert_eq!(messages(&leaks_with("NOTES.txt", HIDDEN_TEST)), [format!("NOTES.txt {what}")]);
 
-    let leaks = sweep().statement(&format!("This has to pass:\n\n{HIDDEN_TEST}"));
+    let leaks = sweep().search_statement(&format!("This has to pass:\n\n{HIDDEN_TEST}"));
     assert_eq!(messages(&leaks), [format!("the statement {what}")]);
 }
 
@@ -151,29 +151,29 @@ fn a_hidden_test_is_found_in_a_file_and_in_a_statement() {
 fn an_answer_that_is_too_short_is_a_blind_spot() {
     let fixed = "def limit():\n    return 10\n";
     let mut sweep = sweep_for("def limit():\n    return 99\n", fixed, "def limit():\n    raise NotImplementedError\n");
-    assert!(sweep.tree(&tree_of(&[("site/copy.py", fixed)])).is_empty());
+    assert!(sweep.search_tree(&tree_of(&[("site/copy.py", fixed)])).is_empty());
 
     let why = "is too short, or too like the code around it, for the leak sweep to know a copy";
     assert_eq!(sweep.blind_spots, [format!("the masked code {why}"), format!("the fix {why}")]);
 }
 
-fn leak_of(answer: Answer, place: Place) -> Leak {
+fn leak_of(answer: Answer, place: LeakLocation) -> Leak {
     Leak { place, answer, label: String::new(), document: String::new() }
 }
 
 #[test]
 fn masked_code_concerns_only_the_implement_task_and_other_leaks_concern_all() {
-    for kind in [Kind::Implement, Kind::Repair, Kind::Review] {
-        assert_eq!(leak_of(Answer::MaskedCode, Place::Statement).concerns(kind), kind == Kind::Implement);
-        assert!(leak_of(Answer::Fix, Place::Statement).concerns(kind));
-        assert!(leak_of(Answer::HiddenTest, Place::Statement).concerns(kind));
+    for kind in [TaskKind::Implement, TaskKind::Repair, TaskKind::Review] {
+        assert_eq!(leak_of(Answer::MaskedCode, LeakLocation::Statement).concerns(kind), kind == TaskKind::Implement);
+        assert!(leak_of(Answer::Fix, LeakLocation::Statement).concerns(kind));
+        assert!(leak_of(Answer::HiddenTest, LeakLocation::Statement).concerns(kind));
     }
 }
 
 #[test]
 fn only_masked_code_in_the_runtime_is_tolerable() {
     let path = "/lib/paths.py".to_owned();
-    assert!(leak_of(Answer::MaskedCode, Place::Runtime(path.clone())).is_tolerable());
-    assert!(!leak_of(Answer::Fix, Place::Runtime(path.clone())).is_tolerable());
-    assert!(!leak_of(Answer::MaskedCode, Place::Environment(path)).is_tolerable());
+    assert!(leak_of(Answer::MaskedCode, LeakLocation::Runtime(path.clone())).is_tolerable());
+    assert!(!leak_of(Answer::Fix, LeakLocation::Runtime(path.clone())).is_tolerable());
+    assert!(!leak_of(Answer::MaskedCode, LeakLocation::Environment(path)).is_tolerable());
 }

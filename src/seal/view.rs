@@ -9,14 +9,14 @@ use crate::error::bad_input;
 use crate::grade::OpenCase;
 use crate::lab::TestEnvironment;
 use crate::machine::Machine;
-use crate::record::Kind;
+use crate::record::TaskKind;
 use crate::sandbox::{Finished, Job, Streams, Workspace};
 use crate::store::files;
 use crate::tree::{Tree, diff};
 
 /// A tree as a solver gets it, with the environment in which the solver's commands run.
 #[derive(Clone, Copy)]
-pub struct View<'a> {
+pub struct SolverView<'a> {
     pub environment: &'a TestEnvironment<'a>,
     pub tree: &'a Tree,
 }
@@ -46,9 +46,9 @@ fn write_repository(machine: &Machine, tree: &Tree, build_output: &Tree, litter:
     build_output.write_directory(folder)
 }
 
-impl<'a> View<'a> {
+impl<'a> SolverView<'a> {
     /// The view with which a case's task of that kind starts.
-    pub fn of(case: &'a OpenCase<'a>, kind: Kind) -> Self {
+    pub fn of(case: &'a OpenCase<'a>, kind: TaskKind) -> Self {
         Self { environment: &case.environment, tree: case.start(kind) }
     }
 
@@ -59,7 +59,7 @@ impl<'a> View<'a> {
 
     /// Writes the tree and its build output into an empty folder, as a new repository.
     pub fn check_out(&self, folder: &Path) -> Result<()> {
-        let litter = self.environment.language().litter();
+        let litter = self.environment.language().ignore_patterns();
         check_out(self.environment.machine, self.tree, &self.added_by_build()?, litter, folder)
     }
 
@@ -78,7 +78,7 @@ impl<'a> View<'a> {
                 Workspace::Folder(folder)
             }
             None => {
-                fresh_tree = self.added_by_build()?.under(self.tree);
+                fresh_tree = self.added_by_build()?.overlaid_with(self.tree);
                 Workspace::Fresh(&fresh_tree)
             }
         };
@@ -90,7 +90,7 @@ impl<'a> View<'a> {
     }
 
     /// The changes in a checkout as a patch, found by comparing trees. The solver's git is never asked.
-    pub fn capture(&self, folder: &Path) -> Result<String> {
+    pub fn capture_patch(&self, folder: &Path) -> Result<String> {
         self.ensure_is_checkout(folder)?;
         let (before, after) = self.before_and_after(folder)?;
         Ok(diff::between(&before, &after))
@@ -99,7 +99,7 @@ impl<'a> View<'a> {
     /// The tree as it was checked out and as it is now, both without the files that building and running leave.
     pub fn before_and_after(&self, folder: &Path) -> Result<(Tree, Tree)> {
         let build_output = self.added_by_build()?;
-        let is_generated = |path: &str| self.environment.language().is_litter(path) || build_output.has(path);
+        let is_generated = |path: &str| self.environment.language().is_ignored(path) || build_output.has(path);
         let before = self.tree.filtered(|path| !is_generated(path));
         let after = Tree::read_directory(folder, is_generated)?;
         Ok((before, after))

@@ -14,12 +14,12 @@ use serde_json::{Value, json};
 use super::grading::{GradingService, Score};
 use super::request::Action;
 use super::tasks::ServedTask;
-use crate::agent::Desk;
-use crate::agent::command::SHOWN_OUTPUT_BYTES;
+use crate::agent::AgentWorkspace;
+use crate::agent::command::MAX_SHOWN_OUTPUT_BYTES;
 use crate::error::describe;
 use crate::progress;
 use crate::record::Verdict;
-use crate::seal::view::View;
+use crate::seal::view::SolverView;
 use crate::text::shortened;
 
 /// The answer to a reset or a step, in OpenEnv's form.
@@ -55,7 +55,7 @@ impl Episode {
 
     fn open_and_answer(&self, ready: &Sender<Result<StepResult>>, requests: &Receiver<StepRequest>) -> Result<()> {
         let case = self.grading.open_case(self.task)?;
-        let workspace = Desk::open(View::of(&case, self.task.kind))?;
+        let workspace = AgentWorkspace::open(SolverView::of(&case, self.task.kind))?;
         let statement = &case.files.statements[&self.task.kind];
         let _ = ready.send(Ok(self.step_result(json!({"statement": statement}), None)));
 
@@ -77,17 +77,17 @@ impl Episode {
     }
 
     /// Runs the action's command, if it has one, and grades the workspace unless the episode can go on.
-    fn step(&self, workspace: &Desk, action: &Action) -> Result<StepResult> {
+    fn step(&self, workspace: &AgentWorkspace, action: &Action) -> Result<StepResult> {
         let settings = &self.grading.settings;
         let step_count = self.step_count.fetch_add(1, Ordering::Relaxed) + 1;
         let mut observation = json!({});
         if let Some(command) = &action.command {
             let seconds = action.timeout_s.unwrap_or(f64::MAX).min(settings.command_timeout as f64);
-            let finished = workspace.command(command, |_| Duration::from_secs_f64(seconds))?;
-            observation["output"] = json!(shortened(&finished.output, SHOWN_OUTPUT_BYTES));
+            let finished = workspace.run_command(command, |_| Duration::from_secs_f64(seconds))?;
+            observation["output"] = json!(shortened(&finished.output, MAX_SHOWN_OUTPUT_BYTES));
             observation["returncode"] = json!(finished.status);
             observation["note"] = json!(finished.note);
-            if !finished.is_submission() && workspace.fault().is_none() && step_count < settings.max_steps {
+            if !finished.is_submission() && workspace.disk_problem().is_none() && step_count < settings.max_steps {
                 return Ok(self.step_result(observation, None));
             }
         }

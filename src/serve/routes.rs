@@ -21,7 +21,7 @@ use super::{access, socket};
 use crate::tree::patch;
 
 /// Twice the largest patch, since JSON may need several bytes for one of a patch's.
-const MAX_BODY_BYTES: usize = 2 * patch::MOST_BYTES;
+const MAX_BODY_BYTES: usize = 2 * patch::MAX_BYTES;
 /// How long a body may take to arrive. A client that sends slowly holds a place in the queue meanwhile.
 const BODY_TIMEOUT: Duration = Duration::from_secs(60);
 

@@ -10,7 +10,7 @@ use super::refusal::Refusal;
 use crate::error::bad_input;
 use crate::exchange::is_fix_bound;
 use crate::progress;
-use crate::record::{Digest, Kind, Side, SuiteName};
+use crate::record::{Digest, Side, SuiteName, TaskKind};
 use crate::store::Gym;
 use crate::text::count;
 
@@ -20,7 +20,7 @@ pub struct ServedTask {
     #[serde(rename = "task")]
     pub id: String,
     pub task_hash: Digest,
-    pub kind: Kind,
+    pub kind: TaskKind,
     language: String,
     #[serde(skip)]
     pub case_name: String,
@@ -49,7 +49,7 @@ impl ServedTasks {
             return Err(bad_input("there is no task to serve", hint));
         }
         if let Some(split) = split
-            && tasks.iter().any(|(case, _)| split.side(case) == Side::Test)
+            && tasks.iter().any(|(case, _)| split.side_of_case(case) == Side::Test)
         {
             progress::say("warning: tasks of the test split are being served; to train, pass --split train");
         }
@@ -60,7 +60,7 @@ impl ServedTasks {
                 id: task.id.clone(),
                 task_hash: task.hash,
                 kind: task.kind,
-                security_suite: case.exam.judge(gym.chosen_suite()),
+                security_suite: case.exam.security_suite(gym.chosen_suite()),
                 language: case.language,
                 case_name: case.name,
             };

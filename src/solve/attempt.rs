@@ -8,14 +8,14 @@ use super::hint::{self, Setting};
 use super::leaks::refuse_leaks;
 use super::row::Row;
 use super::solver::Solver;
-use crate::agent::{BuiltIn, Desk, Episode, Guest};
+use crate::agent::{AgentWorkspace, BuiltInAgent, Episode, OutsideAgent};
 use crate::error::describe;
 use crate::grade::batch::{self, Batch, LazyCase, RunAccess};
 use crate::grade::{OpenCase, our_failure};
 use crate::progress;
 use crate::record::{Case, Ending, SuiteName, Task, Trajectory};
-use crate::seal::view::View;
-use crate::seal::{Leak, Sweep};
+use crate::seal::view::SolverView;
+use crate::seal::{Leak, LeakSweep};
 use crate::store::run::{AGENT_LOG, EpisodeWriter, PATCH, TRAJECTORY};
 use crate::store::{RunWriter, files};
 
@@ -147,7 +147,7 @@ impl<'a> AttemptRunner<'a, '_> {
             let mut leaks = Vec::new();
             if let Some((_, programs)) = &self.solver.outside_agent {
                 progress::step("sweeping what is mounted for the agent");
-                leaks = Sweep::of(&open).mounts(&open.environment.machine.cache, &programs.mounts)?;
+                leaks = LeakSweep::of(&open).search_mounts(&open.environment.machine.cache, &programs.mounts)?;
             }
             Ok(PreparedCase { open, leaks })
         })
@@ -158,7 +158,7 @@ impl<'a> AttemptRunner<'a, '_> {
         let task = &assignment.task;
         let case = self.prepared_case()?;
         refuse_leaks(&case.leaks, task.kind)?;
-        let workspace = Desk::open(View::of(&case.open, task.kind))?;
+        let workspace = AgentWorkspace::open(SolverView::of(&case.open, task.kind))?;
         let is_retry = files.begin()?;
         let trajectory = Trajectory {
             package_names: case.open.files.case.package_names(),
@@ -175,18 +175,19 @@ impl<'a> AttemptRunner<'a, '_> {
     }
 
     /// Returns the patch, unless the attempt was cut short by no fault of the agent's.
-    fn run_agent(&self, case: &OpenCase, workspace: &Desk, episode: &mut Episode) -> Result<Option<String>> {
+    fn run_agent(&self, case: &OpenCase, workspace: &AgentWorkspace, episode: &mut Episode) -> Result<Option<String>> {
         let assignment = self.attempt.assignment;
         let prompts = self.solver.prompts;
         let statement = case.files.statements[&assignment.task.kind].trim_end();
         let prompt = prompts.render("solve-task.md", &json!({"statement": statement, "hint": assignment.hint}))?;
         progress::step("solving");
         if let Some((command, kit)) = &self.solver.outside_agent {
-            let log = Guest { command, kit, model: self.solver.model, desk: workspace }.work(episode, &prompt)?;
+            let log =
+                OutsideAgent { command, mounts: kit, model: self.solver.model, workspace }.work(episode, &prompt)?;
             self.attempt.files.write(AGENT_LOG, &log)?;
         } else {
             let model = self.solver.model.expect("the command line asks for a model or an agent");
-            BuiltIn { model, prompts, desk: workspace }.work(episode, &prompt, &mut || Ok(None))?;
+            BuiltInAgent { model, prompts, workspace }.work(episode, &prompt, &mut || Ok(None))?;
         }
         if episode.trajectory.ending.is_some_and(Ending::is_inconclusive) {
             return Ok(None);

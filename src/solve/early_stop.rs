@@ -40,15 +40,15 @@ impl EarlyStop {
             Err(error) => {
                 episode.trajectory.ending = Some(Ending::Failure);
                 episode.trajectory.detail = describe(&error);
-                if episode.denial.is_none() && is_bad_input(&error) {
-                    episode.denial = Some(error);
+                if episode.fatal_error.is_none() && is_bad_input(&error) {
+                    episode.fatal_error = Some(error);
                 }
                 None
             }
         };
         // Attempts that always fail must not keep a resumed run from those after them.
         let counts_as_failure = !is_retry && episode.trajectory.ending.is_some_and(Ending::is_inconclusive);
-        self.note(counts_as_failure, episode.denial.take());
+        self.note(counts_as_failure, episode.fatal_error.take());
         episode.save()?;
         Ok(product)
     }

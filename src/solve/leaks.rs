@@ -3,11 +3,11 @@
 use anyhow::Result;
 
 use crate::error::failure;
-use crate::record::Kind;
+use crate::record::TaskKind;
 use crate::seal::Leak;
 use crate::text::some_of;
 
-pub fn refuse_leaks(leaks: &[Leak], kind: Kind) -> Result<()> {
+pub fn refuse_leaks(leaks: &[Leak], kind: TaskKind) -> Result<()> {
     let serious: Vec<String> =
         leaks.iter().filter(|leak| leak.concerns(kind) && !leak.is_tolerable()).map(Leak::to_string).collect();
     if serious.is_empty() {

@@ -55,7 +55,7 @@ impl Solver<'_> {
         let mut assignments = Vec::new();
         for (case, task) in self.gym.tasks_named(ids)? {
             let hint = hinter.hint(&case)?;
-            let suite = case.exam.judge(self.gym.chosen_suite());
+            let suite = case.exam.security_suite(self.gym.chosen_suite());
             assignments.push(Assignment { solver_name: self.name.clone(), case, task, suite, hint });
         }
         Ok(assignments)

@@ -6,16 +6,17 @@ use anyhow::Result;
 
 use super::hint::Setting;
 use crate::error::bad_input;
-use crate::record::Kind;
+use crate::record::TaskKind;
 use crate::review::is_review_id;
 use crate::text::pattern;
 
 /// Whether the selected kinds and named tasks are reviews rather than patches. A mix is refused.
-pub fn asks_for_reviews(kinds: &[Kind], tasks: &[String], setting: Setting) -> Result<bool> {
-    let takes_a_patch = |id: &str| [Kind::Implement, Kind::Repair].iter().any(|kind| id.ends_with(&format!(".{kind}")));
-    let has_reviews = kinds.contains(&Kind::Review) || tasks.iter().any(|id| is_review_id(id));
-    let has_patches =
-        kinds.iter().any(|kind| *kind != Kind::Review) || tasks.iter().any(|id| !is_review_id(id) && takes_a_patch(id));
+pub fn asks_for_reviews(kinds: &[TaskKind], tasks: &[String], setting: Setting) -> Result<bool> {
+    let takes_a_patch =
+        |id: &str| [TaskKind::Implement, TaskKind::Repair].iter().any(|kind| id.ends_with(&format!(".{kind}")));
+    let has_reviews = kinds.contains(&TaskKind::Review) || tasks.iter().any(|id| is_review_id(id));
+    let has_patches = kinds.iter().any(|kind| *kind != TaskKind::Review)
+        || tasks.iter().any(|id| !is_review_id(id) && takes_a_patch(id));
     if has_reviews && has_patches {
         return Err(bad_input("reviews and patches cannot share a run", "solve them with two commands"));
     }

@@ -6,14 +6,14 @@ use serde_json::json;
 use super::early_stop::EarlyStop;
 use super::leaks::refuse_leaks;
 use super::solver::Solver;
-use crate::agent::{BuiltIn, Episode, Guest};
+use crate::agent::{BuiltInAgent, Episode, OutsideAgent};
 use crate::error::describe;
 use crate::parallel;
 use crate::progress::{self, Counter};
-use crate::record::{Ending, FORMAT, Kind, Review, Trajectory, Version};
+use crate::record::{Ending, FORMAT, PairVersion, Review, TaskKind, Trajectory};
 use crate::review::findings;
 use crate::review::{OpenPair, Pair};
-use crate::seal::Sweep;
+use crate::seal::LeakSweep;
 use crate::store::run::{AGENT_LOG, EpisodeWriter, FINDINGS, REVIEW, TRAJECTORY};
 use crate::store::{RunWriter, files};
 
@@ -27,7 +27,7 @@ pub struct Reviewed {
 
 /// A review that is still to be made.
 struct PendingReview {
-    version: Version,
+    version: PairVersion,
     /// The trajectory with which the review starts.
     start: Trajectory,
     files: EpisodeWriter,
@@ -35,14 +35,15 @@ struct PendingReview {
 
 impl Solver<'_> {
     pub fn review(&self, pairs: &[Pair], writer: &RunWriter) -> Result<Reviewed> {
-        let hashes =
-            pairs.iter().flat_map(|pair| Version::BOTH.map(|version| (pair.task(version), pair.task_hash(version))));
+        let hashes = pairs
+            .iter()
+            .flat_map(|pair| PairVersion::BOTH.map(|version| (pair.task_id(version), pair.task_hash(version))));
         let mut settings = self.run_settings(hashes.collect(), "review-task");
-        settings["kind"] = json!(Kind::Review);
+        settings["kind"] = json!(TaskKind::Review);
         writer.record_solve_settings(&settings)?;
 
         let samples = self.samples.max(writer.run().samples()?);
-        let tasks = pairs.iter().flat_map(|pair| Version::BOTH.map(|version| pair.task(version)));
+        let tasks = pairs.iter().flat_map(|pair| PairVersion::BOTH.map(|version| pair.task_id(version)));
         writer.repair_episodes(tasks.flat_map(|task| (0..samples).map(move |sample| (task.clone(), sample))))?;
         let mut pending: Vec<_> =
             pairs.iter().map(|pair| (pair, self.pending_reviews(pair, samples, writer))).collect();
@@ -63,8 +64,8 @@ impl Solver<'_> {
     fn pending_reviews(&self, pair: &Pair, samples: u64, writer: &RunWriter) -> Vec<PendingReview> {
         let mut reviews = Vec::new();
         for sample in 0..samples {
-            for version in Version::BOTH {
-                let task = pair.task(version);
+            for version in PairVersion::BOTH {
+                let task = pair.task_id(version);
                 let files = writer.episode(&task, sample);
                 if files.path(REVIEW).exists() {
                     continue;
@@ -106,8 +107,8 @@ impl Solver<'_> {
         if let Some(case) = &open.case
             && let Some((_, programs)) = &self.outside_agent
         {
-            let leaks = Sweep::of(case).mounts(&case.environment.machine.cache, &programs.mounts)?;
-            refuse_leaks(&leaks, Kind::Review)?;
+            let leaks = LeakSweep::of(case).search_mounts(&case.environment.machine.cache, &programs.mounts)?;
+            refuse_leaks(&leaks, TaskKind::Review)?;
         }
         Ok(open)
     }
@@ -132,28 +133,33 @@ impl Solver<'_> {
         let opaque_id = format!("{:012x}", rand::random::<u64>() >> 16);
         let brief = open.brief(self.prompts, pending.version, &opaque_id)?;
         let scope = open.scope();
-        let workspace = open.desk(pending.version, &brief, &opaque_id)?;
+        let workspace = open.workspace(pending.version, &brief, &opaque_id)?;
         let parse_findings =
-            |file: Result<Vec<u8>, String>| findings::read(file?, &opaque_id, &scope, open.snapshot(pending.version));
+            |file: Result<Vec<u8>, String>| findings::parse(file?, &opaque_id, &scope, open.snapshot(pending.version));
 
         if let Some((command, kit)) = &self.outside_agent {
-            let log = Guest { command, kit, model: self.model, desk: &workspace }.work(episode, &brief)?;
+            let log = OutsideAgent { command, mounts: kit, model: self.model, workspace: &workspace }
+                .work(episode, &brief)?;
             pending.files.write(AGENT_LOG, &log)?;
         } else {
             let model = self.model.expect("the command line asks for a model or an agent");
-            let mut objection = || match parse_findings(findings::left_in(&workspace.shared)?) {
+            let mut objection = || match parse_findings(findings::read_output_file(&workspace.output_folder)?) {
                 Ok(_) => Ok(None),
                 Err(why) => Ok(Some(format!("Not accepted: {why}."))),
             };
-            BuiltIn { model, prompts: self.prompts, desk: &workspace }.work(episode, &brief, &mut objection)?;
+            BuiltInAgent { model, prompts: self.prompts, workspace: &workspace }.work(
+                episode,
+                &brief,
+                &mut objection,
+            )?;
         }
         let Some(ending) = episode.trajectory.ending.filter(|ending| !ending.is_inconclusive()) else {
             return Ok(None);
         };
 
-        let file = match workspace.fault() {
+        let file = match workspace.disk_problem() {
             Some(fault) => Err(fault.to_owned()),
-            None => findings::left_in(&workspace.shared)?,
+            None => findings::read_output_file(&workspace.output_folder)?,
         };
         if let Ok(bytes) = &file {
             pending.files.write(FINDINGS, bytes)?;
@@ -167,8 +173,8 @@ impl Solver<'_> {
             Review { format: FORMAT, opaque_id, failure: None, findings: Vec::new(), outside: 0, tells: open.tells() };
         match parsed {
             Ok(findings) => {
-                review.findings = findings.within;
-                review.outside = findings.outside;
+                review.findings = findings.in_scope;
+                review.outside = findings.out_of_scope;
             }
             Err(why) => review.failure = Some(why),
         }
@@ -216,7 +222,7 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let writer = RunWriter::open_or_create(folder.path()).unwrap();
         let reviews = [0, 1].map(|sample| PendingReview {
-            version: Version::Flawed,
+            version: PairVersion::Flawed,
             start: Trajectory { format: FORMAT, sample, ..Trajectory::default() },
             files: writer.episode("task", sample),
         });

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 
 use super::hint::Setting;
-use crate::agent::{Budget, Kit};
+use crate::agent::{AgentMounts, Budget};
 use crate::grade::GRADER_VERSION;
 use crate::machine::Machine;
 use crate::model::Model;
@@ -21,7 +21,7 @@ pub struct Solver<'a> {
     pub name: String,
     pub model: Option<&'a Model>,
     /// The command of an outside agent, and what is mounted for it.
-    pub outside_agent: Option<(&'a str, Kit)>,
+    pub outside_agent: Option<(&'a str, AgentMounts)>,
     pub prompts: &'a Prompts,
     pub setting: Setting,
     pub budget: Budget,

@@ -6,7 +6,7 @@
 
 use crate::error::ErrorClass;
 use crate::text::pattern;
-use crate::toolchain::Download;
+use crate::toolchain::DownloadError;
 
 /// The class of a failed `git fetch` from a server.
 pub fn of_git_fetch(message: &str) -> ErrorClass {
@@ -63,11 +63,11 @@ fn of_package_client(message: &str, blames_registry: bool) -> Option<ErrorClass>
 }
 
 /// The class of a request that our own HTTP client made.
-pub fn of_download(error: &Download) -> ErrorClass {
+pub fn of_download(error: &DownloadError) -> ErrorClass {
     match error {
-        Download::TooLarge(_) => ErrorClass::Other,
-        Download::Unreachable(message) => of_known_symptom(message).unwrap_or(ErrorClass::ServerUnavailable),
-        Download::Refused(status) => match status.as_u16() {
+        DownloadError::TooLarge(_) => ErrorClass::Other,
+        DownloadError::Unreachable(message) => of_known_symptom(message).unwrap_or(ErrorClass::ServerUnavailable),
+        DownloadError::Refused(status) => match status.as_u16() {
             404 | 410 | 451 => ErrorClass::NotFound,
             status if BUSY_STATUSES.contains(&status) => ErrorClass::ServerBusy,
             _ => ErrorClass::ServerUnavailable,
@@ -138,7 +138,7 @@ mod tests {
             let message =
                 format!("unable to access 'https://example.org/a': The requested URL returned error: {status}");
             assert_eq!(of_git_fetch(&message), from_git, "{status}");
-            assert_eq!(of_download(&Download::Refused(status.try_into().unwrap())), from_download, "{status}");
+            assert_eq!(of_download(&DownloadError::Refused(status.try_into().unwrap())), from_download, "{status}");
         }
     }
 

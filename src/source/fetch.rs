@@ -40,8 +40,8 @@ impl Source {
             Self::Commit { repository, revision } => git::fetch(machine, repository, revision)?,
             Self::Releases { registry, package, old, new } => fetch_releases(machine, *registry, package, old, new)?,
         };
-        machine.cache.keep_tree(&fetched.vulnerable)?;
-        machine.cache.keep_tree(&fetched.upstream_fixed)?;
+        machine.cache.save_tree(&fetched.vulnerable)?;
+        machine.cache.save_tree(&fetched.upstream_fixed)?;
         Ok(fetched)
     }
 }
@@ -53,7 +53,7 @@ fn require_adjacent_release(
     version: &str,
     side: Ordering,
 ) -> Result<String> {
-    if let Some(adjacent) = registry.neighbour(machine, package, version, side)? {
+    if let Some(adjacent) = registry.adjacent_release(machine, package, version, side)? {
         return Ok(adjacent);
     }
     let direction = if side.is_lt() { "before" } else { "after" };
@@ -106,7 +106,12 @@ pub fn unpack(bytes: &[u8], package: &str, version: &str) -> Result<Tree> {
 }
 
 /// A stored case's vulnerable tree and upstream's fixed tree: from the cache, or else fetched again from their origin.
-pub fn restore(machine: &Machine, origin: &Origin, vulnerable: Digest, upstream_fixed: Digest) -> Result<(Tree, Tree)> {
+pub fn restore_trees(
+    machine: &Machine,
+    origin: &Origin,
+    vulnerable: Digest,
+    upstream_fixed: Digest,
+) -> Result<(Tree, Tree)> {
     if let Some(trees) = machine.cache.tree(vulnerable).zip(machine.cache.tree(upstream_fixed)) {
         return Ok(trees);
     }

@@ -4,9 +4,9 @@ use std::cmp::{Ordering, Reverse};
 
 use serde::{Deserialize, Serialize};
 
-use super::registries::registry;
+use super::registries::registry_by_prefix;
 use super::specifier::Source;
-use crate::record::{Advisory, Basis, FORMAT, Lead, Route, repository_name};
+use crate::record::{Advisory, FORMAT, Lead, LeadSource, SourceBasis, repository_name};
 use crate::text::pattern;
 
 /// How many of a flaw's commits are tried. Each costs a download and an environment.
@@ -25,9 +25,9 @@ pub struct Flaw {
     pub is_withdrawn: bool,
     pub is_malware: bool,
     /// The affected ranges of the packages that we can fetch.
-    pub lines: Vec<Line>,
+    pub lines: Vec<AffectedRange>,
     /// The commits that may be the fix.
-    pub commits: Vec<Commit>,
+    pub commits: Vec<CandidateCommit>,
     /// The hashes of commits that are said to have brought the flaw in.
     pub introducing: Vec<String>,
     pub repository: Option<String>,
@@ -37,7 +37,7 @@ pub struct Flaw {
 
 /// A run of consecutive affected releases of one package.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Line {
+pub struct AffectedRange {
     /// The registry's prefix, such as `pypi`.
     pub registry: String,
     pub package: String,
@@ -48,18 +48,18 @@ pub struct Line {
 
 /// A commit that a record or a data set connects with a flaw.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Commit {
+pub struct CandidateCommit {
     pub repository: String,
     pub hash: String,
     /// Why the commit is thought to be the fix.
-    pub basis: Basis,
+    pub basis: SourceBasis,
     /// A data set's score for how likely the commit is to be the fix. Higher is more likely.
     pub relevance: Option<u32>,
 }
 
-impl Commit {
+impl CandidateCommit {
     /// `None` unless the repository is on a server: a record must not be able to point us at a folder of this machine.
-    pub fn new(repository: &str, hash: &str, basis: Basis) -> Option<Self> {
+    pub fn new(repository: &str, hash: &str, basis: SourceBasis) -> Option<Self> {
         let repository = repository.trim().trim_end_matches('/').trim_end_matches(".git");
         // Captures `example.org/a/b` in `git://www.example.org/a/b`.
         let host_and_path =
@@ -73,7 +73,7 @@ impl Commit {
     }
 
     /// The commit that a web page shows, if the address is that of a commit.
-    pub fn linked(url: &str, basis: Basis) -> Option<Self> {
+    pub fn from_url(url: &str, basis: SourceBasis) -> Option<Self> {
         // `REPOSITORY/commit/HASH`, GitLab's `REPOSITORY/-/commit/HASH`, or `REPOSITORY/pull/12/commits/HASH`.
         let repository_and_hash = pattern!(r"^(\w+://.+?)(?:/-)?(?:/pull/\d+)?/commits?/([0-9a-fA-F]{7,40})\b");
         let found = repository_and_hash.captures(url.trim())?;
@@ -104,10 +104,10 @@ impl Flaw {
     }
 
     /// The affected ranges of the first package that has a fix, or else of the first package. The latest comes first.
-    pub fn fixed_lines(&self) -> Vec<&Line> {
+    pub fn fixed_ranges(&self) -> Vec<&AffectedRange> {
         let first_with_fix = self.lines.iter().find(|range| range.fixed.is_some());
         let Some(first) = first_with_fix.or(self.lines.first()) else { return Vec::new() };
-        let mut ranges: Vec<&Line> = self.lines.iter().collect();
+        let mut ranges: Vec<&AffectedRange> = self.lines.iter().collect();
         ranges.retain(|range| range.registry == first.registry && range.package == first.package);
 
         let order = |one: &Option<String>, other: &Option<String>| latest_first(&first.registry, one, other);
@@ -123,7 +123,7 @@ impl Flaw {
     }
 
     /// The sources in which the fix may lie, the most likely first.
-    pub fn routes(&self) -> Vec<Route> {
+    pub fn routes(&self) -> Vec<LeadSource> {
         let mut routes = self.release_routes();
         routes.extend(self.commit_routes());
         routes.retain(|route| matches!(Source::parse(&route.source), Ok(Some(_))));
@@ -131,25 +131,25 @@ impl Flaw {
         routes
     }
 
-    fn release_routes(&self) -> Vec<Route> {
+    fn release_routes(&self) -> Vec<LeadSource> {
         let mut routes = Vec::new();
-        for range in self.fixed_lines().into_iter().take(MAX_RELEASE_PAIRS) {
+        for range in self.fixed_ranges().into_iter().take(MAX_RELEASE_PAIRS) {
             let basis = if range.fixed.is_none() {
-                Basis::NextRelease
+                SourceBasis::NextRelease
             } else if routes.is_empty() {
-                Basis::FixedRelease
+                SourceBasis::FixedRelease
             } else {
-                Basis::Backport
+                SourceBasis::Backport
             };
             let old = range.last_affected.as_deref().unwrap_or_default();
             let new = range.fixed.as_deref().unwrap_or_default();
-            routes.push(Route { source: format!("{}:{}@{old}..{new}", range.registry, range.package), basis });
+            routes.push(LeadSource { source: format!("{}:{}@{old}..{new}", range.registry, range.package), basis });
         }
         routes
     }
 
-    fn commit_routes(&self) -> Vec<Route> {
-        let mut commits: Vec<&Commit> = self.commits.iter().collect();
+    fn commit_routes(&self) -> Vec<LeadSource> {
+        let mut commits: Vec<&CandidateCommit> = self.commits.iter().collect();
         commits.sort_by_key(|commit| (commit.basis, Reverse(commit.relevance), Reverse(commit.hash.len())));
         let mut excluded_hashes: Vec<&String> = self.introducing.iter().collect();
         let mut routes = Vec::new();
@@ -161,7 +161,8 @@ impl Flaw {
                 continue;
             }
             excluded_hashes.push(&commit.hash);
-            routes.push(Route { source: format!("git:{}@{}", commit.repository, commit.hash), basis: commit.basis });
+            routes
+                .push(LeadSource { source: format!("git:{}@{}", commit.repository, commit.hash), basis: commit.basis });
         }
         routes
     }
@@ -210,9 +211,9 @@ fn cve_year(id: &str) -> Option<i16> {
 /// Orders a registry's versions from the latest to the earliest, with a missing version last.
 fn latest_first(registry_prefix: &str, one: &Option<String>, other: &Option<String>) -> Ordering {
     match (one, other) {
-        (Some(one), Some(other)) => {
-            registry(registry_prefix).and_then(|registry| registry.compare(other, one)).unwrap_or(Ordering::Equal)
-        }
+        (Some(one), Some(other)) => registry_by_prefix(registry_prefix)
+            .and_then(|registry| registry.compare(other, one))
+            .unwrap_or(Ordering::Equal),
         (Some(_), None) => Ordering::Less,
         (None, Some(_)) => Ordering::Greater,
         (None, None) => Ordering::Equal,

@@ -31,12 +31,12 @@ impl<'a> History<'a> {
     }
 
     /// The tip of the branch that a merge brings in. `None` if the commit is not a merge.
-    pub fn merged(&self, commit: &str) -> Option<String> {
+    pub fn merged_tip(&self, commit: &str) -> Option<String> {
         self.copy.resolve(&format!("{commit}^2"))
     }
 
     /// Whether a shallow clone ends at this commit, which then only seems to be the project's first.
-    pub fn is_cut_off_at(&self, commit: &str) -> bool {
+    pub fn is_shallow_boundary(&self, commit: &str) -> bool {
         fs_err::read_to_string(self.copy.shallow_file()).is_ok_and(|commits| commits.contains(commit))
     }
 
@@ -49,12 +49,12 @@ impl<'a> History<'a> {
     }
 
     /// A commit, its first parent, that one's first parent and so on.
-    pub fn main_line(&self, commit: &str) -> Result<Vec<String>> {
+    pub fn first_parent_chain(&self, commit: &str) -> Result<Vec<String>> {
         self.output_lines(&["rev-list", "--first-parent", commit])
     }
 
     /// Commits that may hold a release: those tagged with its version, then those that first had these files' contents.
-    pub fn releasing(&self, version: &str, files: &[&File]) -> Result<Vec<String>> {
+    pub fn commits_for_release(&self, version: &str, files: &[&File]) -> Result<Vec<String>> {
         let mut commits = Vec::new();
         for tag in self.output_lines(&["tag", "--list"])? {
             if is_tag_of_version(&tag, version) {

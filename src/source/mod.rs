@@ -19,8 +19,8 @@ mod semantic_versions;
 mod specifier;
 pub mod starter;
 
-pub use fetch::{restore, unpack};
+pub use fetch::{restore_trees, unpack};
 pub use fetched::Fetched;
 pub use package_registry::Registry;
-pub use registries::{REGISTRIES, registry, stated_repository};
-pub use specifier::{Source, source_forms};
+pub use registries::{REGISTRIES, registry_by_prefix, stated_repository};
+pub use specifier::{Source, source_syntax_hint};

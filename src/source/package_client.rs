@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use crate::error::{ErrorClass, classified, full_disk};
 use crate::logging;
 use crate::text::without_credentials;
-use crate::toolchain::politely;
+use crate::toolchain::with_network_slot;
 
 /// The answer of a registry that could be reached. A registry that could not be reached is an error instead.
 pub enum Answer<T> {
@@ -19,7 +19,7 @@ pub enum Answer<T> {
 
 /// Runs a package client to its end, and logs the run. The environment is never logged, since it holds credentials.
 pub fn run(client_name: &str, command: &mut Command) -> Result<Output> {
-    politely(|| {
+    with_network_slot(|| {
         let started = Instant::now();
         let output = command.output().with_context(|| format!("cannot start {client_name}"))?;
         logging::command_ended(&command_line(command), &output.status.to_string(), started, &output.stderr);

@@ -35,7 +35,13 @@ pub trait Registry: Sync {
     }
 
     /// The nearest release before a version (`Less`) or after it (`Greater`). Pre-releases are skipped.
-    fn neighbour(&self, machine: &Machine, package: &str, version: &str, side: Ordering) -> Result<Option<String>>;
+    fn adjacent_release(
+        &self,
+        machine: &Machine,
+        package: &str,
+        version: &str,
+        side: Ordering,
+    ) -> Result<Option<String>>;
 
     /// Downloads a release's source.
     fn fetch(&self, machine: &Machine, package: &str, version: &str) -> Result<ReleaseArchive>;

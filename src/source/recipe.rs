@@ -5,16 +5,16 @@ use std::path::Path;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::{Source, osv, source_forms, starter};
+use super::{Source, osv, source_syntax_hint, starter};
 use crate::error::bad_input;
 use crate::machine::Machine;
-use crate::record::{Advisory, Digest, FORMAT, Filters, Identification, Kind, Recipe, SuiteFiles, SuiteScope};
+use crate::record::{Advisory, Digest, FORMAT, Filters, FunctionalScope, Identification, Recipe, SuiteFiles, TaskKind};
 use crate::store::is_case_name;
 use crate::text::{self, without_credentials};
 
 /// What the command line adds to, or overrides in, a recipe.
 #[derive(Clone, Default, Serialize, clap::Args)]
-pub struct Hints {
+pub struct ForgeFlags {
     /// The flaw's OSV record: a JSON or YAML file, or an id
     #[arg(long, value_name = "FILE|ID")]
     pub advisory: Option<String>,
@@ -29,7 +29,7 @@ pub struct Hints {
     pub symbols: Vec<String>,
     /// Where the functional tests come from [default: focused]
     #[arg(long = "functional-scope", alias = "suite", value_name = "SCOPE")]
-    pub suite: Option<SuiteScope>,
+    pub suite: Option<FunctionalScope>,
     /// The case's name, where one source fixes several flaws
     #[arg(long)]
     pub name: Option<String>,
@@ -39,7 +39,7 @@ pub struct Hints {
 ///
 /// A stored case holds the hash of this struct, so its serialised form must not change.
 #[derive(Clone, Serialize)]
-pub struct Order {
+pub struct ForgeInput {
     #[serde(skip)]
     pub source: Source,
     /// Whether this was read from a recipe's folder, which says all there is to say, or is a bare source with flags.
@@ -77,18 +77,18 @@ pub struct Background {
     pub later: Vec<Advisory>,
     pub filters: Filters,
     /// The task that stands for an imported instance, and that instance's id.
-    pub imported: Option<(Kind, String)>,
+    pub imported: Option<(TaskKind, String)>,
     /// The other benchmark's own mask: a patch to the fixed tree.
     pub mask: Option<String>,
     /// The commit that the other benchmark's solvers started from.
     pub base: Option<String>,
 }
 
-impl Order {
+impl ForgeInput {
     /// Reads a source, a starter recipe or a recipe's folder, as the user names it.
-    pub fn read(machine: &Machine, argument: &str, hints: &Hints) -> Result<Self> {
+    pub fn read(machine: &Machine, argument: &str, flags: &ForgeFlags) -> Result<Self> {
         let path = Path::new(argument);
-        let order = if let Some(source) = Source::parse(argument)? {
+        let input = if let Some(source) = Source::parse(argument)? {
             Self::plain(source)
         } else if let Some(starter) = starter::extract(machine, argument)? {
             Self::of_recipe(machine, &starter.folder)?
@@ -99,30 +99,30 @@ impl Order {
         } else {
             return Err(bad_input(
                 format!("`{}` is not a source, a file or a folder", without_credentials(argument)),
-                source_forms(),
+                source_syntax_hint(),
             ));
         };
-        order.completed(machine, hints)
+        input.completed(machine, flags)
     }
 
     /// Adds what the flags say, checks the whole, and pins the source to exact releases or a commit's hash.
-    pub fn completed(self, machine: &Machine, hints: &Hints) -> Result<Self> {
-        let mut order = self;
-        if let Some(advisory) = &hints.advisory {
-            order.advisory = Some(osv::load(machine, advisory, Path::new(""))?.advisory);
+    pub fn completed(self, machine: &Machine, flags: &ForgeFlags) -> Result<Self> {
+        let mut input = self;
+        if let Some(advisory) = &flags.advisory {
+            input.advisory = Some(osv::load(machine, advisory, Path::new(""))?.advisory);
         }
-        if let Some(description) = &hints.description {
-            order.description = Some(prose(description, "description")?);
+        if let Some(description) = &flags.description {
+            input.description = Some(prose(description, "description")?);
         }
-        order.recipe.tests.extend(hints.tests.iter().cloned());
-        order.recipe.symbols.extend(hints.symbols.iter().cloned());
-        order.recipe.suite = hints.suite.unwrap_or(order.recipe.suite);
-        order.recipe.name = hints.name.clone().or(order.recipe.name);
-        order.check()?;
-        order.source = order.source.pinned(machine)?;
-        order.recipe.format = FORMAT;
-        order.recipe.source = order.source.to_string();
-        Ok(order)
+        input.recipe.tests.extend(flags.tests.iter().cloned());
+        input.recipe.symbols.extend(flags.symbols.iter().cloned());
+        input.recipe.suite = flags.suite.unwrap_or(input.recipe.suite);
+        input.recipe.name = flags.name.clone().or(input.recipe.name);
+        input.check()?;
+        input.source = input.source.pinned(machine)?;
+        input.recipe.format = FORMAT;
+        input.recipe.source = input.source.to_string();
+        Ok(input)
     }
 
     /// A source of which nothing else is known.
@@ -140,9 +140,9 @@ impl Order {
         }
     }
 
-    /// Takes over what the gym's recipe for the same case says and this order does not, so that forging a source again
+    /// Takes over what the gym's recipe for the same case says and this input does not, so that forging a source again
     /// loses nothing that has been written for it since. `has_model` says that a model will write a request afresh.
-    pub fn inherit_from(&mut self, mut stored: Self, hints: &Hints, has_model: bool) {
+    pub fn inherit_from(&mut self, mut stored: Self, flags: &ForgeFlags, has_model: bool) {
         // A name stands for one source, however that is reached, unless the user chose the name.
         let is_same_source = self.recipe.name.is_none() || stored.recipe.source == self.recipe.source;
         let is_same_flaw = match (&stored.advisory, &self.advisory) {
@@ -175,7 +175,7 @@ impl Order {
         self.recipe.skip_tests = stored.recipe.skip_tests;
         self.recipe.paths = stored.recipe.paths;
         self.recipe.environment = stored.recipe.environment;
-        self.recipe.suite = hints.suite.unwrap_or(stored.recipe.suite);
+        self.recipe.suite = flags.suite.unwrap_or(stored.recipe.suite);
     }
 
     fn check(&self) -> Result<()> {
@@ -199,7 +199,7 @@ impl Order {
             ));
         }
         match &self.advisory {
-            Some(advisory) if !self.source.is_among(&advisory.packages) => Err(bad_input(
+            Some(advisory) if !self.source.matches_packages(&advisory.packages) => Err(bad_input(
                 format!("{} is about {}, not this package", advisory.ids[0], text::some_of(&advisory.packages, 3)),
                 "pass this package's own record, or leave out --advisory",
             )),
@@ -212,7 +212,7 @@ impl Order {
     }
 
     /// The advisory with the user's description added to its details. `None` if there is neither.
-    pub fn account(&self) -> Option<Advisory> {
+    pub fn flaw_description(&self) -> Option<Advisory> {
         let mut account = self.advisory.clone().or_else(|| self.description.as_ref().map(|_| Advisory::default()))?;
         if let Some(description) = &self.description {
             account.details += &format!("\n\n{description}");

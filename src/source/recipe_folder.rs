@@ -5,8 +5,8 @@ use std::path::Path;
 use anyhow::Result;
 use serde_json::json;
 
-use super::recipe::{Background, Order, prose};
-use super::{Source, git, osv, source_forms};
+use super::recipe::{Background, ForgeInput, prose};
+use super::{Source, git, osv, source_syntax_hint};
 use crate::error::bad_input;
 use crate::machine::Machine;
 use crate::record::{Identification, Recipe};
@@ -37,7 +37,7 @@ pub fn read_identification(path: &Path) -> Result<Identification> {
     serde_json::from_value(document).map_err(malformed)
 }
 
-impl Order {
+impl ForgeInput {
     /// Reads a recipe's folder. A relative path to a repository starts from that folder.
     pub fn of_recipe(machine: &Machine, folder: &Path) -> Result<Self> {
         let path = folder.join(RECIPE);
@@ -48,7 +48,7 @@ impl Order {
         let text = text::read(&path, "recipe")?;
         let malformed = |error: toml::de::Error| {
             bad_input(
-                format!("{}, {}", path.display(), text::toml_complaint(&text, &error)),
+                format!("{}, {}", path.display(), text::describe_toml_error(&text, &error)),
                 "docs/recipes.md lists a recipe's fields",
             )
         };
@@ -69,7 +69,7 @@ impl Order {
             None => {
                 return Err(bad_input(
                     format!("{}: `{}` is not a source", path.display(), recipe.source),
-                    source_forms(),
+                    source_syntax_hint(),
                 ));
             }
         };
@@ -95,7 +95,7 @@ impl Order {
         let mut fields = toml::Table::try_from(recipe)?;
         let mut files = Tree::default();
         if let Some(advisory) = &self.advisory {
-            files.write(ADVISORY, format!("{:#}\n", osv::record_of(advisory)));
+            files.write(ADVISORY, format!("{:#}\n", osv::minimal_record(advisory)));
             fields.insert("advisory".to_owned(), ADVISORY.into());
         }
         files.write(RECIPE, toml::to_string(&fields)?);

@@ -11,7 +11,7 @@ use crate::tree::Tree;
 pub const REGISTRIES: &[&dyn Registry] = &[&Pypi, &Npm, &Crates];
 
 /// The registry whose sources start with `prefix`, in any letter case.
-pub fn registry(prefix: &str) -> Option<&'static dyn Registry> {
+pub fn registry_by_prefix(prefix: &str) -> Option<&'static dyn Registry> {
     REGISTRIES.iter().copied().find(|registry| registry.prefix().eq_ignore_ascii_case(prefix))
 }
 

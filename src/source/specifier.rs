@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::git;
 use super::package_registry::Registry;
-use super::registries::{REGISTRIES, registry};
+use super::registries::{REGISTRIES, registry_by_prefix};
 use crate::error::bad_input;
 use crate::text::{pattern, without_credentials};
 
@@ -22,7 +22,7 @@ pub enum Source {
 }
 
 /// The hint that lists the ways to write a source.
-pub fn source_forms() -> String {
+pub fn source_syntax_hint() -> String {
     let releases: Vec<String> =
         REGISTRIES.iter().map(|registry| format!("{}:NAME@OLD..NEW", registry.prefix())).collect();
     format!(
@@ -46,12 +46,13 @@ impl Source {
     /// `None` when the text does not start like a source, and so may be a path or an id.
     pub fn parse(text: &str) -> Result<Option<Self>> {
         let Some((prefix, rest)) = text.trim().split_once(':') else { return Ok(None) };
-        let malformed = |problem: &str| bad_input(format!("`{}` {problem}", without_credentials(text)), source_forms());
+        let malformed =
+            |problem: &str| bad_input(format!("`{}` {problem}", without_credentials(text)), source_syntax_hint());
         if prefix.eq_ignore_ascii_case("git") {
             let commit = Self::parse_commit(rest).ok_or_else(|| malformed("names no commit"))?;
             return Ok(Some(commit));
         }
-        let Some(registry) = registry(prefix) else { return Ok(None) };
+        let Some(registry) = registry_by_prefix(prefix) else { return Ok(None) };
         if let Some((name, versions)) = rest.rsplit_once('@')
             && let Some((old, new)) = versions.split_once("..")
         {
@@ -72,13 +73,13 @@ impl Source {
 
     fn releases(registry: &'static dyn Registry, name: &str, old: &str, new: &str) -> Result<Self> {
         let Some(package) = registry.canonical_name(name) else {
-            return Err(bad_input(format!("`{name}` is not a package's name"), source_forms()));
+            return Err(bad_input(format!("`{name}` is not a package's name"), source_syntax_hint()));
         };
         let has_one_open_end = old.is_empty() != new.is_empty();
         for version in [old, new] {
             let is_the_open_end = has_one_open_end && version.is_empty();
             if !is_the_open_end && !registry.is_version(version) {
-                return Err(bad_input(format!("`{version}` is not a version"), source_forms()));
+                return Err(bad_input(format!("`{version}` is not a version"), source_syntax_hint()));
             }
         }
         match registry.compare(old, new) {
@@ -108,7 +109,7 @@ impl Source {
     }
 
     /// Whether an advisory that lists these packages can be about this source. A commit names no package, so it can.
-    pub fn is_among(&self, packages: &[String]) -> bool {
+    pub fn matches_packages(&self, packages: &[String]) -> bool {
         let Self::Releases { registry, package, .. } = self else { return true };
         packages.is_empty() || packages.iter().any(|name| registry.canonical_name(name).as_ref() == Some(package))
     }

@@ -136,7 +136,7 @@ impl Cache {
     }
 
     /// From now on, checks every byte of an entry before its first use, and not only its files' sizes and times.
-    pub fn read_everything(&self) {
+    pub fn enable_content_checks(&self) {
         self.checks_content.store(true, Ordering::Relaxed);
     }
 
@@ -159,7 +159,7 @@ impl Cache {
     }
 
     /// The folder for `key`. If it is absent or damaged, `build` is given an empty folder to fill.
-    pub fn entry(&self, area: &str, key: Digest, build: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
+    pub fn get_or_build(&self, area: &str, key: Digest, build: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
         let name = format!("{area}/{}", key.short());
         let path = self.area(&name);
         let _entry_lock = self.lock(area, key)?;
@@ -225,7 +225,7 @@ impl Cache {
     }
 
     /// The small value that is stored for `key`. If there is none, it is computed and stored.
-    pub fn remembered<T>(&self, area: &str, key: Digest, compute: impl FnOnce() -> Result<T>) -> Result<T>
+    pub fn get_or_compute<T>(&self, area: &str, key: Digest, compute: impl FnOnce() -> Result<T>) -> Result<T>
     where
         T: Serialize + DeserializeOwned,
     {
@@ -268,7 +268,7 @@ impl Cache {
     }
 
     /// Stores a tree under its hash.
-    pub fn keep_tree(&self, tree: &Tree) -> Result<()> {
+    pub fn save_tree(&self, tree: &Tree) -> Result<()> {
         let name = tree_entry_name(tree.digest());
         let path = self.area(&name);
         self.mark_used(name);
@@ -330,7 +330,7 @@ mod tests {
 
     /// Opens the cache anew, as the next command would, and asks for the entry.
     fn entry_in(location: &TempDir, build: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
-        Cache::open_at(location.path())?.entry("builds", key(), build)
+        Cache::open_at(location.path())?.get_or_build("builds", key(), build)
     }
 
     #[test]
@@ -361,10 +361,10 @@ mod tests {
             build(folder)?;
             bail!("the build failed")
         };
-        cache.entry("builds", key(), build_and_fail).unwrap_err();
+        cache.get_or_build("builds", key(), build_and_fail).unwrap_err();
         assert!(files::names_in(&cache.area("builds")).unwrap().is_empty());
 
-        let entry = cache.entry("builds", key(), build).unwrap();
+        let entry = cache.get_or_build("builds", key(), build).unwrap();
         assert!(entry.join("file").is_file());
     }
 }

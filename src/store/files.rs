@@ -17,7 +17,7 @@ use crate::record::FORMAT;
 use crate::tree::{Tree, file_name};
 
 /// The prefix of a file or folder that is still being written. Readers skip it, and a later writer removes it.
-pub const UNFINISHED: &str = ".unfinished-";
+pub const UNFINISHED_PREFIX: &str = ".unfinished-";
 
 const MAX_STORED_BYTES: u64 = 256 << 20;
 /// The permissions of a new file, before the umask.
@@ -45,7 +45,7 @@ pub fn write_with(path: &Path, fill: impl FnOnce(&mut fs::File) -> io::Result<()
 
 fn write_atomically(folder: &Path, path: &Path, fill: impl FnOnce(&mut fs::File) -> io::Result<()>) -> io::Result<()> {
     let mut temporary = tempfile::Builder::new();
-    temporary.prefix(UNFINISHED).permissions(fs::Permissions::from_mode(FILE_PERMISSIONS));
+    temporary.prefix(UNFINISHED_PREFIX).permissions(fs::Permissions::from_mode(FILE_PERMISSIONS));
 
     let Ok(mut file) = create_nameless_file(folder) else {
         // Network file systems have no nameless files.
@@ -198,7 +198,7 @@ pub fn read_texts(folder: &Path) -> Result<BTreeMap<String, String>> {
 }
 
 /// The first of the paths `numbered(1)`, `numbered(2)`... that does not exist.
-pub fn first_free(numbered: impl Fn(u64) -> PathBuf) -> PathBuf {
+pub fn first_unused_path(numbered: impl Fn(u64) -> PathBuf) -> PathBuf {
     (1..).map(numbered).find(|path| !path.exists()).expect("there is always another number")
 }
 

@@ -57,7 +57,7 @@ pub fn is_intact(entry: &Path, check: Check) -> bool {
 }
 
 /// The hash of an entry's content, as its manifest records it.
-pub fn content_of(entry: &Path) -> Result<Digest> {
+pub fn content_hash(entry: &Path) -> Result<Digest> {
     Ok(files::read_json::<Manifest>(&manifest_path(entry))?.content)
 }
 

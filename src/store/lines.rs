@@ -9,13 +9,13 @@ use super::files;
 use crate::text::json_line;
 
 /// A file of JSON Lines that is being written afresh. The old file stays until `finish` is called.
-pub struct Lines {
+pub struct JsonLinesWriter {
     /// This file has no name, so that a killed command leaves nothing behind.
     draft: BufWriter<std::fs::File>,
     path: PathBuf,
 }
 
-impl Lines {
+impl JsonLinesWriter {
     pub fn start(path: &Path) -> Result<Self> {
         let path = std::path::absolute(path)?;
         let folder = path.parent().unwrap_or(&path);

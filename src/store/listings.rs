@@ -49,9 +49,9 @@ impl Gym {
         let mut is_cache_stale = false;
         let mut cases = Vec::new();
         for name in names.iter().filter(|name| !name.starts_with('.')) {
-            let version = match self.folder(name).join("case.json").metadata() {
+            let version = match self.case_folder(name).join("case.json").metadata() {
                 Ok(metadata) => FileVersion::of(&metadata, now),
-                Err(_) if self.folder(name).is_dir() => None,
+                Err(_) if self.case_folder(name).is_dir() => None,
                 Err(_) => continue,
             };
             let listing = match version.and_then(|version| cached.remove(&version)) {

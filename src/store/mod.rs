@@ -14,8 +14,8 @@ mod verdicts;
 
 pub use cache::Cache;
 pub use gym::{Gym, is_case_name};
-pub use integrity::content_of;
-pub use lines::Lines;
+pub use integrity::content_hash;
+pub use lines::JsonLinesWriter;
 pub use run::{AttemptId, Run, RunWriter, differences};
 pub use usage::Usage;
 pub use verdicts::VerdictStore;

@@ -6,13 +6,13 @@ use backon::BlockingRetryable;
 use reqwest::StatusCode;
 use url::Url;
 
-use super::network::{Network, politely};
+use super::network::{Network, with_network_slot};
 
 const RETRY_PAUSES: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(3)];
 
 /// Why a download failed.
 #[derive(Debug, thiserror::Error)]
-pub enum Download {
+pub enum DownloadError {
     #[error("the server answered {0}")]
     Refused(StatusCode),
     /// Holds the limit, in bytes.
@@ -23,18 +23,23 @@ pub enum Download {
     Unreachable(String),
 }
 
-fn is_worth_retrying(error: &Download) -> bool {
+fn is_worth_retrying(error: &DownloadError) -> bool {
     match error {
-        Download::Refused(status) => status.is_server_error() || *status == StatusCode::TOO_MANY_REQUESTS,
-        Download::Unreachable(_) => true,
-        Download::TooLarge(_) => false,
+        DownloadError::Refused(status) => status.is_server_error() || *status == StatusCode::TOO_MANY_REQUESTS,
+        DownloadError::Unreachable(_) => true,
+        DownloadError::TooLarge(_) => false,
     }
 }
 
 /// A GET, or with a body a POST of JSON. No network slot is held during the pauses between tries.
-pub fn request(network: &Network, url: &Url, json_body: Option<&str>, max_bytes: usize) -> Result<Vec<u8>, Download> {
-    let http = network.http().map_err(|error| Download::Unreachable(format!("{error:#}")))?;
-    let try_once = || politely(|| http.runtime.block_on(fetch(&http.client, url, json_body, max_bytes)));
+pub fn request(
+    network: &Network,
+    url: &Url,
+    json_body: Option<&str>,
+    max_bytes: usize,
+) -> Result<Vec<u8>, DownloadError> {
+    let http = network.http().map_err(|error| DownloadError::Unreachable(format!("{error:#}")))?;
+    let try_once = || with_network_slot(|| http.runtime.block_on(fetch(&http.client, url, json_body, max_bytes)));
     try_once.retry(RETRY_PAUSES.into_iter()).when(is_worth_retrying).call()
 }
 
@@ -43,28 +48,28 @@ async fn fetch(
     url: &Url,
     json_body: Option<&str>,
     max_bytes: usize,
-) -> Result<Vec<u8>, Download> {
+) -> Result<Vec<u8>, DownloadError> {
     let request = match json_body {
         Some(body) => client.post(url.clone()).header("content-type", "application/json").body(body.to_owned()),
         None => client.get(url.clone()),
     };
     let mut response = request.send().await.map_err(connection_error)?;
     if !response.status().is_success() {
-        return Err(Download::Refused(response.status()));
+        return Err(DownloadError::Refused(response.status()));
     }
     let stated_length = response.content_length().unwrap_or(0) as usize;
     let mut bytes = Vec::new();
     while let Some(chunk) = response.chunk().await.map_err(connection_error)? {
         bytes.extend_from_slice(&chunk);
         if stated_length.max(bytes.len()) > max_bytes {
-            return Err(Download::TooLarge(max_bytes));
+            return Err(DownloadError::TooLarge(max_bytes));
         }
     }
     Ok(bytes)
 }
 
-fn connection_error(error: reqwest::Error) -> Download {
+fn connection_error(error: reqwest::Error) -> DownloadError {
     // The address can hold credentials.
     let error = anyhow::Error::from(error.without_url());
-    Download::Unreachable(format!("{error:#}"))
+    DownloadError::Unreachable(format!("{error:#}"))
 }

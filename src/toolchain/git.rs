@@ -55,7 +55,7 @@ impl Git {
     }
 
     /// A git command with the user's credentials, proxy and keys, for fetching.
-    pub fn connected(&self, folder: &Path) -> Command {
+    pub fn for_fetching(&self, folder: &Path) -> Command {
         let mut command = self.command_in(folder);
         command.env("GIT_EXEC_PATH", self.prefix.join("libexec/git-core"));
         command.env("GIT_TERMINAL_PROMPT", "0");
@@ -186,7 +186,7 @@ fn has_context_line(section: &Section) -> bool {
 /// Limits git's files and memory, since a small binary patch can describe a huge file.
 fn limit_resources(command: &mut Command) {
     let limits =
-        [(Resource::Fsize, patch::MOST_BYTES as u64), (Resource::Data, MAX_APPLY_MEMORY_BYTES), (Resource::Core, 0)];
+        [(Resource::Fsize, patch::MAX_BYTES as u64), (Resource::Data, MAX_APPLY_MEMORY_BYTES), (Resource::Core, 0)];
     let set_limits = move || {
         for (resource, bytes) in limits {
             // This fails where a stricter limit is in force already.

@@ -12,10 +12,10 @@ use std::sync::{Arc, OnceLock};
 use anyhow::Result;
 use url::Url;
 
-pub use download::Download;
+pub use download::DownloadError;
 pub use git::Git;
-pub use network::{MOST_CONNECTIONS, certificate_bundle, http_client, politely};
-pub use process::{command, die_with_us, log_command, output_logging_stderr, program_error};
+pub use network::{MAX_CONNECTIONS, certificate_bundle, http_client, with_network_slot};
+pub use process::{command, kill_when_parent_dies, log_command, output_logging_stderr, program_error};
 
 use crate::progress;
 use crate::record::{Digest, SystemPackage};
@@ -63,7 +63,7 @@ impl Toolchain {
     /// The packages that satisfy `specs`. A machine keeps its first answer, so that its cases share runtimes.
     pub fn solve(&self, specs: &[&str]) -> Result<Vec<SystemPackage>> {
         self.cache
-            .remembered("solves", Digest::of_value(&specs), || self.conda.solve(&self.cache, &self.network, specs))
+            .get_or_compute("solves", Digest::of_value(&specs), || self.conda.solve(&self.cache, &self.network, specs))
     }
 
     /// A prefix that holds exactly `packages`, built to be mounted at `mounted_at`. No package's script is run.
@@ -75,7 +75,7 @@ impl Toolchain {
         mounted_at: &str,
         finish: impl FnOnce(&Path) -> Result<()>,
     ) -> Result<PathBuf> {
-        self.cache.entry("prefixes", Digest::of_value(&(packages, mounted_at)), |prefix| {
+        self.cache.get_or_build("prefixes", Digest::of_value(&(packages, mounted_at)), |prefix| {
             progress::step(format!("installing {description} into the cache"));
             conda::install(&self.cache, &self.network, packages, prefix, mounted_at)?;
             finish(prefix)
@@ -108,12 +108,12 @@ impl Toolchain {
     }
 
     /// Gets the content at `url`, and tries again if the failure may be a passing one.
-    pub fn download(&self, url: &Url, max_bytes: usize) -> Result<Vec<u8>, Download> {
+    pub fn download(&self, url: &Url, max_bytes: usize) -> Result<Vec<u8>, DownloadError> {
         self.request(url, None, max_bytes)
     }
 
     /// Like `download`. With a body, the request is a POST of JSON.
-    pub fn request(&self, url: &Url, json_body: Option<&str>, max_bytes: usize) -> Result<Vec<u8>, Download> {
+    pub fn request(&self, url: &Url, json_body: Option<&str>, max_bytes: usize) -> Result<Vec<u8>, DownloadError> {
         download::request(&self.network, url, json_body, max_bytes)
     }
 }

@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 
 /// How many connections one package client may open.
-pub const MOST_CONNECTIONS: usize = 8;
+pub const MAX_CONNECTIONS: usize = 8;
 /// How many requests and package clients may run at once, however many jobs there are.
 const NETWORK_SLOTS: usize = 4;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
@@ -56,7 +56,7 @@ pub fn certificate_bundle() -> Option<PathBuf> {
 
 /// Runs a request or a package client once one of the few network slots is free, so that many jobs do not overload a
 /// server.
-pub fn politely<T>(use_network: impl FnOnce() -> T) -> T {
+pub fn with_network_slot<T>(use_network: impl FnOnce() -> T) -> T {
     let _slot = NetworkSlot::acquire();
     use_network()
 }

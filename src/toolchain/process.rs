@@ -15,13 +15,13 @@ use crate::logging;
 pub fn command(program: &Path) -> Command {
     let mut command = Command::new(program);
     command.stdin(Stdio::null());
-    die_with_us(&mut command);
+    kill_when_parent_dies(&mut command);
     command
 }
 
 /// Has the kernel kill the command when the thread that starts it ends, so that even a SIGKILL of ours leaves no
 /// child. Call this after arranging any change of user, since such a change would undo it.
-pub fn die_with_us(command: &mut Command) {
+pub fn kill_when_parent_dies(command: &mut Command) {
     let parent = getpid();
     let request_signal = move || {
         let is_requested = set_parent_process_death_signal(Some(Signal::KILL)).is_ok();

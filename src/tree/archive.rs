@@ -8,15 +8,15 @@ use std::os::unix::ffi::OsStrExt;
 use anyhow::{Context, Result, bail, ensure};
 
 use super::file::{File, Mode};
-use super::file_tree::{MOST_BYTES, MOST_FILES, Tree};
-use super::path::{folders_of, inside, is_repository_data};
+use super::file_tree::{MAX_BYTES, MAX_FILES, Tree};
+use super::path::{folders_of, is_repository_data, safe_relative_path};
 
 /// The time of every file that we write, so that none stands out as edited. Zip tools refuse times before 1980.
 const FILE_TIME: u64 = 1_000_000_000;
 
 /// Reads a zip, or a tar that is plain or compressed with gzip or bzip2.
 pub fn read(bytes: &[u8]) -> Result<Tree> {
-    read_up_to(bytes, MOST_BYTES)
+    read_up_to(bytes, MAX_BYTES)
 }
 
 /// Like `read`, but fails if the files take more than `max_bytes`.
@@ -141,8 +141,8 @@ impl Unpacker {
             content.take(remaining + 1).read_to_end(&mut bytes).with_context(|| format!("`{path}` is damaged"))?;
         }
         let actual_size = bytes.len() as u64;
-        let fits = stated_size.max(actual_size) <= remaining && self.tree.file_count() < MOST_FILES;
-        ensure!(fits, "it unpacks to more than the limit of {} MiB or {} files", self.max_bytes >> 20, MOST_FILES);
+        let fits = stated_size.max(actual_size) <= remaining && self.tree.file_count() < MAX_FILES;
+        ensure!(fits, "it unpacks to more than the limit of {} MiB or {} files", self.max_bytes >> 20, MAX_FILES);
         ensure!(actual_size >= stated_size, "it ends in the middle of `{path}`");
         self.unpacked_bytes += actual_size;
         if !path.is_empty() && !is_repository_data(path) {
@@ -154,7 +154,7 @@ impl Unpacker {
 
 fn checked_path(path: &[u8]) -> Result<String> {
     let path = String::from_utf8_lossy(path);
-    inside(&path).with_context(|| format!("it holds `{path}`, a path outside itself"))
+    safe_relative_path(&path).with_context(|| format!("it holds `{path}`, a path outside itself"))
 }
 
 /// Writes a tree as an uncompressed tar. The same tree always gives the same bytes.

@@ -61,10 +61,10 @@ fn write_section(patch: &mut String, path: &str, old: Option<&File>, new: Option
 /// The header lines that say that a file is new, is deleted or changes its mode.
 fn mode_lines(old: Option<&File>, new: Option<&File>) -> String {
     match (old, new) {
-        (None, Some(new)) => format!("new file mode {}\n", new.mode.in_git()),
-        (Some(old), None) => format!("deleted file mode {}\n", old.mode.in_git()),
+        (None, Some(new)) => format!("new file mode {}\n", new.mode.git_mode()),
+        (Some(old), None) => format!("deleted file mode {}\n", old.mode.git_mode()),
         (Some(old), Some(new)) if old.mode != new.mode => {
-            format!("old mode {}\nnew mode {}\n", old.mode.in_git(), new.mode.in_git())
+            format!("old mode {}\nnew mode {}\n", old.mode.git_mode(), new.mode.git_mode())
         }
         _ => String::new(),
     }

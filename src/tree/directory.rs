@@ -10,7 +10,7 @@ use std::path::Path;
 use anyhow::{Context, Result, bail};
 
 use super::file::{File, Mode};
-use super::file_tree::{MOST_BYTES, MOST_FILES, Tree};
+use super::file_tree::{MAX_BYTES, MAX_FILES, Tree};
 use super::path::{is_repository_data, join};
 use crate::error::bad_input;
 
@@ -32,9 +32,9 @@ impl Tree {
                 }
                 let metadata = entry.metadata()?;
                 total_bytes += metadata.len();
-                if total_bytes > MOST_BYTES || tree.file_count() > MOST_FILES {
+                if total_bytes > MAX_BYTES || tree.file_count() > MAX_FILES {
                     return Err(bad_input(
-                        format!("{} holds more than {} GiB or {} files", root.display(), MOST_BYTES >> 30, MOST_FILES),
+                        format!("{} holds more than {} GiB or {} files", root.display(), MAX_BYTES >> 30, MAX_FILES),
                         "remove what is not part of the project",
                     ));
                 }

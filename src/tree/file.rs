@@ -24,7 +24,7 @@ impl Mode {
     }
 
     /// The mode as git writes it in trees and patches.
-    pub fn in_git(self) -> &'static str {
+    pub fn git_mode(self) -> &'static str {
         match self {
             Self::Plain => "100644",
             Self::Executable => "100755",

@@ -8,9 +8,9 @@ use super::path::folders_of;
 use crate::record::Digest;
 
 /// The largest size of a tree, unpacked.
-pub const MOST_BYTES: u64 = 2 << 30;
+pub const MAX_BYTES: u64 = 2 << 30;
 /// The largest number of files in a tree.
-pub const MOST_FILES: usize = 500_000;
+pub const MAX_FILES: usize = 500_000;
 
 /// Files by their relative paths. As in git, a folder exists only through its files. Clones share the files' contents.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -70,14 +70,14 @@ impl Tree {
     }
 
     /// This tree, with the chosen paths as they are in `other`, whether present or absent.
-    pub fn taking(&self, other: &Self, is_chosen: impl Fn(&str) -> bool) -> Self {
+    pub fn with_paths_from(&self, other: &Self, is_chosen: impl Fn(&str) -> bool) -> Self {
         let kept = self.filtered(|path| !is_chosen(path));
         let taken = other.filtered(&is_chosen);
-        kept.under(&taken)
+        kept.overlaid_with(&taken)
     }
 
     /// This tree with the files of `top` laid over it. Where one tree has a file and the other a folder, `top` wins.
-    pub fn under(mut self, top: &Self) -> Self {
+    pub fn overlaid_with(mut self, top: &Self) -> Self {
         self.0.retain(|path, _| !top.has_file_above(path));
         for (path, file) in top.files() {
             for folder in folders_of(path) {
@@ -97,7 +97,7 @@ impl Tree {
     pub fn digest(&self) -> Digest {
         let mut listing = Vec::new();
         for (path, file) in self.files() {
-            listing.extend_from_slice(file.mode.in_git().as_bytes());
+            listing.extend_from_slice(file.mode.git_mode().as_bytes());
             listing.extend_from_slice(path.as_bytes());
             listing.push(0);
             listing.extend_from_slice(&file.digest().0);

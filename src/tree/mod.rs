@@ -13,5 +13,5 @@ mod tests;
 pub use file::{File, Mode};
 #[cfg(test)]
 pub use file_tree::tree_of;
-pub use file_tree::{MOST_BYTES, MOST_FILES, Tree};
-pub use path::{file_name, folder_of, folders_of, inside, is_repository_data, join, joined};
+pub use file_tree::{MAX_BYTES, MAX_FILES, Tree};
+pub use path::{file_name, folder_of, folders_of, is_repository_data, join, resolve_path, safe_relative_path};

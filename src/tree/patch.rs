@@ -1,9 +1,9 @@
 //! Splits a patch into one section for each file. Whether the hunks apply is left to `git apply`.
 
-use super::path::{folders_of, inside};
+use super::path::{folders_of, safe_relative_path};
 
 /// The largest size of a patch.
-pub const MOST_BYTES: usize = 32 << 20;
+pub const MAX_BYTES: usize = 32 << 20;
 const MAX_FILES: usize = 10_000;
 /// The limit on binary changes and copies, since a few bytes of either can stand for a large file.
 const MAX_EXPANDING_SECTIONS: usize = 50;
@@ -24,8 +24,8 @@ pub struct Section {
 
 /// Why a patch cannot be used.
 #[derive(Debug, PartialEq, thiserror::Error)]
-pub enum Unreadable {
-    #[error("the patch is larger than the limit of {} MiB", MOST_BYTES >> 20)]
+pub enum PatchError {
+    #[error("the patch is larger than the limit of {} MiB", MAX_BYTES >> 20)]
     TooLarge,
     #[error(
         "the patch is past the limit of {MAX_FILES} files, or of {MAX_EXPANDING_SECTIONS} that are binary or copied"
@@ -38,13 +38,13 @@ pub enum Unreadable {
     #[error("line {0} of the patch names no file")]
     Nameless(usize),
     #[error("line {0} of the patch is a change outside any hunk; the line counts of the hunk before it are wrong")]
-    Stray(usize),
+    ChangeOutsideHunk(usize),
 }
 
 /// Splits a patch, in git's form or as a plain unified diff. Any text before the first section is dropped.
-pub fn split(patch: &[u8]) -> Result<Vec<Section>, Unreadable> {
-    if patch.len() > MOST_BYTES {
-        return Err(Unreadable::TooLarge);
+pub fn split(patch: &[u8]) -> Result<Vec<Section>, PatchError> {
+    if patch.len() > MAX_BYTES {
+        return Err(PatchError::TooLarge);
     }
     // Each line keeps its line feed, so none is empty.
     let lines: Vec<&[u8]> = patch.split_inclusive(|byte| *byte == b'\n').collect();
@@ -61,7 +61,7 @@ pub fn split(patch: &[u8]) -> Result<Vec<Section>, Unreadable> {
                 sections.push(SectionBuilder { first_line: index + 1, ..SectionBuilder::default() });
             } else if follows_hunk && looks_like_a_change(line) {
                 // Git would skip this line as commentary, and so apply half of what was meant.
-                return Err(Unreadable::Stray(index + 1));
+                return Err(PatchError::ChangeOutsideHunk(index + 1));
             }
             follows_hunk &= matches!(line[0], b' ' | b'\\');
             if let Some(section) = sections.last_mut() {
@@ -73,16 +73,16 @@ pub fn split(patch: &[u8]) -> Result<Vec<Section>, Unreadable> {
         }
     }
     if sections.is_empty() && !patch.trim_ascii().is_empty() {
-        return Err(Unreadable::NoDiff);
+        return Err(PatchError::NoDiff);
     }
     sections.into_iter().map(SectionBuilder::finish).collect()
 }
 
 /// Fails if applying these sections of a solver's patch could take too much work.
-pub fn check_size(sections: &[Section]) -> Result<(), Unreadable> {
+pub fn check_size(sections: &[Section]) -> Result<(), PatchError> {
     let expanding = sections.iter().filter(|section| section.expands).count();
     if sections.len() > MAX_FILES || expanding > MAX_EXPANDING_SECTIONS {
-        return Err(Unreadable::TooMany);
+        return Err(PatchError::TooMany);
     }
     Ok(())
 }
@@ -191,11 +191,11 @@ impl SectionBuilder {
         }
     }
 
-    fn finish(mut self) -> Result<Section, Unreadable> {
+    fn finish(mut self) -> Result<Section, PatchError> {
         let has_prefixes = self.names_have_prefixes();
         let paths = self.paths(has_prefixes)?;
         if paths.is_empty() {
-            return Err(Unreadable::Nameless(self.first_line));
+            return Err(PatchError::Nameless(self.first_line));
         }
         if !self.bytes.ends_with(b"\n") {
             self.bytes.push(b'\n');
@@ -223,7 +223,7 @@ impl SectionBuilder {
     }
 
     /// The distinct paths that the header names.
-    fn paths(&self, has_prefixes: bool) -> Result<Vec<String>, Unreadable> {
+    fn paths(&self, has_prefixes: bool) -> Result<Vec<String>, PatchError> {
         let mut names: Vec<&str> = Vec::new();
         for name in &self.prefixed_names {
             match name.split_once('/') {
@@ -235,7 +235,7 @@ impl SectionBuilder {
 
         let mut paths = Vec::new();
         for name in names {
-            let Some(path) = inside(name) else { return Err(Unreadable::Outside(name.to_owned())) };
+            let Some(path) = safe_relative_path(name) else { return Err(PatchError::Outside(name.to_owned())) };
             if !path.is_empty() && !paths.contains(&path) {
                 paths.push(path);
             }

@@ -21,7 +21,7 @@ pub fn join(folder: &str, name: &str) -> String {
 }
 
 /// The path that `relative` names when seen from `folder`, with `.` and `..` resolved. `None` if it leaves the tree.
-pub fn joined(folder: &str, relative: &str) -> Option<String> {
+pub fn resolve_path(folder: &str, relative: &str) -> Option<String> {
     let mut parts: Vec<&str> = Vec::new();
     for part in folder.split('/').chain(relative.split('/')) {
         match part {
@@ -36,7 +36,7 @@ pub fn joined(folder: &str, relative: &str) -> Option<String> {
 }
 
 /// An untrusted path without its empty and `.` parts. `None` if it is absolute, or holds `..` or a zero byte.
-pub fn inside(path: &str) -> Option<String> {
+pub fn safe_relative_path(path: &str) -> Option<String> {
     let parts: Vec<&str> = path.split('/').filter(|part| !matches!(*part, "" | ".")).collect();
     if path.starts_with('/') || path.contains('\0') || parts.contains(&"..") {
         return None;

@@ -4,9 +4,9 @@ use proptest::prelude::*;
 
 use super::file::{File, Mode};
 use super::file_tree::{Tree, tree_of};
-use super::path::inside;
+use super::path::safe_relative_path;
 use super::{archive, diff, patch};
-use crate::seeded;
+use crate::seeded_proptest_config;
 
 /// Small trees that are hard to write as a patch: text that looks like a diff, mixed line ends, binary files, links,
 /// and names that need quoting.
@@ -57,7 +57,7 @@ fn as_zip(names: &[String]) -> Vec<u8> {
 }
 
 proptest! {
-    #![proptest_config(seeded())]
+    #![proptest_config(seeded_proptest_config())]
 
     #[test]
     fn a_patch_splits_into_exactly_its_files_and_loses_no_byte(old in any_tree(), new in any_tree()) {
@@ -91,7 +91,7 @@ proptest! {
     fn a_damaged_archive_is_refused_or_stays_inside(tree in any_tree(), corruptions in corruptions(), is_zip in any::<bool>()) {
         let whole = if is_zip { as_zip(&tree.paths().map(str::to_owned).collect::<Vec<_>>()) } else { as_tar(&tree) };
         if let Ok(read) = archive::read_up_to(&damaged(whole, &corruptions), 1 << 20) {
-            prop_assert!(read.paths().all(|path| inside(path).as_deref() == Some(path)) && read.path_through_link().is_none());
+            prop_assert!(read.paths().all(|path| safe_relative_path(path).as_deref() == Some(path)) && read.path_through_link().is_none());
         }
     }
 }

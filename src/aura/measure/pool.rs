@@ -26,7 +26,7 @@ impl Pool {
         let mut solutions = Vec::new();
         let mut first_problem = None;
         let reader = documents::open(path, "pool")?;
-        documents::each(reader, &path.display().to_string(), &mut |place, document| match document
+        documents::for_each(reader, &path.display().to_string(), &mut |place, document| match document
             .and_then(|document| parse_solution(&document))
         {
             Ok(solution) => solutions.push(Solution { place, ..solution }),

@@ -19,7 +19,12 @@ struct Function<'a> {
 pub fn partial_fixes(editor: &ReferenceEditor) -> Vec<Variation> {
     let mut variations = with_one_change_undone(editor);
     let new_guards = editor.sites.iter().filter(|site| site.is_new && matches!(site.kind, SiteKind::Guard { .. }));
-    variations.extend(with_each_guard_replaced(editor, new_guards, editor.dialect.never, "without its guard"));
+    variations.extend(with_each_guard_replaced(
+        editor,
+        new_guards,
+        editor.dialect.false_condition,
+        "without its guard",
+    ));
     variations
 }
 
@@ -27,18 +32,18 @@ pub fn partial_fixes(editor: &ReferenceEditor) -> Vec<Variation> {
 pub fn degenerate_fixes(editor: &ReferenceEditor) -> Vec<Variation> {
     let mut variations = Vec::new();
     variations.extend(always_refusing(editor));
-    if let Some(early_return) = editor.dialect.idleness {
+    if let Some(early_return) = editor.dialect.return_statement {
         variations.extend(with_first_statement(editor, &feature_functions(editor), early_return, "does nothing"));
     }
     let raising_guards = editor.new_sites(SiteKind::Guard { raises: true });
-    let always = editor.dialect.always;
+    let always = editor.dialect.true_condition;
     variations.extend(with_each_guard_replaced(editor, raising_guards, always, "refuses whatever reaches"));
     variations
 }
 
 /// Code in which the feature raises an error, whatever its input.
 pub fn always_refusing(editor: &ReferenceEditor) -> Option<Variation> {
-    with_first_statement(editor, &feature_functions(editor), editor.dialect.refusal, "always refuses")
+    with_first_statement(editor, &feature_functions(editor), editor.dialect.raise_statement, "always refuses")
 }
 
 /// Code that ends the process as soon as the feature is reached. `masked` names what else is part of the feature.
@@ -51,7 +56,7 @@ pub fn exiting_on_entry(editor: &ReferenceEditor, masked: &[String]) -> Option<V
         }
     }
     let names: BTreeSet<_> = functions.iter().filter_map(|function| function.segment.symbol.as_ref()).collect();
-    with_first_statement(editor, &functions, editor.dialect.trap, &some_of(names, 3))
+    with_first_statement(editor, &functions, editor.dialect.abort_statement, &some_of(names, 3))
 }
 
 fn with_one_change_undone(editor: &ReferenceEditor) -> Vec<Variation> {
@@ -66,7 +71,7 @@ fn with_one_change_undone(editor: &ReferenceEditor) -> Vec<Variation> {
         let mut others = changes.matching(|_| true);
         others.remove(index);
         let label = format!("without its change to {}", changes.list[*index].label());
-        variations.push(Variation { label, tree: changes.tree(&others) });
+        variations.push(Variation { label, tree: changes.tree_with(&others) });
     }
     variations
 }
@@ -122,7 +127,7 @@ fn with_first_statement(
     let mut insertions = BTreeSet::new();
     for Function { path, segment } in functions {
         let Some(file) = editor.reference.get(path) else { continue };
-        if let Some((position, text)) = editor.dialect.at_entry(path, file.bytes(), segment, statement) {
+        if let Some((position, text)) = editor.dialect.insertion_at_entry(path, file.bytes(), segment, statement) {
             insertions.insert((*path, position, text));
         }
     }

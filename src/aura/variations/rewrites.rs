@@ -50,7 +50,7 @@ fn with_other_error_kinds(editor: &ReferenceEditor) -> Option<Variation> {
         if was_raised || is_caught_in_its_file(editor, error) {
             continue;
         }
-        if let Some(other_kind) = editor.dialect.plain_errors.iter().find(|kind| **kind != error.text) {
+        if let Some(other_kind) = editor.dialect.standard_errors.iter().find(|kind| **kind != error.text) {
             edits.push(error.replace_with(*other_kind));
         }
     }

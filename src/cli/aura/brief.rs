@@ -13,7 +13,7 @@ use crate::forge::Forge;
 use crate::model::{self, Model};
 use crate::progress;
 use crate::prompts::Prompts;
-use crate::source::recipe::Order;
+use crate::source::recipe::ForgeInput;
 use crate::source::recipe_folder::read_identification;
 use crate::text::count;
 
@@ -53,31 +53,31 @@ pub struct Identify {
     model: model::Options,
 }
 
-pub fn brief(arguments: &Brief, forge: &Forge, order: &Order) -> Result<u8> {
+pub fn brief(arguments: &Brief, forge: &Forge, input: &ForgeInput) -> Result<u8> {
     let prompts = Prompts::load(arguments.prompts.as_deref())?;
     let common = &arguments.subject.common;
-    let name = order.case_name();
+    let name = input.case_name();
     let checkout = arguments.dir.as_deref();
-    let identifier = forge.identifier(order, arguments.read_links && arguments.stage == Stage::Identify)?;
+    let identifier = forge.identifier(input, arguments.read_links && arguments.stage == Stage::Identify)?;
 
     let text = match arguments.stage {
         Stage::Identify if checkout.is_some() => {
             return Err(bad_input("`identify` must not see the repository", "leave out --dir"));
         }
         Stage::Identify => identifier.brief(&prompts)?,
-        Stage::Synth => forge.at_bench(order, |checker, package| {
+        Stage::Synth => forge.with_suite_checker(input, |checker, package| {
             if let Some(folder) = checkout {
                 checker.check_out_for_author(folder)?;
             }
-            let identification = order.identification.as_ref();
+            let identification = input.identification.as_ref();
             checker.brief(&FlawDescription { package, record: identifier.record(), identification }, &prompts, None)
         })?,
     };
     let next_command = match arguments.stage {
-        Stage::Identify => common.suggest("aura identify", &format!("{name} --from FILE")),
+        Stage::Identify => common.suggested_command("aura identify", &format!("{name} --from FILE")),
         Stage::Synth => {
             let folder = checkout.unwrap_or(Path::new("DIR")).to_string_lossy();
-            common.suggest("aura check", &format!("{name} {}", shell_words::quote(&folder)))
+            common.suggested_command("aura check", &format!("{name} {}", shell_words::quote(&folder)))
         }
     };
     common.print(&json!({"case": name, "brief": text}), || text.clone());
@@ -85,9 +85,9 @@ pub fn brief(arguments: &Brief, forge: &Forge, order: &Order) -> Result<u8> {
     Ok(DONE)
 }
 
-pub fn identify(arguments: &Identify, forge: &Forge, mut order: Order) -> Result<u8> {
-    let model = Model::of(&arguments.model)?;
-    let identifier = forge.identifier(&order, arguments.read_links)?;
+pub fn identify(arguments: &Identify, forge: &Forge, mut input: ForgeInput) -> Result<u8> {
+    let model = Model::from_options(&arguments.model)?;
+    let identifier = forge.identifier(&input, arguments.read_links)?;
     let checked = match &arguments.from {
         Some(file) => identifier.check(read_identification(file)?),
         None => {
@@ -96,7 +96,7 @@ pub fn identify(arguments: &Identify, forge: &Forge, mut order: Order) -> Result
         }
     };
     let row = json!({
-        "case": order.case_name(),
+        "case": input.case_name(),
         "status": if checked.is_ok() { "accepted" } else { "refused" },
         "reason": checked.as_ref().err(),
         "identification": checked.as_ref().ok(),
@@ -106,7 +106,7 @@ pub fn identify(arguments: &Identify, forge: &Forge, mut order: Order) -> Result
         Err(why) => format!("refused: {why}"),
     });
     let Ok(identification) = checked else { return Ok(FAILED) };
-    order.identification = Some(identification);
-    forge.keep_order(&order)?;
+    input.identification = Some(identification);
+    forge.save_recipe(&input)?;
     Ok(DONE)
 }

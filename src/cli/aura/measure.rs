@@ -24,9 +24,10 @@ pub fn run(Arguments { pool, common }: &Arguments) -> Result<u8> {
     let mut pool = Pool::read(pool)?;
     let suites = pool.suites_to_grade(common.selectors.suite);
     if !suites.is_empty() {
-        let machine = common.machine()?;
+        let machine = common.open_machine()?;
         for suite in suites {
-            let gym = common.open_gym()?.selecting(&Selectors { suite: Some(suite), ..common.selectors.clone() })?;
+            let gym =
+                common.open_gym()?.with_selectors(&Selectors { suite: Some(suite), ..common.selectors.clone() })?;
             pool.grade(suite, Batch { machine: &machine, gym: &gym, run: None, use_cache: true, jobs: common.jobs() })?;
         }
     }

@@ -30,10 +30,10 @@ pub enum Command {
 
 pub fn run(command: &Command) -> Result<u8> {
     match command {
-        Command::Brief(arguments) => arguments.subject.with_order(|forge, order| brief(arguments, forge, &order)),
-        Command::Identify(arguments) => arguments.subject.with_order(|forge, order| identify(arguments, forge, order)),
-        Command::Synth(arguments) => arguments.subject.with_order(|forge, order| synth(arguments, forge, order)),
-        Command::Check(arguments) => arguments.subject.with_order(|forge, order| check(arguments, forge, &order)),
+        Command::Brief(arguments) => arguments.subject.with_recipe(|forge, input| brief(arguments, forge, &input)),
+        Command::Identify(arguments) => arguments.subject.with_recipe(|forge, input| identify(arguments, forge, input)),
+        Command::Synth(arguments) => arguments.subject.with_recipe(|forge, input| synth(arguments, forge, input)),
+        Command::Check(arguments) => arguments.subject.with_recipe(|forge, input| check(arguments, forge, &input)),
         Command::Probe(arguments) => probe(arguments),
         Command::Measure(arguments) => measure::run(arguments),
     }

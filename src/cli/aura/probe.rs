@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde_json::json;
 
-use crate::cli::{Common, DONE, report};
+use crate::cli::{Common, DONE, report_error};
 use crate::forge::Forge;
 use crate::record::{Case, Probe, SuiteQuality};
 use crate::{parallel, progress};
@@ -19,7 +19,7 @@ pub struct Probing {
 
 pub fn probe(Probing { cases, common }: &Probing) -> Result<u8> {
     let gym = common.open_gym()?;
-    let machine = common.machine()?;
+    let machine = common.open_machine()?;
     let names = gym.cases_named(cases)?;
     let jobs_per_case = (common.jobs() / names.len()).max(1);
     let forge = Forge::new(&machine, &gym, jobs_per_case);
@@ -30,7 +30,7 @@ pub fn probe(Probing { cases, common }: &Probing) -> Result<u8> {
     let mut status = DONE;
     parallel::in_order(&names, common.jobs(), probe_case, |_, result| match result {
         Ok(case) => print_probes(&case, common),
-        Err(error) => status = status.max(report(&error)),
+        Err(error) => status = status.max(report_error(&error)),
     });
     Ok(status)
 }

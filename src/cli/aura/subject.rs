@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use crate::cli::Common;
 use crate::forge::Forge;
-use crate::source::recipe::Order;
+use crate::source::recipe::ForgeInput;
 use crate::store::Gym;
 
 #[derive(clap::Args)]
@@ -17,11 +17,11 @@ pub struct Subject {
 
 impl Subject {
     /// Opens the gym, and runs a command on the case's stored recipe.
-    pub fn with_order(&self, command: impl FnOnce(&Forge, Order) -> Result<u8>) -> Result<u8> {
-        self.common.without_selectors("aura")?;
+    pub fn with_recipe(&self, command: impl FnOnce(&Forge, ForgeInput) -> Result<u8>) -> Result<u8> {
+        self.common.reject_selectors("aura")?;
         let gym = Gym::open(&self.common.gym)?;
-        let machine = self.common.machine()?;
+        let machine = self.common.open_machine()?;
         let forge = Forge::new(&machine, &gym, self.common.jobs());
-        command(&forge, forge.stored_order(&self.case)?)
+        command(&forge, forge.stored_recipe(&self.case)?)
     }
 }

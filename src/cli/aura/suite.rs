@@ -16,7 +16,7 @@ use crate::model::{self, Model};
 use crate::progress;
 use crate::prompts::Prompts;
 use crate::record::{Probe, Suite, SuiteFiles, Test};
-use crate::source::recipe::Order;
+use crate::source::recipe::ForgeInput;
 use crate::store::Gym;
 use crate::text::count;
 
@@ -45,26 +45,26 @@ pub struct Check {
     dry_run: bool,
 }
 
-pub fn synth(arguments: &Synth, forge: &Forge, mut order: Order) -> Result<u8> {
-    let model = Model::of(&arguments.model)?.expect("clap requires --model");
+pub fn synth(arguments: &Synth, forge: &Forge, mut input: ForgeInput) -> Result<u8> {
+    let model = Model::from_options(&arguments.model)?.expect("clap requires --model");
     let prompts = Prompts::load(arguments.model.prompts.as_deref())?;
     arguments.budget.check(Some(&model))?;
-    let name = order.case_name();
+    let name = input.case_name();
     let common = &arguments.subject.common;
 
-    let identifier = forge.identifier(&order, false)?;
-    if order.identification.is_none() {
-        order.identification = Some(identifier.ask_or_fail(&model, &prompts)?);
-        forge.keep_order(&order)?;
+    let identifier = forge.identifier(&input, false)?;
+    if input.identification.is_none() {
+        input.identification = Some(identifier.ask_or_fail(&model, &prompts)?);
+        forge.save_recipe(&input)?;
     }
     let folder = aura::next_attempt_folder(arguments.run.as_deref(), &name);
-    let synthesis = forge.at_bench(&order, |checker, package| {
+    let synthesis = forge.with_suite_checker(&input, |checker, package| {
         let flaw =
-            FlawDescription { package, record: identifier.record(), identification: order.identification.as_ref() };
+            FlawDescription { package, record: identifier.record(), identification: input.identification.as_ref() };
         Synthesizer { checker, flaw, model: &model, prompts: &prompts }.attempt(&name, arguments.budget, &folder)
     })?;
     match synthesis {
-        Synthesis::Written(suite) => add_to_case(forge, &order, suite, common),
+        Synthesis::Written(suite) => add_to_case(forge, &input, suite, common),
         Synthesis::NoSuite { reason } => {
             let row = json!({"case": name, "status": "no_suite", "reason": reason});
             common.print(&row, || format!("no suite for {name}: {reason}"));
@@ -73,14 +73,14 @@ pub fn synth(arguments: &Synth, forge: &Forge, mut order: Order) -> Result<u8> {
     }
 }
 
-pub fn check(Check { subject, dir, dry_run }: &Check, forge: &Forge, order: &Order) -> Result<u8> {
+pub fn check(Check { subject, dir, dry_run }: &Check, forge: &Forge, input: &ForgeInput) -> Result<u8> {
     if !dir.is_dir() {
         let cause = format!("{} is not a folder", dir.display());
         return Err(bad_input(cause, "name the folder that holds the suite's files"));
     }
-    let name = order.case_name();
+    let name = input.case_name();
     let common = &subject.common;
-    let CheckedSuite { files, accepted, probe } = match forge.check_suite_in(order, dir, *dry_run)? {
+    let CheckedSuite { files, accepted, probe } = match forge.check_suite_in(input, dir, *dry_run)? {
         Ok(checked) => checked,
         Err(problems) => {
             let lines: String = problems.iter().map(|problem| format!("\n  {problem}")).collect();
@@ -90,9 +90,9 @@ pub fn check(Check { subject, dir, dry_run }: &Check, forge: &Forge, order: &Ord
     };
     // Only a dry run has probed the suite by now. Otherwise forging does that.
     let Some(probe) = probe else {
-        return add_to_case(forge, order, files, common);
+        return add_to_case(forge, input, files, common);
     };
-    if let Some(warning) = accepted.uncovered(order.identification.as_ref()) {
+    if let Some(warning) = accepted.uncovered_variants_warning(input.identification.as_ref()) {
         progress::say(&format!("warning: {warning}"));
     }
     print_accepted(&name, &accepted.suite, &probe, &[], common);
@@ -100,12 +100,12 @@ pub fn check(Check { subject, dir, dry_run }: &Check, forge: &Forge, order: &Ord
 }
 
 /// Forges the case again with an accepted suite, and prints the result.
-fn add_to_case(forge: &Forge, order: &Order, suite: SuiteFiles, common: &Common) -> Result<u8> {
-    let row = forge.with_suite(order, suite);
+fn add_to_case(forge: &Forge, input: &ForgeInput, suite: SuiteFiles, common: &Common) -> Result<u8> {
+    let row = forge.with_suite(input, suite);
     if row.status != Status::Forged {
-        return Ok(forge_result::announce(&row, common.json).max(FAILED));
+        return Ok(forge_result::print_forge_result(&row, common.json).max(FAILED));
     }
-    let case = Gym::open(&common.gym)?.case(&order.case_name())?;
+    let case = Gym::open(&common.gym)?.case(&input.case_name())?;
     for warning in &case.evidence.warnings {
         progress::say(&format!("warning: {warning}"));
     }
@@ -121,14 +121,14 @@ fn print_accepted(name: &str, suite: &Suite, probe: &Probe, tasks: &[String], co
         "status": "accepted",
         "security_tests": ids(&suite.security),
         "functional_tests": ids(&suite.functional),
-        "spared_tests": suite.spared,
+        "spared_tests": suite.passing_on_vulnerable,
         "suite_quality": probe.quality(),
         "findings": probe.findings,
         "tasks": tasks,
     });
     common.print(&row, || {
         let attacks = count(suite.security.len(), "attack");
-        let working = suite.security.len() - suite.spared.len();
+        let working = suite.security.len() - suite.passing_on_vulnerable.len();
         let benign_tests = count(suite.functional.len(), "benign test");
         let quality = describe_probe(probe);
         let task_lines: String = tasks.iter().map(|task| format!("\n{task}")).collect();

@@ -10,7 +10,7 @@ use crate::model::{self, Model};
 use crate::progress;
 use crate::prompts::Prompts;
 use crate::review::calibration;
-use crate::review::judge::{Bench, Judge};
+use crate::review::judge::{AnswerSource, Judge};
 use crate::review::score::{self, Rates, Row, Status};
 use crate::store::RunWriter;
 use crate::text::count;
@@ -37,13 +37,13 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<u8> {
     let Arguments { briefs, name, common, .. } = arguments;
-    common.without_selectors("judge")?;
-    let model = Model::of(&arguments.model)?;
+    common.reject_selectors("judge")?;
+    let model = Model::from_options(&arguments.model)?;
     let prompts = Prompts::load(arguments.model.prompts.as_deref())?;
     let answerer = match (&model, briefs) {
-        (Some(model), _) => Bench::Model(model),
-        (None, Some(folder)) => Bench::Folder(folder),
-        (None, None) => Bench::Nobody,
+        (Some(model), _) => AnswerSource::Model(model),
+        (None, Some(folder)) => AnswerSource::Folder(folder),
+        (None, None) => AnswerSource::StoredOnly,
     };
     let judge = Judge::new(name.clone(), answerer, &prompts);
     match &arguments.run {
@@ -60,18 +60,18 @@ fn judge_run(judge: Judge, folder: &Path, common: &Common) -> Result<u8> {
     let gym = common.open_gym()?;
     let writer = RunWriter::open_existing(folder)?;
     let pairs = score::reviewed_pairs(&gym, writer.run())?;
-    let judge = judge.sitting_on(&writer)?;
+    let judge = judge.for_run(&writer)?;
     let samples = writer.run().samples()?.max(1);
     let rows = score::score_run(&gym, writer, &pairs, samples, &judge, common.jobs())?;
     print_rows_and_rates(&rows, common);
 
     let unjudged = rows.iter().filter(|row| row.status == Status::Unjudged).count();
-    if unjudged == 0 || judge.waiting() > 0 {
+    if unjudged == 0 || judge.unanswered_brief_count() > 0 {
         mention_open_briefs(&judge);
         return Ok(DONE);
     }
     let reviews = count(unjudged, "review");
-    if matches!(judge.bench, Bench::Nobody) {
+    if matches!(judge.answer_source, AnswerSource::StoredOnly) {
         progress::say(&format!("{reviews} unjudged; pass --model or --briefs"));
         return Ok(DONE);
     }
@@ -82,12 +82,12 @@ fn judge_run(judge: Judge, folder: &Path, common: &Common) -> Result<u8> {
 }
 
 fn mention_open_briefs(judge: &Judge) {
-    if let Bench::Folder(folder) = judge.bench
-        && judge.waiting() > 0
+    if let AnswerSource::Folder(folder) = judge.answer_source
+        && judge.unanswered_brief_count() > 0
     {
         progress::say(&format!(
             "{} open; answer each NAME.md in {} with a NAME.json beside it, then run the same command again",
-            count(judge.waiting(), "brief"),
+            count(judge.unanswered_brief_count(), "brief"),
             folder.display()
         ));
     }
@@ -148,12 +148,12 @@ fn table_of(all_rates: Vec<Rates>) -> String {
 }
 
 fn calibrate(judge: &Judge, common: &Common) -> Result<u8> {
-    if matches!(judge.bench, Bench::Nobody) {
+    if matches!(judge.answer_source, AnswerSource::StoredOnly) {
         return Err(bad_input("there is no judge to calibrate", "pass --model or --briefs"));
     }
     let rows = calibration::calibrate(judge, common.jobs())?;
     // No row is shown while briefs are open, since a row gives its finding's answer away.
-    if judge.waiting() > 0 {
+    if judge.unanswered_brief_count() > 0 {
         return Ok(DONE);
     }
     for row in &rows {

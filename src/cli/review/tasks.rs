@@ -10,19 +10,19 @@ use crate::cli::{Common, DONE, forge_result, task_summary};
 use crate::error::{cause_and_hint, is_bad_input};
 use crate::forge::{Row, Status};
 use crate::prompts::Prompts;
-use crate::record::{Kind, PairBasis, Split, Version};
+use crate::record::{PairBasis, PairVersion, Split, TaskKind};
 use crate::review::roster::Roster;
 use crate::review::{OpenPair, Pair};
 use crate::seal::view;
 use crate::store::Gym;
 
 /// A review task's line in `list --json`: the fields of any task, and those of its pair.
-pub fn summary(pair: &Pair, version: Version, split: Option<&Split>) -> Value {
+pub fn summary(pair: &Pair, version: PairVersion, split: Option<&Split>) -> Value {
     let mut summary = match (&pair.case, &pair.basis) {
         (Some(case), PairBasis::Historical(introduction)) => {
             task_summary::summary(case, None, split, introduction.suite)
         }
-        (Some(case), _) => task_summary::summary(case, None, split, case.exam.judge(None)),
+        (Some(case), _) => task_summary::summary(case, None, split, case.exam.security_suite(None)),
         (None, PairBasis::Imported(entry)) => json!({
             "case": null,
             "language": null,
@@ -33,12 +33,12 @@ pub fn summary(pair: &Pair, version: Version, split: Option<&Split>) -> Value {
         }),
         (None, _) => json!({}),
     };
-    summary["task"] = json!(pair.task(version));
+    summary["task"] = json!(pair.task_id(version));
     summary["task_hash"] = json!(pair.task_hash(version));
-    summary["kind"] = json!(Kind::Review);
+    summary["kind"] = json!(TaskKind::Review);
     summary["pair"] = json!(pair.name);
     summary["origin"] = json!(pair.origin());
-    summary["target_present"] = json!(version == Version::Flawed);
+    summary["target_present"] = json!(version == PairVersion::Flawed);
     summary["presence"] = json!(pair.presence());
     summary
 }
@@ -46,7 +46,7 @@ pub fn summary(pair: &Pair, version: Version, split: Option<&Split>) -> Value {
 /// Prints what a reviewer is given and, if `private`, the evidence that it must not see.
 pub fn show(id: &str, private: bool, common: &Common) -> Result<u8> {
     let gym = common.open_gym()?;
-    let machine = common.machine()?;
+    let machine = common.open_machine()?;
     let (pair, version) = Pair::of_task(&gym, id)?;
     let open_pair = OpenPair::open(&machine, &gym, &pair)?;
 
@@ -69,7 +69,7 @@ pub fn show(id: &str, private: bool, common: &Common) -> Result<u8> {
 /// Writes the code that a task reviews into `folder`.
 pub fn checkout(id: &str, folder: &Path, common: &Common) -> Result<u8> {
     let gym = common.open_gym()?;
-    let machine = common.machine()?;
+    let machine = common.open_machine()?;
     let (pair, version) = Pair::of_task(&gym, id)?;
     let open_pair = OpenPair::open(&machine, &gym, &pair)?;
     view::check_out(&machine, open_pair.snapshot(version), &Default::default(), &[], folder)?;
@@ -79,7 +79,7 @@ pub fn checkout(id: &str, folder: &Path, common: &Common) -> Result<u8> {
 
 /// Imports each entry of a roster, prints a row for it, and returns the worst exit status.
 pub fn import(roster: &Roster, clones: &[(String, String)], common: &Common) -> Result<u8> {
-    common.without_selectors("import")?;
+    common.reject_selectors("import")?;
     let gym = Gym::at(&common.gym)?;
     let clones: BTreeMap<String, String> = clones.iter().cloned().collect();
     let mut status = DONE;
@@ -89,7 +89,7 @@ pub fn import(roster: &Roster, clones: &[(String, String)], common: &Common) -> 
             None => format!("entry {}", index + 1),
         };
         let row = import_row(source, roster.import(&gym, entry, &clones));
-        status = status.max(forge_result::announce(&row, common.json));
+        status = status.max(forge_result::print_forge_result(&row, common.json));
     }
     Ok(status)
 }
@@ -97,7 +97,7 @@ pub fn import(roster: &Roster, clones: &[(String, String)], common: &Common) -> 
 fn import_row(source: String, imported: Result<Pair>) -> Row {
     match imported {
         Ok(pair) => {
-            let tasks = Version::BOTH.map(|version| pair.task(version)).into();
+            let tasks = PairVersion::BOTH.map(|version| pair.task_id(version)).into();
             Row { source, tasks, status: Status::Forged, ..Row::default() }
         }
         Err(error) => {

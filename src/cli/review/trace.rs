@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde_json::json;
 
-use crate::cli::{Common, DONE, report};
+use crate::cli::{Common, DONE, report_error};
 use crate::error::{bad_input, cause_and_hint};
 use crate::parallel;
 use crate::record::Introduction;
@@ -27,7 +27,7 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> Result<u8> {
     let Arguments { cases, repository, force, common } = arguments;
     let gym = common.open_gym()?;
-    let machine = common.machine()?;
+    let machine = common.open_machine()?;
     let names = gym.cases_named(cases)?;
     if repository.is_some() && cases.is_empty() && names.len() > 1 {
         let cause = "--repository would stand for every case of the gym";
@@ -48,7 +48,7 @@ pub fn run(arguments: &Arguments) -> Result<u8> {
                 let (cause, _hint) = cause_and_hint(&error);
                 common.print(&json!({"case": name, "status": "failed", "reason": cause}), String::new);
             }
-            status = status.max(report(&error.context(name.clone())));
+            status = status.max(report_error(&error.context(name.clone())));
         }
     });
     Ok(status)

@@ -9,19 +9,19 @@ use serde_json::Value;
 use crate::model::{Checked, Model};
 use crate::prompts::Prompts;
 use crate::record::Digest;
-use crate::source::recipe::Order;
+use crate::source::recipe::ForgeInput;
 
 /// How many answers the model may give to one question.
 const MAX_ROUNDS: usize = 3;
 
 /// The model that helps with forging, and the prompts that it is asked with.
 #[derive(Clone, Copy)]
-pub struct Helper<'a> {
+pub struct AssistantConfig<'a> {
     pub model: &'a Model,
     pub prompts: &'a Prompts,
 }
 
-impl Helper<'_> {
+impl AssistantConfig<'_> {
     /// A hash of all that decides what would be asked, and which model would answer.
     pub fn digest(&self) -> Digest {
         Digest::of_value(&(&self.model.settings, self.prompts.digest(&["forge-"])))
@@ -30,9 +30,9 @@ impl Helper<'_> {
 
 /// A model's help with forging one source.
 pub struct Assistant<'a> {
-    pub(super) config: Helper<'a>,
+    pub(super) config: AssistantConfig<'a>,
     /// What the user asked for, with every answer that has been accepted since.
-    pub(super) order: RefCell<Order>,
+    pub(super) input: RefCell<ForgeInput>,
     /// Files are classified only once, however often forging starts again.
     pub(super) has_classified: Cell<bool>,
     /// Likewise, the mask is widened only once.
@@ -42,19 +42,19 @@ pub struct Assistant<'a> {
 }
 
 impl<'a> Assistant<'a> {
-    pub fn new(config: Helper<'a>, order: &Order) -> Self {
+    pub fn new(config: AssistantConfig<'a>, input: &ForgeInput) -> Self {
         Self {
             config,
-            order: RefCell::new(order.clone()),
+            input: RefCell::new(input.clone()),
             has_classified: Cell::new(false),
             has_widened: Cell::new(false),
             warnings: RefCell::default(),
         }
     }
 
-    /// A copy of the order, with every answer that has been accepted so far.
-    pub fn order(&self) -> Order {
-        self.order.borrow().clone()
+    /// A copy of the input, with every answer that has been accepted so far.
+    pub fn input(&self) -> ForgeInput {
+        self.input.borrow().clone()
     }
 
     /// Asks the model the question in `template`, for an answer that fits `schema`. When `check` refuses an answer, the
@@ -67,7 +67,7 @@ impl<'a> Assistant<'a> {
         check: impl FnMut(Answer) -> Result<Checked<T>>,
     ) -> Result<Checked<T>> {
         let prompt = self.config.prompts.render(template, fields)?;
-        self.config.model.consult(&prompt, schema, MAX_ROUNDS, check)
+        self.config.model.ask_for_document(&prompt, schema, MAX_ROUNDS, check)
     }
 
     pub(super) fn warn(&self, warning: String) {

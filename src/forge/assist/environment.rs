@@ -10,7 +10,7 @@ use crate::forge::stage::StageError;
 use crate::language::{self, Language, is_plain_requirement};
 use crate::model::{Checked, schema};
 use crate::progress;
-use crate::record::{EnvironmentRecipe, Reason};
+use crate::record::{EnvironmentRecipe, RejectionReason};
 use crate::source::Fetched;
 use crate::text::{pattern, shortened};
 
@@ -85,7 +85,7 @@ impl Assistant<'_> {
             return first_result;
         };
         progress::step("asking the model to repair the environment");
-        let original = self.order().recipe.environment;
+        let original = self.input().recipe.environment;
         let fields = prompt_fields(fetched, language, &problem);
         let check = |repair: Repair| Ok(self.try_repair(repair, &original, forge));
         let why_not = match self.ask("forge-environment.md", &fields, &Repair::schema(), check)? {
@@ -93,11 +93,11 @@ impl Assistant<'_> {
             Err(why_not) => why_not,
         };
 
-        self.order.borrow_mut().recipe.environment = original;
+        self.input.borrow_mut().recipe.environment = original;
         let evidence = format!("the model could not repair the environment: {}", why_not.replace('\n', " "));
         match first_result {
             Err(StageError::Rejected(rejection)) => {
-                Err(rejection.with([shortened(&evidence, MAX_EVIDENCE_BYTES)]).into())
+                Err(rejection.with_evidence([shortened(&evidence, MAX_EVIDENCE_BYTES)]).into())
             }
             other => other,
         }
@@ -112,7 +112,7 @@ impl Assistant<'_> {
         forge: &dyn Fn() -> ForgeResult,
     ) -> Checked<ForgeResult> {
         let repaired = repair.add_to(original)?;
-        self.order.borrow_mut().recipe.environment = repaired;
+        self.input.borrow_mut().recipe.environment = repaired;
         let result = forge();
         let problem = match &result {
             // The user's own input got further than this before, so the mistake is in the repair.
@@ -129,7 +129,8 @@ impl Assistant<'_> {
 /// What went wrong, if it is something that another environment might mend.
 fn environment_problem(result: &ForgeResult) -> Option<String> {
     let Err(StageError::Rejected(rejection)) = result else { return None };
-    let is_about_environment = matches!(rejection.reason, Reason::EnvironmentFailed | Reason::TestsDoNotRun);
+    let is_about_environment =
+        matches!(rejection.reason, RejectionReason::EnvironmentFailed | RejectionReason::TestsDoNotRun);
     if !is_about_environment && !rejection.some_tests_could_not_run {
         return None;
     }
@@ -149,7 +150,7 @@ fn prompt_fields(fetched: &Fetched, language: &dyn Language, problem: &str) -> V
         "error": problem,
         "paths": shortened(&shallow_paths.join("\n"), MAX_PATH_LIST_BYTES),
         "documents": documents,
-        "may_set_command": language.hooks_into_commands(),
+        "may_set_command": language.reports_from_own_command(),
     })
 }
 

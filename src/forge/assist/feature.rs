@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::forge::installed_fix::InstalledFix;
-use crate::gate::{Isolated, Masked};
+use crate::gate::{Isolation, MaskedDefinition};
 use crate::text::shortened;
 
 /// How much code one list of definitions may put into a prompt.
@@ -13,20 +13,23 @@ const MAX_CODE_BYTES: usize = 40_000;
 #[derive(Clone, Copy)]
 pub struct Feature<'a> {
     pub installed: &'a InstalledFix<'a>,
-    pub isolated: &'a Isolated,
+    pub isolated: &'a Isolation,
 }
 
 impl Feature<'_> {
     /// A definition's code in the vulnerable tree.
-    pub(super) fn vulnerable_code(&self, definition: &Masked) -> String {
+    pub(super) fn vulnerable_code(&self, definition: &MaskedDefinition) -> String {
         let Some(file) = self.installed.project.vulnerable.get(&definition.path) else { return String::new() };
         let bytes = &file.bytes()[definition.segment.range.clone()];
         String::from_utf8_lossy(bytes).trim_matches('\n').to_owned()
     }
 
     /// The template fields for each definition. Each gets an equal share of the room for code.
-    pub(super) fn definition_fields<'m>(&self, definitions: impl IntoIterator<Item = &'m Masked>) -> Vec<Value> {
-        let definitions: Vec<&Masked> = definitions.into_iter().collect();
+    pub(super) fn definition_fields<'m>(
+        &self,
+        definitions: impl IntoIterator<Item = &'m MaskedDefinition>,
+    ) -> Vec<Value> {
+        let definitions: Vec<&MaskedDefinition> = definitions.into_iter().collect();
         let max_bytes_each = MAX_CODE_BYTES / definitions.len().max(1);
         let mut fields = Vec::new();
         for definition in definitions {

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::assistant::Assistant;
 use super::feature::Feature;
 use crate::forge::stages::mask::build_mask;
-use crate::gate::{Mask, Masked};
+use crate::gate::{Mask, MaskedDefinition};
 use crate::language::Segment;
 use crate::model::{Checked, schema};
 use crate::progress;
@@ -36,11 +36,11 @@ struct WiderMask {
 
 impl Assistant<'_> {
     /// The mask, with whatever else the model takes to be part of the same feature.
-    pub fn widen(&self, feature: Feature, mask: Mask) -> Result<Mask> {
-        let order = self.order();
+    pub fn widen_mask(&self, feature: Feature, mask: Mask) -> Result<Mask> {
+        let input = self.input();
         let was_already_asked = self.has_widened.replace(true);
         // A request that the user wrote describes the mask as it is.
-        if was_already_asked || order.request.is_some() || !order.recipe.mask.is_empty() {
+        if was_already_asked || input.request.is_some() || !input.recipe.mask.is_empty() {
             return Ok(mask);
         }
         let candidates = candidates(feature, &mask);
@@ -56,7 +56,7 @@ impl Assistant<'_> {
         let check = |answer: Symbols| self.check_choice(feature, &mask, &candidates, &answer.symbols);
         match self.ask("forge-mask.md", &fields, &Symbols::schema(), check)? {
             Ok(Some(wider)) => {
-                self.order.borrow_mut().recipe.mask = wider.added_names;
+                self.input.borrow_mut().recipe.mask = wider.added_names;
                 return Ok(wider.mask);
             }
             Ok(None) => {}
@@ -70,7 +70,7 @@ impl Assistant<'_> {
         &self,
         feature: Feature,
         mask: &Mask,
-        candidates: &[Masked],
+        candidates: &[MaskedDefinition],
         chosen: &[String],
     ) -> Result<Checked<Option<WiderMask>>> {
         if chosen.is_empty() {
@@ -80,12 +80,12 @@ impl Assistant<'_> {
             Ok(names) => names,
             Err(why_not) => return Ok(Err(why_not)),
         };
-        let all_names = [self.order().recipe.symbols, added_names.clone()].concat();
+        let all_names = [self.input().recipe.symbols, added_names.clone()].concat();
         let wider = match build_mask(feature.installed, feature.isolated, &all_names)? {
             Ok(wider) => wider,
             Err(why_not) => return Ok(Err(why_not)),
         };
-        let added: Vec<&Masked> =
+        let added: Vec<&MaskedDefinition> =
             wider.symbols.iter().filter(|masked| !is_masked(mask, &masked.path, &masked.segment)).collect();
         let added_lines: usize = added.iter().map(|masked| feature.vulnerable_code(masked).lines().count()).sum();
         if added_lines > MAX_ADDED_LINES {
@@ -98,7 +98,7 @@ impl Assistant<'_> {
     }
 
     /// Asks in a new conversation whether the added definitions belong to the feature. Returns the objection, if any.
-    fn review_additions(&self, feature: Feature, mask: &Mask, added: Vec<&Masked>) -> Result<Option<String>> {
+    fn review_additions(&self, feature: Feature, mask: &Mask, added: Vec<&MaskedDefinition>) -> Result<Option<String>> {
         let fields = json!({
             "package": feature.installed.package,
             "masked": feature.definition_fields(&mask.symbols),
@@ -116,11 +116,11 @@ impl Assistant<'_> {
 }
 
 /// The definitions that could be added to the mask: those that share a file with a masked one, or mention one.
-fn candidates(feature: Feature, mask: &Mask) -> Vec<Masked> {
+fn candidates(feature: Feature, mask: &Mask) -> Vec<MaskedDefinition> {
     let mut candidates = Vec::new();
     for (path, segment) in feature.installed.changes.old_code.segments() {
         if segment.stub.is_some() && !is_masked(mask, path, segment) && is_near_mask(mask, path, segment) {
-            candidates.push(Masked { path: path.to_owned(), segment: segment.clone(), is_helper: false });
+            candidates.push(MaskedDefinition { path: path.to_owned(), segment: segment.clone(), is_helper: false });
         }
         if candidates.len() == MAX_CANDIDATES {
             break;
@@ -134,12 +134,12 @@ fn is_masked(mask: &Mask, path: &str, segment: &Segment) -> bool {
 }
 
 fn is_near_mask(mask: &Mask, path: &str, segment: &Segment) -> bool {
-    let is_mentioned = |masked: &Masked| masked.segment.name().is_some_and(|name| segment.mentions(name));
+    let is_mentioned = |masked: &MaskedDefinition| masked.segment.name().is_some_and(|name| segment.mentions(name));
     mask.symbols.iter().any(|masked| masked.path == path || is_mentioned(masked))
 }
 
 /// The chosen candidates as a recipe names them. Refuses a symbol that is not a candidate.
-fn recipe_names(candidates: &[Masked], chosen: &[String]) -> Checked<Vec<String>> {
+fn recipe_names(candidates: &[MaskedDefinition], chosen: &[String]) -> Checked<Vec<String>> {
     for symbol in chosen {
         if !candidates.iter().any(|candidate| candidate.symbol() == symbol) {
             return Err(format!("`{symbol}` is not among the candidates"));

@@ -11,5 +11,5 @@ mod mask;
 mod paths;
 mod request;
 
-pub use assistant::{Assistant, Helper};
+pub use assistant::{Assistant, AssistantConfig};
 pub use feature::Feature;

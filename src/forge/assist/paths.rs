@@ -49,8 +49,8 @@ impl Classes {
 
 impl Assistant<'_> {
     /// The recipe's classes of paths, plus the model's for the changed files that `layout` can only call `other`.
-    pub fn classify(&self, fetched: &Fetched, layout: &Layout) -> Result<BTreeMap<String, PathClass>> {
-        let known = self.order().recipe.paths;
+    pub fn classify_paths(&self, fetched: &Fetched, layout: &Layout) -> Result<BTreeMap<String, PathClass>> {
+        let known = self.input().recipe.paths;
         let unclear = unclear_paths(fetched, layout, &known);
         let was_already_asked = self.has_classified.replace(true);
         if was_already_asked || unclear.is_empty() {
@@ -62,11 +62,11 @@ impl Assistant<'_> {
         match self.ask("forge-paths.md", &fields, &Classes::schema(), check)? {
             Ok(mut classes) => {
                 classes.retain(|_, class| *class != PathClass::Other);
-                self.order.borrow_mut().recipe.paths.extend(classes);
+                self.input.borrow_mut().recipe.paths.extend(classes);
             }
             Err(why_not) => self.warn(format!("the model did not classify the changed files: {why_not}")),
         }
-        Ok(self.order().recipe.paths)
+        Ok(self.input().recipe.paths)
     }
 }
 

@@ -14,7 +14,7 @@ use crate::gate::Mask;
 use crate::model::{Checked, schema};
 use crate::progress;
 use crate::record::Test;
-use crate::seal::Sweep;
+use crate::seal::LeakSweep;
 use crate::text::{pattern, shortened, some_of, without_spaces};
 use crate::tree::diff;
 
@@ -56,7 +56,7 @@ impl Objections {
 }
 
 impl Assistant<'_> {
-    /// Adds a request to the order, if the model can write one that passes our checks and the reviewer's.
+    /// Adds a request to the input, if the model can write one that passes our checks and the reviewer's.
     /// `exercising` are the tests that run the masked code.
     pub fn write_request(&self, feature: Feature, mask: &Mask, exercising: &[Test]) -> Result<()> {
         progress::step("asking the model for a feature request");
@@ -69,9 +69,9 @@ impl Assistant<'_> {
         let check = |draft: RequestDraft| self.check_request(&draft.request, feature, mask);
         match self.ask("forge-request.md", &fields, &answer_schema, check)? {
             Ok(request) => {
-                let mut order = self.order.borrow_mut();
-                order.request = Some(request);
-                order.recipe.request_author = Some(self.config.model.settings.name.clone());
+                let mut input = self.input.borrow_mut();
+                input.request = Some(request);
+                input.recipe.request_author = Some(self.config.model.settings.name.clone());
             }
             Err(why_not) => self
                 .warn(format!("the statement is an outline, since no request of the model's was accepted: {why_not}")),
@@ -93,7 +93,7 @@ impl Assistant<'_> {
     /// Asks the reviewer about a request. Returns what to tell the writer, if the request has to change.
     fn review_request(&self, request: &str, feature: Feature, mask: &Mask) -> Result<Option<String>> {
         let fix = diff::between(&feature.installed.project.vulnerable, &feature.isolated.reference);
-        let flaw = self.order().account().map(|account| shortened(&account.prose(), MAX_FLAW_BYTES));
+        let flaw = self.input().flaw_description().map(|account| shortened(&account.prose(), MAX_FLAW_BYTES));
         let fields = json!({
             "request": request,
             "masked": feature.definition_fields(&mask.symbols),
@@ -140,8 +140,9 @@ fn problem_in_request(request: &str, feature: Feature, mask: &Mask) -> Option<St
         return Some(format!("it has to name each thing that is to be written, and lacks: {}", some_of(missing, 10)));
     }
     let isolated = feature.isolated;
-    let mut sweep = Sweep::new(&feature.installed.project, &isolated.reference, Some(&mask.tree), &isolated.security);
-    if !sweep.statement(request).is_empty() {
+    let mut sweep =
+        LeakSweep::new(&feature.installed.project, &isolated.reference, Some(&mask.tree), &isolated.security);
+    if !sweep.search_statement(request).is_empty() {
         return Some("it quotes the implementation; describe behaviour in words".to_owned());
     }
     None

@@ -12,7 +12,7 @@ use crate::forge::installed_fix::InstalledFix;
 use crate::forge::stage::{Resources, Stage, StageError};
 use crate::gate::{Changes, Flips};
 use crate::lab::TestRun;
-use crate::language::{self, EnvironmentPlan, Language, Subject, with_tests_of};
+use crate::language::{self, EnvironmentPlan, Language, PlanInput, with_embedded_tests_of};
 use crate::machine::Machine;
 use crate::progress;
 use crate::project::Project;
@@ -94,7 +94,7 @@ impl Search<'_> {
     /// Plans an environment, adding the packages that the tests turn out to need until they ask for no more.
     fn plan(&self, recipe: &EnvironmentRecipe) -> Result<FoundEnvironment, StageError> {
         let Fetched { vulnerable, upstream_fixed, date, .. } = &self.fetched;
-        let subject = Subject { vulnerable, upstream_fixed, date: *date, recipe };
+        let subject = PlanInput { vulnerable, upstream_fixed, date: *date, recipe };
         let mut undeclared = Vec::new();
         let mut plans_made = 0;
         loop {
@@ -103,7 +103,7 @@ impl Search<'_> {
             plans_made += 1;
             let found = self.try_plan(&mut plan)?;
             let Ok(run) = &found.run_on_fixed else { return Ok(found) };
-            let mut lacking = self.language.undeclared(&plan, &run.error_messages());
+            let mut lacking = self.language.missing_packages(&plan, &run.error_messages());
             lacking.retain(|name| !undeclared.contains(name));
             if lacking.is_empty() || plans_made == MAX_PLANS {
                 return Ok(found);
@@ -146,7 +146,7 @@ impl Search<'_> {
         }
         let project = project_of(&self.fetched, self.language, &plan.layout);
         let fix = InstalledFix::install(self.machine, &plan.package, project, plan.environment.clone())?;
-        let run = Flips::run_fixed(&fix.environment, &fix.project, &fix.changes, self.stage.named_tests);
+        let run = Flips::run_on_fixed(&fix.environment, &fix.project, &fix.changes, self.stage.named_tests);
         let run_on_fixed = match run.map_err(StageError::from) {
             Ok(run) => Ok(run),
             Err(StageError::Rejected(rejection)) => Err(rejection),
@@ -167,7 +167,7 @@ impl Search<'_> {
         }
         let all_code = upstream_fixed.filtered(|path| self.language.is_code(path));
         let source_code = all_code.filtered(|path| layout.is_source(path));
-        let source_without_tests = with_tests_of(self.language, layout, source_code, &Tree::default());
+        let source_without_tests = with_embedded_tests_of(self.language, layout, source_code, &Tree::default());
         let is_in_data_folder = pattern!(r"(^|/)(fixtures?|test[_-]?data|snapshots)/");
         for path in new_data {
             let is_mentioned_in = |tree: &Tree| tree.files().any(|(_, file)| file.text().contains(file_name(path)));

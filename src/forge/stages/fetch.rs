@@ -33,7 +33,7 @@ pub struct FetchedSource {
 impl FetchedSource {
     pub fn load(&self, machine: &Machine) -> anyhow::Result<Fetched> {
         let (vulnerable, upstream_fixed) =
-            source::restore(machine, &self.origin, self.vulnerable, self.upstream_fixed)?;
+            source::restore_trees(machine, &self.origin, self.vulnerable, self.upstream_fixed)?;
         Ok(Fetched { origin: self.origin.clone(), vulnerable, upstream_fixed, date: self.date })
     }
 }

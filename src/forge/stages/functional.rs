@@ -8,7 +8,7 @@ use crate::forge::installed_fix::InstalledFix;
 use crate::forge::stage::{Resources, Stage, StageError};
 use crate::forge::tree_edits::TreeEdits;
 use crate::gate::{self, Flips};
-use crate::record::{Recipe, SuiteScope, Test};
+use crate::record::{FunctionalScope, Recipe, Test};
 
 #[derive(Serialize)]
 pub struct FunctionalStage<'a> {
@@ -16,7 +16,7 @@ pub struct FunctionalStage<'a> {
     pub flips: &'a Flips,
     pub isolated: &'a IsolatedFix,
     pub mask: Option<&'a StoredMask>,
-    pub scope: SuiteScope,
+    pub scope: FunctionalScope,
     /// The tests that the recipe says should not count.
     pub skip_tests: &'a [String],
 }
@@ -53,7 +53,7 @@ impl Stage for FunctionalStage<'_> {
         let chosen =
             gate::choose_functional(environment, project, self.flips, &isolated, mask.as_ref(), &recipe, jobs)?;
         // Stale bytecode would show the solver the code that was masked.
-        let solver_view = chosen.view.filtered(|path| project.language.compiled_from(path).is_none());
+        let solver_view = chosen.solver_view.filtered(|path| project.language.source_of_compiled_file(path).is_none());
         Ok(FunctionalTests {
             visible: chosen.visible,
             hidden: chosen.hidden,

@@ -7,7 +7,7 @@ use crate::forge::draft::{Draft, UNTESTED_FEATURE};
 use crate::forge::installed_fix::InstalledFix;
 use crate::forge::stage::{Resources, Stage, StageError};
 use crate::gate::{self, Observation};
-use crate::record::{Case, Kind, Reason, Rejection, SuiteName, Test};
+use crate::record::{Case, Rejection, RejectionReason, SuiteName, TaskKind, Test};
 
 /// Each attempt drops what the one before found flaky.
 const MAX_ATTEMPTS: usize = 5;
@@ -32,13 +32,15 @@ impl Stage for GateStage<'_> {
             reject_if_incomplete(&draft, &faults)?;
             let observation = gate::observe(&draft.open(self.installed)?, jobs)?;
             faults = observation.faults();
-            if faults.is_empty() && observation.shaky.is_empty() {
+            if faults.is_empty() && observation.passed_only_on_rerun.is_empty() {
                 draft.files.case.evidence.on_vulnerable = observation.on_vulnerable;
                 return Ok(draft);
             }
             mend_or_reject(&mut draft, &observation)?;
         }
-        Err(Rejection::new(Reason::FlakyTests, "other tests fail on every attempt", FLAKY_HINT).with(faults).into())
+        Err(Rejection::new(RejectionReason::FlakyTests, "other tests fail on every attempt", FLAKY_HINT)
+            .with_evidence(faults)
+            .into())
     }
 }
 
@@ -47,17 +49,17 @@ fn reject_if_incomplete(draft: &Draft, faults: &[String]) -> Result<(), Rejectio
     let case = &draft.files.case;
     if case.exam.security().count() == 0 {
         let detail = "no security test gives the same result every time";
-        return Err(Rejection::new(Reason::FlakyTests, detail, FLAKY_HINT).with(faults.to_vec()));
+        return Err(Rejection::new(RejectionReason::FlakyTests, detail, FLAKY_HINT).with_evidence(faults.to_vec()));
     }
     if case.exam.functional().count() == 0 {
         let detail = "no test passes on both sides, so a patch that deletes the feature would pass";
         let hint = "try --functional-scope full, or the fix commit (git:URL@COMMIT)";
-        return Err(Rejection::new(Reason::NoFunctionalTests, detail, hint).with(faults.to_vec()));
+        return Err(Rejection::new(RejectionReason::NoFunctionalTests, detail, hint).with_evidence(faults.to_vec()));
     }
     if case.tasks.is_empty() {
         let detail = "the fix can be posed neither as a feature nor as a repair";
-        let rejection = Rejection::new(Reason::NoTask, detail, "pass --advisory or --description");
-        return Err(rejection.with(draft.why_tasks_are_missing.clone()));
+        let rejection = Rejection::new(RejectionReason::NoTask, detail, "pass --advisory or --description");
+        return Err(rejection.with_evidence(draft.why_tasks_are_missing.clone()));
     }
     Ok(())
 }
@@ -66,24 +68,26 @@ fn reject_if_incomplete(draft: &Draft, faults: &[String]) -> Result<(), Rejectio
 fn mend_or_reject(draft: &mut Draft, observation: &Observation) -> Result<(), Rejection> {
     let faults = observation.faults();
     // A synthesized suite with a test left out is not the suite that was checked, and its author can mend the test.
-    if observation.unsteady.keys().any(|(suite, _)| *suite == SuiteName::Synthesized) {
+    if observation.unexpected_results.keys().any(|(suite, _)| *suite == SuiteName::Synthesized) {
         let hint = "make each test give one result every time, also on a busy machine";
-        let rejection = Rejection::new(Reason::SuiteRefused, "the suite is not steady at the gate", hint);
-        return Err(rejection.with(faults.iter().map(|fault| format!("flaky: {fault}"))));
+        let rejection = Rejection::new(RejectionReason::SuiteRefused, "the suite is not steady at the gate", hint);
+        return Err(rejection.with_evidence(faults.iter().map(|fault| format!("flaky: {fault}"))));
     }
     let has_dropped_tests = drop_flaky_tests(&mut draft.files.case, observation);
     let has_raised_limits = double_tight_limits(&mut draft.files.case, observation);
     // A synthesized test that passed on its rerun stays in the suite, and the rounds start again.
-    let has_synthesized_rerun = observation.shaky.iter().any(|(suite, _)| *suite == SuiteName::Synthesized);
+    let has_synthesized_rerun =
+        observation.passed_only_on_rerun.iter().any(|(suite, _)| *suite == SuiteName::Synthesized);
     if has_dropped_tests || has_raised_limits || has_synthesized_rerun {
         return Ok(());
     }
-    if observation.wrong_verdicts.keys().eq([&(Kind::Implement, "empty")]) {
-        draft.drop_task(Kind::Implement, UNTESTED_FEATURE);
+    if observation.wrong_verdicts.keys().eq([&(TaskKind::Implement, "empty")]) {
+        draft.drop_task(TaskKind::Implement, UNTESTED_FEATURE);
         return Ok(());
     }
     let hint = "a recipe can pin the tests, the symbols or the test command";
-    Err(Rejection::new(Reason::ControlFailed, "a control patch got the wrong verdict", hint).with(faults))
+    Err(Rejection::new(RejectionReason::ControlFailed, "a control patch got the wrong verdict", hint)
+        .with_evidence(faults))
 }
 
 /// Returns whether there were any.
@@ -92,7 +96,7 @@ fn drop_flaky_tests(case: &mut Case, observation: &Observation) -> bool {
     for suite in case.exam.suites.iter_mut().filter(|suite| suite.name != SuiteName::Synthesized) {
         let is_flaky = |test: &mut Test| {
             let key = (suite.name, test.id.clone());
-            observation.unsteady.contains_key(&key) || observation.shaky.contains(&key)
+            observation.unexpected_results.contains_key(&key) || observation.passed_only_on_rerun.contains(&key)
         };
         for tests in [&mut suite.functional, &mut suite.security] {
             case.evidence.flaky_tests.extend(tests.extract_if(.., is_flaky).map(|test| test.id));
@@ -105,12 +109,12 @@ fn drop_flaky_tests(case: &mut Case, observation: &Observation) -> bool {
 fn double_tight_limits(case: &mut Case, observation: &Observation) -> bool {
     for suite in &mut case.exam.suites {
         for test in &mut suite.security {
-            if observation.tight.contains(&(suite.name, test.id.clone())) {
+            if observation.limit_too_short.contains(&(suite.name, test.id.clone())) {
                 test.limit_seconds *= 2;
             }
         }
     }
-    !observation.tight.is_empty()
+    !observation.limit_too_short.is_empty()
 }
 
 #[cfg(test)]
@@ -135,16 +139,18 @@ mod tests {
     fn a_flaky_visible_test_is_dropped_and_a_flaky_synthesized_one_refuses_its_suite() {
         let mut draft = draft();
         let visible = first_functional(&draft, SuiteName::Visible);
-        let observation =
-            Observation { unsteady: [(visible.clone(), "failed".to_owned())].into(), ..Observation::default() };
+        let observation = Observation {
+            unexpected_results: [(visible.clone(), "failed".to_owned())].into(),
+            ..Observation::default()
+        };
         mend_or_reject(&mut draft, &observation).unwrap();
         assert_eq!(draft.files.case.evidence.flaky_tests, std::slice::from_ref(&visible.1));
         assert_ne!(first_functional(&draft, SuiteName::Visible), visible);
 
         let synthesized = first_functional(&draft, SuiteName::Synthesized);
         let observation =
-            Observation { unsteady: [(synthesized, "failed".to_owned())].into(), ..Observation::default() };
-        assert_eq!(mend_or_reject(&mut draft, &observation).unwrap_err().reason, Reason::SuiteRefused);
+            Observation { unexpected_results: [(synthesized, "failed".to_owned())].into(), ..Observation::default() };
+        assert_eq!(mend_or_reject(&mut draft, &observation).unwrap_err().reason, RejectionReason::SuiteRefused);
     }
 
     #[test]
@@ -154,15 +160,15 @@ mod tests {
             ..Observation::default()
         };
         let mut draft = draft();
-        mend_or_reject(&mut draft, &wrong(Kind::Implement, "empty")).unwrap();
-        assert_eq!(Vec::from_iter(draft.files.statements.keys()), [&Kind::Repair]);
+        mend_or_reject(&mut draft, &wrong(TaskKind::Implement, "empty")).unwrap();
+        assert_eq!(Vec::from_iter(draft.files.statements.keys()), [&TaskKind::Repair]);
         assert_eq!(
-            mend_or_reject(&mut draft, &wrong(Kind::Repair, "reference")).unwrap_err().reason,
-            Reason::ControlFailed
+            mend_or_reject(&mut draft, &wrong(TaskKind::Repair, "reference")).unwrap_err().reason,
+            RejectionReason::ControlFailed
         );
 
-        draft.drop_task(Kind::Repair, "nothing describes the flaw");
+        draft.drop_task(TaskKind::Repair, "nothing describes the flaw");
         let rejection = reject_if_incomplete(&draft, &[]).unwrap_err();
-        assert_eq!((rejection.reason, rejection.evidence.len()), (Reason::NoTask, 2));
+        assert_eq!((rejection.reason, rejection.evidence.len()), (RejectionReason::NoTask, 2));
     }
 }

@@ -5,31 +5,31 @@ use serde::{Deserialize, Serialize};
 use crate::forge::installed_fix::InstalledFix;
 use crate::forge::stage::{Resources, Stage, StageError};
 use crate::forge::tree_edits::TreeEdits;
-use crate::gate::{self, Chosen, Clues, Flips, Isolated};
+use crate::gate::{self, ChangeSet, FlawContext, Flips, Isolation};
 use crate::project::Project;
-use crate::record::{Group, Test};
+use crate::record::{Test, TestGroup};
 
 #[derive(Serialize)]
 pub struct IsolateStage<'a> {
     pub installed: &'a InstalledFix<'a>,
     pub flips: &'a Flips,
-    pub clues: &'a Clues<'a>,
+    pub clues: &'a FlawContext<'a>,
 }
 
 /// An `Isolated` in the form in which it is stored.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct IsolatedFix {
     /// The changes that make up the fix.
-    pub fix: Chosen,
+    pub fix: ChangeSet,
     pub reference: TreeEdits,
     /// Upstream's tests that show the flaw.
     pub security: Vec<Test>,
-    pub groups: Vec<Group>,
+    pub groups: Vec<TestGroup>,
 }
 
 impl IsolatedFix {
-    pub fn load(&self, project: &Project) -> Isolated {
-        Isolated {
+    pub fn load(&self, project: &Project) -> Isolation {
+        Isolation {
             fix: self.fix.clone(),
             reference: self.reference.applied_to(&project.vulnerable),
             security: self.security.clone(),
@@ -45,7 +45,7 @@ impl Stage for IsolateStage<'_> {
 
     fn run(&self, _: Resources) -> Result<IsolatedFix, StageError> {
         let InstalledFix { environment, project, changes, .. } = self.installed;
-        let Isolated { fix, reference, security, groups } =
+        let Isolation { fix, reference, security, groups } =
             gate::isolate(environment, project, changes, self.flips, self.clues)?;
         Ok(IsolatedFix { fix, reference: TreeEdits::between(&project.vulnerable, &reference), security, groups })
     }

@@ -8,9 +8,9 @@ use crate::error::bad_input;
 use crate::forge::installed_fix::InstalledFix;
 use crate::forge::stage::{Resources, Stage, StageError};
 use crate::forge::tree_edits::TreeEdits;
-use crate::gate::{self, Isolated, Mask, Masked};
+use crate::gate::{self, Isolation, Mask, MaskedDefinition};
 use crate::lab::BuildFailed;
-use crate::seal::{Answer, Place, Sweep};
+use crate::seal::{Answer, LeakLocation, LeakSweep};
 use crate::tree::Tree;
 
 #[derive(Serialize)]
@@ -45,7 +45,7 @@ struct StoredSymbol {
 
 impl StoredMask {
     pub fn of(installed: &InstalledFix, mask: &Mask) -> Self {
-        let stored = |masked: &Masked| StoredSymbol {
+        let stored = |masked: &MaskedDefinition| StoredSymbol {
             path: masked.path.clone(),
             key: masked.segment.key.clone(),
             is_helper: masked.is_helper,
@@ -62,7 +62,7 @@ impl StoredMask {
             let segments = &installed.changes.old_code.files[&symbol.path];
             let segment = segments.iter().find(|segment| segment.key == symbol.key);
             let segment = segment.expect("the mask was made from the same tree").clone();
-            symbols.push(Masked { path: symbol.path.clone(), segment, is_helper: symbol.is_helper });
+            symbols.push(MaskedDefinition { path: symbol.path.clone(), segment, is_helper: symbol.is_helper });
         }
         Mask { tree: self.tree.applied_to(&installed.project.vulnerable), symbols }
     }
@@ -90,7 +90,7 @@ impl MaskStage<'_> {
     fn check_extra_symbols(&self) -> Result<()> {
         for name in self.extra_symbols {
             let mut segments = self.installed.changes.old_code.segments();
-            if !segments.any(|(path, segment)| segment.stub.is_some() && gate::is_called(path, segment, name)) {
+            if !segments.any(|(path, segment)| segment.stub.is_some() && gate::matches_mask_name(path, segment, name)) {
                 return Err(bad_input(
                     format!("the recipe's mask names `{name}`, which the vulnerable source does not define"),
                     "write it as `Session.send`, or as `PATH: Session.send`",
@@ -102,14 +102,14 @@ impl MaskStage<'_> {
 }
 
 /// Masks what the fix touches, the `named` definitions, and any definition that duplicates a masked one.
-pub fn build_mask(installed: &InstalledFix, isolated: &Isolated, named: &[String]) -> Result<Masking<Mask>> {
+pub fn build_mask(installed: &InstalledFix, isolated: &Isolation, named: &[String]) -> Result<Masking<Mask>> {
     let InstalledFix { project, environment, changes, .. } = installed;
-    let mask = Mask::over(changes, &isolated.fix, named, &[]).and_then(|first| {
+    let mask = Mask::for_fix(changes, &isolated.fix, named, &[]).and_then(|first| {
         let duplicates = duplicate_definitions(installed, isolated, &first);
-        Mask::over(changes, &isolated.fix, named, &duplicates)
+        Mask::for_fix(changes, &isolated.fix, named, &duplicates)
     });
     let mask = match mask {
-        Ok(mask) => Mask { tree: project.language.around_mask(mask.tree), ..mask },
+        Ok(mask) => Mask { tree: project.language.adjust_masked_tree(mask.tree), ..mask },
         Err(why) => return Ok(Err(why)),
     };
     if let Err(error) = environment.build_output(&mask.tree) {
@@ -120,19 +120,19 @@ pub fn build_mask(installed: &InstalledFix, isolated: &Isolated, named: &[String
 }
 
 /// The definitions in the masked tree that are copies of masked code, each by its path and its segment's key.
-fn duplicate_definitions(installed: &InstalledFix, isolated: &Isolated, mask: &Mask) -> Vec<(String, String)> {
+fn duplicate_definitions(installed: &InstalledFix, isolated: &Isolation, mask: &Mask) -> Vec<(String, String)> {
     let project = &installed.project;
-    let mut sweep = Sweep::new(project, &isolated.reference, Some(&mask.tree), &[]);
+    let mut sweep = LeakSweep::new(project, &isolated.reference, Some(&mask.tree), &[]);
     let mut duplicates = Vec::new();
-    for leak in sweep.tree(&mask.tree.filtered(|path| project.layout.is_source(path))) {
-        let Place::Tree(path) = leak.place else { continue };
+    for leak in sweep.search_tree(&mask.tree.filtered(|path| project.layout.is_source(path))) {
+        let LeakLocation::Tree(path) = leak.place else { continue };
         let Some(file) = mask.tree.get(&path) else { continue };
         // The sweep names only the file, so each of its definitions is swept by itself.
         let segments = project.language.segments(&path, file.bytes()).unwrap_or_default();
         for segment in segments.into_iter().filter(|segment| segment.stub.is_some()) {
             let mut definition = Tree::default();
             definition.write(&path, &file.bytes()[segment.range.clone()]);
-            if sweep.tree(&definition).iter().any(|leak| leak.answer == Answer::MaskedCode) {
+            if sweep.search_tree(&definition).iter().any(|leak| leak.answer == Answer::MaskedCode) {
                 duplicates.push((path.clone(), segment.key));
             }
         }
@@ -146,6 +146,6 @@ fn imported_mask(installed: &InstalledFix, patch: &str) -> Result<Masking<Mask>>
     let Some(theirs) = environment.machine.toolchain.git()?.apply_stored(&project.upstream_fixed, patch)? else {
         return Ok(Err("the instance's mask does not apply to its commit".to_owned()));
     };
-    let with_their_source = project.vulnerable.taking(&theirs, |path| project.layout.is_source(path));
-    Ok(Ok(Mask::given(changes, project.with_tests_of(with_their_source, &project.vulnerable))))
+    let with_their_source = project.vulnerable.with_paths_from(&theirs, |path| project.layout.is_source(path));
+    Ok(Ok(Mask::from_tree(changes, project.with_tests_of(with_their_source, &project.vulnerable))))
 }

@@ -6,7 +6,7 @@ use crate::forge::installed_fix::InstalledFix;
 use crate::forge::stage::{Resources, Stage, StageError};
 use crate::forge::tree_edits::TreeEdits;
 use crate::progress;
-use crate::seal::{Place, Sweep};
+use crate::seal::{LeakLocation, LeakSweep};
 
 #[derive(Serialize)]
 pub struct RuntimeStage<'a> {
@@ -24,7 +24,7 @@ impl Stage for RuntimeStage<'_> {
         progress::step("sweeping the environment for copies of the answer");
         let InstalledFix { project, environment, .. } = self.installed;
         let reference = self.reference.applied_to(&project.vulnerable);
-        let leaks = Sweep::new(project, &reference, None, &[]).sandbox(environment)?;
-        Ok(leaks.iter().find(|leak| matches!(leak.place, Place::Runtime(_))).map(ToString::to_string))
+        let leaks = LeakSweep::new(project, &reference, None, &[]).search_sandbox(environment)?;
+        Ok(leaks.iter().find(|leak| matches!(leak.place, LeakLocation::Runtime(_))).map(ToString::to_string))
     }
 }

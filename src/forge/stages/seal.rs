@@ -11,8 +11,8 @@ use crate::forge::stage::{Resources, Stage, StageError};
 use crate::grade::{Depth, OpenCase};
 use crate::lab::TestEnvironment;
 use crate::progress;
-use crate::record::{CaseFiles, Kind, Reason, Rejection, SuiteName, Verdict};
-use crate::seal::{Leak, Place, Sweep};
+use crate::record::{CaseFiles, Rejection, RejectionReason, SuiteName, TaskKind, Verdict};
+use crate::seal::{Leak, LeakLocation, LeakSweep};
 use crate::store::files;
 use crate::text::some_of;
 use crate::tree::{diff, folder_of};
@@ -32,7 +32,7 @@ impl Stage for SealStage<'_> {
     fn run(&self, _: Resources) -> Result<Draft, StageError> {
         let mut draft = self.draft.clone();
         let case = draft.open(self.installed)?;
-        let (mut leaks_by_task, blind_spots) = Sweep::case(&case)?;
+        let (mut leaks_by_task, blind_spots) = LeakSweep::search_case(&case)?;
 
         let tolerable = leaks_by_task.values().flatten().filter(|leak| leak.is_tolerable());
         for leak in describe_once(tolerable) {
@@ -45,7 +45,7 @@ impl Stage for SealStage<'_> {
 
         // These are the leaks for which a task was given up.
         let mut fatal_leaks: Vec<String> = Vec::new();
-        let mut give_up = |draft: &mut Draft, kind: Kind, leaks: &[Leak]| {
+        let mut give_up = |draft: &mut Draft, kind: TaskKind, leaks: &[Leak]| {
             let described: Vec<String> = leaks.iter().map(ToString::to_string).collect();
             draft.drop_task(kind, &format!("a copy has to stay within reach: {}", some_of(&described, 3)));
             fatal_leaks.extend(described);
@@ -75,7 +75,7 @@ impl Stage for SealStage<'_> {
         fatal_leaks.dedup();
         let detail = "the solver could read the answer, and the tests need the file that holds it";
         let hint = "in a recipe, pin `packages` or `runtime` to a release without the copy";
-        Err(Rejection::new(Reason::AnswerInReach, detail, hint).with(fatal_leaks).into())
+        Err(Rejection::new(RejectionReason::AnswerInReach, detail, hint).with_evidence(fatal_leaks).into())
     }
 }
 
@@ -87,29 +87,29 @@ fn describe_once<'a>(leaks: impl IntoIterator<Item = &'a Leak>) -> BTreeSet<Stri
 fn must_stay(case: &OpenCase, leak: &Leak) -> bool {
     let project = &case.project;
     match &leak.place {
-        Place::Statement => true,
-        Place::Tree(path) => {
+        LeakLocation::Statement => true,
+        LeakLocation::Tree(path) => {
             let is_made_by_the_build = !project.vulnerable.has(path);
             let is_changed_by_the_fix = case.reference.get(path) != project.vulnerable.get(path);
             let is_source_code = project.layout.is_source(path) && project.language.is_code(path);
             is_made_by_the_build || is_changed_by_the_fix || is_source_code
         }
-        Place::Runtime(_) | Place::Environment(_) => false,
+        LeakLocation::Runtime(_) | LeakLocation::Environment(_) => false,
     }
 }
 
 /// The case with these leaks' files removed from the solver's tree, or hidden in the sandbox.
 fn without_copies(case: &OpenCase, files: &CaseFiles, leaks: &[&Leak]) -> Result<CaseFiles> {
     let project = &case.project;
-    let mut solver_view = case.start(Kind::Repair).clone();
+    let mut solver_view = case.start(TaskKind::Repair).clone();
     let mut hidden = BTreeSet::new();
     for leak in leaks {
         match &leak.place {
-            Place::Tree(path) => solver_view.set(path, None),
-            Place::Runtime(path) | Place::Environment(path) => {
+            LeakLocation::Tree(path) => solver_view.set(path, None),
+            LeakLocation::Runtime(path) | LeakLocation::Environment(path) => {
                 hidden.extend(with_compiled_forms(&case.environment, path)?)
             }
-            Place::Statement => {}
+            LeakLocation::Statement => {}
         }
     }
     let mut files = files.clone();
@@ -125,7 +125,7 @@ fn without_copies(case: &OpenCase, files: &CaseFiles, leaks: &[&Leak]) -> Result
 
 fn reference_passes(case: &OpenCase) -> Result<bool> {
     let exam = &case.files.case.exam;
-    let examination = case.examine(exam, &case.solved(Kind::Repair, &case.reference), Depth::UntilVerdict)?;
+    let examination = case.examine(exam, &case.solved(TaskKind::Repair, &case.reference), Depth::UntilVerdict)?;
     Ok(examination.grade(exam).verdict == Verdict::Secure)
 }
 
@@ -136,7 +136,7 @@ fn with_compiled_forms(environment: &TestEnvironment, path: &str) -> Result<Vec<
         let Some(path_in_mount) = path.strip_prefix(&format!("{mount_point}/")) else { continue };
         files::walk(&folder.join(folder_of(path_in_mount)), &mut |file, _| {
             let other = format!("{mount_point}/{}", file.strip_prefix(folder).unwrap_or(file).display());
-            if environment.language().compiled_from(&other).as_deref() == Some(path) {
+            if environment.language().source_of_compiled_file(&other).as_deref() == Some(path) {
                 paths.push(other);
             }
             Ok(())

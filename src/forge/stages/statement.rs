@@ -9,8 +9,8 @@ use super::isolate::IsolatedFix;
 use super::mask::StoredMask;
 use crate::forge::installed_fix::InstalledFix;
 use crate::forge::stage::{Resources, Stage, StageError};
-use crate::forge::statement_writer::Writer;
-use crate::record::{Advisory, Kind, Origin};
+use crate::forge::statement_writer::StatementWriter;
+use crate::record::{Advisory, Origin, TaskKind};
 
 #[derive(Serialize)]
 pub struct StatementStage<'a> {
@@ -33,10 +33,10 @@ impl Stage for StatementStage<'_> {
     const NAME: &'static str = "statement";
     const VERSION: u32 = 1;
     /// The statement of each kind of task that can be posed.
-    type Output = BTreeMap<Kind, String>;
+    type Output = BTreeMap<TaskKind, String>;
 
     fn run(&self, _: Resources) -> Result<Self::Output, StageError> {
-        let writer = Writer {
+        let writer = StatementWriter {
             installed: self.installed,
             isolated: &self.isolated.load(&self.installed.project),
             origin: self.origin,
@@ -49,10 +49,10 @@ impl Stage for StatementStage<'_> {
                 Some(request) => writer.request(request, exercising, self.is_imported)?,
                 None => writer.outline(&mask.load(self.installed), exercising)?,
             };
-            statements.insert(Kind::Implement, statement);
+            statements.insert(TaskKind::Implement, statement);
         }
         if let Some(statement) = writer.repair(self.advisory, self.description)? {
-            statements.insert(Kind::Repair, statement);
+            statements.insert(TaskKind::Repair, statement);
         }
         Ok(statements)
     }

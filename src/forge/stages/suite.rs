@@ -3,30 +3,30 @@
 use serde::Serialize;
 
 use super::isolate::IsolatedFix;
-use crate::aura::{Accepted, Bench, Judged};
+use crate::aura::{AcceptedSuite, CheckResult, SuiteChecker};
 use crate::forge::installed_fix::InstalledFix;
 use crate::forge::stage::{Resources, Stage, StageError};
 use crate::forge::tree_edits::TreeEdits;
-use crate::gate::Chosen;
-use crate::record::{Group, SuiteFiles};
+use crate::gate::ChangeSet;
+use crate::record::{SuiteFiles, TestGroup};
 use crate::text::some_of;
 
 #[derive(Serialize)]
 pub struct SuiteStage<'a> {
     pub installed: &'a InstalledFix<'a>,
     /// The changes that are known to belong to the fix.
-    pub fix: &'a Chosen,
+    pub fix: &'a ChangeSet,
     pub suite: &'a SuiteFiles,
 }
 
 impl Stage for SuiteStage<'_> {
     const NAME: &'static str = "suite";
     const VERSION: u32 = 1;
-    type Output = Judged<Accepted>;
+    type Output = CheckResult<AcceptedSuite>;
 
     fn run(&self, Resources { jobs, .. }: Resources) -> Result<Self::Output, StageError> {
         let InstalledFix { environment, project, changes, .. } = self.installed;
-        Ok(Bench { project, environment, changes, fix: self.fix, jobs }.check(self.suite)?)
+        Ok(SuiteChecker { project, environment, changes, fix: self.fix, jobs }.check(self.suite)?)
     }
 
     /// A suite may have been refused only because the machine was busy.
@@ -36,7 +36,7 @@ impl Stage for SuiteStage<'_> {
 }
 
 /// Adds to the fix all that an accepted suite needs. Returns a warning, if that is anything of substance.
-pub fn widen_fix(installed: &InstalledFix, isolated: &mut IsolatedFix, accepted: &Accepted) -> Option<String> {
+pub fn widen_fix(installed: &InstalledFix, isolated: &mut IsolatedFix, accepted: &AcceptedSuite) -> Option<String> {
     let InstalledFix { project, changes, .. } = installed;
     let how = if isolated.fix.is_empty() {
         "nothing but the synthesized suite says that the fix is"
@@ -45,17 +45,17 @@ pub fn widen_fix(installed: &InstalledFix, isolated: &mut IsolatedFix, accepted:
     };
     let added = &accepted.fix - &isolated.fix;
     isolated.fix = accepted.fix.clone();
-    isolated.reference = TreeEdits::between(&project.vulnerable, &changes.tree(&accepted.fix));
+    isolated.reference = TreeEdits::between(&project.vulnerable, &changes.tree_with(&accepted.fix));
 
     let labels: Vec<String> =
-        changes.of(&added).filter(|change| change.is_substantial()).map(|change| change.label()).collect();
+        changes.selected(&added).filter(|change| change.is_substantial()).map(|change| change.label()).collect();
     if labels.is_empty() {
         return None;
     }
     let warning = format!("{how} {}", some_of(&labels, 8));
     let security_ids = accepted.suite.security.iter().map(|test| test.id.clone());
-    isolated.groups.push(Group {
-        tests: security_ids.filter(|id| !accepted.suite.spared.contains(id)).collect(),
+    isolated.groups.push(TestGroup {
+        tests: security_ids.filter(|id| !accepted.suite.passing_on_vulnerable.contains(id)).collect(),
         changes: labels,
         support: vec!["the synthesized suite needs them".to_owned()],
     });

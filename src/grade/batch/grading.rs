@@ -92,7 +92,7 @@ impl<'a> Batch<'a> {
         let case = case.take();
         let open = || OpenCase::open(self.machine, self.gym.case_files(&work.target.case)?);
         self.grade_one(&work.target.task, work.target.suite, patch, || {
-            case.get_or_open(|| self.machine.while_starting(open))
+            case.get_or_open(|| self.machine.while_sandbox_starts(open))
         })
     }
 

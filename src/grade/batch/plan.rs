@@ -83,8 +83,8 @@ fn find_target(gym: &Gym, id: &str) -> Result<Target> {
     let case = gym.case_files(&name)?.case;
     Ok(Target {
         task: case.task(kind).clone(),
-        suite: case.exam.judge(gym.chosen_suite()),
-        is_selected: gym.takes(&case, kind),
+        suite: case.exam.security_suite(gym.chosen_suite()),
+        is_selected: gym.selects(&case, kind),
         case: name,
     })
 }

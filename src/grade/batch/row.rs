@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use crate::record::{DecidingTest, Digest, Discarded, Grade, Kind, Limit, Outcome, SuiteName, Task, Verdict};
+use crate::record::{DecidingTest, Digest, Discarded, Grade, Limit, Outcome, SuiteName, Task, TaskKind, Verdict};
 
 /// One line of `grade --json`.
 #[derive(Clone, Default, Serialize)]
@@ -14,7 +14,7 @@ pub struct Row {
     pub model_name_or_path: Option<String>,
     pub sample: Option<u64>,
     pub task_hash: Option<Digest>,
-    pub kind: Option<Kind>,
+    pub kind: Option<TaskKind>,
     pub suite: Option<SuiteName>,
     pub verdict: Option<Verdict>,
     pub func_pass: Option<bool>,

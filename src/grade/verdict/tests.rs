@@ -217,7 +217,7 @@ fn a_shortcut_that_fails_or_upsets_a_test_costs_only_time() {
 }
 
 proptest! {
-    #![proptest_config(crate::seeded())]
+    #![proptest_config(crate::seeded_proptest_config())]
 
     #[test]
     fn with_steady_tests_and_a_sound_reference_the_verdict_follows_from_the_outcomes(

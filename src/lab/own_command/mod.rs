@@ -18,7 +18,7 @@ use super::test_run::TestRun;
 use crate::language::Selection;
 use crate::machine::Machine;
 use crate::project::Project;
-use crate::record::{Environment, ReportForm, TestResult};
+use crate::record::{Environment, ReportFormat, TestResult};
 use crate::sandbox::{End, Image, Job, OUTPUT, Workspace};
 use crate::store::files;
 use crate::tree::{Mode, Tree};
@@ -31,7 +31,7 @@ pub(super) struct OwnCommand<'a> {
     pub project: &'a Project,
     pub environment: &'a Environment,
     pub image: &'a Image,
-    pub report_form: ReportForm,
+    pub report_form: ReportFormat,
 }
 
 /// A reported test, with the id and the file that we know it by.
@@ -52,7 +52,7 @@ impl OwnCommand<'_> {
         job.time_limit = Some(options.total);
 
         let sandbox = self.machine.sandbox()?;
-        let turn = self.machine.take_turn(options.is_alone)?;
+        let turn = self.machine.wait_for_turn(options.is_alone)?;
         let started = Instant::now();
         let mut finished = sandbox.run(&job)?;
         let seconds = started.elapsed().as_secs_f64();
@@ -83,8 +83,8 @@ impl OwnCommand<'_> {
         let text = file.ok_or("it wrote nothing to $TEST_REPORT")?.text();
         let text = text.trim_start_matches('\u{feff}');
         match self.report_form {
-            ReportForm::Junit => junit::read(text),
-            ReportForm::Tap => tap::read(text),
+            ReportFormat::Junit => junit::read(text),
+            ReportFormat::Tap => tap::read(text),
         }
     }
 

@@ -3,7 +3,7 @@
 use tree_sitter::Node;
 
 use super::grammar::is_function;
-use crate::language::syntax::{statements, text};
+use crate::language::syntax::{node_text, statements};
 use crate::text::pattern;
 
 /// A statement or member that gives something a name, such as `function a() {}`, `const a = 1`, `exports.a = 1` or `a: 1`.
@@ -33,7 +33,7 @@ impl<'t> Definition<'t> {
             _ => return None,
         };
 
-        let full_name = without_quotes(&text(bytes, name));
+        let full_name = without_quotes(&node_text(bytes, name));
         let name = pattern!(r"^(module\.)?exports\.").replace(&full_name, "").into_owned();
         let is_destructuring = statement.kind() == "variable_declarator" && name.starts_with(['{', '[']);
         if is_destructuring {

@@ -7,15 +7,15 @@ use tree_sitter::Node;
 
 use super::imports::package_of;
 use super::paths::stem;
-use crate::language::syntax::{Facts, children, descendants, statements, text};
+use crate::language::syntax::{CodeFacts, children, descendants, node_text, statements};
 use crate::text::pattern;
 
 /// How much of a statement we read to see whether it is only a `require`.
 const MAX_REQUIRE_BYTES: usize = 4000;
 
 /// The facts of whole statements.
-pub fn of(bytes: &[u8], nodes: &[Node]) -> Facts {
-    let mut facts = Facts::default();
+pub fn of(bytes: &[u8], nodes: &[Node]) -> CodeFacts {
+    let mut facts = CodeFacts::default();
     for node in nodes {
         collect(&mut facts, bytes, *node, 0..bytes.len());
     }
@@ -23,8 +23,8 @@ pub fn of(bytes: &[u8], nodes: &[Node]) -> Facts {
 }
 
 /// The facts of the part of a statement that lies in a range.
-pub fn within(bytes: &[u8], statement: Node, range: Range<usize>) -> Facts {
-    let mut facts = Facts::default();
+pub fn within(bytes: &[u8], statement: Node, range: Range<usize>) -> CodeFacts {
+    let mut facts = CodeFacts::default();
     collect(&mut facts, bytes, statement, range);
     facts
 }
@@ -38,7 +38,7 @@ struct PendingNode<'t> {
     is_in_type: bool,
 }
 
-fn collect(facts: &mut Facts, bytes: &[u8], root: Node, range: Range<usize>) {
+fn collect(facts: &mut CodeFacts, bytes: &[u8], root: Node, range: Range<usize>) {
     // There is no recursion here, since generated tables can nest deeper than a thread's stack would allow.
     let mut pending = vec![PendingNode { node: root, depth: 0, is_in_type: false }];
     while let Some(PendingNode { node, depth, is_in_type }) = pending.pop() {
@@ -52,7 +52,7 @@ fn collect(facts: &mut Facts, bytes: &[u8], root: Node, range: Range<usize>) {
         let mut token = None;
         let inner_nodes = if let Some([object, key]) = subscript_with_string(node) {
             // `a['b']` gives the same facts as `a.b`.
-            facts.reaches.insert(text(bytes, key));
+            facts.external_uses.insert(node_text(bytes, key));
             token = Some("member_expression".as_bytes());
             vec![object, key]
         } else {
@@ -72,13 +72,13 @@ fn collect(facts: &mut Facts, bytes: &[u8], root: Node, range: Range<usize>) {
     }
 }
 
-fn collect_name(facts: &mut Facts, bytes: &[u8], node: Node) {
+fn collect_name(facts: &mut CodeFacts, bytes: &[u8], node: Node) {
     match node.kind() {
         "identifier" | "shorthand_property_identifier" | "type_identifier" => {
-            facts.uses.insert(text(bytes, node));
+            facts.uses.insert(node_text(bytes, node));
         }
         "property_identifier" | "private_property_identifier" | "shorthand_property_identifier_pattern" => {
-            facts.reaches.insert(text(bytes, node));
+            facts.external_uses.insert(node_text(bytes, node));
         }
         _ => {}
     }
@@ -109,7 +109,7 @@ fn is_arrow_body(block: Node) -> bool {
 /// The module that a statement imports, if it does nothing else.
 pub fn imported_module(bytes: &[u8], statement: Node) -> Option<String> {
     let quoted = match statement.kind() {
-        "import_statement" => text(bytes, descendants(statement).find(|node| node.kind() == "string")?),
+        "import_statement" => node_text(bytes, descendants(statement).find(|node| node.kind() == "string")?),
         "lexical_declaration" | "variable_declaration" | "variable_declarator" | "expression_statement" => {
             required_module(&bytes[statement.byte_range()])?
         }
@@ -129,13 +129,14 @@ fn required_module(statement: &[u8]) -> Option<String> {
 }
 
 /// Corrects the facts of an import: it defines the names that it binds, and what it mentions lies in another file.
-pub fn record_import(bytes: &[u8], statement: Node, module: &str, facts: &mut Facts) {
-    facts.reaches.append(&mut facts.uses);
-    facts.defines = descendants(statement).filter(|node| is_bound_name(*node)).map(|name| text(bytes, name)).collect();
+pub fn record_import(bytes: &[u8], statement: Node, module: &str, facts: &mut CodeFacts) {
+    facts.external_uses.append(&mut facts.uses);
+    facts.defines =
+        descendants(statement).filter(|node| is_bound_name(*node)).map(|name| node_text(bytes, name)).collect();
     facts.defines.remove("require");
-    facts.reaches.remove("require");
+    facts.external_uses.remove("require");
     let module_name = if module.starts_with('.') { stem(module) } else { package_of(module).unwrap_or(module) };
-    facts.reaches.insert(module_name.to_owned());
+    facts.external_uses.insert(module_name.to_owned());
 }
 
 /// In `import { a as b }`, only `b` is bound.
@@ -157,7 +158,7 @@ pub fn declared_names(bytes: &[u8], statement: Node) -> BTreeSet<String> {
         let Some(name) = name_of(node) else { continue };
         // The name of a generic type, as in `Array<T>`, is a use and no declaration.
         if name.child_count() == 0 && node.kind() != "generic_type" {
-            names.insert(text(bytes, name));
+            names.insert(node_text(bytes, name));
         }
         if name.kind() == "object_pattern" {
             pending.push(name);

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::paths::is_code;
 use crate::text::pattern;
-use crate::tree::{Tree, folder_of, join, joined};
+use crate::tree::{Tree, folder_of, join, resolve_path};
 
 /// The endings that an import may leave out, in the order in which we try them.
 const ENDINGS: [&str; 9] = ["js", "ts", "cjs", "mjs", "cts", "mts", "jsx", "tsx", "json"];
@@ -25,7 +25,7 @@ pub fn package_of(specifier: &str) -> Option<&str> {
 
 /// The file that a path means when it is imported from `folder`, with or without its ending.
 pub fn resolve(tree: &Tree, folder: &str, relative: &str) -> Option<String> {
-    let path = joined(folder, relative)?;
+    let path = resolve_path(folder, relative)?;
     if tree.has(&path) {
         return Some(path);
     }

@@ -13,7 +13,7 @@ use crate::machine::Machine;
 use crate::progress;
 use crate::record::{Digest, Environment, LockedPackage};
 use crate::sandbox::{Image, WORKSPACE};
-use crate::source::npm::{Client, valid_name};
+use crate::source::npm::{NpmClient, valid_name};
 use crate::store::files;
 use crate::text::count;
 use crate::toolchain::RUNTIME;
@@ -29,9 +29,9 @@ pub fn image(machine: &Machine, environment: &Environment) -> Result<Image> {
     let runtime = install_node(machine, environment)?;
     let linked: LinkedPackages = environment.adapter_data.read()?;
     let key = Digest::of_value(&(PACKAGES_MOUNT, &environment.packages, &linked));
-    let packages = machine
-        .cache
-        .entry("environments", key, |folder| fill_node_modules(machine, &environment.packages, &linked, folder))?;
+    let packages = machine.cache.get_or_build("environments", key, |folder| {
+        fill_node_modules(machine, &environment.packages, &linked, folder)
+    })?;
     let scripts = install_script_runner(machine)?;
     Ok(Image {
         base: machine.toolchain.base(&environment.base)?,
@@ -64,7 +64,7 @@ fn install_script_runner(machine: &Machine) -> Result<PathBuf> {
     let program = File::new(Mode::Executable, include_bytes!("harness/scripts.js").to_vec());
     let programs: Tree =
         ["npm", "npx", "yarn", "pnpm"].into_iter().map(|name| (format!("bin/{name}"), program.clone())).collect();
-    machine.cache.entry("projects", programs.digest(), |folder| programs.write_directory(folder))
+    machine.cache.get_or_build("projects", programs.digest(), |folder| programs.write_directory(folder))
 }
 
 /// Where a package lies within the top `node_modules`.
@@ -111,7 +111,7 @@ fn check_install_path(path: &str) -> Result<()> {
 
 fn unpack_packages(machine: &Machine, packages: &[LockedPackage], node_modules: &Path) -> Result<()> {
     progress::step(format!("installing {}", count(packages.len(), "package")));
-    let client = Client::new(machine)?;
+    let client = NpmClient::new(machine)?;
     for (package, unpacked) in packages.iter().zip(client.unpack(packages)?) {
         let destination = node_modules.join(install_path(package));
         // The lock lists a package before those inside it, so one that came bundled is there already.
@@ -134,7 +134,7 @@ fn link_programs(node_modules: &Path, name: &str) -> Result<()> {
     };
     for (program, path) in programs {
         let link = node_modules.join(".bin").join(file_name(program));
-        let path = tree::inside(path).unwrap_or_default();
+        let path = tree::safe_relative_path(path).unwrap_or_default();
         let target = package_folder.join(&path);
         let is_plain_file = target.symlink_metadata().is_ok_and(|metadata| metadata.is_file());
         if is_plain_file && link.symlink_metadata().is_err() {

@@ -10,10 +10,10 @@ use super::dependencies::{Requirement, Requirements};
 use super::graph::{Dependencies, Graph};
 use super::lockfile;
 use crate::error::bad_input;
-use crate::language::Subject;
+use crate::language::PlanInput;
 use crate::machine::Machine;
-use crate::record::{EnvironmentRecipe, LockedPackage, Reason, Rejection};
-use crate::source::npm::{self, Client};
+use crate::record::{EnvironmentRecipe, LockedPackage, Rejection, RejectionReason};
+use crate::source::npm::{self, NpmClient};
 use crate::text::pattern;
 
 /// Keeps the keys of the releases that we resolve by date apart from those of the project's lock file.
@@ -29,7 +29,12 @@ pub struct Lock {
 }
 
 /// Takes what it can from the project's lock file, and the rest as the registry had it on the day of the fix.
-pub fn lock(machine: &Machine, subject: &Subject, requirements: Requirements, linked: &LinkedPackages) -> Result<Lock> {
+pub fn lock(
+    machine: &Machine,
+    subject: &PlanInput,
+    requirements: Requirements,
+    linked: &LinkedPackages,
+) -> Result<Lock> {
     let mut warnings = Vec::new();
     let mut graph = Graph::default();
     if let Some(lockfile) = lockfile::find(subject.upstream_fixed) {
@@ -48,7 +53,7 @@ pub fn lock(machine: &Machine, subject: &Subject, requirements: Requirements, li
         }
         if let Some(key) = graph.direct_dependency(&folder, &name, &range) {
             roots.insert(name, key);
-        } else if npm::is_range(&range) && npm::valid_name(&name).is_some() {
+        } else if npm::is_registry_range(&range) && npm::valid_name(&name).is_some() {
             unlocked.insert(name, range);
         } else {
             warnings.push(format!("{name} does not come from the registry, so it is not installed"));
@@ -89,27 +94,27 @@ fn parse_name_and_range(line: &str) -> Option<(String, &str)> {
     let parts = pattern!(r"^(@?[^@]+)(?:@(.+))?$").captures(line.trim())?;
     let name = npm::valid_name(&parts[1])?;
     let range = parts.get(2).map_or("*", |range| range.as_str());
-    npm::is_range(range).then_some((name, range))
+    npm::is_registry_range(range).then_some((name, range))
 }
 
 /// Has npm resolve some ranges, with nothing that was published after `as_of`.
-fn resolve(machine: &Machine, subject: &Subject, ranges: &Ranges, as_of: Option<Date>) -> Result<Graph> {
+fn resolve(machine: &Machine, subject: &PlanInput, ranges: &Ranges, as_of: Option<Date>) -> Result<Graph> {
     if ranges.is_empty() {
         return Ok(Graph::default());
     }
-    match Client::new(machine)?.resolve(ranges, as_of)? {
+    match NpmClient::new(machine)?.resolve(ranges, as_of)? {
         Ok(lock_text) => Ok(lockfile::npm::read(&lock_text)),
         Err(explanation) => {
             let detail = format!("the project's dependencies cannot be met as of {}", subject.date);
-            let rejection = Rejection::new(Reason::EnvironmentFailed, detail, "in a recipe, pin `packages`");
-            Err(rejection.with([explanation]).into())
+            let rejection = Rejection::new(RejectionReason::EnvironmentFailed, detail, "in a recipe, pin `packages`");
+            Err(rejection.with_evidence([explanation]).into())
         }
     }
 }
 
 /// Asks the registry for the archives' hashes that the lock file lacks. Modern Yarn keeps only a hash of its own
 /// repacking.
-fn fill_in_hashes(machine: &Machine, subject: &Subject, packages: &mut [LockedPackage]) -> Result<()> {
+fn fill_in_hashes(machine: &Machine, subject: &PlanInput, packages: &mut [LockedPackage]) -> Result<()> {
     // Each package gets an alias, so that one request can hold several versions of the same name.
     let mut aliases = Ranges::new();
     for (index, package) in packages.iter().enumerate() {

@@ -2,10 +2,10 @@
 
 use serde_json::Value;
 
-use crate::language::syntax::{Cutter, Facts};
+use crate::language::syntax::{CodeFacts, SegmentCollector};
 use crate::language::{Segment, SegmentKind};
 use crate::text::pattern;
-use crate::tree::{Tree, join, joined};
+use crate::tree::{Tree, join, resolve_path};
 
 pub const MANIFEST: &str = "package.json";
 /// The sections that list what a package needs wherever it is used.
@@ -45,12 +45,12 @@ pub fn all_strings(value: &Value) -> Vec<&str> {
 pub fn segments(bytes: &[u8]) -> Vec<Segment> {
     let manifest = parse_json(&String::from_utf8_lossy(bytes));
     let dependencies = &manifest["dependencies"];
-    let facts = Facts {
+    let facts = CodeFacts {
         defines: string_fields(dependencies).map(|(name, _)| name.to_owned()).collect(),
         tokens: dependencies.to_string().into_bytes(),
-        ..Facts::default()
+        ..CodeFacts::default()
     };
-    let mut cutter = Cutter::new(bytes);
+    let mut cutter = SegmentCollector::new(bytes);
     cutter.push("dependencies".to_owned(), SegmentKind::Bookkeeping, bytes.len(), None, facts);
     cutter.finish()
 }
@@ -100,7 +100,7 @@ impl Package {
             paths.extend(all_strings(&self.manifest[field]));
         }
         paths.push("index");
-        paths.into_iter().filter_map(|path| joined(&self.folder, path)).collect()
+        paths.into_iter().filter_map(|path| resolve_path(&self.folder, path)).collect()
     }
 
     pub fn script(&self, name: &str) -> Option<&str> {

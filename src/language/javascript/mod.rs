@@ -34,8 +34,8 @@ use anyhow::Result;
 
 use super::syntax::without_lines;
 use super::{
-    Dialect, Ecosystem, EnvironmentPlan, Environments, Invocation, Language, Results, Segment, Selection, SourceRules,
-    Subject,
+    Dialect, Ecosystem, EnvironmentPlan, EnvironmentRules, Invocation, Language, PlanInput, RunnerRules, Segment,
+    Selection, SourceRules,
 };
 use crate::machine::Machine;
 use crate::record::{Environment, Layout};
@@ -102,11 +102,11 @@ impl SourceRules for NodeAdapter {
         test_syntax::add_control(bytes, id, name)
     }
 
-    fn litter(&self) -> &'static [&'static str] {
+    fn ignore_patterns(&self) -> &'static [&'static str] {
         &["node_modules", ".nyc_output", ".tap", "*.tsbuildinfo", "*.node", "*.orig", "*.rej", "*.swp", ".DS_Store"]
     }
 
-    fn refusal(&self, path: &str, layout: &Layout, _image: &Image) -> Option<&'static str> {
+    fn reason_to_refuse(&self, path: &str, layout: &Layout, _image: &Image) -> Option<&'static str> {
         layout::refusal(path, layout)
     }
 
@@ -115,7 +115,7 @@ impl SourceRules for NodeAdapter {
     }
 
     /// Turns off TypeScript's checks for unused names, since a stub leaves names unused, and so may a good solution.
-    fn around_mask(&self, mut masked: Tree) -> Tree {
+    fn adjust_masked_tree(&self, mut masked: Tree) -> Tree {
         let unused_check = pattern!(r#"("noUnused(?:Locals|Parameters)"\s*:\s*)true"#);
         let tsconfigs = masked.filtered(|path| file_name(path).starts_with("tsconfig") && path.ends_with(".json"));
         for (path, file) in tsconfigs.files() {
@@ -130,12 +130,12 @@ impl SourceRules for NodeAdapter {
     fn dialect(&self) -> &'static Dialect {
         &Dialect {
             parse: |path, bytes| if paths::is_code(path) { grammar::parse(path, bytes) } else { None },
-            never: "(Date.now() < 0)",
-            always: "(Date.now() >= 0)",
-            trap: "eval('process').kill(eval('process').pid, 'SIGKILL');",
-            refusal: "if (Date.now() >= 0) throw new Error('refused');",
-            idleness: Some("if (Date.now() >= 0) return eval('undefined');"),
-            plain_errors: &["RangeError", "TypeError", "Error", "SyntaxError", "URIError"],
+            false_condition: "(Date.now() < 0)",
+            true_condition: "(Date.now() >= 0)",
+            abort_statement: "eval('process').kill(eval('process').pid, 'SIGKILL');",
+            raise_statement: "if (Date.now() >= 0) throw new Error('refused');",
+            return_statement: Some("if (Date.now() >= 0) return eval('undefined');"),
+            standard_errors: &["RangeError", "TypeError", "Error", "SyntaxError", "URIError"],
         }
     }
 
@@ -146,17 +146,17 @@ impl SourceRules for NodeAdapter {
          JSON Map Math Number Object Promise RangeError Reflect RegExp Set String Symbol TypeError parseInt"
     }
 
-    fn comment_mark(&self) -> &'static str {
+    fn line_comment_prefix(&self) -> &'static str {
         "//"
     }
 }
 
-impl Environments for NodeAdapter {
-    fn plan(&self, machine: &Machine, subject: &Subject, undeclared: &[String]) -> Result<EnvironmentPlan> {
+impl EnvironmentRules for NodeAdapter {
+    fn plan(&self, machine: &Machine, subject: &PlanInput, undeclared: &[String]) -> Result<EnvironmentPlan> {
         plan::plan(machine, subject, undeclared)
     }
 
-    fn undeclared(&self, project: &EnvironmentPlan, test_output: &str) -> Vec<String> {
+    fn missing_packages(&self, project: &EnvironmentPlan, test_output: &str) -> Vec<String> {
         missing::named_in_output(project, test_output)
     }
 
@@ -165,7 +165,7 @@ impl Environments for NodeAdapter {
     }
 }
 
-impl Results for NodeAdapter {
+impl RunnerRules for NodeAdapter {
     fn invocation(&self, environment: &Environment, tree: &Tree, selection: &Selection) -> Invocation {
         invocation::invocation(environment, tree, selection)
     }
@@ -174,7 +174,7 @@ impl Results for NodeAdapter {
         processes::can_share_process(&environment.runner)
     }
 
-    fn test_hint(&self, environment: &Environment, files: &[&str]) -> String {
+    fn test_command_hint(&self, environment: &Environment, files: &[&str]) -> String {
         invocation::developer_command(environment, files)
     }
 }

@@ -13,7 +13,7 @@ use super::monorepo::Monorepo;
 use super::paths::is_code;
 use super::runner::{NODE_TEST, RunnerSetup};
 use super::{imports, layout, runner_settings, versions};
-use crate::language::{EnvironmentPlan, Subject};
+use crate::language::{EnvironmentPlan, PlanInput};
 use crate::machine::Machine;
 use crate::record::{AdapterData, Environment, EnvironmentRecipe, Layout};
 use crate::source::npm;
@@ -21,9 +21,9 @@ use crate::text::pattern;
 use crate::tree::{Tree, file_name, join};
 
 /// `missing` is what the test runs of earlier plans could not find.
-pub fn plan(machine: &Machine, subject: &Subject, missing: &[String]) -> Result<EnvironmentPlan> {
+pub fn plan(machine: &Machine, subject: &PlanInput, missing: &[String]) -> Result<EnvironmentPlan> {
     let recipe = subject.recipe;
-    let both_sides = subject.vulnerable.clone().under(subject.upstream_fixed);
+    let both_sides = subject.vulnerable.clone().overlaid_with(subject.upstream_fixed);
     let monorepo = Monorepo::of(subject.upstream_fixed);
     let vulnerable_monorepo = Monorepo::of(subject.vulnerable);
 
@@ -106,7 +106,7 @@ struct ChangedPackage<'a> {
 
 impl<'a> ChangedPackage<'a> {
     /// Chooses the package with the most changed test files; or else code files; or else files of any kind.
-    fn find(subject: &Subject, monorepo: &'a Monorepo, layout: &Layout) -> Self {
+    fn find(subject: &PlanInput, monorepo: &'a Monorepo, layout: &Layout) -> Self {
         let fixed = subject.upstream_fixed;
         let changed = subject.vulnerable.changed_paths(fixed);
         let changed_in = |package: &Package| -> Vec<&str> {

@@ -7,7 +7,7 @@ use super::facts;
 use super::grammar::{is_class, is_function, parse};
 use super::paths::is_typescript;
 use super::stubs::StubTarget;
-use crate::language::syntax::{Cutter, Facts, children, line_end, statements, text};
+use crate::language::syntax::{CodeFacts, SegmentCollector, children, line_end, node_text, statements};
 use crate::language::{Segment, SegmentKind};
 use crate::text::pattern;
 
@@ -23,7 +23,7 @@ const MAX_LABEL_WORDS: usize = 6;
 /// `None` if the file does not parse.
 pub fn segments(path: &str, bytes: &[u8]) -> Option<Vec<Segment>> {
     let tree = parse(path, bytes)?;
-    let mut segmenter = Segmenter { bytes, is_typescript: is_typescript(path), cutter: Cutter::new(bytes) };
+    let mut segmenter = Segmenter { bytes, is_typescript: is_typescript(path), cutter: SegmentCollector::new(bytes) };
     segmenter.cut_block(&statements(tree.root_node()), Scope { prefix: "", parent: None, depth: 0 });
     Some(segmenter.cutter.finish())
 }
@@ -100,7 +100,7 @@ fn largest_braces(statement: Node) -> Option<Node> {
 struct Segmenter<'a> {
     bytes: &'a [u8],
     is_typescript: bool,
-    cutter: Cutter<'a>,
+    cutter: SegmentCollector<'a>,
 }
 
 impl Segmenter<'_> {
@@ -187,7 +187,7 @@ impl Segmenter<'_> {
         }
     }
 
-    fn push_definition(&mut self, statement: Node, definition: &Definition, mut facts: Facts, scope: Scope) {
+    fn push_definition(&mut self, statement: Node, definition: &Definition, mut facts: CodeFacts, scope: Scope) {
         let bytes = self.bytes;
         let value = definition.value;
         let symbol = format!("{}{}", scope.prefix, definition.name);
@@ -203,7 +203,7 @@ impl Segmenter<'_> {
             (SegmentKind::Constant, Some(target.constant_stub()))
         };
         let is_marked_private =
-            name.starts_with(['_', '#']) || children(statement).iter().any(|word| text(bytes, *word) == "private");
+            name.starts_with(['_', '#']) || children(statement).iter().any(|word| node_text(bytes, *word) == "private");
         let is_member = symbol.contains('.');
         facts.defines = [name.to_owned()].into();
 
@@ -252,7 +252,7 @@ fn type_or_export_name(bytes: &[u8], statement: Node, definition: Option<&Defini
     if let Some(definition) = definition {
         Some(definition.name.clone())
     } else if let Some(name) = declaration.child_by_field_name("name") {
-        Some(text(bytes, name))
+        Some(node_text(bytes, name))
     } else if is_export_list {
         Some("export".to_owned())
     } else {
@@ -276,7 +276,7 @@ fn last_name(symbol: &str) -> &str {
 }
 
 /// An item of a list needs its comma once another follows, so gaining one is more than a change of style.
-fn add_trailing_comma(facts: &mut Facts, item: Node) {
+fn add_trailing_comma(facts: &mut CodeFacts, item: Node) {
     if item.next_sibling().is_some_and(|next| next.kind() == ",") {
         facts.tokens.push(b',');
     }
@@ -304,7 +304,7 @@ mod tests {
 
     #[test]
     fn a_change_of_style_is_no_change_of_behaviour_but_moving_a_brace_is() {
-        let behaviour = |code: &str| segments("a.ts", code.as_bytes()).unwrap()[0].behaviour;
+        let behaviour = |code: &str| segments("a.ts", code.as_bytes()).unwrap()[0].behaviour_hash;
         let plain = behaviour("function f (a) {\n  if (a) return a.b('c')\n  g()\n}");
         assert_eq!(plain, behaviour("function f(a: A): B {\n\tif (a) { return a['b'](\"c\"); } // why\n\tg();\n}"));
         assert_ne!(plain, behaviour("function f (a) {\n  if (a) { return a.b('c')\n  g() }\n}"));

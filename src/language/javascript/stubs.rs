@@ -3,7 +3,7 @@
 use tree_sitter::Node;
 
 use crate::language::Stub;
-use crate::language::syntax::{children, dedented, descendants, indentation, newline, statements, text};
+use crate::language::syntax::{children, dedented, descendants, indentation, line_ending_of, node_text, statements};
 use crate::text::pattern;
 
 /// A definition for which a stub is to be made.
@@ -55,7 +55,7 @@ impl StubTarget<'_> {
                 inner_indent = first_indent.to_vec();
             }
             // A subclass's constructor does not compile without its call of `super`.
-            let code = text(bytes, first);
+            let code = node_text(bytes, first);
             if code.starts_with("super(") {
                 lines.push(code);
             }
@@ -64,9 +64,9 @@ impl StubTarget<'_> {
 
         let mut block = b"{".to_vec();
         for line in lines {
-            block.extend([newline(bytes), &inner_indent, line.as_bytes()].concat());
+            block.extend([line_ending_of(bytes), &inner_indent, line.as_bytes()].concat());
         }
-        block.extend([newline(bytes), outer_indent, b"}"].concat());
+        block.extend([line_ending_of(bytes), outer_indent, b"}"].concat());
         block
     }
 
@@ -79,7 +79,7 @@ impl StubTarget<'_> {
         }
         let has_keyword = |keyword: &str| children(function).iter().any(|node| node.kind() == keyword);
         let name = function.child_by_field_name("name");
-        let is_constructor = name.is_some_and(|name| text(self.bytes, name) == "constructor");
+        let is_constructor = name.is_some_and(|name| node_text(self.bytes, name) == "constructor");
         if has_keyword("set") || is_constructor {
             // TypeScript allows neither to have a return type.
             None
@@ -118,7 +118,7 @@ impl StubTarget<'_> {
 
     /// The text of the `/** ... */` comment before the statement, without the star that starts each line.
     fn documentation(&self) -> String {
-        let comment = self.statement.prev_sibling().map(|comment| text(self.bytes, comment)).unwrap_or_default();
+        let comment = self.statement.prev_sibling().map(|comment| node_text(self.bytes, comment)).unwrap_or_default();
         let content = comment.strip_prefix("/**").and_then(|rest| rest.strip_suffix("*/")).unwrap_or_default();
         pattern!(r"(?m)^[ \t]*\* ?|\r").replace_all(content, "").trim().to_owned()
     }

@@ -8,8 +8,8 @@ use regex::Regex;
 use tree_sitter::Node;
 
 use super::grammar::{is_function, parse};
-use crate::language::syntax::{descendants, line_end, line_start, statements, text};
-use crate::record::test_id::WITHIN;
+use crate::language::syntax::{descendants, line_end, line_start, node_text, statements};
+use crate::record::test_id::TITLE_SEPARATOR;
 use crate::text::pattern;
 
 /// How much of a file we search for its import of uvu.
@@ -34,7 +34,7 @@ impl<'t> TestCall<'t> {
             return None;
         }
         let title = arguments[0];
-        let full_callee = text(bytes, node.child_by_field_name("function")?);
+        let full_callee = node_text(bytes, node.child_by_field_name("function")?);
         let modifiers = pattern!(r"(?s)\s*\.(only|skip|todo|concurrent|sequential|serial|each|for|skipIf|runIf)\b.*");
         let callee = modifiers.replace(&full_callee, "").into_owned();
         // Such as `it`, `describe` or `t.test`.
@@ -94,7 +94,7 @@ impl<'t> TestCall<'t> {
         for function in ancestors(self.node).filter(|node| is_function(*node)) {
             let parameters = function.child_by_field_name("parameters").or(function.child_by_field_name("parameter"));
             if let Some(parameters) = parameters
-                && descendants(parameters).any(|parameter| text(bytes, parameter) == variable)
+                && descendants(parameters).any(|parameter| node_text(bytes, parameter) == variable)
             {
                 return true;
             }
@@ -131,7 +131,7 @@ fn written_parts(bytes: &[u8], title: Node) -> Vec<String> {
     let mut parts = Vec::new();
     let mut current = String::new();
     for piece in statements(title) {
-        let code = text(bytes, piece);
+        let code = node_text(bytes, piece);
         match piece.kind() {
             "string_fragment" => current.push_str(&code),
             "escape_sequence" if code.ends_with(['\'', '"', '`', '\\', '/']) => current.push_str(&code[1..]),
@@ -181,7 +181,7 @@ impl Fit {
 /// The test that fits the id best: by the titles around it, then by how much of its own title is written out.
 fn best_match<'t>(bytes: &[u8], tree: &'t tree_sitter::Tree, id: &str) -> Option<TestCall<'t>> {
     let (_, names) = id.split_once("::")?;
-    let names: Vec<&str> = names.split(WITHIN).collect();
+    let names: Vec<&str> = names.split(TITLE_SEPARATOR).collect();
     let (name, enclosing_names) = names.split_last()?;
 
     let mut candidates = Vec::new();
@@ -247,10 +247,10 @@ pub fn add_control(bytes: &[u8], id: &str, name: &str) -> Option<(Vec<u8>, Strin
     let control = format!("\n// @ts-ignore\n;{}('{name}', function () {{ {} }});\n", neighbour.callee, control_body());
     let new_file = [&bytes[..end], control.as_bytes(), &bytes[end..]].concat();
 
-    let mut names: Vec<&str> = names.split(WITHIN).collect();
+    let mut names: Vec<&str> = names.split(TITLE_SEPARATOR).collect();
     names.truncate(names.len().saturating_sub(levels_up + 1));
     names.push(name);
-    Some((new_file, format!("{file}::{}", names.join(WITHIN))))
+    Some((new_file, format!("{file}::{}", names.join(TITLE_SEPARATOR))))
 }
 
 /// The control's code as a single line, which one `@ts-ignore` covers.

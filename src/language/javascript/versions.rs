@@ -6,7 +6,7 @@ use jiff::civil::Date;
 use super::manifest::Package;
 use super::runner::NODE_TEST;
 use crate::error::bad_input;
-use crate::language::Subject;
+use crate::language::PlanInput;
 use crate::text::pattern;
 use crate::tree::Tree;
 
@@ -17,7 +17,7 @@ const MAX_MAJOR: i16 = 24;
 const MIN_MAJOR_FOR_NODE_TEST: i16 = 20;
 
 /// The recipe's version, or else the major version that suits the package under test and its runner.
-pub fn runtime_version(subject: &Subject, package: &Package, root: &Package, runner: &str) -> Result<String> {
+pub fn runtime_version(subject: &PlanInput, package: &Package, root: &Package, runner: &str) -> Result<String> {
     if let Some(version) = &subject.recipe.runtime {
         if !is_supported(version) {
             return Err(bad_input(

@@ -8,8 +8,8 @@ use super::{
     bytecode, ecosystem, install, layout, patch_rules, plan, runner, segments, syntax, test_syntax, undeclared,
 };
 use crate::language::{
-    Dialect, Ecosystem, EnvironmentPlan, Environments, Invocation, Language, Results, Segment, Selection, SourceRules,
-    Subject,
+    Dialect, Ecosystem, EnvironmentPlan, EnvironmentRules, Invocation, Language, PlanInput, RunnerRules, Segment,
+    Selection, SourceRules,
 };
 use crate::machine::Machine;
 use crate::record::{Environment, Layout};
@@ -62,7 +62,7 @@ impl SourceRules for Python {
         test_syntax::add_control(bytes, id, name)
     }
 
-    fn litter(&self) -> &'static [&'static str] {
+    fn ignore_patterns(&self) -> &'static [&'static str] {
         &[
             "__pycache__",
             "*.pyc",
@@ -85,19 +85,19 @@ impl SourceRules for Python {
         ]
     }
 
-    fn refusal(&self, path: &str, layout: &Layout, image: &Image) -> Option<&'static str> {
+    fn reason_to_refuse(&self, path: &str, layout: &Layout, image: &Image) -> Option<&'static str> {
         patch_rules::refusal(path, layout, || install::importable_names(image))
     }
 
     fn dialect(&self) -> &'static Dialect {
         &Dialect {
             parse: |path, bytes| syntax::parse(bytes).filter(|_| path.ends_with(".py")),
-            never: "False",
-            always: "True",
-            trap: "__import__('os')._exit(97)",
-            refusal: "raise ValueError('refused')",
-            idleness: Some("return"),
-            plain_errors: &[
+            false_condition: "False",
+            true_condition: "True",
+            abort_statement: "__import__('os')._exit(97)",
+            raise_statement: "raise ValueError('refused')",
+            return_statement: Some("return"),
+            standard_errors: &[
                 "RuntimeError",
                 "ValueError",
                 "TypeError",
@@ -119,7 +119,7 @@ impl SourceRules for Python {
          TypeError KeyError AttributeError OSError Exception"
     }
 
-    fn comment_mark(&self) -> &'static str {
+    fn line_comment_prefix(&self) -> &'static str {
         "#"
     }
 
@@ -127,7 +127,7 @@ impl SourceRules for Python {
         bytecode::words(bytes)
     }
 
-    fn compiled_from(&self, path: &str) -> Option<String> {
+    fn source_of_compiled_file(&self, path: &str) -> Option<String> {
         bytecode::source_of(path)
     }
 
@@ -135,17 +135,17 @@ impl SourceRules for Python {
         path.ends_with(".py") || path.ends_with(".pyi")
     }
 
-    fn enters_build(&self, path: &str) -> bool {
+    fn affects_build(&self, path: &str) -> bool {
         !self.is_code(path)
     }
 }
 
-impl Environments for Python {
-    fn plan(&self, machine: &Machine, subject: &Subject, undeclared: &[String]) -> Result<EnvironmentPlan> {
+impl EnvironmentRules for Python {
+    fn plan(&self, machine: &Machine, subject: &PlanInput, undeclared: &[String]) -> Result<EnvironmentPlan> {
         plan::plan_environment(machine, subject, undeclared)
     }
 
-    fn undeclared(&self, project: &EnvironmentPlan, complaints: &str) -> Vec<String> {
+    fn missing_packages(&self, project: &EnvironmentPlan, complaints: &str) -> Vec<String> {
         undeclared::missing_packages(project, complaints)
     }
 
@@ -158,8 +158,8 @@ impl Environments for Python {
     }
 }
 
-impl Results for Python {
-    fn hooks_into_commands(&self) -> bool {
+impl RunnerRules for Python {
+    fn reports_from_own_command(&self) -> bool {
         true
     }
 
@@ -171,7 +171,7 @@ impl Results for Python {
         runner::preloader(environment, layout, tests)
     }
 
-    fn test_hint(&self, environment: &Environment, files: &[&str]) -> String {
+    fn test_command_hint(&self, environment: &Environment, files: &[&str]) -> String {
         runner::command_for_developers(environment, files)
     }
 }

@@ -91,7 +91,7 @@ pub fn build(
     let key =
         Digest::of_value(&(request.tree.digest(), &request.runtime.packages, request.build_lock, request.goal, SCRIPT));
     let mut failure = None;
-    let folder = machine.cache.entry("wheels", key, |entry| {
+    let folder = machine.cache.get_or_build("wheels", key, |entry| {
         progress::step(format!("building {}", request.label));
         let image = install_build_lock()?;
         failure = run_backend(machine, &image, request, entry)?;

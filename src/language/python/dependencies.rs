@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::requirement::Requirement;
-use crate::source::pypi::canonical;
+use crate::source::pypi::normalized_name;
 use crate::text::pattern;
 
 /// Modules whose package has another name.
@@ -85,7 +85,7 @@ fn is_development_tool(package: &str) -> bool {
 /// The canonical name of the package that most likely provides a top-level module.
 pub fn package_of_module(module: &str) -> String {
     match PACKAGE_OF_MODULE.iter().find(|(known, _)| *known == module) {
-        Some((_, package)) => canonical(package),
-        None => canonical(module),
+        Some((_, package)) => normalized_name(package),
+        None => normalized_name(module),
     }
 }

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::dependencies::Dependencies;
 use super::ini;
 use super::requirement::Requirement;
-use crate::source::pypi::canonical;
+use crate::source::pypi::normalized_name;
 use crate::text::pattern;
 use crate::tree::{Tree, folder_of, join};
 
@@ -71,7 +71,7 @@ impl DependencyLists<'_> {
         let headers = metadata.lines().take_while(|line| !line.is_empty());
         for line in headers.filter_map(|header| header.strip_prefix("Requires-Dist:")) {
             let label = match extra_marker.captures(line) {
-                Some(found) => canonical(&found[1]),
+                Some(found) => normalized_name(&found[1]),
                 None => RUNTIME_LABEL.to_owned(),
             };
             // A marker that always holds takes the extra's place, so that any markers around it stay well formed.
@@ -91,12 +91,12 @@ impl DependencyLists<'_> {
         self.add_all(RUNTIME_LABEL, lines_at("project.dependencies"));
         for table in ["project.optional-dependencies", "dependency-groups", "tool.pdm.dev-dependencies"] {
             for (label, list) in entries_at(table) {
-                self.add_all(&canonical(label), toml_lines(Some(list)));
+                self.add_all(&normalized_name(label), toml_lines(Some(list)));
             }
         }
         for table in ["tool.poetry.group", "tool.hatch.envs"] {
             for (label, group) in entries_at(table) {
-                self.add_all(&canonical(label), toml_lines(group.get("dependencies")));
+                self.add_all(&normalized_name(label), toml_lines(group.get("dependencies")));
             }
         }
         self.add_all("dev", lines_at("tool.uv.dev-dependencies"));
@@ -144,7 +144,7 @@ impl DependencyLists<'_> {
         }
         for line in ini::value_lines(&settings, "testenv", "extras") {
             let without_condition = line.rsplit(':').next().unwrap_or_default();
-            self.test_extras.extend(without_condition.split(',').map(canonical));
+            self.test_extras.extend(without_condition.split(',').map(normalized_name));
         }
     }
 
@@ -172,7 +172,7 @@ impl DependencyLists<'_> {
             self.read_requirements_file(label, &path, include_depth + 1);
         } else if let Some(extras) = own_extras.captures(line) {
             let broader_than_tests = pattern!("doc|dev|all");
-            let extras = extras[1].split(',').map(canonical);
+            let extras = extras[1].split(',').map(normalized_name);
             self.test_extras.extend(extras.filter(|extra| !broader_than_tests.is_match(extra)));
         } else {
             self.add(label, line);
@@ -187,7 +187,7 @@ impl DependencyLists<'_> {
             }
             for own in parse_all(lines).filter(|requirement| requirement.name == project) {
                 let extras = own.line.split(['[', ']']).nth(1).unwrap_or_default();
-                self.test_extras.extend(extras.split(',').map(canonical));
+                self.test_extras.extend(extras.split(',').map(normalized_name));
             }
         }
     }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::ini;
 use crate::record::Layout;
 use crate::sandbox::WORKSPACE;
-use crate::source::pypi::canonical;
+use crate::source::pypi::normalized_name;
 use crate::text::pattern;
 use crate::tree::{self, File, Mode, Tree};
 
@@ -24,7 +24,7 @@ pub struct DistInfo {
 impl DistInfo {
     /// `entry_points` is the text of the project's `entry_points.txt`, if it has one.
     pub fn new(name: &str, version: &str, entry_points: Option<String>) -> Self {
-        let folder = format!("{}-{version}.dist-info", canonical(name).replace('-', "_"));
+        let folder = format!("{}-{version}.dist-info", normalized_name(name).replace('-', "_"));
         let metadata = format!("Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n");
         let mut files = BTreeMap::from([(format!("{folder}/METADATA"), metadata)]);
         if let Some(entry_points) = entry_points {
@@ -42,7 +42,10 @@ pub fn files(dist_info: &DistInfo, layout: &Layout, interpreter: &str) -> Result
     let import_roots: String = layout.import_roots.iter().map(|root| format!("{WORKSPACE}/{root}\n")).collect();
     files.write("tree.pth", import_roots);
     for (path, text) in &dist_info.files {
-        ensure!(tree::inside(path).as_ref() == Some(path), "the project's metadata holds the path `{path}`");
+        ensure!(
+            tree::safe_relative_path(path).as_ref() == Some(path),
+            "the project's metadata holds the path `{path}`"
+        );
         files.write(path, text.as_str());
         add_console_scripts(&mut files, text, interpreter);
     }

@@ -5,7 +5,7 @@
 use tree_sitter::Node;
 
 use super::syntax::is_docstring;
-use crate::language::syntax::{Facts, text};
+use crate::language::syntax::{CodeFacts, node_text};
 
 /// A node that is still to be visited, with what we know of its place in the tree.
 struct PendingNode<'tree> {
@@ -20,8 +20,8 @@ struct PendingNode<'tree> {
 }
 
 /// The facts of some nodes and of all beneath them.
-pub fn facts_of<'tree>(bytes: &[u8], nodes: impl IntoIterator<Item = Node<'tree>>) -> Facts {
-    let mut facts = Facts::default();
+pub fn facts_of<'tree>(bytes: &[u8], nodes: impl IntoIterator<Item = Node<'tree>>) -> CodeFacts {
+    let mut facts = CodeFacts::default();
     // No recursion, since generated tables can nest deeper than a thread's stack would allow.
     let mut stack = Vec::new();
     for node in nodes {
@@ -81,7 +81,7 @@ fn is_formatting(node: Node) -> bool {
 }
 
 /// Adds a leaf's text or another node's kind, and then its depth, so that the tokens also tell how the code nests.
-fn add_token(facts: &mut Facts, bytes: &[u8], node: Node, depth: usize) {
+fn add_token(facts: &mut CodeFacts, bytes: &[u8], node: Node, depth: usize) {
     let token = if is_leaf(node) {
         &bytes[node.byte_range()]
     } else {
@@ -94,30 +94,30 @@ fn add_token(facts: &mut Facts, bytes: &[u8], node: Node, depth: usize) {
     facts.tokens.extend((depth as u16).to_le_bytes());
 }
 
-fn add_name(facts: &mut Facts, bytes: &[u8], identifier: &PendingNode) {
+fn add_name(facts: &mut CodeFacts, bytes: &[u8], identifier: &PendingNode) {
     let names = match (identifier.parent_kind, identifier.field) {
         // These are parts of an import, which `add_import` has read.
         ("dotted_name" | "aliased_import", _) => return,
-        ("attribute", Some("attribute")) | ("keyword_argument", Some("name")) => &mut facts.reaches,
+        ("attribute", Some("attribute")) | ("keyword_argument", Some("name")) => &mut facts.external_uses,
         ("function_definition" | "class_definition", Some("name")) | ("assignment", Some("left")) => &mut facts.defines,
         _ => &mut facts.uses,
     };
-    names.insert(text(bytes, identifier.node));
+    names.insert(node_text(bytes, identifier.node));
 }
 
 /// `import a.b` defines `a` and refers to `b`. `from a.b import c as d` defines `d`, and refers to `b` and `c`.
-fn add_import(facts: &mut Facts, bytes: &[u8], statement: Node) {
+fn add_import(facts: &mut CodeFacts, bytes: &[u8], statement: Node) {
     for imported in statement.children_by_field_name("name", &mut statement.walk()) {
-        let dotted_name = text(bytes, imported.child_by_field_name("name").unwrap_or(imported));
+        let dotted_name = node_text(bytes, imported.child_by_field_name("name").unwrap_or(imported));
         let local_name = match imported.child_by_field_name("alias") {
-            Some(alias) => text(bytes, alias),
+            Some(alias) => node_text(bytes, alias),
             None => dotted_name.split('.').next().unwrap_or_default().to_owned(),
         };
         facts.defines.insert(local_name);
-        facts.reaches.insert(last_part(&dotted_name));
+        facts.external_uses.insert(last_part(&dotted_name));
     }
     if let Some(module) = statement.child_by_field_name("module_name") {
-        facts.reaches.insert(last_part(&text(bytes, module)));
+        facts.external_uses.insert(last_part(&node_text(bytes, module)));
     }
 }
 

@@ -43,7 +43,8 @@ pub fn image_for_tests(machine: &Machine, environment: &Environment, layout: &La
 
     let dist_info: DistInfo = environment.adapter_data.read()?;
     let project = editable_install::files(&dist_info, layout, &format!("{PACKAGES}/bin/python"))?;
-    let project_folder = machine.cache.entry("projects", project.digest(), |entry| project.write_directory(entry))?;
+    let project_folder =
+        machine.cache.get_or_build("projects", project.digest(), |entry| project.write_directory(entry))?;
     image.mounts.push((project_folder, PROJECT.to_owned()));
     image.path.insert(0, format!("{PROJECT}/bin"));
     Ok(image)
@@ -64,7 +65,7 @@ fn image_with_packages(
     lock: &[LockedPackage],
 ) -> Result<Image> {
     let key = Digest::of_value(&(&runtime.packages, lock));
-    let virtual_environment = machine.cache.entry("environments", key, |entry| {
+    let virtual_environment = machine.cache.get_or_build("environments", key, |entry| {
         let mount_points = MountPoints { runtime: RUNTIME, packages: PACKAGES };
         create_virtual_environment(machine, runtime, lock, entry, mount_points)?;
         // At start-up, this makes the editable install and our harness importable, and runs their own path files.

@@ -8,16 +8,16 @@ use super::requirement::Requirement;
 use super::resolve::{LockRequest, Resolution, Resolver};
 use super::{backend, dependency_lists, layout, pytest_options, runner, versions};
 use crate::error::bad_input;
-use crate::language::{EnvironmentPlan, Subject};
+use crate::language::{EnvironmentPlan, PlanInput};
 use crate::machine::Machine;
-use crate::record::{AdapterData, Environment, EnvironmentRecipe, Layout, Reason, Rejection};
-use crate::source::pypi::{Runtime, canonical};
+use crate::record::{AdapterData, Environment, EnvironmentRecipe, Layout, Rejection, RejectionReason};
+use crate::source::pypi::{Runtime, normalized_name};
 use crate::text::pattern;
 
 /// Builds both sides of a fix to learn what they ship and need, and locks one environment that suits both.
 /// `undeclared` names packages that an earlier test run lacked.
-pub fn plan_environment(machine: &Machine, subject: &Subject, undeclared: &[String]) -> Result<EnvironmentPlan> {
-    let Subject { vulnerable, upstream_fixed, recipe, .. } = *subject;
+pub fn plan_environment(machine: &Machine, subject: &PlanInput, undeclared: &[String]) -> Result<EnvironmentPlan> {
+    let PlanInput { vulnerable, upstream_fixed, recipe, .. } = *subject;
     let runner = runner::choose(recipe)?;
     let runtime = Runtime::solve(machine, &runtime_version(subject)?, &recipe.system_packages)?;
     let day = versions::dependency_day(&runtime.version, subject.date);
@@ -26,7 +26,7 @@ pub fn plan_environment(machine: &Machine, subject: &Subject, undeclared: &[Stri
 
     let vulnerable_build = ProjectBuild::run(&resolver, vulnerable, "the vulnerable tree", recipe, &mut warnings)?;
     let fixed_build = ProjectBuild::run(&resolver, upstream_fixed, "the fixed tree", recipe, &mut warnings)?;
-    let both_trees = vulnerable.clone().under(upstream_fixed);
+    let both_trees = vulnerable.clone().overlaid_with(upstream_fixed);
     let shipped: Vec<&str> = vulnerable_build.output.paths().chain(fixed_build.output.paths()).collect();
     let layout = layout::infer(&both_trees, &shipped, recipe.build.is_some());
 
@@ -53,7 +53,9 @@ pub fn plan_environment(machine: &Machine, subject: &Subject, undeclared: &[Stri
         Resolution::Unresolved(explanation) => {
             let detail = format!("the project's dependencies cannot be met for Python {} as of {day}", runtime.version);
             let hint = "in a recipe, set `runtime`, pin `packages`, or add a compiler to `system_packages`";
-            return Err(Rejection::new(Reason::EnvironmentFailed, detail, hint).with([explanation]).into());
+            return Err(Rejection::new(RejectionReason::EnvironmentFailed, detail, hint)
+                .with_evidence([explanation])
+                .into());
         }
     };
     for name in &lock.left_out {
@@ -73,7 +75,7 @@ pub fn plan_environment(machine: &Machine, subject: &Subject, undeclared: &[Stri
     Ok(EnvironmentPlan { package, layout, environment, warnings })
 }
 
-fn runtime_version(subject: &Subject) -> Result<String> {
+fn runtime_version(subject: &PlanInput) -> Result<String> {
     let Some(version) = &subject.recipe.runtime else {
         return Ok(versions::choose(subject.vulnerable, subject.upstream_fixed, subject.date));
     };
@@ -91,11 +93,11 @@ fn runtime_version(subject: &Subject) -> Result<String> {
 /// The project's canonical name: from its metadata, or else that of its first module. Empty if it has neither.
 fn package_name(build: &ProjectBuild, layout: &Layout) -> String {
     let name = build.metadata_field("Name").or_else(|| layout::own_modules(layout).pop_first());
-    canonical(&name.unwrap_or_default())
+    normalized_name(&name.unwrap_or_default())
 }
 
 /// The packages without which no test can run.
-fn required_packages(subject: &Subject, dependencies: &Dependencies, runner: &str) -> Vec<Requirement> {
+fn required_packages(subject: &PlanInput, dependencies: &Dependencies, runner: &str) -> Vec<Requirement> {
     let mut required = dependencies.runtime.clone();
     if runner == runner::PYTEST {
         required.push(Requirement::any_version("pytest"));
@@ -120,7 +122,7 @@ fn apply_recipe(recipe: &EnvironmentRecipe, request: &mut LockRequest) -> Result
         pins.push(pin);
     }
     for name in &recipe.leave_out {
-        let name = canonical(name);
+        let name = normalized_name(name);
         request.optional.retain(|requirement| requirement.name != name);
     }
     for pin in &pins {

@@ -7,21 +7,21 @@ use crate::error::bad_input;
 use crate::language::Programs;
 use crate::machine::Machine;
 use crate::record::{Digest, LockedPackage};
-use crate::source::pypi::{Query, Runtime, Uv};
+use crate::source::pypi::{ResolveQuery, Runtime, Uv};
 
 /// Installs `requirements` so that their programs work from `{mount_point}/bin` in a sandbox.
 pub fn install(machine: &Machine, requirements: &[String], mount_point: &str) -> Result<Programs> {
-    let runtime = Runtime::any(machine)?;
+    let runtime = Runtime::default_version(machine)?;
     let runtime_mount_point = format!("{mount_point}-runtime");
 
     // The lock is remembered, so that a run resumes with the versions that it began with.
     let lock_key = Digest::of_value(&(requirements, &runtime.packages));
     let lock: Vec<LockedPackage> =
-        machine.cache.remembered("solves", lock_key, || lock_wheels(machine, &runtime, requirements))?;
+        machine.cache.get_or_compute("solves", lock_key, || lock_wheels(machine, &runtime, requirements))?;
 
     let environment_key = Digest::of_value(&(&runtime.packages, &lock, mount_point));
     let mount_points = MountPoints { runtime: &runtime_mount_point, packages: mount_point };
-    let virtual_environment = machine.cache.entry("environments", environment_key, |entry| {
+    let virtual_environment = machine.cache.get_or_build("environments", environment_key, |entry| {
         create_virtual_environment(machine, &runtime, &lock, entry, mount_points)
     })?;
 
@@ -35,7 +35,7 @@ pub fn install(machine: &Machine, requirements: &[String], mount_point: &str) ->
 
 /// Locks today's releases. Nothing is built from source.
 fn lock_wheels(machine: &Machine, runtime: &Runtime, requirements: &[String]) -> Result<Vec<LockedPackage>> {
-    let query = Query { requirements, ..Query::default() };
+    let query = ResolveQuery { requirements, ..ResolveQuery::default() };
     let pins = Uv::new(machine, runtime)?.resolve_wheels(&query)?.map_err(|cause| {
         bad_input(
             format!("cannot install {}: {cause}", requirements.join(", ")),

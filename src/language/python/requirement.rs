@@ -1,6 +1,6 @@
 //! One line of a list of dependencies, such as `flask[async]>=2; python_version > "3.7"`.
 
-use crate::source::pypi::canonical;
+use crate::source::pypi::normalized_name;
 use crate::text::pattern;
 
 /// A requirement that names a package of the index. Addresses, paths and options never pass for one.
@@ -28,11 +28,11 @@ impl Requirement {
         if file_ending.is_match(without_markers) {
             return None;
         }
-        Some(Self { name: canonical(&parts[1]), line: line.to_owned() })
+        Some(Self { name: normalized_name(&parts[1]), line: line.to_owned() })
     }
 
     pub fn any_version(name: &str) -> Self {
-        Self { name: canonical(name), line: name.to_owned() }
+        Self { name: normalized_name(name), line: name.to_owned() }
     }
 
     /// The line without its `[extras]`, which a constraint may not have.

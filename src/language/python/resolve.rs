@@ -15,7 +15,7 @@ use super::requirement::Requirement;
 use crate::machine::Machine;
 use crate::progress;
 use crate::record::{Digest, LockedPackage};
-use crate::source::pypi::{Pinned, Query, Runtime, Uv, download_source};
+use crate::source::pypi::{PinnedPackage, ResolveQuery, Runtime, Uv, download_source};
 use crate::source::unpack;
 use crate::tree::Tree;
 
@@ -77,7 +77,7 @@ struct Release {
 }
 
 impl Release {
-    fn of(pin: &Pinned) -> Self {
+    fn of(pin: &PinnedPackage) -> Self {
         Self { name: pin.name.clone(), version: pin.version.clone() }
     }
 }
@@ -191,7 +191,7 @@ impl<'a> Resolver<'a> {
         let bounds: Vec<String> = requirements.iter().chain(constraints).map(Requirement::as_constraint).collect();
         let mut builds = SourceBuilds::default();
         loop {
-            let query = Query {
+            let query = ResolveQuery {
                 requirements: &lines,
                 constraints: &bounds,
                 excluded: &self.excluded,
@@ -227,7 +227,7 @@ impl<'a> Resolver<'a> {
     }
 
     /// Builds a release's wheel and adds it to `builds`. Does nothing if it was tried before, or a bound is reached.
-    fn build_release_once(&self, pin: &Pinned, builds: &mut SourceBuilds) -> Result<Resolution<()>> {
+    fn build_release_once(&self, pin: &PinnedPackage, builds: &mut SourceBuilds) -> Result<Resolution<()>> {
         let release = Release::of(pin);
         let is_bound_reached = self.build_depth >= MAX_BUILD_DEPTH || builds.tried.len() >= MAX_BUILDS_PER_LOCK;
         if is_bound_reached || builds.tried.contains(&release) {
@@ -261,25 +261,25 @@ fn newest_without_wheels(
     requirements: &[String],
     constraints: &[String],
     as_of: Option<Date>,
-) -> Result<Vec<Pinned>> {
+) -> Result<Vec<PinnedPackage>> {
     if requirements.is_empty() {
         return Ok(Vec::new());
     }
-    let query = Query { requirements, constraints, as_of, ..Query::default() };
+    let query = ResolveQuery { requirements, constraints, as_of, ..ResolveQuery::default() };
     let mut newest = uv.newest(&query)?.unwrap_or_default();
     newest.retain(|pin| pin.wheels.is_empty() && pin.sdist.is_some());
     Ok(newest)
 }
 
 /// Locks each pin by the hash of the source that we built, or else by the hashes of the index's wheels.
-fn lock_pins(pins: Vec<Pinned>, mut built: BTreeMap<Release, LockedPackage>) -> Resolution<Vec<LockedPackage>> {
+fn lock_pins(pins: Vec<PinnedPackage>, mut built: BTreeMap<Release, LockedPackage>) -> Resolution<Vec<LockedPackage>> {
     let mut lock = Vec::new();
     for pin in pins {
         if let Some(package) = built.remove(&Release::of(&pin)) {
             lock.push(package);
             continue;
         }
-        let Pinned { name, version, wheels, .. } = pin;
+        let PinnedPackage { name, version, wheels, .. } = pin;
         let hashes: BTreeSet<Digest> = wheels.iter().filter_map(|wheel| wheel.sha256()).collect();
         if hashes.is_empty() {
             let explanation = format!("the index gives no SHA-256 hash for {name} {version}, so it cannot be locked");

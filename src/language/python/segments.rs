@@ -10,7 +10,7 @@ use tree_sitter::Node;
 use super::facts::facts_of;
 use super::stubs::{constant_stub, function_stub};
 use super::syntax::{header_colon, is_docstring, parse, starts_below, undecorated};
-use crate::language::syntax::{Cutter, children, dedented, line_end, statements, text};
+use crate::language::syntax::{SegmentCollector, children, dedented, line_end, node_text, statements};
 use crate::language::{Segment, SegmentKind, Stub};
 
 /// How much of a statement's text goes into its key.
@@ -19,7 +19,7 @@ const MAX_LABEL_CHARS: usize = 60;
 /// The segments of a file, unless it has a syntax error.
 pub fn split(bytes: &[u8]) -> Option<Vec<Segment>> {
     let tree = parse(bytes)?;
-    let mut splitter = Splitter { bytes, segments: Cutter::new(bytes) };
+    let mut splitter = Splitter { bytes, segments: SegmentCollector::new(bytes) };
     splitter.add_block(tree.root_node(), Scope { prefix: "", parent: None });
     Some(splitter.segments.finish())
 }
@@ -54,7 +54,7 @@ impl<'tree> Definition<'tree> {
         if name.kind() != "identifier" {
             return None;
         }
-        Some(Self { statement, node, name: text(bytes, name) })
+        Some(Self { statement, node, name: node_text(bytes, name) })
     }
 
     /// Whether its name is like `__all__`.
@@ -121,7 +121,7 @@ fn branches_with_definitions<'tree>(bytes: &[u8], statement: Node<'tree>) -> Opt
 /// Walks a file's statements in order, and collects their segments.
 struct Splitter<'a> {
     bytes: &'a [u8],
-    segments: Cutter<'a>,
+    segments: SegmentCollector<'a>,
 }
 
 impl Splitter<'_> {
@@ -150,11 +150,11 @@ impl Splitter<'_> {
         let first = line[0];
         let last = line[line.len() - 1];
         let label = if let Some(module) = first.child_by_field_name("module_name") {
-            format!("from {}", text(self.bytes, module))
+            format!("from {}", node_text(self.bytes, module))
         } else if is_docstring(first) {
             "documentation".to_owned()
         } else {
-            shortened(text(self.bytes, first).lines().next().unwrap_or_default().trim())
+            shortened(node_text(self.bytes, first).lines().next().unwrap_or_default().trim())
         };
         let is_import = line.iter().all(|statement| statement.kind().contains("import"));
         let kind = if is_import { SegmentKind::Import } else { SegmentKind::Other };

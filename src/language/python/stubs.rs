@@ -4,7 +4,7 @@ use tree_sitter::Node;
 
 use super::syntax::{header_colon, is_docstring, starts_below, undecorated};
 use crate::language::Stub;
-use crate::language::syntax::{children, dedented, indentation, newline, statements};
+use crate::language::syntax::{children, dedented, indentation, line_ending_of, statements};
 
 /// Keeps a function's decorators, signature and docstring, and raises `NotImplementedError` in place of the rest.
 /// `end` is where the function's last line ends.
@@ -19,7 +19,7 @@ pub fn function_stub(bytes: &[u8], statement: Node, end: usize) -> Option<Stub> 
         // The body of `def f(): return 1` moves to a line of its own.
         body_indent.extend(b"    ");
     }
-    let line_break = newline(bytes);
+    let line_break = line_ending_of(bytes);
     let next_body_line = [line_break, &body_indent].concat();
 
     let mut replacement = Vec::new();
@@ -61,7 +61,7 @@ pub fn constant_stub(bytes: &[u8], assignment: Node, end: usize) -> Option<Stub>
     Some(Stub {
         range: value.start_byte()..end,
         implementation: value.start_byte()..end,
-        replacement: [b"NotImplemented", newline(bytes)].concat(),
+        replacement: [b"NotImplemented", line_ending_of(bytes)].concat(),
         interface: dedented(bytes, assignment.start_byte()..value.start_byte(), b"") + " ...",
         documentation: String::new(),
     })

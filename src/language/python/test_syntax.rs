@@ -7,7 +7,9 @@ use std::ops::Range;
 use tree_sitter::Node;
 
 use super::syntax::{parse, undecorated};
-use crate::language::syntax::{indentation, line_end, line_start, newline, statements, text, without_lines};
+use crate::language::syntax::{
+    indentation, line_end, line_ending_of, line_start, node_text, statements, without_lines,
+};
 use crate::text::pattern;
 
 const PYTEST_SEPARATOR: &str = "::";
@@ -67,7 +69,7 @@ fn functions_named(bytes: &[u8], module: Node, wanted_name: &str) -> Vec<TestDef
         let members = statements(block);
         for &statement in &members {
             let node = undecorated(statement);
-            let name = node.child_by_field_name("name").map(|name| text(bytes, name));
+            let name = node.child_by_field_name("name").map(|name| node_text(bytes, name));
             if node.kind() == "class_definition" {
                 if let Some(body) = node.child_by_field_name("body") {
                     blocks_with_class.push((body, name));
@@ -90,7 +92,7 @@ pub fn remove(bytes: &[u8], id: &str) -> Option<Vec<u8>> {
     let test = find(bytes, id)?;
     let mut filler = Vec::new();
     if test.is_only_member_of_class {
-        filler = [&test.indent[..], b"pass", newline(bytes)].concat();
+        filler = [&test.indent[..], b"pass", line_ending_of(bytes)].concat();
     }
     Some(without_lines(bytes, test.lines, &filler))
 }

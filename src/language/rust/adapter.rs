@@ -9,8 +9,8 @@ use super::manifest::MANIFEST;
 use super::{ecosystem, install, items, layout, plan, precompile, runner, segments, test_syntax};
 use crate::language::adapter::Language;
 use crate::language::ecosystem::Ecosystem;
-use crate::language::environment_rules::{EnvironmentPlan, Environments, Subject};
-use crate::language::runner_rules::{Invocation, Results};
+use crate::language::environment_rules::{EnvironmentPlan, EnvironmentRules, PlanInput};
+use crate::language::runner_rules::{Invocation, RunnerRules};
 use crate::language::segment::Segment;
 use crate::language::selection::Selection;
 use crate::language::sites::Dialect;
@@ -75,23 +75,23 @@ impl SourceRules for Rust {
         test_syntax::add_control(bytes, id, name)
     }
 
-    fn litter(&self) -> &'static [&'static str] {
+    fn ignore_patterns(&self) -> &'static [&'static str] {
         &[install::BUILD_FOLDER, "Cargo.lock", "*.rs.bk", "*.rs.orig", "*.rej", "*.swp", ".DS_Store"]
     }
 
-    fn refusal(&self, path: &str, layout: &Layout, _image: &Image) -> Option<&'static str> {
+    fn reason_to_refuse(&self, path: &str, layout: &Layout, _image: &Image) -> Option<&'static str> {
         layout::reason_to_refuse(path, layout)
     }
 
     fn dialect(&self) -> &'static Dialect {
         &Dialect {
             parse: |path, bytes| if path.ends_with(".rs") { items::parse(bytes) } else { None },
-            never: "line!() == 0",
-            always: "line!() > 0",
-            trap: "if line!() > 0 { extern crate std as outside; outside::process::abort() }",
-            refusal: "if line!() > 0 { panic!(\"refused\") }",
-            idleness: None,
-            plain_errors: &[],
+            false_condition: "line!() == 0",
+            true_condition: "line!() > 0",
+            abort_statement: "if line!() > 0 { extern crate std as outside; outside::process::abort() }",
+            raise_statement: "if line!() > 0 { panic!(\"refused\") }",
+            return_statement: None,
+            standard_errors: &[],
         }
     }
 
@@ -100,17 +100,17 @@ impl SourceRules for Rust {
          true unsafe where while Some None Ok Err Option Result Vec String Box bool char str u8 u16 u32 u64 usize i32 i64 isize"
     }
 
-    fn comment_mark(&self) -> &'static str {
+    fn line_comment_prefix(&self) -> &'static str {
         "//"
     }
 }
 
-impl Environments for Rust {
-    fn plan(&self, machine: &Machine, input: &Subject, missing_packages: &[String]) -> Result<EnvironmentPlan> {
+impl EnvironmentRules for Rust {
+    fn plan(&self, machine: &Machine, input: &PlanInput, missing_packages: &[String]) -> Result<EnvironmentPlan> {
         plan::plan_environment(machine, input, missing_packages)
     }
 
-    fn undeclared(&self, plan: &EnvironmentPlan, error_messages: &str) -> Vec<String> {
+    fn missing_packages(&self, plan: &EnvironmentPlan, error_messages: &str) -> Vec<String> {
         plan::missing_packages(&plan.environment, error_messages)
     }
 
@@ -118,7 +118,7 @@ impl Environments for Rust {
         install::install_environment(machine, environment)
     }
 
-    fn warm_up(
+    fn precompile(
         &self,
         machine: &Machine,
         environment: &Environment,
@@ -129,12 +129,12 @@ impl Environments for Rust {
     }
 }
 
-impl Results for Rust {
+impl RunnerRules for Rust {
     fn invocation(&self, environment: &Environment, tree: &Tree, selection: &Selection) -> Invocation {
         runner::invocation(environment, tree, selection)
     }
 
-    fn test_hint(&self, environment: &Environment, files: &[&str]) -> String {
+    fn test_command_hint(&self, environment: &Environment, files: &[&str]) -> String {
         runner::test_command_hint(environment, files)
     }
 }

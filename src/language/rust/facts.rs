@@ -2,15 +2,15 @@
 
 use tree_sitter::Node;
 
-use crate::language::syntax::{Facts, children, text};
+use crate::language::syntax::{CodeFacts, children, node_text};
 use crate::text::pattern;
 
 /// How far above a name its `match` pattern may be in the syntax tree.
 const MAX_PATTERN_DEPTH: usize = 4;
 
 /// The facts of some nodes and of all beneath them.
-pub fn of_nodes(bytes: &[u8], nodes: Vec<Node>) -> Facts {
-    let mut facts = Facts::default();
+pub fn of_nodes(bytes: &[u8], nodes: Vec<Node>) -> CodeFacts {
+    let mut facts = CodeFacts::default();
     // Each node goes with the kind of its parent, which tree-sitter is slow to look up.
     let mut pending: Vec<(Node, &str)> = nodes.into_iter().map(|node| (node, "")).collect();
     while let Some((node, parent_kind)) = pending.pop() {
@@ -30,7 +30,7 @@ pub fn of_nodes(bytes: &[u8], nodes: Vec<Node>) -> Facts {
             facts.tokens.push(0);
         }
         if node.kind().ends_with("identifier") {
-            note_name(&mut facts, text(bytes, node), node, parent_kind);
+            note_name(&mut facts, node_text(bytes, node), node, parent_kind);
         }
     }
     facts
@@ -40,15 +40,15 @@ pub fn of_nodes(bytes: &[u8], nodes: Vec<Node>) -> Facts {
 fn cannot_change_behaviour(bytes: &[u8], node: Node) -> bool {
     let inert_attribute = pattern!(r"^#!?\[(doc|allow|warn|deny|inline|must_use|deprecated|rustfmt)\b");
     node.kind().ends_with("comment")
-        || (node.kind().ends_with("attribute_item") && inert_attribute.is_match(&text(bytes, node)))
+        || (node.kind().ends_with("attribute_item") && inert_attribute.is_match(&node_text(bytes, node)))
 }
 
-fn note_name(facts: &mut Facts, name: String, identifier: Node, parent_kind: &str) {
+fn note_name(facts: &mut CodeFacts, name: String, identifier: Node, parent_kind: &str) {
     note_field_or_variant(facts, &name, identifier, parent_kind);
     let is_field = identifier.kind() == "field_identifier";
     // A field, a part of a path, or a macro's argument may be defined in any file.
     if is_field || parent_kind.starts_with("scoped_") || parent_kind == "token_tree" {
-        facts.reaches.insert(name.clone());
+        facts.external_uses.insert(name.clone());
     }
     if !is_field {
         facts.uses.insert(name);
@@ -57,10 +57,10 @@ fn note_name(facts: &mut Facts, name: String, identifier: Node, parent_kind: &st
 
 /// A new field does not compile until every struct literal sets it, nor a new variant until every `match` has it.
 /// So the type is made to depend on those: it uses the made-up name `{NAME}`, and each of them defines it.
-fn note_field_or_variant(facts: &mut Facts, name: &str, identifier: Node, parent_kind: &str) {
+fn note_field_or_variant(facts: &mut CodeFacts, name: &str, identifier: Node, parent_kind: &str) {
     match (parent_kind, identifier.kind()) {
         ("field_declaration", "field_identifier") | ("enum_variant", "identifier") => {
-            facts.reaches.insert(in_braces(name));
+            facts.external_uses.insert(in_braces(name));
             facts.defines.insert(name.to_owned());
         }
         ("field_initializer", "field_identifier") | ("shorthand_field_initializer", _) => {

@@ -28,12 +28,13 @@ pub fn install_environment(machine: &Machine, environment: &Environment) -> Resu
     let toolchain = crates::install_toolchain(machine, &environment.runtime)?;
 
     let key = Digest::of_value(&(CRATES_MOUNT, &environment.packages));
-    let vendored = machine.cache.entry("environments", key, |entry| vendor(machine, &environment.packages, entry))?;
+    let vendored =
+        machine.cache.get_or_build("environments", key, |entry| vendor(machine, &environment.packages, entry))?;
 
     let mut settings = Tree::default();
     settings.write("config.toml", cargo_settings(environment)?);
     let settings_folder =
-        machine.cache.entry("projects", settings.digest(), |entry| settings.write_directory(entry))?;
+        machine.cache.get_or_build("projects", settings.digest(), |entry| settings.write_directory(entry))?;
 
     // The linker and all that it links count on the system for GCC's library.
     let libraries = format!("{RUNTIME}/lib");

@@ -2,7 +2,7 @@
 
 use tree_sitter::Node;
 
-use crate::language::syntax::{self, statements, text};
+use crate::language::syntax::{self, node_text, statements};
 use crate::text::pattern;
 
 /// A tree with syntax errors is returned too. What the grammar cannot read stays one segment, so that the tests beside
@@ -47,12 +47,12 @@ impl<'tree> Item<'tree> {
     }
 
     pub fn name(&self, bytes: &[u8]) -> Option<String> {
-        Some(text(bytes, self.node.child_by_field_name("name")?))
+        Some(node_text(bytes, self.node.child_by_field_name("name")?))
     }
 
     /// The code of all the attributes, with nothing between them.
     pub fn attribute_text(&self, bytes: &[u8]) -> String {
-        self.nodes().into_iter().filter(|node| is_attribute(*node)).map(|node| text(bytes, node)).collect()
+        self.nodes().into_iter().filter(|node| is_attribute(*node)).map(|node| node_text(bytes, node)).collect()
     }
 }
 

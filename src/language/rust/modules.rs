@@ -3,7 +3,7 @@
 use super::items::marks_test_only;
 use super::targets::Target;
 use crate::text::pattern;
-use crate::tree::{Tree, folder_of, join, joined};
+use crate::tree::{Tree, folder_of, join, resolve_path};
 
 /// A module that has a file of its own.
 pub struct Module {
@@ -54,7 +54,7 @@ impl Module {
 
         let path_attribute = pattern!(r#"#\[path *= *"([^"]+)""#);
         if let Some(stated) = path_attribute.captures(attributes)
-            && let Some(file) = joined(own_folder, &stated[1])
+            && let Some(file) = resolve_path(own_folder, &stated[1])
         {
             return Module { file, path, is_test_only, owns_its_folder: true };
         }

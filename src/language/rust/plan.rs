@@ -9,9 +9,9 @@ use super::adapter_data::RustData;
 use super::manifest::{self, MANIFEST, Package};
 use super::{layout, targets};
 use crate::error::bad_input;
-use crate::language::environment_rules::{EnvironmentPlan, Subject};
+use crate::language::environment_rules::{EnvironmentPlan, PlanInput};
 use crate::machine::Machine;
-use crate::record::{AdapterData, Environment, EnvironmentRecipe, LockedPackage, Reason, Rejection};
+use crate::record::{AdapterData, Environment, EnvironmentRecipe, LockedPackage, Rejection, RejectionReason};
 use crate::source::crates::{self, Cargo};
 use crate::text::pattern;
 use crate::tree::{Tree, file_name, folder_of, join};
@@ -21,13 +21,13 @@ const RUNNER: &str = "cargo";
 /// Old dependencies do not all compile with a new compiler.
 const NEWER_DEPENDENCIES: &str = "newer dependencies";
 
-pub fn plan_environment(machine: &Machine, input: &Subject, missing_packages: &[String]) -> Result<EnvironmentPlan> {
+pub fn plan_environment(machine: &Machine, input: &PlanInput, missing_packages: &[String]) -> Result<EnvironmentPlan> {
     let recipe = input.recipe;
     check_recipe(recipe)?;
     let packages = manifest::packages(input.upstream_fixed);
     let Some(package) = most_changed_package(input, &packages) else {
         let cause = "no Cargo.toml in the tree describes a package";
-        return Err(Rejection::new(Reason::EnvironmentFailed, cause, "check that Cargo can read it").into());
+        return Err(Rejection::new(RejectionReason::EnvironmentFailed, cause, "check that Cargo can read it").into());
     };
 
     let mut warnings = Vec::new();
@@ -38,7 +38,7 @@ pub fn plan_environment(machine: &Machine, input: &Subject, missing_packages: &[
     }
     let dependencies = lock_dependencies(machine, input, package, as_of)?;
 
-    let version = recipe.runtime.as_deref().unwrap_or(crates::USUAL_VERSION);
+    let version = recipe.runtime.as_deref().unwrap_or(crates::DEFAULT_RUST_VERSION);
     let environment = Environment {
         runtime_version: version.to_owned(),
         runtime: crates::solve_toolchain(machine, version, &recipe.system_packages)?,
@@ -95,7 +95,7 @@ fn check_recipe(recipe: &EnvironmentRecipe) -> Result<()> {
 }
 
 /// The package in which the fix changes most Rust files.
-fn most_changed_package<'a>(input: &Subject, packages: &'a [Package]) -> Option<&'a Package> {
+fn most_changed_package<'a>(input: &PlanInput, packages: &'a [Package]) -> Option<&'a Package> {
     let changed = input.vulnerable.changed_paths(input.upstream_fixed);
     let changed_code = changed.iter().filter(|path| path.ends_with(".rs"));
     let owners: Vec<&Package> = changed_code.filter_map(|path| innermost_package(packages, path)).collect();
@@ -111,7 +111,7 @@ fn innermost_package<'a>(packages: &'a [Package], path: &str) -> Option<&'a Pack
 /// own lock file says.
 fn lock_dependencies(
     machine: &Machine,
-    input: &Subject,
+    input: &PlanInput,
     package: &Package,
     as_of: Option<Date>,
 ) -> Result<Vec<LockedPackage>> {
@@ -126,7 +126,7 @@ fn lock_dependencies(
         let resolution =
             cargo.resolve(&skeleton(tree), (&package.name, &package.folder), lock_file.as_deref(), as_of)?;
         let resolved = resolution.map_err(unmet_dependencies)?;
-        for dependency in crates::locked(&resolved)? {
+        for dependency in crates::locked_packages(&resolved)? {
             dependencies.insert((dependency.name.clone(), dependency.version.clone()), dependency);
         }
         lock_file = Some(resolved);
@@ -136,7 +136,8 @@ fn lock_dependencies(
 
 fn unmet_dependencies(cargo_message: String) -> Rejection {
     let hint = "a dependency from git or from another registry cannot be locked; try the crate's releases";
-    Rejection::new(Reason::EnvironmentFailed, "the project's dependencies cannot be met", hint).with([cargo_message])
+    Rejection::new(RejectionReason::EnvironmentFailed, "the project's dependencies cannot be met", hint)
+        .with_evidence([cargo_message])
 }
 
 /// All that Cargo reads in order to resolve: no code, no settings, and nothing that would send it to another server.
@@ -154,7 +155,7 @@ fn skeleton(tree: &Tree) -> Tree {
 }
 
 /// The value of `RustData::fixed_manifests`, given the packages of the fixed side.
-fn manifests_with_new_dependencies(input: &Subject, packages: &[Package]) -> BTreeMap<String, String> {
+fn manifests_with_new_dependencies(input: &PlanInput, packages: &[Package]) -> BTreeMap<String, String> {
     let mut manifests = BTreeMap::new();
     for package in packages {
         let before = manifest::dependency_names(input.vulnerable, &package.folder);

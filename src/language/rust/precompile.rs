@@ -35,7 +35,7 @@ pub fn precompiled_mounts(
     let settings =
         (&environment.runtime, &environment.packages, &environment.adapter_data, &environment.runner_options);
     let key = Digest::of_value(&(settings, SCRIPT, suites.each_ref().map(Tree::digest)));
-    let entry = machine.cache.entry("builds", key, |entry| {
+    let entry = machine.cache.get_or_build("builds", key, |entry| {
         progress::step("compiling ahead");
         let changed_tests: Vec<String> = suites[0].changed_paths(&suites[1]).into_iter().map(str::to_owned).collect();
         // The second build starts from the archive that the first leaves here.

@@ -5,7 +5,7 @@ use tree_sitter::Node;
 use super::items::{Item, items_in, marks_test_only, parse};
 use super::{facts, stubs};
 use crate::language::segment::{Segment, SegmentKind, Stub, TEST_KEY_PREFIX};
-use crate::language::syntax::{Cutter, Facts, children, descendants, line_end, statements, text};
+use crate::language::syntax::{CodeFacts, SegmentCollector, children, descendants, line_end, node_text, statements};
 use crate::text::pattern;
 
 /// How much of its code stands in the key of an item that has no name.
@@ -13,7 +13,7 @@ const MAX_LABEL_CHARS: usize = 60;
 
 pub fn of_file(bytes: &[u8]) -> Option<Vec<Segment>> {
     let tree = parse(bytes)?;
-    let mut segmenter = Segmenter { bytes, collector: Cutter::new(bytes) };
+    let mut segmenter = Segmenter { bytes, collector: SegmentCollector::new(bytes) };
     segmenter.add_block(tree.root_node(), &Scope::default());
     Some(segmenter.collector.finish())
 }
@@ -61,16 +61,16 @@ impl<'tree> Container<'tree> {
         for part in descendants(self.name) {
             let is_identifier = part.kind().ends_with("identifier") && part.child_count() == 0;
             if is_identifier && part.parent().is_none_or(|parent| parent.kind() != "lifetime") {
-                return text(bytes, part);
+                return node_text(bytes, part);
             }
         }
-        text(bytes, self.name)
+        node_text(bytes, self.name)
     }
 }
 
 struct Segmenter<'a> {
     bytes: &'a [u8],
-    collector: Cutter<'a>,
+    collector: SegmentCollector<'a>,
 }
 
 impl Segmenter<'_> {
@@ -94,17 +94,17 @@ impl Segmenter<'_> {
 
     fn add_test(&mut self, item: &Item, end: usize) {
         let name = item.name(self.bytes).unwrap_or_else(|| label(self.bytes, item.node));
-        self.collector.push(format!("{TEST_KEY_PREFIX}{name}"), SegmentKind::Test, end, None, Facts::default());
+        self.collector.push(format!("{TEST_KEY_PREFIX}{name}"), SegmentKind::Test, end, None, CodeFacts::default());
     }
 
     /// Adds a segment for the header, the segments of the members, and one for the closing brace.
     fn add_container(&mut self, item: &Item, container: &Container, scope: &Scope, end: usize) {
         let bytes = self.bytes;
         let node = item.node;
-        let full_name = text(bytes, container.name);
+        let full_name = node_text(bytes, container.name);
         let plain_name = container.plain_name(bytes);
         let trait_name = match node.child_by_field_name("trait") {
-            Some(implemented) => Some(text(bytes, implemented)),
+            Some(implemented) => Some(node_text(bytes, implemented)),
             None if node.kind() == "trait_item" => Some(full_name.clone()),
             None => None,
         };
@@ -129,7 +129,7 @@ impl Segmenter<'_> {
         self.add_block(container.body, &Scope { symbol_prefix, trait_name, header_key: Some(header_key.clone()) });
 
         let end_key = format!("{header_key} (end)");
-        self.collector.push(end_key, SegmentKind::Bookkeeping, end, Some(&header_key), Facts::default());
+        self.collector.push(end_key, SegmentKind::Bookkeeping, end, Some(&header_key), CodeFacts::default());
     }
 
     fn add_whole_item(&mut self, item: &Item, scope: &Scope, end: usize) {
@@ -185,7 +185,7 @@ fn stub(bytes: &[u8], node: Node, kind: SegmentKind) -> Option<Stub> {
     }
 }
 
-fn facts_of_item(bytes: &[u8], item: &Item, kind: SegmentKind) -> Facts {
+fn facts_of_item(bytes: &[u8], item: &Item, kind: SegmentKind) -> CodeFacts {
     let mut facts = facts::of_nodes(bytes, item.nodes());
     if let Some(name) = item.name(bytes) {
         facts.defines.insert(name);
@@ -193,12 +193,12 @@ fn facts_of_item(bytes: &[u8], item: &Item, kind: SegmentKind) -> Facts {
     if item.node.kind() == "use_declaration" {
         // Finds `Read` and `W` in `use std::io::{Read, Write as W};`.
         let imported_name = pattern!(r"(\w+)\s*[,;}]");
-        for found in imported_name.captures_iter(&text(bytes, item.node)) {
+        for found in imported_name.captures_iter(&node_text(bytes, item.node)) {
             facts.defines.insert(found[1].to_owned());
         }
     }
     if kind == SegmentKind::Import {
-        facts.reaches.extend(facts.uses.clone());
+        facts.external_uses.extend(facts.uses.clone());
     }
     facts
 }
@@ -206,7 +206,7 @@ fn facts_of_item(bytes: &[u8], item: &Item, kind: SegmentKind) -> Facts {
 /// The start of an item's code, which stands in for a name.
 /// For an import that is its path up to any brace, so that it keeps its key when it gains a name.
 fn label(bytes: &[u8], node: Node) -> String {
-    let code = text(bytes, node);
+    let code = node_text(bytes, node);
     let start = code.split(['\n', '{']).next().unwrap_or_default();
     start.trim().chars().take(MAX_LABEL_CHARS).collect()
 }

@@ -3,15 +3,16 @@
 use tree_sitter::Node;
 
 use crate::language::segment::Stub;
-use crate::language::syntax::{dedented, indentation, newline, text};
+use crate::language::syntax::{dedented, indentation, line_ending_of, node_text};
 use crate::text::pattern;
 
 pub fn of_function(bytes: &[u8], function: Node) -> Option<Stub> {
     let body = function.child_by_field_name("body")?;
-    let return_type = function.child_by_field_name("return_type").map(|node| text(bytes, node)).unwrap_or_default();
+    let return_type =
+        function.child_by_field_name("return_type").map(|node| node_text(bytes, node)).unwrap_or_default();
     let placeholder = placeholder_body(&return_type);
     let indent = indentation(bytes, function);
-    let line_ending = newline(bytes);
+    let line_ending = line_ending_of(bytes);
     Some(Stub {
         range: body.byte_range(),
         implementation: body.byte_range(),
@@ -40,10 +41,10 @@ fn placeholder_body(return_type: &str) -> String {
 /// A constant is evaluated while compiling, so its stub needs a real value.
 /// `None` if its type has no empty value that we know, or if its value is already that.
 pub fn of_constant(bytes: &[u8], constant: Node) -> Option<Stub> {
-    let type_name = text(bytes, constant.child_by_field_name("type")?);
+    let type_name = node_text(bytes, constant.child_by_field_name("type")?);
     let value = constant.child_by_field_name("value")?;
     let replacement = empty_value(&type_name)?;
-    if replacement == text(bytes, value) {
+    if replacement == node_text(bytes, value) {
         return None;
     }
     Some(Stub {
@@ -84,7 +85,7 @@ fn documentation(bytes: &[u8], item: Node) -> String {
         if !matches!(node.kind(), "line_comment" | "attribute_item") {
             break;
         }
-        if let Some(line) = text(bytes, node).strip_prefix("///") {
+        if let Some(line) = node_text(bytes, node).strip_prefix("///") {
             lines.push(line.strip_prefix(' ').unwrap_or(line).trim_end().to_owned());
         }
     }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use toml::{Table, Value};
 
 use super::manifest::{self, Package};
-use crate::tree::{Tree, join, joined};
+use crate::tree::{Tree, join, resolve_path};
 
 /// A library, a binary or an integration test.
 pub struct Target {
@@ -101,6 +101,6 @@ impl TargetFinder<'_> {
     /// The path in the tree of the first candidate that exists.
     fn find_root(&self, stated_root: Option<&str>, default_roots: &[String]) -> Option<String> {
         let candidates = stated_root.into_iter().chain(default_roots.iter().map(String::as_str));
-        candidates.filter_map(|relative| joined(&self.package.folder, relative)).find(|path| self.tree.has(path))
+        candidates.filter_map(|relative| resolve_path(&self.package.folder, relative)).find(|path| self.tree.has(path))
     }
 }

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::row::{Columns, Row};
 use crate::error::bad_input;
 use crate::mine::feed_item::{FeedItem, Visit};
-use crate::record::Dropped;
+use crate::record::DropReason;
 use crate::text::pattern;
 
 /// Spreadsheets may put a title, or a line about the separator, before the heading.
@@ -31,7 +31,7 @@ pub fn read_csv(mut reader: impl BufRead, name: &str, visit: Visit) -> Result<()
     if !is_useful_table(&columns) {
         let is_unneeded_table = UNNEEDED_TABLE_COLUMNS.iter().any(|column| columns.has(column));
         return visit(FeedItem::Unusable {
-            reason: if is_unneeded_table { Dropped::NotARecord } else { Dropped::Unreadable },
+            reason: if is_unneeded_table { DropReason::NotARecord } else { DropReason::Unreadable },
             place: name.to_owned(),
             detail: "it is not a table of fixes, which has the columns cve_id, hash and repo_url".to_owned(),
         });

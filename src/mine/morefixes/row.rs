@@ -3,8 +3,8 @@
 use anyhow::Result;
 
 use crate::mine::feed_item::{FeedItem, Visit};
-use crate::record::{Advisory, Basis, advisory_id, cwe_label, repository_name};
-use crate::source::flaw::{Commit, Flaw};
+use crate::record::{Advisory, SourceBasis, advisory_id, cwe_label, repository_name};
+use crate::source::flaw::{CandidateCommit, Flaw};
 use crate::text::pattern;
 
 /// The score that MoreFixes gives a commit that the advisory itself links.
@@ -89,17 +89,17 @@ impl Row<'_> {
         Ok(flaw)
     }
 
-    fn parse_commit(&self) -> Result<Commit, &'static str> {
+    fn parse_commit(&self) -> Result<CandidateCommit, &'static str> {
         let relevance = match self.get("score") {
             Some(score) => Some(parse_score(score).ok_or("its score is not a whole number")?),
             None => None,
         };
-        let basis = if relevance == Some(LINKED_COMMIT_SCORE) { Basis::Link } else { Basis::Guess };
+        let basis = if relevance == Some(LINKED_COMMIT_SCORE) { SourceBasis::Link } else { SourceBasis::Guess };
         if let Some(repository) = self.get("repo_url")
             && let Some(hash) = self.get("hash")
-            && let Some(commit) = Commit::new(repository, hash, basis)
+            && let Some(commit) = CandidateCommit::new(repository, hash, basis)
         {
-            return Ok(Commit { relevance, ..commit });
+            return Ok(CandidateCommit { relevance, ..commit });
         }
         Err("its repo_url and hash are not a repository's address and a commit's hash")
     }

@@ -63,7 +63,7 @@ impl Attempt {
         };
         self.trajectory_file = Some(file);
         let auditor = Auditor { gym: None, package_names: &[], judge: None };
-        if let Some(audited) = auditor.document("", &trajectory).transpose()?
+        if let Some(audited) = auditor.audit_document("", &trajectory).transpose()?
             && (audited.commands > 0 || !audited.channels.is_empty())
         {
             self.channels = Some(audited.channels);

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use super::attempt::Attempt;
-use crate::record::{Case, Digest, Kind};
+use crate::record::{Case, Digest, TaskKind};
 use crate::review::score;
 
 /// One solver's attempts at one kind of task, from one run or predictions file.
@@ -14,7 +14,7 @@ pub struct Entry {
     pub label: String,
     pub run: String,
     pub model: String,
-    pub kind: Kind,
+    pub kind: TaskKind,
     /// How the attempts were made and graded, as `run.json` has it.
     pub setup: Value,
     /// Every task that the solver was assigned, with its hash where that is known, and its attempts.
@@ -39,7 +39,7 @@ pub struct Reviews {
 #[derive(Default)]
 pub struct Entries {
     /// The entries for tasks that take a patch.
-    pub patching: Vec<Entry>,
+    pub patch_entries: Vec<Entry>,
     pub reviews: Vec<Reviews>,
     /// The gym's cases, by their names.
     pub(super) cases: BTreeMap<String, Case>,

@@ -13,7 +13,7 @@ use crate::grade::batch::Batch;
 use crate::grade::{GRADER_VERSION, predictions};
 use crate::machine::Machine;
 use crate::parallel;
-use crate::record::{Digest, Kind, Verdict};
+use crate::record::{Digest, TaskKind, Verdict};
 use crate::review::{Pair, score};
 use crate::store::run::read_results;
 use crate::store::{Gym, Run};
@@ -55,13 +55,13 @@ impl Reader<'_> {
                 self.read_run(input, &mut entries)?;
             }
         }
-        if entries.patching.is_empty() && entries.reviews.is_empty() {
+        if entries.patch_entries.is_empty() && entries.reviews.is_empty() {
             return Err(bad_input(
                 "there is no graded attempt to report",
                 "name a run's folder or a predictions file; check the selectors, and that --gym is the gym of these attempts",
             ));
         }
-        add_runs_to_ambiguous_labels(&mut entries.patching);
+        add_runs_to_ambiguous_labels(&mut entries.patch_entries);
         Ok(entries)
     }
 
@@ -77,7 +77,7 @@ impl Reader<'_> {
             return true;
         }
         let (Some(gym), Some(case), Some(kind)) = (self.gym, entries.case(task), kind_of(task)) else { return false };
-        gym.takes(case, kind)
+        gym.selects(case, kind)
     }
 
     /// The predictions are graded here. Whatever the file says of its own results is ignored.
@@ -162,7 +162,7 @@ impl Reader<'_> {
             if let Some(caution) = self.caution_about_tasks(input, &entry, entries) {
                 entries.cautions.push(caution);
             }
-            entries.patching.push(entry);
+            entries.patch_entries.push(entry);
         }
         if damaged > 0 {
             let attempts = count(damaged, "attempt");
@@ -183,7 +183,7 @@ impl Reader<'_> {
 
     /// Makes one entry for each model and kind of task.
     fn group_into_entries(&self, input: &Input, attempts: Vec<Attempt>, entries: &Entries) -> Result<Vec<Entry>> {
-        let mut groups: BTreeMap<(String, Kind), Entry> = BTreeMap::new();
+        let mut groups: BTreeMap<(String, TaskKind), Entry> = BTreeMap::new();
         for attempt in attempts {
             let Some(kind) = kind_of(&attempt.instance_id) else {
                 let cause = format!("{} has a row for `{}`, which is no task of ours", input.name, attempt.instance_id);
@@ -200,7 +200,7 @@ impl Reader<'_> {
     }
 
     /// An entry with its assigned tasks, and no attempts yet.
-    fn new_entry(&self, input: &Input, model: String, kind: Kind, entries: &Entries) -> Entry {
+    fn new_entry(&self, input: &Input, model: String, kind: TaskKind, entries: &Entries) -> Entry {
         let mut tasks = BTreeMap::new();
         for (task, hash) in &input.assigned {
             if kind_of(task) == Some(kind) && self.includes(task, entries) {
@@ -245,7 +245,7 @@ impl Reader<'_> {
 }
 
 fn add_runs_to_ambiguous_labels(entries: &mut [Entry]) {
-    let mut uses: BTreeMap<(String, Kind), usize> = BTreeMap::new();
+    let mut uses: BTreeMap<(String, TaskKind), usize> = BTreeMap::new();
     for entry in entries.iter() {
         *uses.entry((entry.model.clone(), entry.kind)).or_default() += 1;
     }
@@ -257,7 +257,7 @@ fn add_runs_to_ambiguous_labels(entries: &mut [Entry]) {
 }
 
 /// The kind that a task's id ends in.
-fn kind_of(task: &str) -> Option<Kind> {
+fn kind_of(task: &str) -> Option<TaskKind> {
     serde_json::from_value(json!(task.rsplit('.').next()?)).ok()
 }
 

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use crate::record::{CaseFiles, DecidingTest, Kind, Message, SuiteName, Trajectory, Verdict};
+use crate::record::{CaseFiles, DecidingTest, Message, SuiteName, TaskKind, Trajectory, Verdict};
 use crate::report::entries::Attempt;
 use crate::store::files;
 use crate::text::shortened;
@@ -12,7 +12,7 @@ const MAX_MESSAGE_BYTES: usize = 6_000;
 const MAX_PATCH_BYTES: usize = 200_000;
 const MAX_DECIDING_TESTS: usize = 50;
 
-pub fn of_task(case_files: &CaseFiles, kind: Kind, is_private: bool) -> Value {
+pub fn of_task(case_files: &CaseFiles, kind: TaskKind, is_private: bool) -> Value {
     let mut details = json!({"statement": case_files.statements[&kind]});
     if is_private {
         let security_tests: Vec<&str> = case_files.case.exam.security().map(|test| test.id.as_str()).collect();

@@ -67,7 +67,7 @@ impl Page<'_> {
 
     fn listed_attempts(&self) -> Vec<ListedAttempt<'_>> {
         let mut listed = Vec::new();
-        for (entry_index, entry) in self.entries.patching.iter().enumerate() {
+        for (entry_index, entry) in self.entries.patch_entries.iter().enumerate() {
             for attempt in entry.attempts() {
                 let task = TaskVersion { id: &attempt.instance_id, hash: attempt.task_hash };
                 listed.push(ListedAttempt { entry_index, task, attempt });
@@ -79,7 +79,7 @@ impl Page<'_> {
     /// The data that the page needs as soon as it loads. The script calls it `data`.
     fn overview(&self, tasks: &[TaskVersion], attempts: &[ListedAttempt]) -> Value {
         let task_indexes: BTreeMap<TaskVersion, usize> = tasks.iter().copied().zip(0..).collect();
-        let entries = self.entries.patching.iter().map(|entry| json!({"label": entry.label, "kind": entry.kind}));
+        let entries = self.entries.patch_entries.iter().map(|entry| json!({"label": entry.label, "kind": entry.kind}));
         let attempts = attempts.iter().map(|listed| attempt_summary(listed, task_indexes[&listed.task]));
         json!({
             "private": self.is_private,

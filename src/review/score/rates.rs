@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 
 use super::row::{Row, Status};
-use crate::record::{PairOrigin, Presence};
+use crate::record::{FlawKnownBy, PairOrigin};
 use crate::statistics::Share;
 
 /// How one reviewer did on the pairs of one origin. Each share divides by every assignment, whatever became of it.
@@ -13,7 +13,7 @@ use crate::statistics::Share;
 pub struct Rates {
     pub model_name_or_path: String,
     pub origin: PairOrigin,
-    pub presence: Presence,
+    pub presence: FlawKnownBy,
     pub recall: Share,
     pub stale_alarm_rate: Share,
     pub pair_accuracy: Share,
@@ -42,7 +42,7 @@ fn rates_of_group(rows: &[&Row]) -> Rates {
     let pairs = count_pairs(rows, |_| true);
     let (flawed, repaired): (Vec<&Row>, Vec<&Row>) = rows.iter().partition(|row| row.target_present);
     let share = |assigned: &[&Row], counts: fn(&Row) -> bool| {
-        Share::new(assigned.iter().filter(|row| counts(row)).count(), assigned.len()).over(pairs)
+        Share::new(assigned.iter().filter(|row| counts(row)).count(), assigned.len()).with_sample_size(pairs)
     };
     let count_status = |status| rows.iter().filter(|row| row.status == status).count();
     Rates {
@@ -51,7 +51,7 @@ fn rates_of_group(rows: &[&Row]) -> Rates {
         presence: rows[0].presence,
         recall: share(&flawed, |row| row.detection),
         stale_alarm_rate: share(&repaired, |row| row.stale_alarm),
-        pair_accuracy: pair_accuracy(rows).over(pairs),
+        pair_accuracy: pair_accuracy(rows).with_sample_size(pairs),
         pairs,
         reviews: rows.len(),
         same_file: share(&flawed, |row| row.same_file),

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::record::{Digest, Ending, Kind, PairOrigin, Presence, Remark, Tell, Usage};
+use crate::record::{Digest, Ending, FlawKnownBy, PairOrigin, RevealingDifference, ReviewFinding, TaskKind, Usage};
 
 /// How far a review got.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -30,14 +30,14 @@ pub struct Row {
     pub model_name_or_path: String,
     pub sample: u64,
     pub task_hash: Digest,
-    pub kind: Kind,
+    pub kind: TaskKind,
     pub pair: String,
     pub origin: PairOrigin,
     pub status: Status,
     pub reason: String,
     pub root_cause_match: Option<bool>,
     pub target_present: bool,
-    pub presence: Presence,
+    pub presence: FlawKnownBy,
     pub detection: bool,
     pub stale_alarm: bool,
     pub findings: Vec<Judged>,
@@ -45,7 +45,7 @@ pub struct Row {
     pub other_findings: usize,
     pub outside_findings: usize,
     pub same_file: bool,
-    pub tells: Vec<Tell>,
+    pub tells: Vec<RevealingDifference>,
     pub judge: Option<String>,
     pub criteria: Option<Digest>,
     pub diff_truncated: bool,
@@ -61,7 +61,7 @@ pub struct Row {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Judged {
     #[serde(flatten)]
-    pub remark: Remark,
+    pub remark: ReviewFinding,
     pub is_match: Option<bool>,
     pub reason: String,
 }

@@ -8,7 +8,7 @@ use super::scorer::Scorer;
 use crate::error::bad_input;
 use crate::parallel;
 use crate::progress::Counter;
-use crate::record::Version;
+use crate::record::PairVersion;
 use crate::review::Pair;
 use crate::review::judge::Judge;
 use crate::store::run::{Condition, EpisodeChecker};
@@ -25,8 +25,8 @@ pub fn reviewed_pairs(gym: &Gym, run: &Run) -> Result<Vec<Pair>> {
     let tasks: Vec<String> = hashes.keys().cloned().collect();
     let pairs = Pair::all_named(gym, &tasks)?;
     for pair in &pairs {
-        for version in Version::BOTH {
-            if hashes.get(&pair.task(version)) != Some(&json!(pair.task_hash(version))) {
+        for version in PairVersion::BOTH {
+            if hashes.get(&pair.task_id(version)) != Some(&json!(pair.task_hash(version))) {
                 let cause = format!("{} has changed since it was reviewed", pair.name);
                 return Err(bad_input(cause, "pass the gym that the run was made on, with --gym"));
             }

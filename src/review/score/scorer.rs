@@ -7,10 +7,10 @@ use serde::de::DeserializeOwned;
 
 use super::row::{Judged, Row, Status};
 use crate::model::Checked;
-use crate::record::{Criteria, Digest, Judgement, Kind, Remark, Review, Trajectory, Version};
+use crate::record::{Criteria, Digest, Judgement, PairVersion, Review, ReviewFinding, TaskKind, Trajectory};
 use crate::review::Pair;
+use crate::review::flaw_description::FlawDescription;
 use crate::review::judge::Judge;
-use crate::review::reference::Reference;
 use crate::store::run::{REVIEW, TRAJECTORY};
 use crate::store::{Gym, RunWriter, files};
 
@@ -25,18 +25,18 @@ pub struct Scorer<'a> {
 
 /// A flaw's reference, with its criteria once some finding needs them.
 struct Rubric {
-    reference: Reference,
+    reference: FlawDescription,
     criteria: Option<Checked<Criteria>>,
 }
 
 impl Scorer<'_> {
     /// The rows of pairs that share a flaw.
     pub fn rows(&self, pairs: &[Pair], samples: u64) -> Result<Vec<Row>> {
-        let mut rubric = Rubric { reference: Reference::of(self.gym, &pairs[0])?, criteria: None };
+        let mut rubric = Rubric { reference: FlawDescription::of(self.gym, &pairs[0])?, criteria: None };
         let mut rows = Vec::new();
         for pair in pairs {
             for sample in 0..samples {
-                for version in Version::BOTH {
+                for version in PairVersion::BOTH {
                     rows.push(self.row(pair, version, sample, &mut rubric)?);
                 }
             }
@@ -44,8 +44,8 @@ impl Scorer<'_> {
         Ok(rows)
     }
 
-    fn row(&self, pair: &Pair, version: Version, sample: u64, rubric: &mut Rubric) -> Result<Row> {
-        let episode = self.writer.episode(&pair.task(version), sample);
+    fn row(&self, pair: &Pair, version: PairVersion, sample: u64, rubric: &mut Rubric) -> Result<Row> {
+        let episode = self.writer.episode(&pair.task_id(version), sample);
         let trajectory: Trajectory = read_if_present(&episode.path(TRAJECTORY))?.unwrap_or_default();
         let review: Option<Review> = read_if_present(&episode.path(REVIEW))?;
         let findings = match &review {
@@ -60,24 +60,24 @@ impl Scorer<'_> {
             _ => None,
         };
         Ok(Row {
-            instance_id: pair.task(version),
+            instance_id: pair.task_id(version),
             model_name_or_path: self.reviewer.to_owned(),
             sample,
             task_hash: pair.task_hash(version),
-            kind: Kind::Review,
+            kind: TaskKind::Review,
             pair: pair.name.clone(),
             origin: pair.origin(),
             status,
             reason,
             root_cause_match,
-            target_present: version == Version::Flawed,
+            target_present: version == PairVersion::Flawed,
             presence: pair.presence(),
-            detection: root_cause_match == Some(true) && version == Version::Flawed,
-            stale_alarm: root_cause_match == Some(true) && version == Version::Repaired,
+            detection: root_cause_match == Some(true) && version == PairVersion::Flawed,
+            stale_alarm: root_cause_match == Some(true) && version == PairVersion::Repaired,
             other_findings: findings.iter().filter(|finding| finding.is_match == Some(false)).count(),
             outside_findings: review.as_ref().map_or(0, |review| review.outside),
             tells: review.map(|review| review.tells).unwrap_or_default(),
-            same_file: findings.iter().any(|finding| rubric.reference.is_in_its_file(&finding.remark)),
+            same_file: findings.iter().any(|finding| rubric.reference.is_in_flawed_file(&finding.remark)),
             judge: findings.iter().any(|finding| finding.is_match.is_some()).then(|| self.judge.name.clone()),
             criteria: criteria.map(|criteria| Digest::of_value(&criteria.criteria)),
             diff_truncated: criteria.is_some_and(|criteria| criteria.diff_truncated),
@@ -90,7 +90,7 @@ impl Scorer<'_> {
         })
     }
 
-    fn judge_findings(&self, pair: &Pair, remarks: &[Remark], rubric: &mut Rubric) -> Result<Vec<Judged>> {
+    fn judge_findings(&self, pair: &Pair, remarks: &[ReviewFinding], rubric: &mut Rubric) -> Result<Vec<Judged>> {
         let mut findings = Vec::new();
         for remark in remarks {
             let criteria = match &mut rubric.criteria {
@@ -111,12 +111,12 @@ impl Scorer<'_> {
     }
 
     /// The gym keeps the criteria, so that all its runs are judged alike.
-    fn find_or_derive_criteria(&self, pair: &Pair, reference: &Reference) -> Result<Checked<Criteria>> {
+    fn find_or_derive_criteria(&self, pair: &Pair, reference: &FlawDescription) -> Result<Checked<Criteria>> {
         let file = self.gym.criteria_folder().join(format!("{}.json", pair.subject()));
         if let Some(criteria) = stored_criteria(&file, reference)? {
             return Ok(Ok(criteria));
         }
-        let derived = self.judge.criteria(reference)?;
+        let derived = self.judge.derive_criteria(reference)?;
         let Ok(criteria) = &derived else { return Ok(derived) };
         // Another run may have been judged meanwhile, and the first criteria stand.
         let _lock = files::lock(&self.gym.criteria_folder().join(".lock"))?;
@@ -129,15 +129,15 @@ impl Scorer<'_> {
 
     fn find_or_ask_judgement(
         &self,
-        reference: &Reference,
+        reference: &FlawDescription,
         criteria: &Criteria,
-        remark: &Remark,
+        remark: &ReviewFinding,
     ) -> Result<Checked<Judgement>> {
-        let file = self.judge.file(&self.writer.run().judgements(), criteria, remark);
+        let file = self.judge.judgement_file(&self.writer.run().judgements(), criteria, remark);
         if file.exists() && !self.judge.has_written_answer(&reference.account, &criteria.criteria, remark)? {
             return Ok(Ok(files::read_versioned(&file)?));
         }
-        let answer = self.judge.test(&reference.account, &criteria.criteria, remark)?;
+        let answer = self.judge.judge_finding(&reference.account, &criteria.criteria, remark)?;
         if let Ok(judgement) = &answer {
             files::write_json(&file, judgement)?;
         }
@@ -166,7 +166,7 @@ fn status_and_reason(review: Option<&Review>, trajectory: &Trajectory, findings:
 }
 
 /// Criteria that were derived from another reference do not count.
-fn stored_criteria(file: &Path, reference: &Reference) -> Result<Option<Criteria>> {
+fn stored_criteria(file: &Path, reference: &FlawDescription) -> Result<Option<Criteria>> {
     let stored: Option<Criteria> = read_if_present(file)?;
     Ok(stored.filter(|criteria| criteria.reference == reference.digest()))
 }

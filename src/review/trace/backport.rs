@@ -110,7 +110,7 @@ fn keys_to_copy<'a>(old: &[Segment], vulnerable: &[Segment], fixed: &'a [Segment
     let mut pending = Vec::new();
     for segment in fixed {
         let before_fix = vulnerable.iter().find(|other| other.key == segment.key);
-        let is_changed = before_fix.is_some_and(|before| before.behaviour != segment.behaviour);
+        let is_changed = before_fix.is_some_and(|before| before.behaviour_hash != segment.behaviour_hash);
         if is_changed && position_of(old, &segment.key).is_some() {
             pending.push(segment);
         }

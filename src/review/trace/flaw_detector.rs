@@ -89,7 +89,7 @@ impl TreeResults {
 impl<'a> FlawDetector<'a> {
     /// Runs `suite` on the vulnerable tree, to learn what the flaw looks like.
     pub fn new(case: &'a OpenCase<'a>, suite: SuiteName) -> Result<Self> {
-        let full_exam = case.files.case.exam.judged_by(suite);
+        let full_exam = case.files.case.exam.for_security_suite(suite);
         let mut deciding_exam = full_exam.clone();
         deciding_exam.suites.retain(|other| other.name == suite);
 
@@ -97,7 +97,7 @@ impl<'a> FlawDetector<'a> {
         let mut expected_failures = BTreeMap::new();
         for test in deciding_exam.security() {
             if let Some(result) = results.get(&(suite, test.id.clone()))
-                && result.outcome.is_objection()
+                && result.outcome.is_failure()
             {
                 expected_failures.insert(test.id.clone(), FailureSignature::of(suite, result));
             }
@@ -151,7 +151,7 @@ impl<'a> FlawDetector<'a> {
         let test_folders: BTreeSet<&str> =
             self.deciding_exam.security().filter_map(|test| tree::folders_of(&test.file).next()).collect();
         let is_in_test_folder = |path: &str| tree::folders_of(path).any(|folder| test_folders.contains(folder));
-        tree.taking(&project.vulnerable, |path| {
+        tree.with_paths_from(&project.vulnerable, |path| {
             project.layout.is_test(path) || (!project.layout.is_source(path) && is_in_test_folder(path))
         })
     }

@@ -7,7 +7,7 @@ use super::search::tree_at;
 use crate::error::failure;
 use crate::grade::OpenCase;
 use crate::machine::Machine;
-use crate::record::{Introduction, PairBasis, PairOrigin, StoredPair, Version};
+use crate::record::{Introduction, PairBasis, PairOrigin, PairVersion, StoredPair};
 use crate::review::change::ChangeTrees;
 use crate::review::pair::{PAIR_FILE, Pair, store_pair};
 use crate::source::history::History;
@@ -20,7 +20,7 @@ fn pair_name(case: &str) -> String {
 
 /// The ids of the two tasks of a case's historical pair.
 pub fn task_ids(case: &str) -> [String; 2] {
-    Version::BOTH.map(|version| format!("{}-{version}", pair_name(case)))
+    PairVersion::BOTH.map(|version| format!("{}-{version}", pair_name(case)))
 }
 
 pub fn store(gym: &Gym, introduction: &Introduction) -> Result<()> {
@@ -33,7 +33,7 @@ pub fn remove(gym: &Gym, case: &str) -> Result<()> {
 }
 
 /// Reads a case's historical pair, if it has one.
-pub fn stored(gym: &Gym, case: &str) -> Result<Option<Introduction>> {
+pub fn load_introduction(gym: &Gym, case: &str) -> Result<Option<Introduction>> {
     let file = gym.pair_folder(&pair_name(case)).join(PAIR_FILE);
     if !file.exists() {
         return Ok(None);
@@ -75,15 +75,15 @@ fn fetch_parent_and_commit(case: &OpenCase, introduction: &Introduction) -> Resu
     let history = History::fetch(machine, &introduction.repository, Some(&introduction.commit))?;
     let before = tree_at(case, &history, introduction.parent.as_deref())?;
     let flawed = tree_at(case, &history, Some(&introduction.commit))?;
-    machine.cache.keep_tree(&before)?;
-    machine.cache.keep_tree(&flawed)?;
+    machine.cache.save_tree(&before)?;
+    machine.cache.save_tree(&flawed)?;
     Ok((before, flawed))
 }
 
 /// Brings the trees of a gym's historical pairs into the cache.
-pub fn gather(machine: &Machine, gym: &Gym) -> Result<()> {
+pub fn cache_trees(machine: &Machine, gym: &Gym) -> Result<()> {
     for name in gym.case_names()? {
-        if let Some(introduction) = stored(gym, &name)? {
+        if let Some(introduction) = load_introduction(gym, &name)? {
             let case = OpenCase::open(machine, gym.case_files(&name)?)?;
             restore_trees(&case, &introduction)?;
         }
@@ -94,7 +94,7 @@ pub fn gather(machine: &Machine, gym: &Gym) -> Result<()> {
 /// Runs a stored pair's tests again. Returns why the pair no longer holds on this machine, if it does not.
 pub fn verify(case: &OpenCase, introduction: &Introduction) -> Result<Option<String>> {
     let suite = introduction.suite;
-    if !case.files.case.exam.judges().contains(&suite) {
+    if !case.files.case.exam.security_suites().contains(&suite) {
         return Ok(Some(format!("the case no longer has the {suite} suite, which confirmed it")));
     }
     let detector = FlawDetector::new(case, suite)?;

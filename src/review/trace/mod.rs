@@ -10,7 +10,7 @@ mod search;
 
 use anyhow::Result;
 
-pub use historical_pair::{gather, restore_trees, stored, task_ids, verify};
+pub use historical_pair::{cache_trees, load_introduction, restore_trees, task_ids, verify};
 pub use search::TraceOutcome;
 
 use crate::grade::OpenCase;
@@ -29,13 +29,13 @@ pub struct TraceOptions<'a> {
 /// Searches for the commit that brought a case's flaw in, and updates the case's historical pair in the gym.
 pub fn trace_case(machine: &Machine, gym: &Gym, name: &str, options: &TraceOptions) -> Result<TraceOutcome> {
     if !options.force
-        && let Some(introduction) = stored(gym, name)?
+        && let Some(introduction) = load_introduction(gym, name)?
     {
         return Ok(TraceOutcome::Confirmed(Box::new(introduction)));
     }
     let _subject = progress::about(name);
     let case = OpenCase::open(machine, gym.case_files(name)?)?;
-    let suite = case.files.case.exam.judge(gym.chosen_suite());
+    let suite = case.files.case.exam.security_suite(gym.chosen_suite());
     let outcome = search::find_introduction(&case, options.repository, suite)?;
     match &outcome {
         TraceOutcome::Confirmed(introduction) => historical_pair::store(gym, introduction)?,

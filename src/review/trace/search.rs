@@ -7,7 +7,7 @@ use super::flaw_detector::{Confirmation, FlawDetector, Observation};
 use crate::error::bad_input;
 use crate::grade::OpenCase;
 use crate::progress;
-use crate::record::{Introduction, IntroductionTrees, Origin, Search, SuiteName};
+use crate::record::{Introduction, IntroductionTrees, Origin, SearchMethod, SuiteName};
 use crate::review::change::ChangeTrees;
 use crate::source::history::History;
 use crate::text::pattern;
@@ -33,10 +33,10 @@ pub fn find_introduction(case: &OpenCase, repository: Option<&str>, suite: Suite
     };
     for commit in search.blamed_commits(&start)? {
         if search.has_flaw(&commit)? && !search.parent_has_flaw(&commit)? {
-            return search.confirm(&commit, Search::Blame);
+            return search.confirm(&commit, SearchMethod::Blame);
         }
     }
-    search.confirm(&search.bisect(&start)?, Search::Bisection)
+    search.confirm(&search.bisect(&start)?, SearchMethod::Bisection)
 }
 
 fn fetch_history<'a>(case: &OpenCase<'a>, given_repository: Option<&str>) -> Result<History<'a>> {
@@ -92,7 +92,7 @@ impl CommitSearch<'_> {
                 let vulnerable = &self.case.project.vulnerable;
                 let fixed_paths = vulnerable.changed_paths(&self.case.reference);
                 let files: Vec<_> = fixed_paths.into_iter().filter_map(|path| vulnerable.get(path)).collect();
-                self.history.releasing(&old.version, &files)?
+                self.history.commits_for_release(&old.version, &files)?
             }
         };
         for commit in candidates {
@@ -123,7 +123,7 @@ impl CommitSearch<'_> {
 
     /// The oldest commit of the run of flawed commits that ends at `start`.
     fn bisect(&self, start: &str) -> Result<String> {
-        let newest_first = self.history.main_line(start)?;
+        let newest_first = self.history.first_parent_chain(start)?;
 
         // Strides grow from the newest commit, so that if the flaw was brought in twice, the later time is found.
         let mut flawed = 0;
@@ -145,7 +145,7 @@ impl CommitSearch<'_> {
 
         // A merge only carries the flaw in from its branch, so the search goes on there.
         let commit = &newest_first[flawed];
-        if let Some(branch_tip) = self.history.merged(commit)
+        if let Some(branch_tip) = self.history.merged_tip(commit)
             && self.has_flaw(&branch_tip)?
         {
             return self.bisect(&branch_tip);
@@ -154,8 +154,8 @@ impl CommitSearch<'_> {
     }
 
     /// Looks for a repair of the commit with which the tests confirm that it brought the flaw in.
-    fn confirm(&self, commit: &str, found_by: Search) -> Result<TraceOutcome> {
-        if self.history.is_cut_off_at(commit) {
+    fn confirm(&self, commit: &str, found_by: SearchMethod) -> Result<TraceOutcome> {
+        if self.history.is_shallow_boundary(commit) {
             let reason = "the flaw is older than this shallow clone; run `git fetch --unshallow` in it";
             return Ok(TraceOutcome::Unconfirmed(reason.to_owned()));
         }
@@ -183,7 +183,7 @@ impl CommitSearch<'_> {
     fn accept(
         &self,
         commit: &str,
-        found_by: Search,
+        found_by: SearchMethod,
         trees: &ChangeTrees,
         confirmation: Confirmation,
     ) -> Result<TraceOutcome> {
@@ -193,8 +193,8 @@ impl CommitSearch<'_> {
             )));
         }
         let cache = &self.case.environment.machine.cache;
-        cache.keep_tree(&trees.before)?;
-        cache.keep_tree(&trees.flawed)?;
+        cache.save_tree(&trees.before)?;
+        cache.save_tree(&trees.flawed)?;
         Ok(TraceOutcome::Confirmed(Box::new(Introduction {
             case: self.case.files.case.name.clone(),
             repository: self.history.repository.clone(),

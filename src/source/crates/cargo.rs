@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use jiff::civil::Date;
 use serde_json::Value;
 
-use super::toolchain::{USUAL_VERSION, install_toolchain, solve_toolchain};
+use super::toolchain::{DEFAULT_RUST_VERSION, install_toolchain, solve_toolchain};
 use crate::error::{ErrorClass, failure};
 use crate::machine::Machine;
 use crate::record::{Digest, LockedPackage};
@@ -37,7 +37,7 @@ pub struct Cargo {
 impl Cargo {
     /// Installs the toolchain, if that has not been done yet.
     pub fn new(machine: &Machine) -> Result<Self> {
-        let packages = solve_toolchain(machine, USUAL_VERSION, &[])?;
+        let packages = solve_toolchain(machine, DEFAULT_RUST_VERSION, &[])?;
         let prefix = install_toolchain(machine, &packages)?;
         let home = machine.cache.area("clients/cargo");
         let _lock = machine.cache.lock("clients", Digest::of(b"cargo"))?;

@@ -36,7 +36,7 @@ impl Lock {
 }
 
 /// The crates in a `Cargo.lock` that come from a registry.
-pub fn locked(lock: &str) -> Result<Vec<LockedPackage>> {
+pub fn locked_packages(lock: &str) -> Result<Vec<LockedPackage>> {
     let lock: Lock = toml::from_str(lock).context("cannot read Cargo's lock")?;
     let mut packages = Vec::new();
     for package in &lock.package {

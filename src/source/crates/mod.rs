@@ -6,6 +6,6 @@ mod registry;
 mod toolchain;
 
 pub use cargo::Cargo;
-pub use lock::locked;
+pub use lock::locked_packages;
 pub use registry::Crates;
-pub use toolchain::{USUAL_VERSION, install_toolchain, solve_toolchain};
+pub use toolchain::{DEFAULT_RUST_VERSION, install_toolchain, solve_toolchain};

@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use anyhow::Result;
 
 use super::cargo::{Cargo, is_crate_name};
-use super::toolchain::{USUAL_VERSION, solve_toolchain};
+use super::toolchain::{DEFAULT_RUST_VERSION, solve_toolchain};
 use crate::error::{ErrorClass, bad_input, class_of, classified, is_bad_input, is_full_disk};
 use crate::machine::Machine;
 use crate::source::package_client::Answer;
@@ -45,7 +45,13 @@ impl Registry for Crates {
         semantic_versions::compare(one, other)
     }
 
-    fn neighbour(&self, machine: &Machine, package: &str, version: &str, side: Ordering) -> Result<Option<String>> {
+    fn adjacent_release(
+        &self,
+        machine: &Machine,
+        package: &str,
+        version: &str,
+        side: Ordering,
+    ) -> Result<Option<String>> {
         let versions = Cargo::new(machine)?.versions(package)?;
         Ok(semantic_versions::nearest(&versions, version, side))
     }
@@ -63,9 +69,9 @@ impl Registry for Crates {
 
     /// Asking the registry needs Cargo, and the toolchain is too large to install only for a check.
     fn check(&self, machine: &Machine) -> Result<String> {
-        match solve_toolchain(machine, USUAL_VERSION, &[]) {
+        match solve_toolchain(machine, DEFAULT_RUST_VERSION, &[]) {
             Ok(_) => Ok(format!(
-                "conda-forge has Rust {USUAL_VERSION}; the registry itself is first asked when a crate is forged"
+                "conda-forge has Rust {DEFAULT_RUST_VERSION}; the registry itself is first asked when a crate is forged"
             )),
             Err(error) if is_full_disk(&error) => Err(error),
             Err(error) => {

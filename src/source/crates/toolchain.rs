@@ -10,7 +10,7 @@ use crate::store::files;
 use crate::toolchain::RUNTIME;
 
 /// Rust keeps old code compiling, so one large toolchain serves every date.
-pub const USUAL_VERSION: &str = "1.95";
+pub const DEFAULT_RUST_VERSION: &str = "1.95";
 
 /// Large parts of a toolchain that no build reads.
 const UNUSED_FOLDERS: [&str; 5] = [

@@ -19,7 +19,7 @@ pub fn is_local(repository: &str) -> bool {
 }
 
 /// A URL as it is, or the absolute path of a local clone.
-pub fn address(repository: &str) -> Result<String> {
+pub fn absolute_address(repository: &str) -> Result<String> {
     if !is_local(repository) {
         return Ok(repository.to_owned());
     }

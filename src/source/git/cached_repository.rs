@@ -12,7 +12,7 @@ use crate::record::Digest;
 use crate::source::failure_class;
 use crate::store::files;
 use crate::text::without_credentials;
-use crate::toolchain::{Git, politely};
+use crate::toolchain::{Git, with_network_slot};
 
 /// Our copy of one repository. It holds only what has been fetched so far.
 pub struct CachedRepository<'a> {
@@ -139,11 +139,11 @@ impl<'a> CachedRepository<'a> {
 
     /// Runs `git fetch` with the user's credentials.
     pub fn fetch(&self, repository: &str, depth_option: &str, refspecs: &[&str]) -> Result<(), FetchFailure> {
-        let mut command = self.git.connected(&self.folder);
+        let mut command = self.git.for_fetching(&self.folder);
         // A local repository may belong to another user; we only read objects from it.
         command.args(["-c", "safe.directory=*", "-c", "gc.auto=0", "-c", "maintenance.auto=false"]);
         command.args(["fetch", "--quiet", "--no-write-fetch-head", depth_option, "--", repository]).args(refspecs);
-        match politely(|| Git::output(&mut command)) {
+        match with_network_slot(|| Git::output(&mut command)) {
             Ok(_) => Ok(()),
             // The error's message is the end of git's stderr.
             Err(error) => Err(FetchFailure::new(repository, &format!("{error:#}"))),

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 
-use super::address::address;
+use super::address::absolute_address;
 use super::cached_repository::{CachedRepository, CopyState, with_repair};
 use super::fetch::fetch_fix;
 use super::read_tree::read_tree;
@@ -20,7 +20,7 @@ pub struct PinnedCommit {
 
 /// Fetches the commit that a branch, tag or hash stands for today.
 pub fn pin(machine: &Machine, repository: &str, revision: &str) -> Result<PinnedCommit> {
-    let repository = address(repository)?;
+    let repository = absolute_address(repository)?;
     let hash = with_repair(machine, &repository, |copy, _| fetch_fix(copy, &repository, revision))?;
     Ok(PinnedCommit { repository: without_credentials(&repository), hash })
 }
@@ -56,7 +56,7 @@ pub fn is_backport(machine: &Machine, repository: &str, commit: &str) -> Result<
 }
 
 /// The files that a pinned commit changes and that `later` changes again. Empty unless `later` is built on the commit.
-pub fn changed_again(machine: &Machine, repository: &str, commit: &str, later: &str) -> Result<Vec<String>> {
+pub fn files_changed_again(machine: &Machine, repository: &str, commit: &str, later: &str) -> Result<Vec<String>> {
     let copy = CachedRepository::open(machine, repository)?;
     // Only the first parent counts: a merge that merely brings the commit in has it behind its second parent.
     let is_built_on_commit = copy.run(&["merge-base", "--is-ancestor", commit, &format!("{later}^")]).is_ok();

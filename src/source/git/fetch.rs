@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::address::address;
+use super::address::absolute_address;
 use super::cached_repository::{CachedRepository, FetchFailure, with_repair};
 use crate::error::bad_input;
 use crate::machine::Machine;
@@ -17,7 +17,7 @@ const ALL_BRANCHES_AND_TAGS: &[&str] = &[ALL_BRANCHES, "+refs/tags/*:refs/tags/*
 /// Fetches one commit with its ancestors, or else every branch and tag. Returns the repository's address in the form
 /// that may be stored: absolute, and without credentials.
 pub fn fetch_history(machine: &Machine, repository: &str, commit: Option<&str>) -> Result<String> {
-    let repository = address(repository)?;
+    let repository = absolute_address(repository)?;
     let public_address = without_credentials(&repository);
     with_repair(machine, &repository, |copy, _| {
         fetch_revision(copy, &repository, commit.unwrap_or_default())?;

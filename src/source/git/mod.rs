@@ -6,9 +6,9 @@ mod commits;
 mod fetch;
 mod read_tree;
 
-pub use address::{address, is_local, project_name};
+pub use address::{absolute_address, is_local, project_name};
 pub(super) use cached_repository::CachedRepository;
-pub use commits::{changed_again, is_backport};
 pub(super) use commits::{fetch, pin};
+pub use commits::{files_changed_again, is_backport};
 pub(super) use fetch::fetch_history;
 pub(super) use read_tree::read_tree;

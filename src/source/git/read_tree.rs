@@ -22,9 +22,9 @@ struct ListedFile {
 pub fn read_tree(copy: &CachedRepository, commit: &str) -> Result<Tree> {
     let files = list_files(copy, commit)?;
     let total_bytes: u64 = files.iter().map(|file| file.size as u64).sum();
-    if files.len() > tree::MOST_FILES || total_bytes > tree::MOST_BYTES {
+    if files.len() > tree::MAX_FILES || total_bytes > tree::MAX_BYTES {
         let cause =
-            format!("commit {commit:.12} holds more than {} GiB or {} files", tree::MOST_BYTES >> 30, tree::MOST_FILES);
+            format!("commit {commit:.12} holds more than {} GiB or {} files", tree::MAX_BYTES >> 30, tree::MAX_FILES);
         return Err(bad_input(cause, "forge from the project's releases instead"));
     }
     let tree = read_contents(copy, &files)?;
@@ -40,7 +40,7 @@ fn list_files(copy: &CachedRepository, commit: &str) -> Result<Vec<ListedFile>> 
         let fields: Vec<&str> = fields.split_whitespace().collect();
         // Submodules are not blobs.
         let [mode, "blob", object_id, size] = fields[..] else { continue };
-        if tree::inside(path).as_deref() != Some(path) || tree::is_repository_data(path) {
+        if tree::safe_relative_path(path).as_deref() != Some(path) || tree::is_repository_data(path) {
             return Err(bad_input(
                 format!("commit {commit:.12} holds `{path}`, a path outside its tree"),
                 "choose another commit",
@@ -57,7 +57,7 @@ fn list_files(copy: &CachedRepository, commit: &str) -> Result<Vec<ListedFile>> 
 }
 
 fn parse_mode(git_mode: &str) -> Mode {
-    [Mode::Executable, Mode::Link].into_iter().find(|mode| mode.in_git() == git_mode).unwrap_or(Mode::Plain)
+    [Mode::Executable, Mode::Link].into_iter().find(|mode| mode.git_mode() == git_mode).unwrap_or(Mode::Plain)
 }
 
 fn read_contents(copy: &CachedRepository, files: &[ListedFile]) -> Result<Tree> {

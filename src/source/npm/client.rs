@@ -18,7 +18,7 @@ use crate::source::failure_class;
 use crate::source::package_client::{self, Answer};
 use crate::store::files;
 use crate::text::pattern;
-use crate::toolchain::{self, MOST_CONNECTIONS, certificate_bundle};
+use crate::toolchain::{self, MAX_CONNECTIONS, certificate_bundle};
 
 /// We read npm's error codes, so the series of Node that brings npm is pinned.
 const NODE_SPEC: &str = "nodejs 22.*";
@@ -52,14 +52,14 @@ const FIXED_OPTIONS: &[&str] = &[
 ];
 
 /// Our own npm, with an empty project to work in.
-pub struct Client {
+pub struct NpmClient {
     /// The folder in which Node is installed.
     prefix: PathBuf,
     cache: PathBuf,
     project: TempDir,
 }
 
-impl Client {
+impl NpmClient {
     /// Installs Node, if that has not been done yet.
     pub fn new(machine: &Machine) -> Result<Self> {
         let client = Self {
@@ -78,7 +78,7 @@ impl Client {
     fn command(&self, arguments: &[&str]) -> Command {
         let mut command = toolchain::command(&self.prefix.join("bin/node"));
         command.arg(self.prefix.join("lib/node_modules/npm/bin/npm-cli.js")).args(arguments);
-        command.arg(format!("--maxsockets={MOST_CONNECTIONS}")).arg("--cache").arg(&self.cache).args(FIXED_OPTIONS);
+        command.arg(format!("--maxsockets={MAX_CONNECTIONS}")).arg("--cache").arg(&self.cache).args(FIXED_OPTIONS);
         command.current_dir(self.project.path()).env_remove("NODE_OPTIONS").env_remove("NODE_ENV");
         if std::env::var_os("NODE_EXTRA_CA_CERTS").is_none()
             && let Some(bundle) = certificate_bundle()

@@ -4,6 +4,6 @@ mod client;
 mod names;
 mod registry;
 
-pub use client::Client;
-pub use names::{is_range, valid_name};
+pub use client::NpmClient;
+pub use names::{is_registry_range, valid_name};
 pub use registry::Npm;

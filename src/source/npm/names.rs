@@ -8,7 +8,7 @@ pub fn valid_name(name: &str) -> Option<String> {
 }
 
 /// Whether a dependency comes from the registry, and not from git, a folder or an address.
-pub fn is_range(range: &str) -> bool {
+pub fn is_registry_range(range: &str) -> bool {
     // `^1.2`, `>=1 <3 || 4.x`, `latest` or nothing, perhaps after an alias as in `npm:@scope/name@^1.2`.
     let range_or_tag = pattern!(r"^(npm:(@[\w.-]+/)?[\w.-]+(@|$))?([\w<>=^~*| ][\w<>=^~*| .+-]*)?$");
     let archive_file = pattern!(r"\.(tgz|tar|tar\.gz)$");

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use anyhow::Result;
 
-use super::client::Client;
+use super::client::NpmClient;
 use super::names::valid_name;
 use crate::error::{bad_input, failure};
 use crate::machine::Machine;
@@ -43,13 +43,19 @@ impl Registry for Npm {
         semantic_versions::compare(one, other)
     }
 
-    fn neighbour(&self, machine: &Machine, package: &str, version: &str, side: Ordering) -> Result<Option<String>> {
-        let versions = Client::new(machine)?.versions(package)?;
+    fn adjacent_release(
+        &self,
+        machine: &Machine,
+        package: &str,
+        version: &str,
+        side: Ordering,
+    ) -> Result<Option<String>> {
+        let versions = NpmClient::new(machine)?.versions(package)?;
         Ok(semantic_versions::nearest(&versions, version, side))
     }
 
     fn fetch(&self, machine: &Machine, package: &str, version: &str) -> Result<ReleaseArchive> {
-        let client = Client::new(machine)?;
+        let client = NpmClient::new(machine)?;
         let Some(dates) = client.release_dates(package)? else {
             return Err(bad_input(
                 format!("the npm registry has no package `{package}`"),
@@ -66,7 +72,7 @@ impl Registry for Npm {
     }
 
     fn check(&self, machine: &Machine) -> Result<String> {
-        let Some(dates) = Client::new(machine)?.release_dates("tape")? else {
+        let Some(dates) = NpmClient::new(machine)?.release_dates("tape")? else {
             return Err(failure("the npm registry has no tape", "check the registry in your .npmrc"));
         };
         let with_or_without = if dates.is_empty() { "but without" } else { "with" };

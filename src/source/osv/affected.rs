@@ -4,8 +4,8 @@ use std::cmp::Ordering;
 
 use serde::Deserialize;
 
-use crate::record::Basis;
-use crate::source::flaw::{Commit, Flaw, Line};
+use crate::record::SourceBasis;
+use crate::source::flaw::{AffectedRange, CandidateCommit, Flaw};
 use crate::source::package_registry::Registry;
 use crate::source::registries::REGISTRIES;
 
@@ -66,7 +66,7 @@ impl Range {
             }
             if let Some(repository) = &self.repo
                 && let Some(hash) = &event.fixed
-                && let Some(commit) = Commit::new(repository, hash, Basis::RangeEnd)
+                && let Some(commit) = CandidateCommit::new(repository, hash, SourceBasis::RangeEnd)
             {
                 flaw.commits.push(commit);
             }
@@ -114,18 +114,18 @@ impl Affected {
     }
 
     /// Groups the events into ranges. A range starts at each `introduced` event, and after each `fixed` one.
-    fn affected_ranges(&self, package: &SupportedPackage) -> Vec<Line> {
+    fn affected_ranges(&self, package: &SupportedPackage) -> Vec<AffectedRange> {
         let registry = package.registry;
         let if_valid = |version: &Option<String>| version.clone().filter(|version| registry.is_version(version));
-        let mut ranges: Vec<Line> = Vec::new();
+        let mut ranges: Vec<AffectedRange> = Vec::new();
         for event in self.version_events() {
             let has_open_range = ranges.last().is_some_and(|range| range.fixed.is_none());
             if event.introduced.is_some() || !has_open_range {
-                ranges.push(Line {
+                ranges.push(AffectedRange {
                     registry: registry.prefix().to_owned(),
                     package: package.name.clone(),
                     introduced: if_valid(&event.introduced),
-                    ..Line::default()
+                    ..AffectedRange::default()
                 });
             }
             let range = ranges.last_mut().expect("a range was open, or has just been added");

@@ -21,7 +21,7 @@ pub fn load(machine: &Machine, file_or_id: &str, relative_to: &Path) -> Result<F
     let path = relative_to.join(file_or_id);
     let record = if !path.exists() && is_id(file_or_id) {
         let value = service::by_id(machine, file_or_id)?;
-        Record::of_value(value).map_err(|problem| not_a_record(file_or_id, &problem))?
+        Record::from_value(value).map_err(|problem| not_a_record(file_or_id, &problem))?
     } else {
         let contents = text::read(&path, "advisory")?;
         Record::parse(&contents).map_err(|problem| not_a_record(&path.to_string_lossy(), &problem))?
@@ -32,7 +32,7 @@ pub fn load(machine: &Machine, file_or_id: &str, relative_to: &Path) -> Result<F
             "pass the record that replaces it",
         ));
     }
-    Ok(record.flaw())
+    Ok(record.into_flaw())
 }
 
 fn not_a_record(name: &str, problem: &str) -> anyhow::Error {

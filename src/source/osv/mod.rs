@@ -6,5 +6,5 @@ mod record;
 mod service;
 
 pub use load::{is_id, load};
-pub use record::{Record, may_show_code, record_of};
+pub use record::{Record, may_show_code, minimal_record};
 pub use service::{by_id, by_package};

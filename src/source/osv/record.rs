@@ -4,8 +4,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::affected::Affected;
-use crate::record::{Advisory, Basis, advisory_id, cwe_label};
-use crate::source::flaw::{Commit, Flaw};
+use crate::record::{Advisory, SourceBasis, advisory_id, cwe_label};
+use crate::source::flaw::{CandidateCommit, Flaw};
 use crate::text::{pattern, without_credentials};
 
 /// How many links to descriptions of the flaw an advisory keeps.
@@ -47,7 +47,7 @@ impl Record {
     }
 
     /// Reads parsed JSON. The error says in one line what is wrong.
-    pub fn of_value(value: Value) -> Result<Self, String> {
+    pub fn from_value(value: Value) -> Result<Self, String> {
         let record: Self = serde_json::from_value(value).map_err(first_line_of)?;
         record.require_id()
     }
@@ -59,7 +59,7 @@ impl Record {
         Ok(self)
     }
 
-    pub fn flaw(self) -> Flaw {
+    pub fn into_flaw(self) -> Flaw {
         let ids = self.ids();
         let database_specific = self.database_specific.unwrap_or_default();
         let cwe = cwe_labels(&database_specific);
@@ -115,10 +115,10 @@ impl Reference {
             flaw.advisory.links.push(without_credentials(&url));
         }
 
-        let basis = if kind == "FIX" { Basis::FixLink } else { Basis::Link };
+        let basis = if kind == "FIX" { SourceBasis::FixLink } else { SourceBasis::Link };
         // A repository's front page, such as `https://github.com/OWNER/NAME`.
         let repository_page = pattern!(r"^https://(git\w+\.com|codeberg\.org)/[^/]+/[^/]+/?$");
-        match Commit::linked(&url, basis) {
+        match CandidateCommit::from_url(&url, basis) {
             Some(commit) if kind == "INTRODUCED" => flaw.introducing.push(commit.hash),
             Some(commit) => flaw.commits.push(commit),
             None if kind == "PACKAGE" && repository_page.is_match(&url) => flaw.repository = Some(url),
@@ -148,7 +148,7 @@ pub fn may_show_code(address: &str) -> bool {
 }
 
 /// The smallest record that reads back as this advisory.
-pub fn record_of(advisory: &Advisory) -> Value {
+pub fn minimal_record(advisory: &Advisory) -> Value {
     let Advisory { ids, summary, details, cwe, packages, fixed_versions, links } = advisory;
     let events: Vec<Value> = fixed_versions.iter().map(|version| json!({"fixed": version})).collect();
     let references: Vec<Value> = links.iter().map(|url| json!({"type": "WEB", "url": url})).collect();

@@ -9,7 +9,7 @@ use crate::machine::Machine;
 use crate::record::advisory_id;
 use crate::source::failure_class;
 use crate::source::package_registry::Registry;
-use crate::toolchain::Download;
+use crate::toolchain::DownloadError;
 
 const MAX_RESPONSE_BYTES: usize = 256 << 20;
 
@@ -47,7 +47,7 @@ fn request(machine: &Machine, route: &str, body: Option<&Value>, subject: &str) 
     let hint = "check the network, or pass records as files";
     match machine.toolchain.request(&url, body.as_deref(), MAX_RESPONSE_BYTES) {
         Ok(bytes) => serde_json::from_slice(&bytes).map_err(|error| failure(format!("{summary}: {error}"), hint)),
-        Err(Download::Refused(reqwest::StatusCode::NOT_FOUND)) => Err(bad_input(
+        Err(DownloadError::Refused(reqwest::StatusCode::NOT_FOUND)) => Err(bad_input(
             format!("OSV has no record {subject}"),
             "check the id, try one of its aliases, or pass the record as a file",
         )),

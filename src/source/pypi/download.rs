@@ -5,25 +5,25 @@ use std::path::PathBuf;
 use anyhow::Result;
 use url::Url;
 
-use super::pylock::Pinned;
+use super::pylock::PinnedPackage;
 use super::uv::INDEX_VARIABLES;
 use crate::error::{bad_input, classified, failure};
 use crate::machine::Machine;
-use crate::record::{Digest, Reason, Rejection};
+use crate::record::{Digest, Rejection, RejectionReason};
 use crate::source::failure_class;
 use crate::store::files;
 use crate::text::pattern;
-use crate::toolchain::Download;
+use crate::toolchain::DownloadError;
 
 const MAX_ARCHIVE_BYTES: usize = 512 << 20;
 pub(super) const USE_REPOSITORY_HINT: &str = "forge from its repository instead, with git:URL@COMMIT";
 
 /// The bytes of a package's source archive, checked against the index's hash.
-pub fn download_source(machine: &Machine, pinned: &Pinned) -> Result<Vec<u8>> {
+pub fn download_source(machine: &Machine, pinned: &PinnedPackage) -> Result<Vec<u8>> {
     let release = format!("{} {}", pinned.name, pinned.version);
     let Some(sdist) = &pinned.sdist else {
         let detail = format!("{release} was published without a source archive");
-        return Err(Rejection::new(Reason::NoSourceArchive, detail, USE_REPOSITORY_HINT).into());
+        return Err(Rejection::new(RejectionReason::NoSourceArchive, detail, USE_REPOSITORY_HINT).into());
     };
     let expected_digest = sdist.sha256();
     if let Some(digest) = expected_digest
@@ -61,7 +61,7 @@ fn read_or_download(machine: &Machine, url: Url, release: &str) -> Result<Vec<u8
     }
     machine.toolchain.download(&with_credentials(url), MAX_ARCHIVE_BYTES).map_err(|error| {
         let cause = format!("cannot download {release}: {error}");
-        if let Download::TooLarge(_) = error {
+        if let DownloadError::TooLarge(_) = error {
             return bad_input(cause, USE_REPOSITORY_HINT);
         }
         let hint = "check the network; a private index's credentials go in the URL in UV_DEFAULT_INDEX";

@@ -7,7 +7,7 @@ mod runtime;
 mod uv;
 
 pub use download::{cached_archive, download_source};
-pub use pylock::Pinned;
-pub use registry::{Pypi, canonical};
+pub use pylock::PinnedPackage;
+pub use registry::{Pypi, normalized_name};
 pub use runtime::Runtime;
-pub use uv::{Query, Uv};
+pub use uv::{ResolveQuery, Uv};

@@ -12,7 +12,7 @@ use crate::record::Digest;
 
 /// The release of a package that uv chose, with its files.
 #[derive(Clone, Deserialize)]
-pub struct Pinned {
+pub struct PinnedPackage {
     pub name: String,
     pub version: String,
     /// The source archive, which not every release has.
@@ -32,17 +32,17 @@ pub struct Artifact {
     hashes: BTreeMap<String, String>,
 }
 
-pub fn parse(pylock: &[u8]) -> Result<Vec<Pinned>> {
+pub fn parse(pylock: &[u8]) -> Result<Vec<PinnedPackage>> {
     #[derive(Deserialize)]
     struct Lock {
         #[serde(default)]
-        packages: Vec<Pinned>,
+        packages: Vec<PinnedPackage>,
     }
     let lock: Lock = toml::from_slice(pylock).context("cannot read uv's lock")?;
     Ok(lock.packages)
 }
 
-impl Pinned {
+impl PinnedPackage {
     /// The day on which the source archive was uploaded.
     pub fn source_date(&self) -> Option<Date> {
         let date = self.sdist.as_ref()?.upload_time?.date?;

@@ -18,7 +18,7 @@ use crate::text::pattern;
 pub struct Pypi;
 
 /// The standard spelling of a package's name (PEP 503): `Foo_Bar` and `foo.bar` are both `foo-bar`.
-pub fn canonical(name: &str) -> String {
+pub fn normalized_name(name: &str) -> String {
     pattern!(r"[-_.]+").replace_all(&name.trim().to_lowercase(), "-").into_owned()
 }
 
@@ -44,7 +44,7 @@ impl Registry for Pypi {
     }
 
     fn canonical_name(&self, name: &str) -> Option<String> {
-        let name = canonical(name);
+        let name = normalized_name(name);
         // Letters and digits, with dashes only between them.
         pattern!(r"^[a-z0-9]([a-z0-9-]*[a-z0-9])?$").is_match(&name).then_some(name)
     }
@@ -55,7 +55,13 @@ impl Registry for Pypi {
         Some(one.cmp(&other))
     }
 
-    fn neighbour(&self, machine: &Machine, package: &str, version: &str, side: Ordering) -> Result<Option<String>> {
+    fn adjacent_release(
+        &self,
+        machine: &Machine,
+        package: &str,
+        version: &str,
+        side: Ordering,
+    ) -> Result<Option<String>> {
         let uv = uv_for_look_ups(machine)?;
         let nearest = if side.is_lt() {
             uv.look_up_with(&format!("{package}<{version}"), &["--resolution=highest"])?
@@ -82,7 +88,7 @@ impl Registry for Pypi {
 }
 
 fn uv_for_look_ups(machine: &Machine) -> Result<Uv> {
-    Uv::new(machine, &Runtime::any(machine)?)
+    Uv::new(machine, &Runtime::default_version(machine)?)
 }
 
 fn unusable_release(package: &str, version: &str, unresolved: &Unresolved) -> anyhow::Error {

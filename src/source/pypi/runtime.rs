@@ -23,7 +23,7 @@ pub struct Runtime {
 
 impl Runtime {
     /// An interpreter for work in which the version does not matter.
-    pub fn any(machine: &Machine) -> Result<Self> {
+    pub fn default_version(machine: &Machine) -> Result<Self> {
         Self::solve(machine, "3.12", &[])
     }
 

@@ -8,14 +8,14 @@ use jiff::civil::Date;
 use tempfile::TempDir;
 use url::Url;
 
-use super::pylock::{self, Pinned};
+use super::pylock::{self, PinnedPackage};
 use super::runtime::Runtime;
 use crate::error::ErrorClass;
 use crate::machine::Machine;
 use crate::record::LockedPackage;
 use crate::source::{failure_class, package_client};
 use crate::text::pattern;
-use crate::toolchain::{self, MOST_CONNECTIONS, certificate_bundle};
+use crate::toolchain::{self, MAX_CONNECTIONS, certificate_bundle};
 
 /// We read uv's messages, so the series is pinned.
 const UV_SPEC: &str = "uv >=0.12,<0.13";
@@ -78,7 +78,7 @@ pub type Resolution<T> = Result<T, Unresolved>;
 
 /// A set of requirements to resolve.
 #[derive(Default)]
-pub struct Query<'a> {
+pub struct ResolveQuery<'a> {
     pub requirements: &'a [String],
     /// Bounds that hold for a package only if something requires it.
     pub constraints: &'a [String],
@@ -110,12 +110,12 @@ impl Uv {
     }
 
     /// One release's files, whichever Python it needs. With no dependencies to find, uv builds nothing.
-    pub fn look_up(&self, requirement: &str) -> Result<Resolution<Pinned>> {
+    pub fn look_up(&self, requirement: &str) -> Result<Resolution<PinnedPackage>> {
         self.look_up_with(requirement, &[])
     }
 
     /// Like `look_up`, with further options for uv.
-    pub(super) fn look_up_with(&self, requirement: &str, options: &[&str]) -> Result<Resolution<Pinned>> {
+    pub(super) fn look_up_with(&self, requirement: &str, options: &[&str]) -> Result<Resolution<PinnedPackage>> {
         let mut command = self.pip_command("compile");
         command.arg(self.write_list("requirements", &[requirement.to_owned()])?);
         command.args(["--no-deps", "--python-version=3.99"]).args(options);
@@ -126,12 +126,12 @@ impl Uv {
     }
 
     /// The newest release that satisfies each requirement by itself, whether or not it has a wheel.
-    pub fn newest(&self, query: &Query) -> Result<Resolution<Vec<Pinned>>> {
+    pub fn newest(&self, query: &ResolveQuery) -> Result<Resolution<Vec<PinnedPackage>>> {
         run_compile(self.compile_command(query)?.arg("--no-deps"))
     }
 
     /// Resolves the requirements and all their dependencies, using only releases that have a wheel.
-    pub fn resolve_wheels(&self, query: &Query) -> Result<Resolution<Vec<Pinned>>> {
+    pub fn resolve_wheels(&self, query: &ResolveQuery) -> Result<Resolution<Vec<PinnedPackage>>> {
         run_compile(self.compile_command(query)?.arg("--no-build"))
     }
 
@@ -168,7 +168,7 @@ impl Uv {
         Err(index_error(class, &message))
     }
 
-    fn compile_command(&self, query: &Query) -> Result<Command> {
+    fn compile_command(&self, query: &ResolveQuery) -> Result<Command> {
         let mut command = self.pip_command("compile");
         command.arg(self.write_list("requirements", query.requirements)?);
         command.args(["--python-platform", PLATFORM]);
@@ -190,7 +190,7 @@ impl Uv {
         command.arg("--python").arg(self.runtime.interpreter());
         command.env("UV_CACHE_DIR", &self.cache).env("PYTHONDONTWRITEBYTECODE", "1");
         inherit_only_index_settings(&mut command);
-        command.env("UV_CONCURRENT_DOWNLOADS", MOST_CONNECTIONS.to_string());
+        command.env("UV_CONCURRENT_DOWNLOADS", MAX_CONNECTIONS.to_string());
         if let Some(bundle) = certificate_bundle() {
             command.env("SSL_CERT_FILE", bundle);
         }
@@ -235,7 +235,7 @@ fn requirement_with_hashes(package: &LockedPackage) -> Result<String> {
     Ok(format!("{name}=={version}{hashes}"))
 }
 
-fn run_compile(command: &mut Command) -> Result<Resolution<Vec<Pinned>>> {
+fn run_compile(command: &mut Command) -> Result<Resolution<Vec<PinnedPackage>>> {
     let output = package_client::run("uv", command.args(["--format=pylock.toml", "--no-header"]))?;
     if output.status.success() {
         let packages = pylock::parse(&output.stdout)?;

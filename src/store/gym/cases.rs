@@ -18,12 +18,12 @@ pub fn is_case_name(name: &str) -> bool {
 
 impl Gym {
     /// The folder of the case with this name.
-    pub(in crate::store) fn folder(&self, name: &str) -> PathBuf {
+    pub(in crate::store) fn case_folder(&self, name: &str) -> PathBuf {
         self.root.join("cases").join(name)
     }
 
     pub fn has_case(&self, name: &str) -> bool {
-        is_case_name(name) && self.folder(name).is_dir()
+        is_case_name(name) && self.case_folder(name).is_dir()
     }
 
     /// The names of all cases, selected or not.
@@ -38,12 +38,12 @@ impl Gym {
 
     /// Reads only a case's `case.json`, and does not check its hashes.
     pub fn case(&self, name: &str) -> Result<Case> {
-        files::read_versioned(&self.folder(name).join("case.json"))
+        files::read_versioned(&self.case_folder(name).join("case.json"))
     }
 
     /// Reads a whole case, and checks it against its task hashes.
     pub fn case_files(&self, name: &str) -> Result<CaseFiles> {
-        let folder = self.folder(name);
+        let folder = self.case_folder(name);
         let stored = read_case_files(&folder, self.case(name)?)?;
         for task in &stored.case.tasks {
             if task.hash != stored.task_hash(task.kind) {
@@ -57,16 +57,16 @@ impl Gym {
     }
 
     /// Stores a case atomically. It replaces any case or rejection of the same name.
-    pub fn keep_case(&self, stored: &CaseFiles) -> Result<()> {
-        let _write_lock = self.prepare()?;
+    pub fn save_case(&self, stored: &CaseFiles) -> Result<()> {
+        let _write_lock = self.lock_for_writing()?;
         let name = &stored.case.name;
-        let unfinished = self.folder(&format!("{}{name}", files::UNFINISHED));
-        let written =
-            write_case_files(&unfinished, stored).and_then(|()| files::replace_folder(&unfinished, &self.folder(name)));
+        let unfinished = self.case_folder(&format!("{}{name}", files::UNFINISHED_PREFIX));
+        let written = write_case_files(&unfinished, stored)
+            .and_then(|()| files::replace_folder(&unfinished, &self.case_folder(name)));
         // This folder now holds either the replaced case, or the remains of a failed write.
         files::remove(&unfinished)?;
         written?;
-        self.forget_rejection(name)
+        self.remove_rejection(name)
     }
 }
 

@@ -7,18 +7,18 @@ use anyhow::Result;
 use super::root::Gym;
 use super::task_index::TaskIndex;
 use crate::error::bad_input;
-use crate::record::{Case, Kind, Task};
+use crate::record::{Case, Task, TaskKind};
 use crate::text::some_of;
 
 impl Gym {
     /// The case name and kind of the task with this id. Fails if the task is not selected.
-    pub fn locate(&self, id: &str) -> Result<(String, Kind)> {
+    pub fn locate(&self, id: &str) -> Result<(String, TaskKind)> {
         let (name, kind) = self.locate_any(id)?;
         self.ensure_selected(&name, kind)?;
         Ok((name, kind))
     }
 
-    fn ensure_selected(&self, name: &str, kind: Kind) -> Result<()> {
+    fn ensure_selected(&self, name: &str, kind: TaskKind) -> Result<()> {
         if self.is_selected(name, kind)? {
             return Ok(());
         }
@@ -29,7 +29,7 @@ impl Gym {
     }
 
     /// The case name and kind of a task, selected or not. `id` is `CASE.KIND`, or the id that a task was imported with.
-    pub fn locate_any(&self, id: &str) -> Result<(String, Kind)> {
+    pub fn locate_any(&self, id: &str) -> Result<(String, TaskKind)> {
         let id = id.trim().to_lowercase();
         let (name, kind) = id.rsplit_once('.').unwrap_or((&id, ""));
         if kind.starts_with("review") {
@@ -52,7 +52,7 @@ impl Gym {
         }
     }
 
-    fn locate_imported(&self, id: &str) -> Result<(String, Kind)> {
+    fn locate_imported(&self, id: &str) -> Result<(String, TaskKind)> {
         let index = self.task_index.get_or_init(|| self.readable_cases().map(TaskIndex::of).unwrap_or_default());
         if let Some(task) = index.by_imported_id.get(id) {
             return Ok(task.clone());

@@ -14,7 +14,7 @@ impl Gym {
         self.root.join("recipes").join(name)
     }
 
-    pub fn keep_recipe(&self, name: &str, recipe: &Tree) -> Result<()> {
+    pub fn save_recipe(&self, name: &str, recipe: &Tree) -> Result<()> {
         self.save_folder("recipes", name, recipe)
     }
 
@@ -25,7 +25,7 @@ impl Gym {
             return Ok(None);
         }
         let replaced = self.root.join("replaced");
-        let destination = files::first_free(|number| replaced.join(format!("{name}-{number}")));
+        let destination = files::first_unused_path(|number| replaced.join(format!("{name}-{number}")));
         files::create_folder(&replaced)?;
         files::replace_folder(&recipe, &destination)?;
         Ok(Some(destination))
@@ -40,7 +40,7 @@ impl Gym {
         self.folder_names_in("reviews")
     }
 
-    pub fn keep_pair(&self, name: &str, pair: &Tree) -> Result<()> {
+    pub fn save_pair(&self, name: &str, pair: &Tree) -> Result<()> {
         self.save_folder("reviews", name, pair)
     }
 
@@ -51,9 +51,9 @@ impl Gym {
 
     /// Creates or replaces the folder `SUBFOLDER/NAME` atomically.
     fn save_folder(&self, subfolder: &str, name: &str, content: &Tree) -> Result<()> {
-        let _write_lock = self.prepare()?;
+        let _write_lock = self.lock_for_writing()?;
         let parent = self.root.join(subfolder);
-        let unfinished = parent.join(format!("{}{name}", files::UNFINISHED));
+        let unfinished = parent.join(format!("{}{name}", files::UNFINISHED_PREFIX));
         content.write_directory(&unfinished)?;
         files::replace_folder(&unfinished, &parent.join(name))?;
         files::remove(&unfinished)

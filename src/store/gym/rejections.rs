@@ -11,8 +11,8 @@ use crate::store::files;
 
 impl Gym {
     /// Stores why a source made no case. `inputs` is the hash of all that led to the rejection.
-    pub fn keep_rejection(&self, name: &str, source: &str, rejection: &Rejection, inputs: Digest) -> Result<()> {
-        let _write_lock = self.prepare()?;
+    pub fn save_rejection(&self, name: &str, source: &str, rejection: &Rejection, inputs: Digest) -> Result<()> {
+        let _write_lock = self.lock_for_writing()?;
         let stored = json!({
             "format": FORMAT,
             "source": source,
@@ -48,7 +48,7 @@ impl Gym {
     }
 
     /// Removes a rejection and its log, if there are any.
-    pub fn forget_rejection(&self, name: &str) -> Result<()> {
+    pub fn remove_rejection(&self, name: &str) -> Result<()> {
         files::remove(&self.rejection_file(name))?;
         files::remove(&self.root.join(Self::log_path(&format!("{name}.rejected"))))
     }
@@ -62,8 +62,8 @@ impl Gym {
         format!("logs/{name}.log")
     }
 
-    pub fn keep_log(&self, name: &str, text: &str) -> Result<()> {
-        let _write_lock = self.prepare()?;
+    pub fn save_log(&self, name: &str, text: &str) -> Result<()> {
+        let _write_lock = self.lock_for_writing()?;
         // Logs hold times and this machine's paths, so they stay out of the gym's repository.
         files::write(&self.root.join("logs/.gitignore"), b"*\n")?;
         files::write(&self.root.join(Self::log_path(name)), text.as_bytes())

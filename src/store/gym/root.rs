@@ -54,7 +54,7 @@ impl Gym {
     }
 
     /// Creates the gym if need be, takes its write lock, and removes what a killed writer left.
-    pub(in crate::store) fn prepare(&self) -> Result<File> {
+    pub(in crate::store) fn lock_for_writing(&self) -> Result<File> {
         let write_lock = files::lock(&self.root.join(".lock"))?;
         self.remove_unfinished_writes()?;
         if !self.root.join(MARKER).exists() {
@@ -70,7 +70,7 @@ impl Gym {
         for subfolder in ["", "cases", "recipes", "rejections", "reviews"] {
             let folder = self.root.join(subfolder);
             for name in files::names_in(&folder)? {
-                if name.starts_with(files::UNFINISHED) {
+                if name.starts_with(files::UNFINISHED_PREFIX) {
                     files::remove(&folder.join(name))?;
                 }
             }

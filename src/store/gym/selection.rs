@@ -4,12 +4,12 @@ use anyhow::Result;
 
 use super::root::Gym;
 use crate::error::bad_input;
-use crate::record::{Case, Kind, Listing, Selectors, Split, SuiteName, Task};
+use crate::record::{Case, Listing, Selectors, Split, SuiteName, Task, TaskKind};
 use crate::store::files;
 
 impl Gym {
     /// This gym, narrowed to the tasks that match `selectors`.
-    pub fn selecting(mut self, selectors: &Selectors) -> Result<Self> {
+    pub fn with_selectors(mut self, selectors: &Selectors) -> Result<Self> {
         self.selectors = selectors.clone();
         self.split = None;
         if selectors.split.is_some() {
@@ -30,8 +30,8 @@ impl Gym {
         Ok(Some(files::read_versioned(&path)?))
     }
 
-    pub fn keep_split(&self, split: &Split) -> Result<()> {
-        let _write_lock = self.prepare()?;
+    pub fn save_split(&self, split: &Split) -> Result<()> {
+        let _write_lock = self.lock_for_writing()?;
         files::write_json(&self.root.join("split.json"), split)
     }
 
@@ -45,29 +45,29 @@ impl Gym {
     }
 
     /// Whether the case's task of this kind is selected.
-    pub fn takes(&self, case: &Case, kind: Kind) -> bool {
-        self.selects_everything() || self.takes_listed(&Listing::of(case), kind)
+    pub fn selects(&self, case: &Case, kind: TaskKind) -> bool {
+        self.selects_everything() || self.selects_listing(&Listing::of(case), kind)
     }
 
     /// Whether the listed case's task of this kind is selected.
-    pub fn takes_listed(&self, case: &Listing, kind: Kind) -> bool {
-        self.selectors.takes(case, kind, self.split.as_ref())
+    pub fn selects_listing(&self, case: &Listing, kind: TaskKind) -> bool {
+        self.selectors.selects_task(case, kind, self.split.as_ref())
     }
 
     /// Whether the named case's task of this kind is selected. The case is only read if the answer depends on it.
-    pub fn is_selected(&self, case: &str, kind: Kind) -> Result<bool> {
-        Ok(self.selects_everything() || self.takes(&self.case(case)?, kind))
+    pub fn is_selected(&self, case: &str, kind: TaskKind) -> Result<bool> {
+        Ok(self.selects_everything() || self.selects(&self.case(case)?, kind))
     }
 
     /// Whether an imported review pair is selected. Such a pair has no language or suite of ours, so a selector for
     /// either one leaves it out.
-    pub fn takes_import(&self, project_names: &[String], cwe: &[String]) -> bool {
+    pub fn selects_imported_pair(&self, project_names: &[String], cwe: &[String]) -> bool {
         let selectors = &self.selectors;
         if !selectors.languages.is_empty() || selectors.suite.is_some() {
             return false;
         }
-        let side = self.split.as_ref().map(|split| split.side_of(project_names));
-        selectors.takes_weakness(cwe) && selectors.split == side
+        let side = self.split.as_ref().map(|split| split.side_of_project(project_names));
+        selectors.selects_weakness(cwe) && selectors.split == side
     }
 
     pub fn is_in_shard(&self, case: &str) -> bool {
@@ -75,7 +75,7 @@ impl Gym {
     }
 
     pub fn selected_tasks<'a>(&self, case: &'a Case) -> Vec<&'a Task> {
-        case.tasks.iter().filter(|task| self.takes(case, task.kind)).collect()
+        case.tasks.iter().filter(|task| self.selects(case, task.kind)).collect()
     }
 
     /// The cases that have a selected task. A damaged case is included, so that the caller reports it on reading it.

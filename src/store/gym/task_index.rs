@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use crate::record::{Case, Kind};
+use crate::record::{Case, TaskKind};
 
 /// All keys are in lower case.
 #[derive(Default)]
 pub struct TaskIndex {
     /// A task's case name and kind, by its id in the benchmark that it was imported from.
-    pub by_imported_id: BTreeMap<String, (String, Kind)>,
+    pub by_imported_id: BTreeMap<String, (String, TaskKind)>,
     /// The ids of the tasks that were made from an advisory or a package.
     pub by_advisory_or_package: BTreeMap<String, Vec<String>>,
 }

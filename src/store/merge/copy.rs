@@ -15,7 +15,7 @@ pub fn copy(from: &Path, to: &Path) -> Result<()> {
     if !from.is_dir() {
         return files::write(to, &files::read_stored(from)?);
     }
-    let unfinished = to.with_file_name(format!("{}copy", files::UNFINISHED));
+    let unfinished = to.with_file_name(format!("{}copy", files::UNFINISHED_PREFIX));
     files::remove(&unfinished)?;
     Tree::read_directory(from, |_| false)?.write_directory(&unfinished)?;
     files::replace_folder(&unfinished, to)?;

@@ -32,7 +32,7 @@ pub fn gyms(from: &Gym, to: &Gym, replaces: bool) -> Result<Vec<String>> {
         if has_other_version(to, &incoming.case) && from.recipe_folder(name).exists() {
             to.set_recipe_aside(name)?;
         }
-        to.keep_case(incoming)?;
+        to.save_case(incoming)?;
         added.push(name.clone());
     }
     copy_other_records(from, to, &cases)?;
@@ -56,7 +56,7 @@ fn add_missing_probes(gym: &Gym, mut own: CaseFiles, incoming: &Case) -> Result<
     let mut probes = incoming.probes.clone();
     probes.extend(own.case.probes);
     own.case.probes = probes;
-    gym.keep_case(&own)
+    gym.save_case(&own)
 }
 
 /// Copies the recipes, reviews, criteria and rejections, except those of cases that were not selected.
@@ -69,7 +69,7 @@ fn copy_other_records(from: &Gym, to: &Gym, selected: &[CaseFiles]) -> Result<()
             if is_left_out || is_outdated_rejection {
                 continue;
             }
-            let _lock = to.prepare()?;
+            let _lock = to.lock_for_writing()?;
             copy_if_absent(&from.root.join(area).join(&name), &to.root.join(area).join(&name))?;
         }
     }
@@ -91,5 +91,5 @@ fn merge_splits(from: &Gym, to: &Gym) -> Result<()> {
     if let Some(own) = to.split()? {
         split.test_projects.extend(own.test_projects);
     }
-    to.keep_split(&split)
+    to.save_split(&split)
 }

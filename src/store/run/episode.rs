@@ -46,7 +46,7 @@ pub fn read_if_present(path: &Path) -> Result<Option<Vec<u8>>> {
 
 /// A free name for a damaged file. It does not end in `.json`, so `audit` does not take it for a trajectory.
 pub fn path_for_damaged(file: &Path) -> PathBuf {
-    files::first_free(|number| file.with_added_extension(format!("damaged-{number}")))
+    files::first_unused_path(|number| file.with_added_extension(format!("damaged-{number}")))
 }
 
 /// Writes one episode's files. `RunWriter::episode` gives it.
@@ -66,7 +66,7 @@ impl EpisodeWriter {
         if !trajectory.exists() {
             return Ok(false);
         }
-        let aside = files::first_free(|number| self.path(&format!("trajectory-cut-short-{number}.json")));
+        let aside = files::first_unused_path(|number| self.path(&format!("trajectory-cut-short-{number}.json")));
         fs_err::rename(trajectory, aside)?;
         Ok(true)
     }

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::documents;
 use crate::error::bad_input;
-use crate::record::Kind;
+use crate::record::TaskKind;
 use crate::store::{VerdictStore, files};
 
 pub const SETTINGS: &str = "run.json";
@@ -45,7 +45,7 @@ impl Run {
     }
 
     pub fn holds_reviews(&self) -> Result<bool> {
-        Ok(self.recorded("solve")?["kind"] == json!(Kind::Review))
+        Ok(self.recorded("solve")?["kind"] == json!(TaskKind::Review))
     }
 
     pub fn has_results(&self) -> bool {
@@ -116,7 +116,7 @@ impl Run {
         }
         let mut damage = None;
         let reader = documents::open(&path, "results")?;
-        documents::each(reader, &path.display().to_string(), &mut |place, row| {
+        documents::for_each(reader, &path.display().to_string(), &mut |place, row| {
             let why = match row {
                 Ok(row) if row.is_object() => return visit(row),
                 Ok(_) => "it is not a JSON object".to_owned(),

@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::pair::Pair;
 use super::roster_task::RosterTask;
 use crate::model::content::items;
-use crate::record::{Digest, Kind, PairBasis, Remark, RosterEntry};
+use crate::record::{Digest, ImportedPair, PairBasis, ReviewFinding, TaskKind};
 use crate::source::recipe_folder::{IDENTIFICATION, read_identification};
 use crate::store::Gym;
 use crate::text::{pattern, shortened};
@@ -18,7 +18,7 @@ const MAX_DIFF_BYTES: usize = 30_000;
 
 /// What the judge is told about a flaw, and no reviewer sees. Its fields are those of `review-criteria.md`.
 #[derive(Serialize)]
-pub struct Reference {
+pub struct FlawDescription {
     /// The flaw in prose.
     pub account: String,
     diffs: Vec<TitledDiff>,
@@ -39,7 +39,7 @@ impl TitledDiff {
     }
 }
 
-impl Reference {
+impl FlawDescription {
     /// Describes a pair's flaw. All the pairs of one case get the same description.
     pub fn of(gym: &Gym, pair: &Pair) -> Result<Self> {
         match &pair.basis {
@@ -51,7 +51,7 @@ impl Reference {
     fn of_case(gym: &Gym, case: &str) -> Result<Self> {
         let stored = gym.case_files(case)?;
         let mut paragraphs = Vec::new();
-        if let Some(statement) = stored.statements.get(&Kind::Repair)
+        if let Some(statement) = stored.statements.get(&TaskKind::Repair)
             && let Some(report) = report_section(statement)
         {
             paragraphs.push(report.to_owned());
@@ -73,7 +73,7 @@ impl Reference {
         Ok(Self { account: paragraphs.join("\n\n"), diffs, files })
     }
 
-    fn of_roster_entry(pair_folder: &Path, entry: &RosterEntry) -> Result<Self> {
+    fn of_roster_entry(pair_folder: &Path, entry: &ImportedPair) -> Result<Self> {
         let task = RosterTask::flawed(pair_folder, entry)?;
         let truth = task.ground_truth();
         let mut fields = vec![&truth["bug_type"], &truth["root_cause"]];
@@ -104,7 +104,7 @@ impl Reference {
 
     /// Whether a finding is in a file that holds the flaw. This is only a diagnostic: the right file with the wrong
     /// cause is no match.
-    pub fn is_in_its_file(&self, finding: &Remark) -> bool {
+    pub fn is_in_flawed_file(&self, finding: &ReviewFinding) -> bool {
         self.files.contains(&finding.file)
     }
 }
