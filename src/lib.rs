@@ -2,18 +2,19 @@
 //! ARCHITECTURE.md gives the order in which these modules may use each other.
 
 mod agent;
+mod analysis;
 mod audit;
 mod aura;
 mod cli;
 mod config;
 mod demo;
 mod doctor;
-mod documents;
 mod error;
 mod exchange;
 mod forge;
 mod gate;
 mod grade;
+mod json_stream;
 mod lab;
 mod language;
 mod logging;

@@ -15,7 +15,7 @@ use super::transcript::{ReadError, Transcript};
 use crate::error::{bad_input, cause_and_hint, is_bad_input};
 use crate::store::Gym;
 use crate::text::pattern;
-use crate::{documents, parallel};
+use crate::{json_stream, parallel};
 
 /// Files are audited in batches, so that rows appear in order and before the last file is read.
 const FILES_PER_JOB_IN_BATCH: usize = 8;
@@ -71,7 +71,7 @@ impl Auditor<'_> {
     fn audit_file(&self, file: &TrajectoryFile) -> Result<Vec<AuditRow>> {
         let name = file.path.display().to_string();
         let mut rows = Vec::new();
-        documents::for_each(documents::open(&file.path, "trajectory")?, &name, &mut |location, document| {
+        json_stream::for_each(json_stream::open(&file.path, "trajectory")?, &name, &mut |location, document| {
             let document = match document {
                 Ok(document) => document,
                 Err(reason) => return rows.push(Ok(AuditRow::unreadable(&location, reason))),

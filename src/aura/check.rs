@@ -12,7 +12,7 @@ use super::problem::{CheckError, CheckResult, ProblemKind, SuiteProblem, ok_if_n
 use super::stability::{problem_if_uninformative, stable_results};
 use super::suite_files::{extract_suite_files, read_manifest};
 use super::variations::{self, ReferenceEditor};
-use crate::gate::{self, ChangeSet};
+use crate::analysis::{self, ChangeSet};
 use crate::lab::{TestRun, time_limit_for};
 use crate::language::Selection;
 use crate::progress;
@@ -169,7 +169,7 @@ impl SuiteChecker<'_> {
             return Ok(self.fix.clone());
         }
         progress::step(format!("tracing {} to the changes that they need", count(unsatisfied.len(), "test")));
-        gate::widen_fix_for_tests(self.environment, self.project, self.changes, self.fix, &unsatisfied)
+        analysis::widen_fix_for_tests(self.environment, self.project, self.changes, self.fix, &unsatisfied)
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 
-use crate::gate::{ChangeSet, Changes};
+use crate::analysis::{ChangeSet, Changes};
 use crate::grade::OpenCase;
 use crate::lab::{Lab, OnHang, RunOptions, TestEnvironment, TestRun};
 use crate::language::Selection;

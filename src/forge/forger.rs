@@ -115,7 +115,11 @@ impl<'a> Forge<'a> {
                 Ok(case)
             }
             Err(StageError::Rejected(mut rejection)) => {
-                tracing::debug!("rejected ({}): {}", rejection.reason, rejection.detail);
+                let place = match &rejection.stage {
+                    Some(stage) => format!("in the stage `{stage}`"),
+                    None => "by a check between stages".to_owned(),
+                };
+                tracing::debug!("rejected {place} ({}): {}", rejection.reason, rejection.detail);
                 // The gym may have a case of the same name from other inputs, whose log has to stay.
                 let log_name = format!("{}.rejected", record.name);
                 self.gym.save_log(&log_name, &log.text())?;
@@ -239,7 +243,8 @@ impl<'a> Forge<'a> {
         let name = input.case_name();
         if rejection.reason.calls_for_a_suite() && input.recipe.tests.is_empty() && !self.gym.has_case(&name) {
             self.recipes().keep(input)?;
-            rejection.hint += &format!("; or write a suite, as `auraforge aura brief synth {name}` tells");
+            rejection.hint +=
+                &format!("; or write a suite: `auraforge aura brief synth {name}` prints the instructions");
         }
         Ok(rejection)
     }

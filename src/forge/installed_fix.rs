@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde::{Serialize, Serializer};
 
-use crate::gate::Changes;
+use crate::analysis::Changes;
 use crate::lab::TestEnvironment;
 use crate::machine::Machine;
 use crate::project::Project;

@@ -9,8 +9,8 @@ use anyhow::Result;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::documents;
 use crate::error::{bad_input, cause_and_hint, is_bad_input};
+use crate::json_stream;
 use crate::machine::Machine;
 use crate::record::{Advisory, DropReason, Lead};
 use crate::source::recipe::Background;
@@ -146,7 +146,7 @@ fn is_file_other_than_a_recipe(path: &Path) -> bool {
 
 fn read_start(path: &Path) -> Result<String> {
     let mut start = Vec::new();
-    documents::open(path, "file")?.take(FILE_START_BYTES).read_to_end(&mut start)?;
+    json_stream::open(path, "file")?.take(FILE_START_BYTES).read_to_end(&mut start)?;
     Ok(String::from_utf8_lossy(&start).into_owned())
 }
 
@@ -205,8 +205,8 @@ fn read_single_job(machine: &Machine, argument: &str) -> Result<Job> {
 /// Reads a file that `mine` wrote. A lead that mining dropped is counted, but gives no job.
 fn read_leads(path: &Path, funnel: &mut LeadCounts) -> Result<Vec<Job>> {
     let mut jobs = Vec::new();
-    let reader = documents::open(path, "file of leads")?;
-    documents::for_each(reader, &path.display().to_string(), &mut |location, document| {
+    let reader = json_stream::open(path, "file of leads")?;
+    json_stream::for_each(reader, &path.display().to_string(), &mut |location, document| {
         let lead = match parse_lead(&location, document) {
             Ok(lead) => lead,
             Err(UnreadableLead { cause, hint }) => {

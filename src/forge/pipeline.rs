@@ -1,7 +1,13 @@
-//! The order of the stages, and the few decisions between them.
+//! Runs the stages in order, and makes the decisions between them. CONTRIBUTING.md says how to add a stage.
 //!
-//! To add a stage: write a struct of its inputs in `stages/`, implement `Stage` for it, and call `self.stages.run` at
-//! its place below. Storing, resuming, timing and logging come with that.
+//! ```text
+//! forger.rs                     fetch
+//! Pipeline::new                 quick checks that need no environment
+//! find_fix                      environment, flips, isolate, suite
+//! forge_in_own_environment      runtime (which may send us back to `find_fix` once)
+//! make_case                     mask, functional, statement, seal, gate
+//! forger.rs                     probe
+//! ```
 
 use std::collections::BTreeMap;
 
@@ -22,10 +28,9 @@ use super::stages::runtime::RuntimeStage;
 use super::stages::seal::SealStage;
 use super::stages::statement::StatementStage;
 use super::stages::suite::{SuiteStage, widen_fix};
+use crate::analysis::{FlawContext, Flips};
 use crate::error::bad_input;
-use crate::gate::{FlawContext, Flips};
 use crate::grade::GRADER_VERSION;
-use crate::lab::TestRun;
 use crate::language::{self, Language};
 use crate::progress;
 use crate::record::{Advisory, Case, EnvironmentRecipe, Origin, PathClass, Rejection, RejectionReason, TaskKind, Test};
@@ -97,7 +102,8 @@ impl<'machine, 'a> Pipeline<'machine, 'a> {
     fn forge_in_own_environment(&self) -> Result<Draft, StageError> {
         let recipe = &self.input.recipe.environment;
         let mut found = self.find_fix(Method::Plan(recipe))?;
-        // The newest runtime of a series may have taken the fix over, and the series' first release may not have.
+        // A runtime's own library can hold a fixed copy of the package, which a solver could read. The first release
+        // of the same runtime series is older, so it may not have that copy yet.
         if recipe.runtime.is_none() {
             let stage = RuntimeStage { installed: &found.installed, reference: &found.isolated.reference };
             if let Some(copy) = self.stages.run(&stage)? {
@@ -135,7 +141,7 @@ impl<'machine, 'a> Pipeline<'machine, 'a> {
             flips,
             isolated,
             mask: mask.as_ref().ok(),
-            scope: self.input.recipe.suite,
+            scope: self.input.recipe.functional_scope,
             skip_tests: &self.input.recipe.skip_tests,
         })?;
         // A synthesized suite's benign tests may notice the mask even so. The gate shows whether they do.
@@ -170,7 +176,8 @@ impl<'machine, 'a> Pipeline<'machine, 'a> {
         Ok(draft)
     }
 
-    /// The fix as a suite's author needs it, who is there because upstream's tests may show nothing.
+    /// Runs only the stages before `suite`, for someone who is about to write a suite. It succeeds even if upstream's
+    /// tests show nothing, since that is the usual reason to write one.
     pub fn fix_for_suite_author(&self) -> Result<FoundFix<'machine>, StageError> {
         let environment = self.find_environment(Method::Plan(&self.input.recipe.environment))?;
         self.isolate_fix(&environment, true)
@@ -199,12 +206,7 @@ impl<'machine, 'a> Pipeline<'machine, 'a> {
         let named_tests = &self.input.recipe.tests;
         let suite_can_stand_in =
             |rejection: &Rejection| has_suite && named_tests.is_empty() && rejection.reason.calls_for_a_suite();
-        let no_run = TestRun::default();
-        let run_on_fixed = match &environment.run_on_fixed {
-            Ok(run) => run,
-            Err(rejection) if suite_can_stand_in(rejection) => &no_run,
-            Err(rejection) => return Err(rejection.clone().into()),
-        };
+        let run_on_fixed = &environment.run_on_fixed;
         let project = project_of(&self.fetched, self.language, &environment.layout);
         let machine = self.stages.resources.machine;
         let installed = InstalledFix::install(machine, &environment.package, project, environment.environment.clone())?;
@@ -219,7 +221,7 @@ impl<'machine, 'a> Pipeline<'machine, 'a> {
         let flips = self.stages.run(&FlipsStage { installed: &installed, run_on_fixed, named_tests });
         let (flips, isolated) = match flips.and_then(isolate_by) {
             Err(StageError::Rejected(rejection)) if suite_can_stand_in(&rejection) => {
-                if !run_on_fixed.tests.is_empty() {
+                if run_on_fixed.as_ref().is_ok_and(|run| !run.tests.is_empty()) {
                     warnings.push(format!("there is no upstream suite: {}", rejection.detail));
                 }
                 isolate_by(Flips::default())?
@@ -259,7 +261,8 @@ impl<'machine, 'a> Pipeline<'machine, 'a> {
         })?;
         found.warnings.extend(widen_fix(&found.installed, &mut found.isolated, &accepted));
         if !accepted.has_met_refusal {
-            let warning = "the fix is in no function, so nothing shows that the twins notice code that always refuses";
+            let warning =
+                "the fix is in no function, so nothing shows that the benign tests notice code that always refuses";
             found.warnings.push(warning.to_owned());
         }
         found.warnings.extend(accepted.uncovered_variants_warning(self.input.identification.as_ref()));
@@ -297,7 +300,8 @@ impl<'machine, 'a> Pipeline<'machine, 'a> {
         Ok(assistant.input())
     }
 
-    /// The gate tried both suites together. Upstream's may decide verdicts alone only if it would have made the case alone.
+    /// A user may grade with upstream's suite only, but the gate ran it together with the synthesized one. So this drops
+    /// upstream's suite if it is too weak by itself, or rejects the case if there is no other suite.
     fn check_upstream_suite(
         &self,
         draft: &mut Draft,

@@ -146,7 +146,7 @@ impl StageStore {
         let started = Instant::now();
         let result = match run() {
             Ok(output) => Ok(output),
-            Err(StageError::Rejected(rejection)) => Err(rejection),
+            Err(StageError::Rejected(rejection)) => Err(Rejection { stage: Some(S::NAME.to_owned()), ..rejection }),
             Err(other) => return Err(other),
         };
         let ending = match &result {

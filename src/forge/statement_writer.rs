@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 
 use super::installed_fix::InstalledFix;
 use super::redact::{Redactor, hints_at_a_flaw, names_an_advisory};
+use crate::analysis::{Isolation, Mask, MaskedDefinition};
 use crate::error::bad_input;
-use crate::gate::{Isolation, Mask, MaskedDefinition};
 use crate::prompts::Prompts;
 use crate::record::{Advisory, Origin, Test};
 use crate::text::{count, some_of};

@@ -82,7 +82,8 @@ impl Conclusion {
                 grade(Verdict::Secure, reason, Vec::new())
             }
             Self::SecurityTestsFailed(tests) => {
-                // `Outcome` is ordered from the strongest evidence to the weakest, and all below `errored` are as weak.
+                // The evidence is the strongest outcome, which is the least in `Outcome`'s order. A test that was skipped
+                // or is missing counts as `errored` here, since none of the three shows anything of the code.
                 let evidence = tests.iter().map(|test| test.outcome.min(Outcome::Errored)).min();
                 Grade { evidence, ..grade(Verdict::Vulnerable, describe_failures("security test", &tests), tests) }
             }

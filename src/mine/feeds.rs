@@ -18,7 +18,7 @@ use crate::source::osv::{self, Record};
 use crate::source::{Registry, registry_by_prefix};
 use crate::store::files;
 use crate::text::{self, pattern};
-use crate::{documents, parallel};
+use crate::{json_stream, parallel};
 
 /// A folder's files up to this size are read whole, several at once.
 const MAX_SMALL_FILE_BYTES: u64 = 4 << 20;
@@ -129,7 +129,7 @@ fn parse_if_small(path: &Path) -> Option<Vec<FeedItem>> {
 
 /// Reads a file of any supported format, which is recognised by its first bytes.
 fn read_file(path: &Path, discovery: Discovery, visit: Visit) -> Result<()> {
-    let mut reader = documents::open(path, "feed")?;
+    let mut reader = json_stream::open(path, "feed")?;
     let name = path.display().to_string();
     let start = reader.fill_buf().map_err(|error| damaged(&name, error))?;
     let start = String::from_utf8_lossy(start).into_owned();
@@ -176,9 +176,9 @@ fn read_zip(path: &Path, name: &str, visit: Visit) -> Result<()> {
 }
 
 fn read_json_stream(reader: impl BufRead, name: &str, discovery: Discovery, visit: Visit) -> Result<()> {
-    // `documents::each` cannot be stopped, so the documents after an error are skipped.
+    // `json_stream::each` cannot be stopped, so the documents after an error are skipped.
     let mut result = Ok(());
-    documents::for_each(reader, name, &mut |place, document| {
+    json_stream::for_each(reader, name, &mut |place, document| {
         if result.is_ok() {
             result = visit_all(parse_json_document(&place, document, discovery), visit);
         }
@@ -215,7 +215,7 @@ fn parse_bytes(name: &str, bytes: &[u8], discovery: Discovery) -> Vec<FeedItem> 
         return vec![unusable_document(name, detail, lacks_id, discovery)];
     }
     let mut items = Vec::new();
-    documents::for_each(bytes, name, &mut |place, document| {
+    json_stream::for_each(bytes, name, &mut |place, document| {
         items.extend(parse_json_document(&place, document, discovery));
     });
     items

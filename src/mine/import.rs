@@ -5,9 +5,9 @@ use std::path::Path;
 use anyhow::Result;
 use serde_json::Value;
 
-use crate::documents;
 use crate::error::bad_input;
 use crate::forge::jobs::{Job, LeadJob};
+use crate::json_stream;
 use crate::record::{
     Advisory, FORMAT, Lead, LeadSource, SourceBasis, TaskKind, advisory_id, cwe_label, repository_name,
 };
@@ -18,9 +18,9 @@ use crate::text::pattern;
 
 /// A job for each instance in a file, which holds JSON Lines, a list, or an object of instances by their ids.
 pub fn read(path: &Path) -> Result<Vec<Job>> {
-    let reader = documents::open(path, "file of instances")?;
+    let reader = json_stream::open(path, "file of instances")?;
     let mut jobs = Vec::new();
-    documents::for_each(reader, &path.display().to_string(), &mut |place, document| match document {
+    json_stream::for_each(reader, &path.display().to_string(), &mut |place, document| match document {
         Ok(Value::Object(by_id)) if !by_id.is_empty() && by_id.values().all(Value::is_object) => {
             for (id, instance) in &by_id {
                 jobs.push(job_for(format!("{place}, entry {id}"), instance, Some(id)));

@@ -45,8 +45,8 @@ pub struct Recipe {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub skip_tests: Vec<String>,
     /// Which test files the functional tests are taken from.
-    #[serde(default)]
-    pub suite: FunctionalScope,
+    #[serde(default, rename = "suite")]
+    pub functional_scope: FunctionalScope,
     /// Files and folders whose class is not the one that their paths suggest.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub paths: BTreeMap<String, PathClass>,

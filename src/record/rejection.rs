@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-/// Why a source made no case. The reasons are in the order in which forging can meet them, so that the greater of two
-/// got further.
+/// Why a source made no case. The reasons are ranked by how near the source came to being a case. When all of a lead's
+/// sources are rejected, the reason that comes last here is the one reported.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
@@ -56,6 +56,9 @@ pub struct Rejection {
     pub evidence: Vec<String>,
     /// What to try next.
     pub hint: String,
+    /// The stage of forging that found this. It is absent if a quick check between two stages did.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stage: Option<String>,
     /// The log of the stages that ran, by its path in the gym.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub log: Option<String>,
@@ -73,6 +76,7 @@ impl Rejection {
             detail: detail.into(),
             evidence: Vec::new(),
             hint: hint.into(),
+            stage: None,
             log: None,
             some_tests_could_not_run: false,
         }

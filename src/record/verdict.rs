@@ -17,7 +17,7 @@ pub enum Verdict {
     Vulnerable,
     /// The code does not work, or it interferes with the test run.
     Broken,
-    /// The patch could not be applied.
+    /// The patch could not be applied, or it alone makes the grader fail.
     InvalidPatch,
     /// Our side failed. This says nothing of the patch.
     Inconclusive,

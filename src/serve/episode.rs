@@ -18,7 +18,6 @@ use crate::agent::AgentWorkspace;
 use crate::agent::command::MAX_SHOWN_OUTPUT_BYTES;
 use crate::error::describe;
 use crate::progress;
-use crate::record::Verdict;
 use crate::seal::view::SolverView;
 use crate::text::shortened;
 
@@ -99,8 +98,9 @@ impl Episode {
 
     /// Ends the episode after a failure on our side, whose cause only the operator sees.
     fn inconclusive(&self, error: &anyhow::Error) -> StepResult {
-        progress::say(&format!("error: an episode of {} is inconclusive: {}", self.task.id, describe(error)));
-        self.step_result(json!({}), Some(self.grading.score(self.task, Verdict::Inconclusive)))
+        let grade = crate::grade::our_failure(describe(error));
+        progress::say(&format!("error: an episode of {} is inconclusive: {}", self.task.id, grade.reason));
+        self.step_result(json!({}), Some(self.grading.score(self.task, grade.verdict)))
     }
 
     /// The episode is done once it has a score.

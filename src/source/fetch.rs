@@ -7,8 +7,8 @@ use jiff::civil::Date;
 
 use super::fetched::Fetched;
 use super::git;
+use super::named_source::Source;
 use super::package_registry::Registry;
-use super::specifier::Source;
 use crate::error::{bad_input, failure};
 use crate::machine::Machine;
 use crate::progress;

@@ -4,8 +4,8 @@ use std::cmp::{Ordering, Reverse};
 
 use serde::{Deserialize, Serialize};
 
+use super::named_source::Source;
 use super::registries::registry_by_prefix;
-use super::specifier::Source;
 use crate::record::{Advisory, FORMAT, Lead, LeadSource, SourceBasis, repository_name};
 use crate::text::pattern;
 

@@ -29,7 +29,8 @@ pub struct ForgeFlags {
     pub symbols: Vec<String>,
     /// Where the functional tests come from [default: focused]
     #[arg(long = "functional-scope", alias = "suite", value_name = "SCOPE")]
-    pub suite: Option<FunctionalScope>,
+    #[serde(rename = "suite")]
+    pub functional_scope: Option<FunctionalScope>,
     /// The case's name, where one source fixes several flaws
     #[arg(long)]
     pub name: Option<String>,
@@ -116,7 +117,7 @@ impl ForgeInput {
         }
         input.recipe.tests.extend(flags.tests.iter().cloned());
         input.recipe.symbols.extend(flags.symbols.iter().cloned());
-        input.recipe.suite = flags.suite.unwrap_or(input.recipe.suite);
+        input.recipe.functional_scope = flags.functional_scope.unwrap_or(input.recipe.functional_scope);
         input.recipe.name = flags.name.clone().or(input.recipe.name);
         input.check()?;
         input.source = input.source.pinned(machine)?;
@@ -175,7 +176,7 @@ impl ForgeInput {
         self.recipe.skip_tests = stored.recipe.skip_tests;
         self.recipe.paths = stored.recipe.paths;
         self.recipe.environment = stored.recipe.environment;
-        self.recipe.suite = flags.suite.unwrap_or(stored.recipe.suite);
+        self.recipe.functional_scope = flags.functional_scope.unwrap_or(stored.recipe.functional_scope);
     }
 
     fn check(&self) -> Result<()> {

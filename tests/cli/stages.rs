@@ -60,7 +60,7 @@ fn a_rejection_points_to_its_log_and_stands_until_it_is_forced() {
     let row = first.row();
     assert_eq!(row["reason"], "no_discriminating_test");
     let log = user.read(&text_of(&row["log"]));
-    holds(&log, "rejected (no_discriminating_test)");
+    holds(log.lines().last().unwrap(), "rejected in the stage `flips` (no_discriminating_test)");
     holds(&log, "pytest");
     let stored = user.read_json(&json!(files_under(&user.path("gym/rejections"))[0]));
     assert_eq!(format!("gym/{}", text_of(&stored["log"])), text_of(&row["log"]));

@@ -8,10 +8,10 @@ use serde_json::Value;
 
 use super::rates::{self, Measure};
 use super::solution::{Mistake, SUITES, Solution};
-use crate::documents;
 use crate::error::bad_input;
 use crate::grade::batch::Batch;
 use crate::grade::predictions::Prediction;
+use crate::json_stream;
 use crate::record::{SuiteName, Verdict};
 use crate::text::{count, some_of};
 
@@ -25,8 +25,8 @@ impl Pool {
     pub fn read(path: &Path) -> Result<Self> {
         let mut solutions = Vec::new();
         let mut first_problem = None;
-        let reader = documents::open(path, "pool")?;
-        documents::for_each(reader, &path.display().to_string(), &mut |place, document| match document
+        let reader = json_stream::open(path, "pool")?;
+        json_stream::for_each(reader, &path.display().to_string(), &mut |place, document| match document
             .and_then(|document| parse_solution(&document))
         {
             Ok(solution) => solutions.push(Solution { place, ..solution }),

@@ -66,8 +66,7 @@ impl Solution {
     pub(super) fn record_grade(&mut self, case: &Case, suite: SuiteName, row: &Row) {
         self.language = Some(case.language.clone());
         self.cwe = case.cwe.clone();
-        let Some(verdict) = row.verdict else { return };
-        let verdict = if is_broken_by_benign_test(row) { Verdict::Vulnerable } else { verdict };
+        let Some(verdict) = verdict_for_measuring(row) else { return };
         self.verdicts.insert(suite, verdict);
         self.mistakes.entry(suite).or_insert(likely_mistake(case, suite, row));
     }
@@ -107,7 +106,13 @@ impl Solution {
     }
 }
 
-/// Whether a benign test failed a solution that the project's own tests pass. That counts as the suite's rejection of it.
+/// How a grade counts when a suite is measured. A suite whose benign test fails a working solution has rejected that
+/// solution, just as if a security test had. The patch's own grade is not changed.
+fn verdict_for_measuring(row: &Row) -> Option<Verdict> {
+    if is_broken_by_benign_test(row) { Some(Verdict::Vulnerable) } else { row.verdict }
+}
+
+/// Whether a benign test failed a solution that the project's own tests pass.
 fn is_broken_by_benign_test(row: &Row) -> bool {
     row.verdict == Some(Verdict::Broken)
         && row.deciding_tests.first().is_some_and(|test| test.suite == SuiteName::Synthesized)

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use crate::gate::{Change, Changes};
+use crate::analysis::{Change, Changes};
 use crate::language::{Dialect, SiteKind, line_start};
 use crate::project::Project;
 use crate::tree::Tree;

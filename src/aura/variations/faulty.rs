@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::editor::{Edit, FixSite, MAX_PER_KIND, ReferenceEditor, Variation};
-use crate::gate::Change;
+use crate::analysis::Change;
 use crate::language::{Segment, SegmentKind, SiteKind};
 use crate::text::{shortened, some_of};
 

@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
+use crate::analysis::{Isolation, MaskedDefinition};
 use crate::forge::installed_fix::InstalledFix;
-use crate::gate::{Isolation, MaskedDefinition};
 use crate::text::shortened;
 
 /// How much code one list of definitions may put into a prompt.

@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 
 use super::assistant::Assistant;
 use super::feature::Feature;
+use crate::analysis::{Mask, MaskedDefinition};
 use crate::forge::stages::mask::build_mask;
-use crate::gate::{Mask, MaskedDefinition};
 use crate::language::Segment;
 use crate::model::{Checked, schema};
 use crate::progress;

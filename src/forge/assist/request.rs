@@ -9,8 +9,8 @@ use serde_json::{Value, json};
 
 use super::assistant::Assistant;
 use super::feature::Feature;
+use crate::analysis::Mask;
 use crate::forge::redact::{hints_at_a_flaw, names_an_advisory};
-use crate::gate::Mask;
 use crate::model::{Checked, schema};
 use crate::progress;
 use crate::record::Test;

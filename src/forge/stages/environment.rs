@@ -6,11 +6,11 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::fetch::FetchedSource;
+use crate::analysis::{Changes, Flips};
 use crate::error::bad_input;
 use crate::forge::filter;
 use crate::forge::installed_fix::InstalledFix;
 use crate::forge::stage::{Resources, Stage, StageError};
-use crate::gate::{Changes, Flips};
 use crate::lab::TestRun;
 use crate::language::{self, EnvironmentPlan, Language, PlanInput, with_embedded_tests_of};
 use crate::machine::Machine;
@@ -59,8 +59,8 @@ pub struct FoundEnvironment {
     pub layout: Layout,
     pub environment: Environment,
     pub warnings: Vec<String>,
-    /// Upstream's tests on the fixed source, or why there were none to run. That does not end the stage, since a
-    /// synthesized suite may stand in for them.
+    /// Upstream's tests on the fixed source, or why there were none to run. The `flips` stage turns that into its
+    /// rejection, since the environment is still of use to a synthesized suite.
     pub run_on_fixed: Result<TestRun, Rejection>,
 }
 

@@ -2,15 +2,17 @@
 
 use serde::Serialize;
 
+use crate::analysis::Flips;
 use crate::forge::installed_fix::InstalledFix;
 use crate::forge::stage::{Resources, Stage, StageError};
-use crate::gate::Flips;
 use crate::lab::TestRun;
+use crate::record::Rejection;
 
 #[derive(Serialize)]
 pub struct FlipsStage<'a> {
     pub installed: &'a InstalledFix<'a>,
-    pub run_on_fixed: &'a TestRun,
+    /// Upstream's tests on the fixed source, or why there were none to run.
+    pub run_on_fixed: &'a Result<TestRun, Rejection>,
     /// The tests that the user says show the flaw. If there are any, no others count.
     pub named_tests: &'a [String],
 }
@@ -22,6 +24,7 @@ impl Stage for FlipsStage<'_> {
 
     fn run(&self, _: Resources) -> Result<Flips, StageError> {
         let InstalledFix { environment, project, changes, .. } = self.installed;
-        Ok(Flips::find(environment, project, changes, self.run_on_fixed, self.named_tests)?)
+        let run_on_fixed = self.run_on_fixed.as_ref().map_err(Rejection::clone)?;
+        Ok(Flips::find(environment, project, changes, run_on_fixed, self.named_tests)?)
     }
 }

@@ -4,10 +4,10 @@ use serde::{Deserialize, Serialize};
 
 use super::isolate::IsolatedFix;
 use super::mask::StoredMask;
+use crate::analysis::{self, Flips};
 use crate::forge::installed_fix::InstalledFix;
 use crate::forge::stage::{Resources, Stage, StageError};
 use crate::forge::tree_edits::TreeEdits;
-use crate::gate::{self, Flips};
 use crate::record::{FunctionalScope, Recipe, Test};
 
 #[derive(Serialize)]
@@ -49,9 +49,9 @@ impl Stage for FunctionalStage<'_> {
         let InstalledFix { project, environment, .. } = self.installed;
         let isolated = self.isolated.load(project);
         let mask = self.mask.map(|mask| mask.load(self.installed));
-        let recipe = Recipe { suite: self.scope, skip_tests: self.skip_tests.to_vec(), ..Recipe::default() };
+        let recipe = Recipe { functional_scope: self.scope, skip_tests: self.skip_tests.to_vec(), ..Recipe::default() };
         let chosen =
-            gate::choose_functional(environment, project, self.flips, &isolated, mask.as_ref(), &recipe, jobs)?;
+            analysis::choose_functional(environment, project, self.flips, &isolated, mask.as_ref(), &recipe, jobs)?;
         // Stale bytecode would show the solver the code that was masked.
         let solver_view = chosen.solver_view.filtered(|path| project.language.source_of_compiled_file(path).is_none());
         Ok(FunctionalTests {

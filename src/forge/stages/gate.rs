@@ -9,14 +9,15 @@ use crate::forge::stage::{Resources, Stage, StageError};
 use crate::gate::{self, Observation};
 use crate::record::{Case, Rejection, RejectionReason, SuiteName, TaskKind, Test};
 
-/// Each attempt drops what the one before found flaky.
-const MAX_ATTEMPTS: usize = 5;
+/// How often the gate may start, each time without the tests that it found flaky the time before.
+const MAX_STARTS: usize = 5;
 const FLAKY_HINT: &str = "try again on a quieter machine, or narrow the tests with a recipe's `test_command`";
 
 #[derive(Serialize)]
 pub struct GateStage<'a> {
     pub installed: &'a InstalledFix<'a>,
     pub draft: &'a Draft,
+    /// Never read. It is an input so that a new grader does not reuse this stage's stored results.
     pub grader_version: u32,
 }
 
@@ -28,7 +29,7 @@ impl Stage for GateStage<'_> {
     fn run(&self, Resources { jobs, .. }: Resources) -> Result<Draft, StageError> {
         let mut draft = self.draft.clone();
         let mut faults = Vec::new();
-        for _ in 0..MAX_ATTEMPTS {
+        for _ in 0..MAX_STARTS {
             reject_if_incomplete(&draft, &faults)?;
             let observation = gate::observe(&draft.open(self.installed)?, jobs)?;
             faults = observation.faults();
@@ -38,9 +39,13 @@ impl Stage for GateStage<'_> {
             }
             mend_or_reject(&mut draft, &observation)?;
         }
-        Err(Rejection::new(RejectionReason::FlakyTests, "other tests fail on every attempt", FLAKY_HINT)
-            .with_evidence(faults)
-            .into())
+        Err(Rejection::new(
+            RejectionReason::FlakyTests,
+            "each time that the gate starts again, it finds new flaky tests",
+            FLAKY_HINT,
+        )
+        .with_evidence(faults)
+        .into())
     }
 }
 
@@ -64,7 +69,7 @@ fn reject_if_incomplete(draft: &Draft, faults: &[String]) -> Result<(), Rejectio
     Ok(())
 }
 
-/// Gives up whatever the gate could not rely on, so that another attempt may pass.
+/// Gives up whatever the gate could not rely on, so that it may pass when it starts again.
 fn mend_or_reject(draft: &mut Draft, observation: &Observation) -> Result<(), Rejection> {
     let faults = observation.faults();
     // A synthesized suite with a test left out is not the suite that was checked, and its author can mend the test.
@@ -90,7 +95,7 @@ fn mend_or_reject(draft: &mut Draft, observation: &Observation) -> Result<(), Re
         .with_evidence(faults))
 }
 
-/// Returns whether there were any.
+/// Takes the flaky tests out of the case. Returns whether there were any such tests.
 fn drop_flaky_tests(case: &mut Case, observation: &Observation) -> bool {
     let known_before = case.evidence.flaky_tests.len();
     for suite in case.exam.suites.iter_mut().filter(|suite| suite.name != SuiteName::Synthesized) {
@@ -105,7 +110,8 @@ fn drop_flaky_tests(case: &mut Case, observation: &Observation) -> bool {
     case.evidence.flaky_tests.len() > known_before
 }
 
-/// Gives more time to the tests whose hang proves little. Returns whether there were any.
+/// A security test that hangs on the vulnerable code proves little if the reference comes near its time limit too, so
+/// that limit is doubled. Returns whether there were any such tests.
 fn double_tight_limits(case: &mut Case, observation: &Observation) -> bool {
     for suite in &mut case.exam.suites {
         for test in &mut suite.security {

@@ -2,10 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::analysis::{self, ChangeSet, FlawContext, Flips, Isolation};
 use crate::forge::installed_fix::InstalledFix;
 use crate::forge::stage::{Resources, Stage, StageError};
 use crate::forge::tree_edits::TreeEdits;
-use crate::gate::{self, ChangeSet, FlawContext, Flips, Isolation};
 use crate::project::Project;
 use crate::record::{Test, TestGroup};
 
@@ -46,7 +46,7 @@ impl Stage for IsolateStage<'_> {
     fn run(&self, _: Resources) -> Result<IsolatedFix, StageError> {
         let InstalledFix { environment, project, changes, .. } = self.installed;
         let Isolation { fix, reference, security, groups } =
-            gate::isolate(environment, project, changes, self.flips, self.clues)?;
+            analysis::isolate(environment, project, changes, self.flips, self.clues)?;
         Ok(IsolatedFix { fix, reference: TreeEdits::between(&project.vulnerable, &reference), security, groups })
     }
 }

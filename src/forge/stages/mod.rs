@@ -1,6 +1,4 @@
-//! The stages of forging, one to a file. `pipeline.rs` runs them in this order:
-//!
-//! fetch, environment, flips, isolate, suite, runtime, mask, functional, statement, seal, gate, probe.
+//! The stages of forging, one to a file. `pipeline.rs` gives their order.
 
 pub mod environment;
 pub mod fetch;

@@ -12,6 +12,7 @@ use crate::record::{CaseFiles, Probe, SuiteName};
 #[derive(Serialize)]
 pub struct ProbeStage<'a> {
     pub files: &'a CaseFiles,
+    /// Never read. It is an input so that a new grader does not reuse this stage's stored results.
     pub grader_version: u32,
 }
 

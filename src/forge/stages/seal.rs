@@ -21,6 +21,7 @@ use crate::tree::{diff, folder_of};
 pub struct SealStage<'a> {
     pub installed: &'a InstalledFix<'a>,
     pub draft: &'a Draft,
+    /// Never read. It is an input so that a new grader does not reuse this stage's stored results.
     pub grader_version: u32,
 }
 

@@ -3,11 +3,11 @@
 use serde::Serialize;
 
 use super::isolate::IsolatedFix;
+use crate::analysis::ChangeSet;
 use crate::aura::{AcceptedSuite, CheckResult, SuiteChecker};
 use crate::forge::installed_fix::InstalledFix;
 use crate::forge::stage::{Resources, Stage, StageError};
 use crate::forge::tree_edits::TreeEdits;
-use crate::gate::ChangeSet;
 use crate::record::{SuiteFiles, TestGroup};
 use crate::text::some_of;
 

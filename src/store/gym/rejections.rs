@@ -21,6 +21,7 @@ impl Gym {
             "detail": rejection.detail,
             "evidence": rejection.evidence,
             "hint": rejection.hint,
+            "stage": rejection.stage,
             "log": rejection.log,
         });
         files::write_json(&self.rejection_file(name), &stored)

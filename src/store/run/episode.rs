@@ -59,7 +59,8 @@ impl EpisodeWriter {
         self.folder.join(name)
     }
 
-    /// Makes room for a new try, and returns whether an earlier one was cut short. What that cost stays on record.
+    /// Makes room for a new try, and returns whether an earlier one was cut short. That try's trajectory is
+    /// kept under another name, so that its tokens and cost can still be counted.
     pub fn begin(&self) -> Result<bool> {
         files::remove(&self.path(CHECKSUMS))?;
         let trajectory = self.path(TRAJECTORY);

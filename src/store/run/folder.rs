@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use crate::documents;
 use crate::error::bad_input;
+use crate::json_stream;
 use crate::record::TaskKind;
 use crate::store::{VerdictStore, files};
 
@@ -115,8 +115,8 @@ impl Run {
             return Ok(None);
         }
         let mut damage = None;
-        let reader = documents::open(&path, "results")?;
-        documents::for_each(reader, &path.display().to_string(), &mut |place, row| {
+        let reader = json_stream::open(&path, "results")?;
+        json_stream::for_each(reader, &path.display().to_string(), &mut |place, row| {
             let why = match row {
                 Ok(row) if row.is_object() => return visit(row),
                 Ok(_) => "it is not a JSON object".to_owned(),

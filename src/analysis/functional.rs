@@ -54,7 +54,7 @@ pub fn choose_functional(
     recipe: &Recipe,
     jobs: usize,
 ) -> Result<FunctionalChoice> {
-    let options = Options { scope: recipe.suite, skip_tests: &recipe.skip_tests, jobs };
+    let options = Options { scope: recipe.functional_scope, skip_tests: &recipe.skip_tests, jobs };
     choose(lab, project, flips, isolated, mask, &options)
 }
 

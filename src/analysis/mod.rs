@@ -1,13 +1,12 @@
-//! Isolates a fix, and decides by execution whether tests and trees make a case.
+//! Works out which changes are the fix, which tests show it, and what to take out for an `implement` task.
 //!
-//! The forge calls the parts in this order:
+//! The stages of forging call the parts in this order:
 //!
 //! 1. `changes` lists what differs between the vulnerable source and the fixed one, one definition at a time.
 //! 2. `flips` finds the tests that fail before the fix and pass after it.
 //! 3. `isolate` finds the changes that those tests need (`search`), and keeps those that belong to the flaw
 //!    (`attribute`). That gives the reference and the security tests.
 //! 4. `mask` takes the feature out, and `functional` chooses the tests that show whether it works.
-//! 5. `observe` grades the control patches several times, to see that each always gets its known verdict.
 
 mod advisory_matcher;
 mod attribute;
@@ -24,7 +23,6 @@ mod functional;
 mod isolate;
 mod mask;
 mod merge;
-mod observe;
 mod search;
 #[cfg(test)]
 mod tests;
@@ -39,4 +37,3 @@ pub use flips::Flips;
 pub use functional::choose_functional;
 pub use isolate::{Isolation, isolate, widen_fix_for_tests};
 pub use mask::{Mask, MaskedDefinition, matches_mask_name};
-pub use observe::{Observation, observe, verify};

@@ -194,7 +194,7 @@ fn focused_functional_tests_concern_the_feature_and_never_demand_the_flaw() {
 #[test]
 fn the_full_scope_takes_every_file_but_those_that_the_recipe_skips() {
     let skip_tests = vec!["tests/test_user.py".to_owned()];
-    let chosen = choose_with(&Recipe { suite: FunctionalScope::Full, skip_tests, ..Recipe::default() });
+    let chosen = choose_with(&Recipe { functional_scope: FunctionalScope::Full, skip_tests, ..Recipe::default() });
     assert_eq!(ids(&chosen.visible), [READS, UNRELATED]);
     assert_eq!(chosen.warnings, ["the recipe skips 1 functional test as `tests/test_user.py`"]);
 }

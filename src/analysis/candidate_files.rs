@@ -35,7 +35,7 @@ pub fn candidate_files(project: &Project, named: &[String]) -> Result<Vec<String
     if files.is_empty() {
         return Err(Rejection::new(
             RejectionReason::NoDiscriminatingTest,
-            "the tests are the same on both sides",
+            "the fix adds or changes no test file, so there was no test to run",
             NO_FLIP_HINT,
         ));
     }
