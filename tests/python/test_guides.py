@@ -25,7 +25,7 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/guides/*.md"))]
 
 # `.ci/run` and `.ci/full installs` build and install for real. The recipe's model needs GPUs, so a small one stands in.
 STAND_INS = """
-cargo() { [ "$1" != run ] || auraforge "${@:3}"; }
+cargo() { [ "$1" != run ] || auraforge "${@:5}"; }
 pip() { :; }
 accelerate() {
     [ "${AURAFORGE_SKIP_TRAINING:-}" != 1 ] || return 0
