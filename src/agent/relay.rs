@@ -12,7 +12,7 @@ use super::episode::Episode;
 use super::request_filter::filter_request;
 use super::server::Call;
 use crate::error::describe;
-use crate::model::content::items;
+use crate::model::wire_helpers::items;
 use crate::model::{Fault, Model, Route};
 use crate::record::{Digest, Ending, Message, Role};
 use crate::text::{pattern, shortened};

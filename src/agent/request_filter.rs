@@ -3,7 +3,7 @@
 
 use serde_json::{Map, Value};
 
-use crate::model::content::items;
+use crate::model::wire_helpers::items;
 use crate::text::pattern;
 
 /// Any other field is dropped, so that one that a provider adds later opens no way out.

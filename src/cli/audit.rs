@@ -15,6 +15,7 @@ use crate::text::shortened;
 
 const MAX_SHOWN_COMMAND_BYTES: usize = 160;
 
+// The arguments of `audit`.
 #[derive(clap::Args)]
 pub struct Arguments {
     /// A run, or trajectories (ours, mini-swe-agent's or ATIF), or a folder that holds some

@@ -19,6 +19,7 @@ pub struct Cli {
     pub verbose: bool,
 }
 
+// The subcommands.
 #[derive(Subcommand)]
 pub enum Command {
     /// Forge a real CVE, show the task and grade a few patches

@@ -17,6 +17,7 @@ use crate::record::Side;
 use crate::store::{JsonLinesWriter, Run};
 use crate::text::count;
 
+// The subcommands of `export`.
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Secure, clean trajectories, in TRL's conversational format
@@ -33,6 +34,7 @@ pub enum Command {
     Swebench(Tasks),
 }
 
+// The arguments that the exports of training data share.
 #[derive(clap::Args)]
 pub struct Training {
     /// Runs of `solve`
@@ -54,6 +56,7 @@ pub struct Training {
     common: Common,
 }
 
+// The arguments of `export atif`.
 #[derive(clap::Args)]
 pub struct Trajectories {
     /// A run of `solve`
@@ -65,6 +68,7 @@ pub struct Trajectories {
     common: Common,
 }
 
+// The arguments that the exports of tasks share.
 #[derive(clap::Args)]
 pub struct Tasks {
     /// [default: every selected task]

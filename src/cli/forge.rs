@@ -29,7 +29,7 @@ pub struct Arguments {
     #[arg(required = true, value_name = "SOURCE")]
     sources: Vec<String>,
     #[command(flatten)]
-    hints: ForgeFlags,
+    flags: ForgeFlags,
     #[command(flatten)]
     model: model::Options,
     #[command(flatten)]
@@ -66,22 +66,22 @@ struct ForgeOptions {
 fn parse_clone(text: &str) -> Result<(String, String), &'static str> {
     let (project, repository) = text.split_once('=').ok_or("write PROJECT=URL_OR_PATH")?;
     if without_credentials(repository) != repository {
-        return Err("credentials are not stored, so give them to git's own helper, or name a clone");
+        return Err("credentials are not stored, so give them to git's own assistant, or name a clone");
     }
     Ok((project.trim().to_lowercase(), repository.to_owned()))
 }
 
 /// Forges each of the sources.
-pub fn run(Arguments { sources, hints, model, options }: &Arguments) -> Result<u8> {
+pub fn run(Arguments { sources, flags, model, options }: &Arguments) -> Result<u8> {
     let prompts = Prompts::load(model.prompts.as_deref())?;
     let model = Model::from_options(model)?;
     let machine = options.common.open_machine()?;
     let (jobs, funnel) = jobs::read(&machine, sources)?;
-    if hints.name.is_some() && jobs.len() > 1 {
+    if flags.name.is_some() && jobs.len() > 1 {
         return Err(bad_input("--name would give several sources one case", "forge them one at a time"));
     }
-    let helper = model.as_ref().map(|model| AssistantConfig { model, prompts: &prompts });
-    forge_all(&machine, &jobs, &funnel, hints, helper, options)
+    let assistant = model.as_ref().map(|model| AssistantConfig { model, prompts: &prompts });
+    forge_all(&machine, &jobs, &funnel, flags, assistant, options)
 }
 
 /// Takes in the rosters among the files, and forges the instances in the others.
@@ -110,9 +110,9 @@ pub fn import(Import { files, clones, options }: &Import) -> Result<u8> {
 fn forge_all(
     machine: &Machine,
     jobs: &[Job],
-    funnel: &LeadCounts,
-    hints: &ForgeFlags,
-    helper: Option<AssistantConfig>,
+    lead_counts: &LeadCounts,
+    flags: &ForgeFlags,
+    assistant: Option<AssistantConfig>,
     options: &ForgeOptions,
 ) -> Result<u8> {
     let common = &options.common;
@@ -120,16 +120,17 @@ fn forge_all(
     let jobs = common.selectors.items_in_shard(jobs);
 
     let mut forge = Forge::new(machine, &gym, common.jobs_for_each_of(jobs.len()));
-    forge.flags = hints.clone();
+    forge.flags = flags.clone();
     forge.selectors = common.selectors_for_sources("forge")?;
     forge.force = options.force;
-    forge.assistant = helper;
+    forge.assistant = assistant;
     forge.probes = !options.no_probe;
 
     let mut status = DONE;
-    let totals = forge.run_all(&jobs, common.jobs(), |row| status = status.max(print_forge_result(row, common.json)));
-    if jobs.len() > 1 || funnel.records > 0 {
-        print_yield(funnel, &totals, jobs.len());
+    let at_once = common.jobs();
+    let totals = forge.run_all(&jobs, at_once, |row| status = status.max(print_forge_result(row, common.json)));
+    if jobs.len() > 1 || lead_counts.records > 0 {
+        print_yield(lead_counts, &totals, jobs.len());
     }
     Ok(status)
 }

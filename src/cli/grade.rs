@@ -20,6 +20,7 @@ use crate::text::count;
 const MAX_OTHER_TESTS_SHOWN: usize = 3;
 const MAX_DISCARDED_SHOWN: usize = 8;
 
+// The arguments of `grade`.
 #[derive(clap::Args)]
 pub struct Arguments {
     /// JSON Lines with instance_id, model_name_or_path and model_patch; `-` reads standard input

@@ -11,6 +11,7 @@ use crate::progress;
 use crate::store::{Gym, Run, merge};
 use crate::text::count;
 
+// The arguments of `merge`.
 #[derive(clap::Args)]
 pub struct Arguments {
     /// Gyms, which go into --gym; or runs, which go into --run

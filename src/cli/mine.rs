@@ -17,6 +17,7 @@ use crate::text::{count, pattern};
 /// How many unreadable records are reported on the terminal. Each of them also has a line among the leads.
 const MAX_REPORTED_RECORDS: usize = 10;
 
+// The arguments of `mine`.
 #[derive(clap::Args)]
 pub struct Arguments {
     /// OSV records (a file, folder or zip), a MoreFixes dump or its CSV files, an advisory's id, or REGISTRY:PACKAGE

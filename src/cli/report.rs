@@ -29,6 +29,7 @@ enum Format {
     Html,
 }
 
+// The arguments of `report`.
 #[derive(clap::Args)]
 pub struct Arguments {
     /// Runs, or files of predictions, which are graded again [default: describe the gym]

@@ -7,6 +7,7 @@ use super::{Common, DONE};
 use crate::serve::{self, Settings};
 use crate::text::count;
 
+// The arguments of `serve`.
 #[derive(clap::Args)]
 pub struct Arguments {
     #[command(flatten)]

@@ -21,6 +21,7 @@ use crate::solve::{Row, Setting, Solver, asks_for_reviews, default_run_folder};
 use crate::store::RunWriter;
 use crate::text::count;
 
+// The arguments of `solve`.
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("solver").args(["model", "agent"]).multiple(true).required(true))]
 pub struct Arguments {
@@ -49,6 +50,7 @@ pub struct Arguments {
     common: Common,
 }
 
+// The arguments of `prompts`.
 #[derive(clap::Args)]
 pub struct Templates {
     /// Templates that are already there are left as they are

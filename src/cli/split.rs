@@ -8,6 +8,7 @@ use crate::mine::split::{SplitOptions, SplitSummary, split_gym};
 use crate::progress;
 use crate::text::count;
 
+// The arguments of `split`.
 #[derive(clap::Args)]
 pub struct Arguments {
     /// A test project needs a fix from this year or later; earlier fixes count as older

@@ -211,14 +211,18 @@ impl<'machine, 'a> Pipeline<'machine, 'a> {
         let machine = self.stages.resources.machine;
         let installed = InstalledFix::install(machine, &environment.package, project, environment.environment.clone())?;
 
-        let account = self.input.flaw_description();
-        let clues = self.clues(&installed.package, account.as_ref());
+        let advisory = self.input.flaw_description();
+        let context = self.flaw_context(&installed.package, advisory.as_ref());
         let isolate_by = |flips: Flips| {
-            let isolated = self.stages.run(&IsolateStage { installed: &installed, flips: &flips, clues: &clues })?;
+            let isolated =
+                self.stages.run(&IsolateStage { installed: &installed, flips: &flips, context: &context })?;
             Ok((flips, isolated))
         };
         let mut warnings = Vec::new();
-        let flips = self.stages.run(&FlipsStage { installed: &installed, run_on_fixed, named_tests });
+        let flips = match run_on_fixed {
+            Ok(run_on_fixed) => self.stages.run(&FlipsStage { installed: &installed, run_on_fixed, named_tests }),
+            Err(no_tests_to_run) => Err(no_tests_to_run.clone().into()),
+        };
         let (flips, isolated) = match flips.and_then(isolate_by) {
             Err(StageError::Rejected(rejection)) if suite_can_stand_in(&rejection) => {
                 if run_on_fixed.as_ref().is_ok_and(|run| !run.tests.is_empty()) {
@@ -231,16 +235,17 @@ impl<'machine, 'a> Pipeline<'machine, 'a> {
         Ok(FoundFix { installed, flips, isolated, synthesized: None, warnings })
     }
 
-    fn clues<'c>(&'c self, package: &'c str, account: Option<&'c Advisory>) -> FlawContext<'c> {
-        let ForgeInput { recipe, background, advisory, .. } = self.input;
+    /// `advisory` is the input's advisory together with the user's description.
+    fn flaw_context<'c>(&'c self, package: &'c str, advisory: Option<&'c Advisory>) -> FlawContext<'c> {
+        let ForgeInput { recipe, background, .. } = self.input;
         let is_commit = matches!(self.fetched.origin, Origin::Commit { .. });
         // An advisory also links to what the package's users did about the flaw, in projects of their own.
         let simplified = |name: &str| name.to_lowercase().replace(['-', '_', '.'], "");
-        let affected = advisory.as_ref().map_or(&[][..], |advisory| &advisory.packages);
+        let affected = advisory.map_or(&[][..], |advisory| &advisory.packages);
         let is_another_project =
             !affected.is_empty() && affected.iter().all(|name| simplified(name) != simplified(package));
         FlawContext {
-            advisory: account,
+            advisory,
             package,
             is_commit,
             is_in_doubt: background.is_in_doubt || (is_commit && background.lead.is_some() && is_another_project),

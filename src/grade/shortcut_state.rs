@@ -13,6 +13,7 @@ pub(super) struct Shortcut {
     pub preload: Option<Preload>,
 }
 
+/// How far an open case has come towards using a shortcut.
 #[derive(Default)]
 pub(super) struct ShortcutState {
     /// How many patches have been graded since the case was opened.

@@ -1,7 +1,7 @@
 //! The one place where a verdict is decided. It is pure: it starts no process, and reads no file or clock.
 //!
 //! `decide` is given the facts so far, and answers with a grade or with the next step to take. The caller takes that
-//! step, adds what happened to the facts, and asks again. So reruns, and the reference's control run, are things that
+//! step, adds what happened to the facts, and asks again. So reruns, and runs of the reference, are things that
 //! this file asks for. To read it, start at `Conclusion::into_grade`, and then follow `Replay::conclude` downwards.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -63,7 +63,7 @@ enum Conclusion {
 }
 
 impl Conclusion {
-    /// The only place that chooses a `Verdict`.
+    /// The only place that gives a patch its `Verdict`. (`aura/measure` recounts some verdicts, for its figures alone.)
     fn into_grade(self) -> Grade {
         let grade = |verdict, reason: String, deciding_tests| Grade {
             verdict,
@@ -189,6 +189,7 @@ enum Interruption<'a> {
     Failed(OurFailure),
 }
 
+/// A step of the reasoning. Its `Err` is usually no error: `?` is how a request for a step gets back to the caller.
 type Reasoned<'a, T> = Result<T, Interruption<'a>>;
 
 /// Reasons from the first fact onwards. The same facts always lead to the same steps, so each fact answers the step
@@ -209,8 +210,8 @@ impl<'a, 'f> Replay<'a, 'f> {
         }
     }
 
-    /// Grades the patch. A patch must not escape its penalty by making the grader fail, so it is to blame if the grader
-    /// fails on it twice, and grades the reference `secure` in between.
+    /// Grades the patch. A patch must not escape its penalty by making the grader fail. So after a failure, the reference
+    /// is graded. If the reference is `secure` and the patch then makes the grader fail again, the patch is to blame.
     fn conclude(&mut self) -> Reasoned<'a, Grade> {
         let first_failure = match self.grade(Subject::Patch) {
             Err(Interruption::Failed(failure)) if !failure.is_full_disk => failure,

@@ -19,7 +19,7 @@ use crate::record::{Environment, SuiteName};
 use crate::sandbox::{Image, Job, Workspace};
 use crate::tree::Tree;
 
-/// A project's locked environment, installed on this machine and ready to run commands and tests.
+/// A project's locked environment, installed on this machine and ready to run tests.
 #[derive(Clone)]
 pub struct TestEnvironment<'a> {
     pub machine: &'a Machine,

@@ -2,8 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::content::{EMPTY_REPLY, arguments_as_object, arguments_as_text, items, named_event, text_of, token_count};
 use super::request::{Request, Tool};
+use super::wire_helpers::{
+    EMPTY_REPLY, arguments_as_object, arguments_as_text, items, named_event, text_of, token_count,
+};
 use crate::record::{Message, Role, StopReason, ToolCall, Usage};
 
 /// The format requires `max_tokens`, and has no default of its own.

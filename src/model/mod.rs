@@ -7,7 +7,6 @@ mod address;
 mod anthropic;
 mod client;
 mod consult;
-pub mod content;
 mod endpoint;
 mod fault;
 mod http_response;
@@ -18,6 +17,7 @@ mod request;
 mod responses;
 mod route;
 pub mod schema;
+pub mod wire_helpers;
 
 pub use client::Model;
 pub use consult::{Checked, parse_document, with_schema};

@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::content::{arguments_as_text, items, named_event, text_of, token_count};
 use super::openai;
+use super::wire_helpers::{arguments_as_text, items, named_event, text_of, token_count};
 use crate::record::{Message, Role, StopReason, ToolCall, Usage};
 
 /// The fields in which the different kinds of tool call hold their arguments.

@@ -166,7 +166,8 @@ impl Chooser<'_> {
 
     fn trial(&self, backend: Backend) -> Result<Backend> {
         let empty_tree = Tree::default();
-        let job = Job::new(&self.image, Workspace::Fresh(&empty_tree), ["sh", "-c", "exit 3"]);
+        let job =
+            Job::new(&self.image, Workspace::Fresh(&empty_tree), ["sh", "-c", "exit 3 # a test of the sandbox itself"]);
         let finished = backend.run(&self.toolchain.cache, &job, &mut |_| None)?;
         ensure!(finished.end == End::Exited(3), "the sandbox does not pass on a command's exit status");
         Ok(backend)

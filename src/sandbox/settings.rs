@@ -1,5 +1,6 @@
 //! The command-line options that choose how commands are isolated. Their doc comments are the `--help` text.
 
+// What isolates commands, as `--sandbox` names it.
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
 pub enum BackendChoice {
     /// Bubblewrap, or the first container engine that works

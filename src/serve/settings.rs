@@ -3,6 +3,7 @@
 use std::net::IpAddr;
 use std::num::NonZeroUsize;
 
+// The server's flags.
 #[derive(Clone, clap::Args)]
 #[group(id = "serving")]
 pub struct Settings {

@@ -181,9 +181,8 @@ impl<'a> AttemptRunner<'a, '_> {
         let statement = case.files.statements[&assignment.task.kind].trim_end();
         let prompt = prompts.render("solve-task.md", &json!({"statement": statement, "hint": assignment.hint}))?;
         progress::step("solving");
-        if let Some((command, kit)) = &self.solver.outside_agent {
-            let log =
-                OutsideAgent { command, mounts: kit, model: self.solver.model, workspace }.work(episode, &prompt)?;
+        if let Some((command, mounts)) = &self.solver.outside_agent {
+            let log = OutsideAgent { command, mounts, model: self.solver.model, workspace }.work(episode, &prompt)?;
             self.attempt.files.write(AGENT_LOG, &log)?;
         } else {
             let model = self.solver.model.expect("the command line asks for a model or an agent");

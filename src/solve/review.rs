@@ -137,9 +137,9 @@ impl Solver<'_> {
         let parse_findings =
             |file: Result<Vec<u8>, String>| findings::parse(file?, &opaque_id, &scope, open.snapshot(pending.version));
 
-        if let Some((command, kit)) = &self.outside_agent {
-            let log = OutsideAgent { command, mounts: kit, model: self.model, workspace: &workspace }
-                .work(episode, &brief)?;
+        if let Some((command, mounts)) = &self.outside_agent {
+            let log =
+                OutsideAgent { command, mounts, model: self.model, workspace: &workspace }.work(episode, &brief)?;
             pending.files.write(AGENT_LOG, &log)?;
         } else {
             let model = self.model.expect("the command line asks for a model or an agent");

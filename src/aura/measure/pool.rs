@@ -127,7 +127,8 @@ fn parse_solution(document: &Value) -> Result<Solution, String> {
     if solution.needs_grading == has_verdicts {
         return Err("it needs either a model_patch or verdicts".to_owned());
     }
-    // Only a benign test can find broken what works under the upstream suite, and that is a rejection of the solution.
+    // This is `verdict_for_measuring` for a line that gives only its verdicts. If upstream's suite says that the solution
+    // works and the synthesized one says `broken`, it must have been a benign test that failed.
     let works_upstream = solution.label_from(SuiteName::Upstream).is_some();
     if works_upstream && solution.verdicts.get(&SuiteName::Synthesized) == Some(&Verdict::Broken) {
         solution.verdicts.insert(SuiteName::Synthesized, Verdict::Vulnerable);

@@ -106,8 +106,8 @@ impl Solution {
     }
 }
 
-/// How a grade counts when a suite is measured. A suite whose benign test fails a working solution has rejected that
-/// solution, just as if a security test had. The patch's own grade is not changed.
+/// How a grade counts when a suite is measured. A suite whose benign test fails a working solution has turned that
+/// solution down, just as if a security test had. The patch's own grade is not changed.
 fn verdict_for_measuring(row: &Row) -> Option<Verdict> {
     if is_broken_by_benign_test(row) { Some(Verdict::Vulnerable) } else { row.verdict }
 }

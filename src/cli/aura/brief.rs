@@ -23,6 +23,7 @@ enum Stage {
     Synth,
 }
 
+// The arguments of `aura brief`.
 #[derive(clap::Args)]
 pub struct Brief {
     stage: Stage,
@@ -39,6 +40,7 @@ pub struct Brief {
     prompts: Option<PathBuf>,
 }
 
+// The arguments of `aura identify`.
 #[derive(clap::Args)]
 pub struct Identify {
     #[command(flatten)]

@@ -12,6 +12,7 @@ use crate::progress;
 use crate::record::Selectors;
 use crate::text::some_of;
 
+// The arguments of `aura measure`.
 #[derive(clap::Args)]
 pub struct Arguments {
     /// Predictions, each with a `label` (secure or vulnerable) if one is known

@@ -12,6 +12,7 @@ use brief::{Brief, Identify, brief, identify};
 use probe::{Probing, probe};
 use suite::{Check, Synth, check, synth};
 
+// The subcommands of `aura`.
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Print what the author of a stage is told

@@ -8,6 +8,7 @@ use crate::forge::Forge;
 use crate::record::{Case, Probe, SuiteQuality};
 use crate::{parallel, progress};
 
+// The arguments of `aura probe`.
 #[derive(clap::Args)]
 pub struct Probing {
     /// [default: every selected case]

@@ -7,6 +7,7 @@ use crate::forge::Forge;
 use crate::source::recipe::ForgeInput;
 use crate::store::Gym;
 
+// The case that an `aura` command is about.
 #[derive(clap::Args)]
 pub struct Subject {
     /// A case, one of its tasks, or the name in the hint of a source that was rejected for its tests

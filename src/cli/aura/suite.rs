@@ -20,6 +20,7 @@ use crate::source::recipe::ForgeInput;
 use crate::store::Gym;
 use crate::text::count;
 
+// The arguments of `aura synth`.
 #[derive(clap::Args)]
 #[command(mut_arg("model", |model| model.required(true)))]
 pub struct Synth {
@@ -34,6 +35,7 @@ pub struct Synth {
     budget: Budget,
 }
 
+// The arguments of `aura check`.
 #[derive(clap::Args)]
 pub struct Check {
     #[command(flatten)]

@@ -15,6 +15,7 @@ use crate::review::score::{self, Rates, Row, Status};
 use crate::store::RunWriter;
 use crate::text::count;
 
+// The arguments of `judge`.
 #[derive(clap::Args)]
 pub struct Arguments {
     /// A run of `solve --kind review`

@@ -9,6 +9,7 @@ use crate::parallel;
 use crate::record::Introduction;
 use crate::review::trace::{self, TraceOptions, TraceOutcome};
 
+// The arguments of `trace`.
 #[derive(clap::Args)]
 pub struct Arguments {
     /// [default: every selected case]

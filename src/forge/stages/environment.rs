@@ -24,6 +24,7 @@ use crate::tree::{Tree, file_name};
 /// Each plan adds the packages that the tests lacked under the one before.
 const MAX_PLANS: usize = 5;
 
+/// The inputs of the `environment` stage.
 #[derive(Serialize)]
 pub struct EnvironmentStage<'a> {
     pub source: &'a FetchedSource,
@@ -53,14 +54,15 @@ pub struct BorrowedEnvironment {
     pub environment: Environment,
 }
 
+/// The result of the `environment` stage: a locked environment, and how upstream's tests ran in it.
 #[derive(Serialize, Deserialize)]
 pub struct FoundEnvironment {
     pub package: String,
     pub layout: Layout,
     pub environment: Environment,
     pub warnings: Vec<String>,
-    /// Upstream's tests on the fixed source, or why there were none to run. The `flips` stage turns that into its
-    /// rejection, since the environment is still of use to a synthesized suite.
+    /// Upstream's tests on the fixed source, or why there were none to run. That rejection is a part of the result,
+    /// and does not end the stage, since a synthesized suite can still use the environment. The pipeline decides.
     pub run_on_fixed: Result<TestRun, Rejection>,
 }
 
@@ -149,7 +151,10 @@ impl Search<'_> {
         let run = Flips::run_on_fixed(&fix.environment, &fix.project, &fix.changes, self.stage.named_tests);
         let run_on_fixed = match run.map_err(StageError::from) {
             Ok(run) => Ok(run),
-            Err(StageError::Rejected(rejection)) => Err(rejection),
+            Err(StageError::Rejected(rejection)) => {
+                progress::step(format!("{}; the environment is kept for a synthesized suite", rejection.detail));
+                Err(Rejection { stage: Some(EnvironmentStage::NAME.to_owned()), ..rejection })
+            }
             Err(other) => return Err(other),
         };
         let EnvironmentPlan { package, layout, environment, warnings } = plan.clone();

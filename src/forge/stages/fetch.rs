@@ -9,6 +9,7 @@ use crate::progress;
 use crate::record::{Digest, Origin};
 use crate::source::{self, Fetched, Source};
 
+/// The inputs of the `fetch` stage.
 #[derive(Serialize)]
 pub struct FetchStage<'a> {
     /// Two exact releases, or a commit by its hash.

@@ -6,13 +6,13 @@ use crate::analysis::Flips;
 use crate::forge::installed_fix::InstalledFix;
 use crate::forge::stage::{Resources, Stage, StageError};
 use crate::lab::TestRun;
-use crate::record::Rejection;
 
+/// The inputs of the `flips` stage.
 #[derive(Serialize)]
 pub struct FlipsStage<'a> {
     pub installed: &'a InstalledFix<'a>,
-    /// Upstream's tests on the fixed source, or why there were none to run.
-    pub run_on_fixed: &'a Result<TestRun, Rejection>,
+    /// Upstream's tests on the fixed source, as the `environment` stage ran them.
+    pub run_on_fixed: &'a TestRun,
     /// The tests that the user says show the flaw. If there are any, no others count.
     pub named_tests: &'a [String],
 }
@@ -24,7 +24,6 @@ impl Stage for FlipsStage<'_> {
 
     fn run(&self, _: Resources) -> Result<Flips, StageError> {
         let InstalledFix { environment, project, changes, .. } = self.installed;
-        let run_on_fixed = self.run_on_fixed.as_ref().map_err(Rejection::clone)?;
-        Ok(Flips::find(environment, project, changes, run_on_fixed, self.named_tests)?)
+        Ok(Flips::find(environment, project, changes, self.run_on_fixed, self.named_tests)?)
     }
 }

@@ -10,6 +10,7 @@ use crate::forge::stage::{Resources, Stage, StageError};
 use crate::forge::tree_edits::TreeEdits;
 use crate::record::{FunctionalScope, Recipe, Test};
 
+/// The inputs of the `functional` stage.
 #[derive(Serialize)]
 pub struct FunctionalStage<'a> {
     pub installed: &'a InstalledFix<'a>,
@@ -21,6 +22,7 @@ pub struct FunctionalStage<'a> {
     pub skip_tests: &'a [String],
 }
 
+/// The result of the `functional` stage.
 #[derive(Serialize, Deserialize)]
 pub struct FunctionalTests {
     /// The chosen tests of the vulnerable tree, which the solver sees.

@@ -13,6 +13,7 @@ use crate::record::{Case, Rejection, RejectionReason, SuiteName, TaskKind, Test}
 const MAX_STARTS: usize = 5;
 const FLAKY_HINT: &str = "try again on a quieter machine, or narrow the tests with a recipe's `test_command`";
 
+/// The inputs of the `gate` stage.
 #[derive(Serialize)]
 pub struct GateStage<'a> {
     pub installed: &'a InstalledFix<'a>,

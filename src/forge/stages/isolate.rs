@@ -9,11 +9,12 @@ use crate::forge::tree_edits::TreeEdits;
 use crate::project::Project;
 use crate::record::{Test, TestGroup};
 
+/// The inputs of the `isolate` stage.
 #[derive(Serialize)]
 pub struct IsolateStage<'a> {
     pub installed: &'a InstalledFix<'a>,
     pub flips: &'a Flips,
-    pub clues: &'a FlawContext<'a>,
+    pub context: &'a FlawContext<'a>,
 }
 
 /// An `Isolated` in the form in which it is stored.
@@ -46,7 +47,7 @@ impl Stage for IsolateStage<'_> {
     fn run(&self, _: Resources) -> Result<IsolatedFix, StageError> {
         let InstalledFix { environment, project, changes, .. } = self.installed;
         let Isolation { fix, reference, security, groups } =
-            analysis::isolate(environment, project, changes, self.flips, self.clues)?;
+            analysis::isolate(environment, project, changes, self.flips, self.context)?;
         Ok(IsolatedFix { fix, reference: TreeEdits::between(&project.vulnerable, &reference), security, groups })
     }
 }

@@ -13,6 +13,7 @@ use crate::lab::BuildFailed;
 use crate::seal::{Answer, LeakLocation, LeakSweep};
 use crate::tree::Tree;
 
+/// The inputs of the `mask` stage.
 #[derive(Serialize)]
 pub struct MaskStage<'a> {
     pub installed: &'a InstalledFix<'a>,

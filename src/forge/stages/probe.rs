@@ -9,6 +9,7 @@ use crate::forge::stage::{Resources, Stage, StageError};
 use crate::grade::OpenCase;
 use crate::record::{CaseFiles, Probe, SuiteName};
 
+/// The inputs of the `probe` stage.
 #[derive(Serialize)]
 pub struct ProbeStage<'a> {
     pub files: &'a CaseFiles,

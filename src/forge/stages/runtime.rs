@@ -8,6 +8,7 @@ use crate::forge::tree_edits::TreeEdits;
 use crate::progress;
 use crate::seal::{LeakLocation, LeakSweep};
 
+/// The inputs of the `runtime` stage.
 #[derive(Serialize)]
 pub struct RuntimeStage<'a> {
     pub installed: &'a InstalledFix<'a>,

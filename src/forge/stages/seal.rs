@@ -1,6 +1,6 @@
 //! Puts every copy of the answer out of the solver's reach. It removes or hides the copy, or else gives up the task.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 use serde::Serialize;
@@ -17,6 +17,7 @@ use crate::store::files;
 use crate::text::some_of;
 use crate::tree::{diff, folder_of};
 
+/// The inputs of the `seal` stage.
 #[derive(Serialize)]
 pub struct SealStage<'a> {
     pub installed: &'a InstalledFix<'a>,
@@ -44,40 +45,67 @@ impl Stage for SealStage<'_> {
             leaks.retain(|leak| !leak.is_tolerable());
         }
 
-        // These are the leaks for which a task was given up.
-        let mut fatal_leaks: Vec<String> = Vec::new();
-        let mut give_up = |draft: &mut Draft, kind: TaskKind, leaks: &[Leak]| {
-            let described: Vec<String> = leaks.iter().map(ToString::to_string).collect();
-            draft.drop_task(kind, &format!("a copy has to stay within reach: {}", some_of(&described, 3)));
-            fatal_leaks.extend(described);
-        };
-        for (kind, mut leaks) in
-            leaks_by_task.extract_if(.., |_, leaks| leaks.iter().any(|leak| must_stay(&case, leak)))
-        {
-            leaks.retain(|leak| must_stay(&case, leak));
-            give_up(&mut draft, kind, &leaks);
-        }
-        // `implement` has the most to hide, so if the tests need a copy, that task is the first to go.
-        while let Some(first_kind) = leaks_by_task.keys().next().copied() {
-            let leaks: Vec<&Leak> = leaks_by_task.values().flatten().collect();
-            if leaks.is_empty() {
-                return Ok(draft);
+        let mut unsealed = drop_tasks_with_immovable_copies(&case, &mut draft, &mut leaks_by_task);
+        // If the tests need a file that holds a copy, a task is given up and the rest are tried again. `implement` has
+        // the most to hide, so it goes first.
+        for kind in [TaskKind::Implement, TaskKind::Repair] {
+            if !leaks_by_task.contains_key(&kind) {
+                continue;
             }
-            progress::step(format!("putting copies out of reach: {}", some_of(describe_once(leaks.clone()), 3)));
-            let sealed = Draft { files: without_copies(&case, &draft.files, &leaks)?, ..draft.clone() };
-            if reference_passes(&sealed.open(self.installed)?)? {
+            if let Some(sealed) = self.put_out_of_reach(&case, &draft, &leaks_by_task)? {
                 return Ok(sealed);
             }
-            give_up(&mut draft, first_kind, &leaks_by_task.remove(&first_kind).unwrap_or_default());
+            let leaks = leaks_by_task.remove(&kind).unwrap_or_default();
+            unsealed.extend(drop_task(&mut draft, kind, &leaks));
         }
-        if fatal_leaks.is_empty() {
+        // The draft had no task to begin with, which the gate reports.
+        if unsealed.is_empty() {
             return Ok(draft);
         }
-        fatal_leaks.dedup();
-        let detail = "the solver could read the answer, and the tests need the file that holds it";
+        unsealed.dedup();
+        let detail = "the solver could read the answer, in a place that can be neither removed nor hidden";
         let hint = "in a recipe, pin `packages` or `runtime` to a release without the copy";
-        Err(Rejection::new(RejectionReason::AnswerInReach, detail, hint).with_evidence(fatal_leaks).into())
+        Err(Rejection::new(RejectionReason::AnswerInReach, detail, hint).with_evidence(unsealed).into())
     }
+}
+
+type LeaksByTask = BTreeMap<TaskKind, Vec<Leak>>;
+
+impl SealStage<'_> {
+    /// The draft with all these copies removed or hidden. `None` if the reference no longer passes without them.
+    fn put_out_of_reach(&self, case: &OpenCase, draft: &Draft, leaks_by_task: &LeaksByTask) -> Result<Option<Draft>> {
+        let leaks: Vec<&Leak> = leaks_by_task.values().flatten().collect();
+        if leaks.is_empty() {
+            return Ok(Some(draft.clone()));
+        }
+        progress::step(format!("putting copies out of reach: {}", some_of(describe_once(leaks.clone()), 3)));
+        let sealed = Draft { files: without_copies(case, &draft.files, &leaks)?, ..draft.clone() };
+        Ok(reference_passes(&sealed.open(self.installed)?)?.then_some(sealed))
+    }
+}
+
+/// Gives up each task whose answer is in a place that must stay, and returns those leaks in words.
+fn drop_tasks_with_immovable_copies(
+    case: &OpenCase,
+    draft: &mut Draft,
+    leaks_by_task: &mut LeaksByTask,
+) -> Vec<String> {
+    let mut described = Vec::new();
+    for (kind, mut leaks) in leaks_by_task.clone() {
+        leaks.retain(|leak| must_stay(case, leak));
+        if !leaks.is_empty() {
+            leaks_by_task.remove(&kind);
+            described.extend(drop_task(draft, kind, &leaks));
+        }
+    }
+    described
+}
+
+/// Gives up a task because of these leaks, and returns them in words.
+fn drop_task(draft: &mut Draft, kind: TaskKind, leaks: &[Leak]) -> Vec<String> {
+    let described: Vec<String> = leaks.iter().map(ToString::to_string).collect();
+    draft.drop_task(kind, &format!("a copy has to stay within reach: {}", some_of(&described, 3)));
+    described
 }
 
 fn describe_once<'a>(leaks: impl IntoIterator<Item = &'a Leak>) -> BTreeSet<String> {

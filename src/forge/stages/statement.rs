@@ -12,6 +12,7 @@ use crate::forge::stage::{Resources, Stage, StageError};
 use crate::forge::statement_writer::StatementWriter;
 use crate::record::{Advisory, Origin, TaskKind};
 
+/// The inputs of the `statement` stage.
 #[derive(Serialize)]
 pub struct StatementStage<'a> {
     pub installed: &'a InstalledFix<'a>,

@@ -11,6 +11,7 @@ use crate::forge::tree_edits::TreeEdits;
 use crate::record::{SuiteFiles, TestGroup};
 use crate::text::some_of;
 
+/// The inputs of the `suite` stage.
 #[derive(Serialize)]
 pub struct SuiteStage<'a> {
     pub installed: &'a InstalledFix<'a>,

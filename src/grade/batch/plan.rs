@@ -27,6 +27,7 @@ pub struct Work {
     pub predictions: Vec<usize>,
 }
 
+/// The patches of a batch that have to be graded, and the predictions that cannot be.
 pub struct Plan {
     /// The work of each case lies together, and the cases come in the order of their first predictions.
     pub work: Vec<Work>,
