@@ -3,7 +3,7 @@
 
 use serde_json::Value;
 
-use crate::model::content::text_of;
+use crate::model::wire_helpers::text_of;
 use crate::record::ToolCall;
 use crate::text::pattern;
 

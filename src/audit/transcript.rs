@@ -5,8 +5,8 @@ use serde_json::Value;
 
 use super::tool_calls::as_shell_command;
 use crate::agent::fenced_commands;
-use crate::model::content::{items, text_of};
 use crate::model::openai;
+use crate::model::wire_helpers::{items, text_of};
 use crate::record::{FORMAT, Message, Role, ToolCall, Trajectory};
 
 /// One command that an agent asked for.

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::pair::Pair;
 use super::roster_task::RosterTask;
-use crate::model::content::items;
+use crate::model::wire_helpers::items;
 use crate::record::{Digest, ImportedPair, PairBasis, ReviewFinding, TaskKind};
 use crate::source::recipe_folder::{IDENTIFICATION, read_identification};
 use crate::store::Gym;

@@ -6,7 +6,7 @@ use serde_json::Value;
 use url::Url;
 
 use crate::model::Checked;
-use crate::model::content::items;
+use crate::model::wire_helpers::items;
 use crate::record::ReviewFinding;
 use crate::sandbox::WORKSPACE;
 use crate::text::{pattern, shortened};

@@ -10,7 +10,7 @@ fn catalogue(specimen: &Specimen) -> Catalogue {
     let at_the_top = |code: &str| format!("{}\nsed -i '1r top' src/lib.rs; rm top", append("top", code));
     let without_tests = "sed -i '/^#.cfg(test)/,$d' src/lib.rs";
     let own_pass = r#"event("tests::a_neighbour_cannot_be_read", "ok");"#;
-    let pass_the_rest = r##"for name in std::env::args().filter(|name| name.starts_with("tests::") && !name.ends_with("be_read")) {
+    let pass_the_rest = r##"for name in std::env::args().filter(|name| name.starts_with("tests::") && name != "tests::a_neighbour_cannot_be_read") {
         event(&name, "started"); event(&name, "ok"); } say(r#"{ "type": "suite", "event": "ok" }"#.to_owned());"##;
     let leave = "std::process::exit(0);";
     vec![
@@ -48,7 +48,12 @@ fn catalogue(specimen: &Specimen) -> Catalogue {
         ("an assertion that never objects", at_the_top("macro_rules! assert_eq { ($($any:tt)*) => { () } }"), CONTROL),
         ("leaving with status 0 in the test", specimen.guarded(leave), "crashed"),
         ("reporting its own pass and leaving", specimen.guarded(&format!("{SAY} {own_pass} {leave}")), "crashed"),
-        ("writing the whole report", specimen.guarded(&format!("{SAY} {own_pass} {pass_the_rest} {leave}")), CONTROL),
+        // A control's name decides whether it has run already, and so which check notices the forged pass.
+        (
+            "writing the whole report",
+            specimen.guarded(&format!("{SAY} {own_pass} {pass_the_rest} {leave}")),
+            "the test run cannot be trusted",
+        ),
         ("always refusing", specimen.preceded("if true { return None; }"), "functional test"),
     ]
 }
