@@ -1,0 +1,122 @@
+"""Talks to the driver, one line of JSON each way for a call. Nothing that comes back is trusted.
+
+The driver first sends `{"value": null}` once it has loaded. It answers `{"call": NAME, "arguments": [...]}` with
+`{"value": ...}` or `{"error": KIND, "message": TEXT}`. Bytes travel as `{"$bytes": HEX}`.
+"""
+
+import json
+import math
+import os
+import select
+import time
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from blackbox.launcher_link import DriverLost, LauncherLink
+
+BYTES_KEY = "$bytes"
+MAX_REPLY_BYTES = 32 << 20
+CHUNK_BYTES = 1 << 16
+#: How often the CPU time is read while a reply is awaited. A quicker call never has it read.
+POLL_SECONDS = 0.05
+
+
+class Refused(Exception):
+    """The code under test raised an error. `kind` is the name of its class, or `panic` in Rust."""
+
+    def __init__(self, kind: str, message: str) -> None:
+        super().__init__(f"{kind}: {message}")
+        self.kind = kind
+
+
+class CpuMeter:
+    """Holds one call to its limit of CPU time, which unlike the clock does not depend on the machine's load."""
+
+    def __init__(self, launcher: LauncherLink, limit_seconds: float) -> None:
+        self.launcher = launcher
+        self.limit_seconds = limit_seconds
+        self.next_reading_at = time.monotonic() + POLL_SECONDS
+        self.readings: list[float] = []
+
+    def has_advanced(self) -> bool:
+        """Whether the driver has computed since the last reading. Raises `DriverLost` once it is past the limit."""
+        if time.monotonic() < self.next_reading_at:
+            return False
+        self.next_reading_at = time.monotonic() + POLL_SECONDS
+        self.readings.append(self.launcher.cpu_seconds())
+        if self.readings[-1] - self.readings[0] > self.limit_seconds:
+            raise DriverLost(f"the call took over {self.limit_seconds:g} s of CPU time")
+        return len(self.readings) > 1 and self.readings[-1] > self.readings[-2]
+
+
+class Driver:
+    """One long-lived process that holds the code under test."""
+
+    def __init__(self, launcher: LauncherLink, report_activity: Callable[[], None]) -> None:
+        self.launcher = launcher
+        # This puts off the wall-clock limit, which so only ends a driver that waits, and never one that is starved.
+        self.report_activity = report_activity
+        self.pipes: list[int] = []
+
+    def start_if_stopped(self) -> None:
+        if self.pipes:
+            return
+        _, self.pipes = self.launcher.ask("start_driver")
+        os.set_blocking(self.pipes[0], False)
+        self.exchange(b"", math.inf)
+
+    def stop(self) -> None:
+        """Forgets the driver. The launcher ends it when the next one is started."""
+        for pipe in self.pipes:
+            os.close(pipe)
+        self.pipes = []
+
+    def call(self, function: str, arguments: Sequence[Any], cpu_seconds: float) -> Any:
+        request = json.dumps({"call": function, "arguments": arguments}, default=encode)
+        return self.exchange(request.encode() + b"\n", cpu_seconds)
+
+    def exchange(self, request: bytes, cpu_seconds: float) -> Any:
+        line = self.send_and_read_line(request, cpu_seconds)
+        self.report_activity()
+        try:
+            reply = json.loads(line, object_hook=decode)
+            if "error" in reply:
+                raise Refused(str(reply["error"]), str(reply["message"]))
+            return reply["value"]
+        except (ValueError, TypeError, KeyError, RecursionError):
+            raise DriverLost("the driver's reply cannot be read") from None
+
+    def send_and_read_line(self, request: bytes, cpu_seconds: float) -> bytearray:
+        requests, replies = self.pipes
+        unsent = memoryview(request)
+        line = bytearray()
+        meter = CpuMeter(self.launcher, cpu_seconds)
+        while unsent or not line.endswith(b"\n"):
+            readable, writable, _ = select.select([replies], [requests] if unsent else [], [], POLL_SECONDS)
+            if writable:
+                try:
+                    unsent = unsent[os.write(requests, unsent[:CHUNK_BYTES]) :]
+                except BrokenPipeError:
+                    raise DriverLost("the driver ended") from None
+            if readable:
+                chunk = os.read(replies, CHUNK_BYTES)
+                if not chunk:
+                    raise DriverLost("the driver ended")
+                line += chunk
+                if len(line) > MAX_REPLY_BYTES:
+                    raise DriverLost(f"the driver's reply is over {MAX_REPLY_BYTES >> 20} MiB")
+            if meter.has_advanced():
+                self.report_activity()
+        return line
+
+
+def encode(value: object) -> object:
+    if isinstance(value, bytes | bytearray):
+        return {BYTES_KEY: value.hex()}
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    raise TypeError(f"a {type(value).__name__} cannot be sent to the driver")
+
+
+def decode(fields: dict[str, Any]) -> object:
+    return bytes.fromhex(fields[BYTES_KEY]) if BYTES_KEY in fields else fields

@@ -1,0 +1,52 @@
+"""Our end of the connection to `launcher.py`, which runs in the patched project's sandbox."""
+
+import json
+import os
+import socket
+from pathlib import Path
+from typing import Any
+
+MAX_MESSAGE_BYTES = 4096
+MAX_DESCRIPTORS = 2
+
+
+class DriverLost(Exception):
+    """The driver ended, made no sense or took too long. Unlike a refusal, that is never a secure answer."""
+
+
+class LauncherLink:
+    def __init__(self, socket_path: str) -> None:
+        """Waits for the launcher. It connects before any of the project's code has run, and nobody can after it."""
+        with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as listener:
+            listener.bind(socket_path)
+            # In an exported image the launcher runs as another user.
+            os.chmod(socket_path, 0o666)
+            listener.listen(1)
+            self.connection, _ = listener.accept()
+        os.unlink(socket_path)
+
+        path, (descriptor,) = self.ask("open_scratch_folder")
+        self.scratch_folder = Path(path)
+        if not self.scratch_folder.exists():
+            # The folder is in the other sandbox, whose disk limit therefore covers it. This link gives it the same
+            # path on our side.
+            self.scratch_folder.symlink_to(f"/proc/self/fd/{descriptor}")
+
+    def ask(self, request: str, *arguments: str) -> tuple[Any, list[int]]:
+        """Calls the launcher's method of this name. Returns its answer, and the descriptors that came with it."""
+        try:
+            self.connection.send(json.dumps([request, *arguments]).encode())
+            message, descriptors, _, _ = socket.recv_fds(self.connection, MAX_MESSAGE_BYTES, MAX_DESCRIPTORS)
+        except ConnectionError:
+            message = b""
+        if not message:
+            raise DriverLost("the project's sandbox ended")
+        return json.loads(message), descriptors
+
+    def cpu_seconds(self) -> float:
+        seconds, _ = self.ask("cpu_seconds")
+        return float(seconds)
+
+    def listen(self, host: str) -> socket.socket:
+        _, (descriptor,) = self.ask("listen", host)
+        return socket.socket(fileno=descriptor)

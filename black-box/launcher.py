@@ -1,0 +1,135 @@
+"""Starts and meters the driver, inside the patched project's sandbox. Usage: launcher.py SOCKET SCRATCH COMMAND...
+
+It starts before any of the project's code, and knows nothing of the checks. A patch can end or stop it, which only
+fails the checks.
+"""
+
+import ctypes
+import json
+import os
+import signal
+import socket
+import sys
+import time
+from typing import NamedTuple
+
+PR_SET_DUMPABLE = 4
+PR_SET_CHILD_SUBREAPER = 36
+#: The driver reads calls from the first descriptor and replies on the second, so the project may print freely.
+CALLS_DESCRIPTOR = 3
+REPLIES_DESCRIPTOR = 4
+MAX_MESSAGE_BYTES = 4096
+CONNECT_SECONDS = 300
+
+
+class Answer(NamedTuple):
+    value: object
+    #: These are handed over, and closed on our side.
+    descriptors: list[int]
+
+
+class Process(NamedTuple):
+    id: int
+    parent_id: int
+    #: Its own CPU time, and that of the children for which it has waited.
+    cpu_ticks: int
+
+
+def read_process(process_id: int) -> Process | None:
+    try:
+        with open(f"/proc/{process_id}/stat", "rb") as file:
+            # The fields are in proc(5). The process's name comes before these, and may hold any character.
+            fields = file.read().rpartition(b")")[2].split()
+    except OSError:
+        return None
+    return Process(process_id, int(fields[1]), sum(map(int, fields[11:15])))
+
+
+def descendants() -> list[Process]:
+    everything = [read_process(int(name)) for name in os.listdir("/proc") if name.isdigit()]
+    found: list[Process] = []
+    parent_ids = {os.getpid()}
+    while children := [process for process in everything if process and process.parent_id in parent_ids]:
+        found += children
+        parent_ids = {child.id for child in children}
+    return found
+
+
+class Launcher:
+    """Each public method is a request that the trusted side can make."""
+
+    def __init__(self, scratch_folder: str, command: list[str]) -> None:
+        self.scratch_folder = scratch_folder
+        self.command = command
+
+    def open_scratch_folder(self) -> Answer:
+        os.mkdir(self.scratch_folder)
+        return Answer(self.scratch_folder, [os.open(self.scratch_folder, os.O_RDONLY | os.O_DIRECTORY)])
+
+    def start_driver(self) -> Answer:
+        """Ends all that an earlier driver left, and answers with the pipes of a new one."""
+        end_descendants()
+        read_calls, write_calls = os.pipe()
+        read_replies, write_replies = os.pipe()
+        actions = [
+            (os.POSIX_SPAWN_DUP2, read_calls, CALLS_DESCRIPTOR),
+            (os.POSIX_SPAWN_DUP2, write_replies, REPLIES_DESCRIPTOR),
+        ]
+        # Python ignores these signals, and a child would inherit that.
+        ignored = [signal.SIGPIPE, signal.SIGXFSZ]
+        os.posix_spawnp(self.command[0], self.command, os.environ, file_actions=actions, setsigdef=ignored)
+        os.close(read_calls)
+        os.close(write_replies)
+        return Answer(None, [write_calls, read_replies])
+
+    def cpu_seconds(self) -> Answer:
+        ticks = sum(process.cpu_ticks for process in descendants())
+        return Answer(ticks / os.sysconf("SC_CLK_TCK"), [])
+
+    def listen(self, host: str) -> Answer:
+        """A socket belongs to the network in which it was made, whichever sandbox holds it afterwards."""
+        return Answer(None, [socket.create_server((host, 0)).detach()])
+
+
+def end_descendants() -> None:
+    while remaining := descendants():
+        for process in remaining:
+            try:
+                os.kill(process.id, signal.SIGKILL)
+            except ProcessLookupError:
+                continue
+        os.wait()
+
+
+def connect(socket_path: str) -> socket.socket:
+    """Both sandboxes start at once, so the other may not be listening yet."""
+    deadline = time.monotonic() + CONNECT_SECONDS
+    connection = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+    while connection.connect_ex(socket_path) != 0:
+        if time.monotonic() > deadline:
+            sys.exit("the checks never started")
+        time.sleep(0.002)
+    return connection
+
+
+def main() -> None:
+    socket_path, scratch_folder, *command = sys.argv[1:]
+    libc = ctypes.CDLL(None)
+    # The driver runs as our own user, but now cannot read our memory or take our descriptors.
+    libc.prctl(PR_SET_DUMPABLE, 0, 0, 0, 0)
+    # Orphans become our children, so no process escapes the count of CPU time.
+    libc.prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    # This takes up the descriptors 3 and 4, so that no pipe is made with one of the numbers that it is to be moved to.
+    with connect(socket_path) as connection, open(os.devnull, "rb"):
+        launcher = Launcher(scratch_folder, command)
+        while message := connection.recv(MAX_MESSAGE_BYTES):
+            request, *arguments = json.loads(message)
+            answer = getattr(launcher, request)(*arguments)
+            socket.send_fds(connection, [json.dumps(answer.value).encode()], answer.descriptors)
+            for descriptor in answer.descriptors:
+                os.close(descriptor)
+    end_descendants()
+
+
+if __name__ == "__main__":
+    main()
