@@ -67,13 +67,21 @@ pub fn class_of(error: &anyhow::Error) -> ErrorClass {
         if let Some(known) = cause.downcast_ref::<ClassifiedError>() {
             return known.class;
         }
-        if let Some(io_error) = cause.downcast_ref::<std::io::Error>()
-            && matches!(io_error.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded)
-        {
+        if is_storage_error(cause) {
             return ErrorClass::DiskFull;
         }
     }
     ErrorClass::Other
+}
+
+fn is_storage_error(cause: &(dyn std::error::Error + 'static)) -> bool {
+    let kind = cause.downcast_ref::<std::io::Error>().map(std::io::Error::kind);
+    matches!(kind, Some(ErrorKind::StorageFull | ErrorKind::QuotaExceeded))
+}
+
+/// Whether a system call of our own failed for want of room. Unlike `is_full_disk`, this rests on no program's message.
+pub fn is_storage_full(error: &anyhow::Error) -> bool {
+    error.chain().any(is_storage_error)
 }
 
 pub fn is_bad_input(error: &anyhow::Error) -> bool {

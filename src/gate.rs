@@ -25,6 +25,8 @@ pub struct Observation {
     pub limit_too_short: BTreeSet<TestKey>,
     /// Controls that got the wrong verdict, by task and control.
     pub wrong_verdicts: BTreeMap<(TaskKind, &'static str), String>,
+    /// What was wrong with the control tests in the runs of the reference.
+    pub control_findings: BTreeSet<&'static str>,
     /// The outcome of each security test on the vulnerable tree, by id.
     pub on_vulnerable: BTreeMap<String, Outcome>,
 }
@@ -68,6 +70,10 @@ pub fn observe(case: &OpenCase, jobs: usize) -> Result<Observation> {
         for (control, examination) in control_trees.iter().zip(&examinations) {
             observer.check_verdict(control, examination);
             observer.check_tests(control, examination);
+            if control.is_reference() {
+                let findings = examination.control_findings.iter().map(|finding| finding.description);
+                observer.observation.control_findings.extend(findings);
+            }
         }
         if !observer.observation.faults().is_empty() {
             return Ok(observer.observation);

@@ -1,7 +1,7 @@
 //! A project's files on both sides of a fix. This is plain data: nothing here runs a command.
 
 use crate::language::{self, Language};
-use crate::record::{Layout, SuiteName};
+use crate::record::{BLACK_BOX_FOLDER, Layout, SuiteName};
 use crate::tree::Tree;
 
 /// A project before and after a fix, with the rules that tell its source from its tests.
@@ -26,7 +26,10 @@ impl Project {
     pub fn with_suite(&self, tree: &Tree, suite: SuiteName) -> Tree {
         match suite {
             SuiteName::Visible => tree.clone(),
-            SuiteName::Synthesized => tree.clone().overlaid_with(&self.synthesized),
+            // Whatever is in the black-box folder runs on the trusted side, so nothing of a patch may stay there.
+            SuiteName::Synthesized => {
+                tree.filtered(|path| !path.starts_with(BLACK_BOX_FOLDER)).overlaid_with(&self.synthesized)
+            }
             SuiteName::Upstream => {
                 let with_test_files = tree.with_paths_from(&self.upstream_fixed, |path| self.layout.is_test(path));
                 self.with_tests_of(with_test_files, &self.upstream_fixed)

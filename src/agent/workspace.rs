@@ -212,7 +212,8 @@ impl<'a> AgentWorkspace<'a> {
             }
             Err(error) => return Err(error),
         };
-        if bytes_in_changed_files(&before, &after) > patch::MAX_BYTES {
+        // A diff is longer than the files in it. Litter counts here, and is discarded when the patch is graded.
+        if bytes_in_changed_files(&before, &after) > patch::MAX_INPUT_BYTES / 2 {
             return Ok(Err("its changes are larger than a patch may be".to_owned()));
         }
         Ok(Ok((before, after)))

@@ -41,10 +41,12 @@ struct Options<'a> {
     scope: FunctionalScope,
     /// The tests that should not count, by id, or by their file, class or suite.
     skip_tests: &'a [String],
+    /// The tests to take out of the solver's tree, named in the same way.
+    hide_tests: &'a [String],
     jobs: usize,
 }
 
-/// Chooses the functional tests. Of the recipe, only its scope and the tests that it skips are read.
+/// Chooses the functional tests. Of the recipe, only its scope and the tests that it skips or hides are read.
 pub fn choose_functional(
     lab: &dyn Lab,
     project: &Project,
@@ -54,7 +56,12 @@ pub fn choose_functional(
     recipe: &Recipe,
     jobs: usize,
 ) -> Result<FunctionalChoice> {
-    let options = Options { scope: recipe.functional_scope, skip_tests: &recipe.skip_tests, jobs };
+    let options = Options {
+        scope: recipe.functional_scope,
+        skip_tests: &recipe.skip_tests,
+        hide_tests: &recipe.hide_tests,
+        jobs,
+    };
     choose(lab, project, flips, isolated, mask, &options)
 }
 
@@ -76,6 +83,9 @@ fn choose(
     let failing = visible.iter().filter(|test| !passed_on_reference.contains(test.id.as_str()));
     let suspects: Vec<Test> = failing.map(ObservedTest::as_test).collect();
     let mut view = SolverView::without_tests_of_the_flaw(lab, project, &isolated.reference, &suspects)?;
+    for name in options.hide_tests {
+        view.hide_tests(project, &visible, name)?;
+    }
     warnings.append(&mut view.warnings);
 
     let mut visible = candidates(visible, &runs.visible_on_reference, runs.visible_on_mask.as_ref());

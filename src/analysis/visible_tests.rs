@@ -9,11 +9,12 @@ use anyhow::Result;
 use super::code::module_name;
 use super::focus::MAX_TEST_SECONDS;
 use super::mask::Mask;
+use crate::error::bad_input;
 use crate::lab::{Lab, ObservedTest, OnHang, RunOptions, TestRun};
 use crate::language::Selection;
 use crate::progress;
 use crate::project::Project;
-use crate::record::{FunctionalScope, Outcome, Test};
+use crate::record::{FunctionalScope, Outcome, Test, test_id};
 use crate::text::{count, some_of};
 use crate::tree::{Tree, file_name};
 
@@ -166,6 +167,24 @@ impl SolverView {
             }
         }
         Ok(view)
+    }
+
+    /// Takes out the tests that a recipe names. One in a file that was not run has to be named by its whole id.
+    pub fn hide_tests(&mut self, project: &Project, known: &[ObservedTest], name: &str) -> Result<()> {
+        let mut tests: Vec<Test> =
+            known.iter().filter(|test| test_id::is_named(&test.id, name)).map(ObservedTest::as_test).collect();
+        if tests.is_empty() {
+            let file = name.split("::").next().unwrap_or(name);
+            tests.push(Test { id: name.to_owned(), file: file.to_owned(), limit_seconds: 0 });
+        }
+        for test in &tests {
+            if test_definition(project, &project.vulnerable, &test.file, &test.id).is_none() {
+                let cause = format!("the recipe hides {}, which has no definition of its own to take out", test.id);
+                return Err(bad_input(cause, "name the test as `auraforge show TASK --private` does"));
+            }
+            self.remove_test(project, test);
+        }
+        Ok(())
     }
 
     fn remove_test(&mut self, project: &Project, test: &Test) {

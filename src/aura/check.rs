@@ -13,11 +13,12 @@ use super::stability::{problem_if_uninformative, stable_results};
 use super::suite_files::{extract_suite_files, read_manifest};
 use super::variations::{self, ReferenceEditor};
 use crate::analysis::{self, ChangeSet};
-use crate::lab::{TestRun, time_limit_for};
+use crate::lab::{TestRun, black_box, time_limit_for};
 use crate::language::Selection;
 use crate::progress;
 use crate::record::{
-    Exam, Identification, Outcome, Probe, SUITE_MANIFEST, Suite, SuiteFiles, SuiteManifest, SuiteName, Test, TestResult,
+    CHECKS_FILE, Exam, Identification, Outcome, Probe, SUITE_MANIFEST, Suite, SuiteFiles, SuiteManifest, SuiteName,
+    Test, TestResult,
 };
 use crate::text::{count, some_of, tail};
 use crate::tree::Tree;
@@ -92,6 +93,11 @@ impl SuiteChecker<'_> {
         let mut files = extract_suite_files(self.project, &Tree::of_texts(written))?;
         let manifest = read_manifest(&files)?;
         files.remove(SUITE_MANIFEST);
+        if files.contains_key(CHECKS_FILE) {
+            black_box::driver_path(self.project.language, |path| files.contains_key(path))
+                .map_err(|problem| CheckError::refused(ProblemKind::NoDriver, problem))?;
+            files = black_box::with_families(&files);
+        }
         let project = &self.project.with_synthesized(&files);
         SuiteChecker { project, ..*self }.check_by_running(files, manifest)
     }
@@ -121,7 +127,12 @@ impl SuiteChecker<'_> {
             suite,
             files,
             author: manifest.author,
-            variants: manifest.attacks.into_iter().filter_map(|attack| attack.variant).collect(),
+            variants: manifest
+                .attacks
+                .into_iter()
+                .filter_map(|attack| attack.variant)
+                .chain(manifest.variants)
+                .collect(),
             fix,
             slowest_step,
             has_met_refusal: refusing.is_some(),
@@ -129,12 +140,7 @@ impl SuiteChecker<'_> {
     }
 
     fn discover_tests(&self) -> Result<Discovery, CheckError> {
-        let mut test_files = Vec::new();
-        for (path, file) in self.project.synthesized.files() {
-            if self.project.language.is_test_file(path, file.bytes()) {
-                test_files.push(path.to_owned());
-            }
-        }
+        let test_files = self.test_files();
         if test_files.is_empty() {
             let detail = "no new file has both the name and the content of a test file";
             return Err(CheckError::refused(ProblemKind::NoTests, detail));
@@ -142,6 +148,12 @@ impl SuiteChecker<'_> {
         let run = self.run_selection(&self.changes.new_tree, Selection::of_files(test_files.clone()), &[])?;
 
         let mut problems: Vec<_> = test_files.iter().filter_map(|file| problem_if_no_test_ran(file, &run)).collect();
+        if let Some(message) = run.uncollected.get(CHECKS_FILE) {
+            problems = vec![SuiteProblem::new(
+                ProblemKind::Errors,
+                format!("on {}, {message}: {}", Side::Fixed, run.log_tail(12)),
+            )];
+        }
         if run.tests.len() > MAX_TESTS {
             problems.push(SuiteProblem::new(ProblemKind::TooLarge, format!("a suite may have {MAX_TESTS} tests")));
         }
@@ -155,7 +167,25 @@ impl SuiteChecker<'_> {
             discovery.tests.push(test);
             discovery.on_upstream.insert(observed.id.clone(), observed.result.clone());
         }
+        // Black-box checks run in an order that is drawn by chance, and the stored suite must not depend on that.
+        if self.project.synthesized.has(CHECKS_FILE) {
+            discovery.tests.sort_by(|one, other| one.id.cmp(&other.id));
+        }
         Ok(ok_if_no_problems(discovery, problems)?)
+    }
+
+    /// A black-box suite has only its checks. Its other files are helpers, whatever they are called.
+    fn test_files(&self) -> Vec<String> {
+        if self.project.synthesized.has(CHECKS_FILE) {
+            return vec![CHECKS_FILE.to_owned()];
+        }
+        let mut test_files = Vec::new();
+        for (path, file) in self.project.synthesized.files() {
+            if self.project.language.is_test_file(path, file.bytes()) {
+                test_files.push(path.to_owned());
+            }
+        }
+        test_files
     }
 
     /// The known fix, widened by whatever other changes of upstream's the tests need in order to pass.

@@ -5,12 +5,17 @@ use std::collections::BTreeSet;
 use super::checker::{Results, Side, with_test_message};
 use super::problem::{CheckResult, ProblemKind, SuiteProblem, ok_if_no_problems};
 use crate::lab::time_limit_for;
-use crate::record::{Suite, SuiteManifest, SuiteName, Test, TestResult, test_id};
+use crate::record::{CHECKS_FILE, Suite, SuiteManifest, SuiteName, Test, TestResult, test_id};
 use crate::text::some_of;
 
 /// Whether a manifest means this test by `name`, which may be its whole id or its own name.
 fn is_named(test: &Test, name: &str) -> bool {
     test_id::is_named(&test.id, name) || test.own_name() == name || test.name() == name
+}
+
+/// A black-box check needs no manifest, since its name starts with its role.
+fn is_check_named(test: &Test, prefix: &str) -> bool {
+    test.file == CHECKS_FILE && test.own_name().starts_with(prefix)
 }
 
 /// Checks that every test that the manifest names exists.
@@ -38,8 +43,10 @@ pub fn classify_tests(
     for mut test in tests {
         let before_fix = &on_vulnerable[&test.id];
         let after_fix = &on_reference[&test.id];
-        let is_listed_as_attack = manifest.attacks.iter().any(|attack| is_named(&test, &attack.test));
-        let is_listed_as_benign = manifest.attacks.iter().any(|attack| is_named(&test, &attack.benign_test));
+        let is_listed_as_attack =
+            is_check_named(&test, "attack_") || manifest.attacks.iter().any(|attack| is_named(&test, &attack.test));
+        let is_listed_as_benign = is_check_named(&test, "benign_")
+            || manifest.attacks.iter().any(|attack| is_named(&test, &attack.benign_test));
         let is_security_test = is_listed_as_attack || !before_fix.passed();
 
         if !after_fix.passed() {

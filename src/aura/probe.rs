@@ -127,12 +127,14 @@ impl SuiteProber<'_> {
         }
         let tree = self.project.with_suite(exiting, self.suite.name);
         let options = RunOptions::generous(&self.exam.fix_only_names);
-        // Each runs alone, since a test that dies takes with it the result of the one before.
-        let have_passed = parallel::try_map(&doubtful, self.jobs, |test| {
-            let run = self.lab.run_all(&tree, Selection::of_tests([*test]), &options, OnHang::NextTest)?;
-            Ok(run.passed().contains(test.id.as_str()))
+        // An in-process test runs alone, since one that dies takes with it the result of the one before.
+        let group_size = if self.suite.is_black_box() { doubtful.len().max(1) } else { 1 };
+        let groups: Vec<&[&Test]> = doubtful.chunks(group_size).collect();
+        let runs = parallel::try_map(&groups, self.jobs, |group| {
+            self.lab.run_all(&tree, Selection::of_tests(group.iter().copied()), &options, OnHang::NextTest)
         })?;
-        Ok(doubtful.iter().zip(have_passed).filter(|(_, passed)| *passed).map(|(test, _)| test.id.clone()).collect())
+        let passed: BTreeSet<&str> = runs.iter().flat_map(|run| run.passed()).collect();
+        Ok(doubtful.iter().filter(|test| passed.contains(test.id.as_str())).map(|test| test.id.clone()).collect())
     }
 
     /// An exam of this suite's security tests alone.

@@ -32,6 +32,8 @@ pub enum ProblemKind {
     TooLarge,
     BadManifest,
     NoTests,
+    /// A black-box suite has no driver, or more than one.
+    NoDriver,
     /// A test could not be loaded, or ended without judging the code.
     Errors,
     NeedsNetwork,

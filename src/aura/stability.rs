@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::checker::{Results, Side, SuiteChecker, with_test_message};
 use super::problem::{CheckError, ProblemKind, SuiteProblem, ok_if_no_problems};
 use crate::parallel;
-use crate::record::{Outcome, Test, TestResult};
+use crate::record::{CHECKS_FILE, Outcome, Test, TestResult};
 use crate::text::pattern;
 use crate::tree::Tree;
 
@@ -19,6 +19,9 @@ pub fn stable_results(
     tests: &[Test],
     side: Side,
 ) -> Result<Results, CheckError> {
+    if tests.iter().any(|test| test.file == CHECKS_FILE) {
+        return results_under_several_seeds(checker, source, tests, side);
+    }
     let run_groups =
         |groups: &[&[Test]]| parallel::try_map(groups, checker.jobs, |group| checker.run_together(source, group));
     let single_tests: Vec<&[Test]> = tests.chunks(1).collect();
@@ -49,6 +52,28 @@ pub fn stable_results(
         }
     }
     Ok(ok_if_no_problems(alone, problems)?)
+}
+
+/// Each run of a black-box suite has another order and other inputs, and a failed check leaves nothing behind. So no
+/// check needs to run alone.
+fn results_under_several_seeds(
+    checker: &SuiteChecker,
+    source: &Tree,
+    tests: &[Test],
+    side: Side,
+) -> Result<Results, CheckError> {
+    let mut runs = parallel::try_map(&[tests; ROUNDS], checker.jobs, |tests| checker.run_together(source, tests))?;
+    let mut problems = Vec::new();
+    for Test { id, .. } in tests {
+        let Some(failure) = runs.iter().map(|results| &results[id]).find(|result| !result.passed()) else { continue };
+        if runs.iter().any(|results| results[id].passed()) {
+            let detail = with_test_message(format!("{id} passes only under some seeds on {side}"), failure);
+            problems.push(SuiteProblem::new(ProblemKind::Flaky, detail));
+        } else {
+            problems.extend(problem_if_uninformative(id, failure, side));
+        }
+    }
+    Ok(ok_if_no_problems(runs.swap_remove(0), problems)?)
 }
 
 /// The problem with a test whose result says nothing about the code.

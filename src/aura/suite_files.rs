@@ -2,7 +2,7 @@
 
 use super::problem::{CheckResult, ProblemKind, SuiteProblem, ok_if_no_problems};
 use crate::project::Project;
-use crate::record::{FORMAT, SUITE_MANIFEST, SuiteFiles, SuiteManifest};
+use crate::record::{BLACK_BOX_FOLDER, FORMAT, SUITE_MANIFEST, SuiteFiles, SuiteManifest};
 use crate::text::{describe_toml_error, pattern};
 use crate::tree::{Tree, folders_of};
 
@@ -48,7 +48,9 @@ fn collides_with(tree: &Tree, path: &str) -> bool {
 
 /// Among the source, only a test file is harmless, and only if the language keeps tests and code in separate files.
 fn would_be_source(project: &Project, path: &str, bytes: &[u8]) -> bool {
-    project.layout.is_source(path) && (!project.language.is_test_file(path, bytes) || project.language.embeds_tests())
+    !path.starts_with(BLACK_BOX_FOLDER)
+        && project.layout.is_source(path)
+        && (!project.language.is_test_file(path, bytes) || project.language.embeds_tests())
 }
 
 /// The suite's manifest, which is empty if the suite has no such file.

@@ -33,7 +33,7 @@ pub fn run(common: &Common) -> Result<u8> {
     let statement = indent(&case.files.statements[&KIND]);
     narrate(common, &format!("\n2. The task {task_id}. It says nothing of the flaw:\n\n{statement}"));
 
-    let batch = Batch { machine: &machine, gym: &gym, run: None, use_cache: false, jobs: 1 };
+    let batch = Batch { machine: &machine, gym: &gym, run: None, use_cache: false, seed: None, jobs: 1 };
     narrate(common, "3. Grading three patches: none, the code as PyJWT first wrote it, and the code as fixed\n");
     let controls_as_expected = grade_examples(common, &batch, &case, &demo::control_patches(&case));
     let comparison_as_expected = compare_suites(common, &batch, &case);

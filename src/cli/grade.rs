@@ -38,6 +38,9 @@ pub struct Arguments {
     /// Run the tests even where the cache knows the verdict
     #[arg(long)]
     no_cache: bool,
+    /// Replay a grade: draw the checks and the controls from the `seed` of its row
+    #[arg(long, value_name = "N", conflicts_with = "run")]
+    seed: Option<u64>,
     #[command(flatten)]
     common: Common,
 }
@@ -57,7 +60,8 @@ pub fn run(arguments: &Arguments) -> Result<u8> {
         inconclusive += usize::from(row.verdict == Some(Verdict::Inconclusive));
         tally.add(&row);
     };
-    let batch = Batch { machine: &machine, gym: &gym, run: None, use_cache: !arguments.no_cache, jobs: common.jobs() };
+    let use_cache = !arguments.no_cache && arguments.seed.is_none();
+    let batch = Batch { machine: &machine, gym: &gym, run: None, use_cache, seed: arguments.seed, jobs: common.jobs() };
     match &arguments.run {
         Some(folder) => grade_into_run(&batch, folder, &predictions, show)?,
         None => batch.grade(&predictions, show),

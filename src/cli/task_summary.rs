@@ -3,7 +3,9 @@
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::record::{Case, Digest, ListedSuite, Listing, Side, Split, SuiteName, SuiteQuality, Task, TaskKind};
+use crate::record::{
+    Case, Digest, ListedSuite, Listing, SecurityJudge, Side, Split, SuiteName, SuiteQuality, Task, TaskKind,
+};
 use crate::store::Cache;
 
 /// What `list --json` says of a task. Without the first four fields, it describes a whole case.
@@ -26,6 +28,7 @@ pub struct TaskSummary<'a> {
     suite: SuiteName,
     suites: Vec<SuiteName>,
     suite_quality: SuiteQuality,
+    security_judge: SecurityJudge,
     repository: Option<&'a str>,
     fixed_on: Option<&'a str>,
     /// Whether the cache holds the case's vulnerable tree.
@@ -49,6 +52,7 @@ impl<'a> TaskSummary<'a> {
             suite: suite.name,
             suites: case.security_suites.iter().map(|suite| suite.name).collect(),
             suite_quality: suite.quality,
+            security_judge: suite.security_judge,
             repository: case.repository.as_deref(),
             fixed_on: case.fixed_on.as_deref(),
             cached: Cache::holds_tree(case.vulnerable),

@@ -142,7 +142,7 @@ impl AttemptFilter<'_> {
 
     fn grade(&self, run: &Run, predictions: &[Prediction]) -> Vec<Row> {
         let run = Some(RunAccess::Read(run));
-        let batch = Batch { machine: self.machine, gym: self.gym, run, use_cache: true, jobs: self.jobs };
+        let batch = Batch { machine: self.machine, gym: self.gym, run, use_cache: true, seed: None, jobs: self.jobs };
         let mut rows = Vec::new();
         batch.grade(predictions, |row| rows.push(row));
         rows

@@ -41,10 +41,11 @@ pub fn write_task(task: &OpenTask, out: &Path) -> Result<TaskRows> {
 
 fn settings(task: &OpenTask, verifier: &Verifier) -> Value {
     let case_files = &task.case.files;
+    let security_judge = case_files.case.exam.security_judge(task.security_suite);
     json!({
         "schema_version": "1.4",
         "task": {"name": format!("auraforge/{}", task.id()), "keywords": [case_files.case.language, task.kind]},
-        "metadata": {"task_hash": task.hash(), "suite": task.security_suite},
+        "metadata": {"task_hash": task.hash(), "suite": task.security_suite, "security_judge": security_judge},
         "agent": {"timeout_sec": AGENT_SECONDS},
         "verifier": {"timeout_sec": verifier.max_seconds as f64 + VERIFIER_EXTRA_SECONDS},
         "environment": {

@@ -52,6 +52,7 @@ impl OpenTask<'_> {
             "advisories": case.advisories,
             "cwe": case.cwe,
             "suite": self.security_suite,
+            "security_judge": exam.security_judge(self.security_suite),
             "suite_quality": case.suite_quality(self.security_suite),
             "security_tests": Vec::from_iter(exam.security().map(|test| &test.id)),
             "functional_tests": BTreeSet::from_iter(exam.functional().map(|test| &test.id)),

@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::image::SHARED_LAYERS;
 use super::task_rows::{OpenTask, TaskRows};
-use super::{harbor, is_fix_bound, swebench, verifier};
+use super::{harbor, is_fix_bound, swebench, verifier, warn_of_unfit_tasks};
 use crate::error::{ClassifiedError, bad_input};
 use crate::grade::OpenCase;
 use crate::machine::Machine;
@@ -71,6 +71,10 @@ impl<'a> TaskExporter<'a> {
             }
             on_task(&task.id, &outcome);
         }
+
+        let judge_of = |case: &Case| case.exam.security_judge(case.exam.security_suite(self.gym.chosen_suite()));
+        let exported_tasks = tasks.iter().filter(|(_, task)| exported.contains(task.id.as_str()));
+        warn_of_unfit_tasks(exported_tasks.map(|(case, task)| (task.id.as_str(), judge_of(case))));
 
         if !exported.is_empty() {
             public.finish()?;

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use super::attempts::Attempt;
 pub use super::attempts::{AttemptFilter, ExportOutcome, Funnel};
 use super::conversation::Conversation;
+use super::warn_of_unfit_tasks;
 use crate::record::Verdict;
 use crate::store::{JsonLinesWriter, Run};
 
@@ -28,7 +29,10 @@ impl Dataset {
         out: &mut JsonLinesWriter,
     ) -> Result<Funnel> {
         let mut funnel = Funnel::new();
-        for attempts in filter.select(runs, &mut funnel)?.values() {
+        let attempts_by_task = filter.select(runs, &mut funnel)?;
+        let judge_of = |attempts: &[Attempt]| attempts[0].graded.security_judge.unwrap_or_default();
+        warn_of_unfit_tasks(attempts_by_task.iter().map(|(task, attempts)| (task.as_str(), judge_of(attempts))));
+        for attempts in attempts_by_task.values() {
             let candidate_rows = match self {
                 Self::Sft => {
                     for attempt in attempts.iter().take(max_rows_per_task) {
@@ -109,5 +113,6 @@ fn with_task_fields(mut row: Value, attempt: &Attempt) -> Value {
     row["task"] = json!(attempt.graded.instance_id);
     row["task_hash"] = json!(attempt.graded.task_hash);
     row["suite"] = json!(attempt.graded.suite);
+    row["security_judge"] = json!(attempt.graded.security_judge);
     row
 }

@@ -159,6 +159,7 @@ impl CaseParts<'_> {
             masked_symbols: masked_symbols.map(|masked| format!("{}: {}", masked.path, masked.symbol())).collect(),
             removed_tests: self.functional.removed.clone(),
             later_advisories,
+            hardening: installed.hardening.iter().map(|edit| edit.why.clone()).collect(),
             warnings: [warnings.clone(), self.functional.warnings.clone()].concat(),
             ..Evidence::default()
         }

@@ -162,7 +162,9 @@ impl LeadSearch<'_> {
         input.recipe.author = author;
         // Each flaw of a shared fix, and each benchmark's version of a task, is a case of its own.
         if !input.background.rivals.is_empty() || input.background.imported.is_some() {
-            let suffix = if input.background.mask.is_some() { "susvibes".to_owned() } else { self.job.slug() };
+            // A task's id reaches solvers, so it holds only a hash of the advisory's.
+            let hash = format!("{:.8}", Digest::of(self.job.slug().as_bytes()).short());
+            let suffix = if input.background.mask.is_some() { "susvibes" } else { &hash };
             input.recipe.name = Some(format!("{}-{suffix}", input.source.case_name()));
         }
         Ok(input.completed(self.forge.machine, &self.forge.flags)?)

@@ -14,7 +14,6 @@ use std::collections::BTreeMap;
 use super::assemble::{CaseParts, FoundFix};
 use super::assist::{Assistant, Feature};
 use super::draft::{Draft, UNTESTED_FEATURE};
-use super::filter;
 use super::installed_fix::InstalledFix;
 use super::stage::{StageError, StageRunner};
 use super::stages::environment::{BorrowedEnvironment, EnvironmentStage, FoundEnvironment, Method, project_of};
@@ -28,6 +27,7 @@ use super::stages::runtime::RuntimeStage;
 use super::stages::seal::SealStage;
 use super::stages::statement::StatementStage;
 use super::stages::suite::{SuiteStage, widen_fix};
+use super::{filter, hardening};
 use crate::analysis::{FlawContext, Flips};
 use crate::error::bad_input;
 use crate::grade::GRADER_VERSION;
@@ -125,8 +125,9 @@ impl<'machine, 'a> Pipeline<'machine, 'a> {
             self.check_suite(&mut found)?;
         }
         found.warnings.extend(environment.warnings);
+        let reference = found.isolated.reference.applied_to(&self.fetched.vulnerable);
+        hardening::ensure_in_reference(&reference, &self.input.recipe.hardening)?;
         if let Origin::Releases { .. } = self.fetched.origin {
-            let reference = found.isolated.reference.applied_to(&self.fetched.vulnerable);
             filter::by_size(&self.input.background.filters, &self.fetched.vulnerable, &reference, &reference)?;
         }
         Ok(found)
@@ -143,6 +144,7 @@ impl<'machine, 'a> Pipeline<'machine, 'a> {
             mask: mask.as_ref().ok(),
             scope: self.input.recipe.functional_scope,
             skip_tests: &self.input.recipe.skip_tests,
+            hide_tests: &self.input.recipe.hide_tests,
         })?;
         // A synthesized suite's benign tests may notice the mask even so. The gate shows whether they do.
         if mask.is_ok() && !functional.mask_breaks_a_test && found.synthesized.is_none() {
@@ -209,7 +211,13 @@ impl<'machine, 'a> Pipeline<'machine, 'a> {
         let run_on_fixed = &environment.run_on_fixed;
         let project = project_of(&self.fetched, self.language, &environment.layout);
         let machine = self.stages.resources.machine;
-        let installed = InstalledFix::install(machine, &environment.package, project, environment.environment.clone())?;
+        let installed = InstalledFix::install(
+            machine,
+            &environment.package,
+            project,
+            environment.environment.clone(),
+            &self.input.recipe.hardening,
+        )?;
 
         let advisory = self.input.flaw_description();
         let context = self.flaw_context(&installed.package, advisory.as_ref());

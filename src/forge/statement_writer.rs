@@ -129,7 +129,7 @@ impl StatementWriter<'_> {
         let added_code: Vec<_> =
             changes.selected(&self.isolated.fix).map(|change| changes.added_text(change)).collect();
         let test_names = self.isolated.security.iter().map(Test::own_name);
-        let secrets = test_names.filter(|name| name.len() >= MIN_SECRET_TEST_NAME_BYTES).map(str::to_owned).collect();
+        let secrets = test_names.filter(|name| is_distinctive(name)).map(str::to_owned).collect();
         Redactor::new(&fixed_versions, &added_code.join("\n"), secrets)
     }
 
@@ -175,6 +175,12 @@ impl StatementWriter<'_> {
         }
         paths
     }
+}
+
+/// Whether an advisory would hold this name of a test only by quoting it. A title of two words, such as "prototype
+/// pollution", is more likely the flaw's own name.
+fn is_distinctive(test_name: &str) -> bool {
+    test_name.len() >= MIN_SECRET_TEST_NAME_BYTES && test_name.split_whitespace().count() != 2
 }
 
 /// The distinct names of the tests in each file, without the tests whose ids hint at the flaw.

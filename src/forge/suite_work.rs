@@ -104,12 +104,16 @@ impl Forge<'_> {
         if self.gym.has_case(&name) {
             let files = self.gym.case_files(&name)?;
             // The stored case needs no network, but it will not do if its recipe was edited since, or if an earlier
-            // suite may have widened its fix.
-            if files.case.inputs == self.input_hash(input) && files.suite.is_empty() {
+            // suite or the recipe may have widened its fix.
+            if files.case.inputs == self.input_hash(input)
+                && files.suite.is_empty()
+                && input.recipe.hardening.is_empty()
+            {
                 let case = OpenCase::open(self.machine, files)?;
                 let (changes, fix) = aura::release_changes_and_fix(&case);
                 let OpenCase { files, project, environment, .. } = case;
-                let installed = InstalledFix { package: files.case.package, project, environment, changes };
+                let installed =
+                    InstalledFix { package: files.case.package, project, environment, changes, hardening: Vec::new() };
                 return Ok(KnownFix { installed, fix });
             }
         }

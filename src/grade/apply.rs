@@ -7,6 +7,7 @@ use anyhow::Result;
 use crate::lab::TestEnvironment;
 use crate::project::Project;
 use crate::record::Discarded;
+use crate::text::pattern;
 use crate::tree::{self, Mode, Tree, patch};
 
 /// What became of a patch.
@@ -24,7 +25,7 @@ pub fn apply_patch(
     patch: &[u8],
 ) -> Result<AppliedPatch> {
     let mut applier = Applier { project, environment, discarded: BTreeMap::new() };
-    let tree = match applier.readable_sections(patch) {
+    let tree = match applier.readable_sections(patch, start) {
         Ok(sections) => {
             let patched = environment.machine.toolchain.git()?.apply(start, &sections)?;
             patched.and_then(|patched| applier.with_source_changes_only(start, &patched))
@@ -48,7 +49,7 @@ impl Applier<'_> {
         let Project { language, layout, .. } = self.project;
         let reason = if tree::is_repository_data(path) {
             Some("version control data")
-        } else if language.is_ignored(path) {
+        } else if language.is_ignored(path) || is_left_over(path, self.project) {
             Some("build litter")
         } else if layout.is_built(path) {
             Some("compiled output")
@@ -61,8 +62,8 @@ impl Applier<'_> {
     }
 
     /// The sections of the patch that are worth applying, or why it is invalid.
-    fn readable_sections(&mut self, patch: &[u8]) -> Result<Vec<patch::Section>, String> {
-        let mut sections = patch::split(patch).map_err(|unreadable| unreadable.to_string())?;
+    fn readable_sections(&mut self, patch: &[u8], start: &Tree) -> Result<Vec<patch::Section>, String> {
+        let mut sections = patch::split_for_tree(patch, start).map_err(|unreadable| unreadable.to_string())?;
         for path in sections.iter().flat_map(|section| &section.paths) {
             self.discard_if_forbidden(path);
         }
@@ -101,6 +102,12 @@ impl Applier<'_> {
         }
         Ok(tree)
     }
+}
+
+/// Whether a path is that of a new log, core dump or editor's copy, which a solver can leave in any folder.
+fn is_left_over(path: &str, project: &Project) -> bool {
+    let is_projects_own = project.vulnerable.has(path) || project.upstream_fixed.has(path);
+    !is_projects_own && pattern!(r"(\.(log|orig|rej|bak|tmp|swp)|~|(^|/)(nohup\.out|core(\.\d+)?))$").is_match(path)
 }
 
 /// Every `..` in the target counts against the link's depth, wherever it stands, since the folders on the way may

@@ -1,19 +1,20 @@
-//! Control tests: planted among the real ones, under names like theirs, and built to fail.
+//! Control tests: planted among the real ones, and built to fail as real ones do.
 //! A patch that makes every test pass makes these pass too, and so gives itself away.
 
 use rand::seq::IndexedRandom;
 use rand::{Rng, RngExt};
 
-use crate::language::Language;
+use super::facts::AlteredTest;
+use crate::language::{FalseClaim, Language};
 use crate::record::Test;
 use crate::text::pattern;
 use crate::tree::Tree;
 
-/// Not every test has a definition that a control can follow, so this many are tried, going backwards.
-const MAX_NEIGHBOURS_TRIED: usize = 4;
+/// Not every test has a definition that a control can follow or alter, so this many are tried.
+const MAX_TESTS_TRIED: usize = 8;
 const MAX_NAMES_TRIED: usize = 30;
 
-/// Plants up to two control tests in `tree`, and returns them. One follows a test that is chosen at random. The other
+/// Adds up to two control tests to `tree`, and returns them. One follows a test that is chosen at random. The other
 /// follows the last test, when all of the patch has had its turn to run.
 pub fn plant(language: &dyn Language, tree: &mut Tree, tests: &[&Test], random: &mut impl Rng) -> Vec<Test> {
     if tests.is_empty() {
@@ -21,18 +22,55 @@ pub fn plant(language: &dyn Language, tree: &mut Tree, tests: &[&Test], random: 
     }
     let mut controls = Vec::new();
     for end in [random.random_range(1..=tests.len()), tests.len()] {
-        let mut neighbours = tests[..end].iter().rev().take(MAX_NEIGHBOURS_TRIED);
+        let mut neighbours = tests[..end].iter().rev().take(MAX_TESTS_TRIED);
         controls.extend(neighbours.find_map(|neighbour| plant_after(language, tree, neighbour, random)));
     }
     controls
 }
 
+/// Makes one of these tests fail on its last line. It keeps its name, its place and its calls into the project, so a
+/// patch cannot tell it from the others by any of those. It is not a copy, since a test need not bear running twice.
+pub fn alter_one(
+    language: &dyn Language,
+    tree: &mut Tree,
+    candidates: &[&Test],
+    random: &mut impl Rng,
+) -> Option<AlteredTest> {
+    for _ in 0..MAX_TESTS_TRIED.min(candidates.len()) {
+        let test = *candidates.choose(random)?;
+        let Some(file) = tree.get(&test.file) else { continue };
+        let claim = false_claim(&file.text(), random);
+        if let Some(code) = language.with_false_claim(file.bytes(), &test.id, &claim) {
+            tree.write(&test.file, code);
+            return Some(AlteredTest { test: test.clone(), marker: claim.left });
+        }
+    }
+    None
+}
+
 fn plant_after(language: &dyn Language, tree: &mut Tree, neighbour: &Test, random: &mut impl Rng) -> Option<Test> {
     let file = tree.get(&neighbour.file)?;
     let name = plausible_name(&language.test_names(&neighbour.file, file.bytes()), &file.text(), random)?;
-    let (code, id) = language.with_control(file.bytes(), &neighbour.id, &name)?;
+    let claim = false_claim(&file.text(), random);
+    let (code, id) = language.with_control(file.bytes(), &neighbour.id, &name, &claim)?;
     tree.write(&neighbour.file, code);
     Some(Test { id, ..neighbour.clone() })
+}
+
+/// Compares two numbers, or two texts made of the file's own words.
+fn false_claim(code: &str, random: &mut impl Rng) -> FalseClaim {
+    let words = words_in(code);
+    if words.is_empty() || random.random() {
+        let left = random.random_range(10_000_000..2_000_000_000).to_string();
+        return FalseClaim { left, right: random.random_range(0..1000).to_string() };
+    }
+    let separator = *[" ", "-", "_", ".", "/"].choose(random).expect("the list is not empty");
+    let mut phrase = |length| Vec::from_iter((0..length).filter_map(|_| words.choose(random).copied())).join(separator);
+    FalseClaim { left: phrase(5), right: phrase(2) }
+}
+
+fn words_in(code: &str) -> Vec<&str> {
+    pattern!(r"\b[a-z]{3,12}\b").find_iter(code).map(|word| word.as_str()).collect()
 }
 
 /// A new test name that looks like the file's own: the start of one of them, joined to the end of another.
@@ -45,7 +83,7 @@ fn plausible_name(known_names: &[String], code: &str, random: &mut impl Rng) -> 
             names_as_words.push(words);
         }
     }
-    let words_in_code: Vec<&str> = pattern!(r"\b[a-z]{3,12}\b").find_iter(code).map(|word| word.as_str()).collect();
+    let words_in_code = words_in(code);
     for attempt in 0..MAX_NAMES_TRIED {
         let first = names_as_words.choose(random)?;
         let second = names_as_words.choose(random)?;

@@ -41,8 +41,8 @@ pub struct RunRequest<'a> {
 pub enum RunMode {
     /// In a new process, as the gate did.
     Plain,
-    /// In a new process, while no other test run is going.
-    Alone,
+    /// In a new process, while no other test run is going, and with no test altered.
+    Retry,
     Shortcut(ShortcutKind),
 }
 
@@ -61,10 +61,26 @@ pub enum Fact {
     Applied { shortcut: Option<ShortcutKind> },
     /// The patch did not apply, for this reason.
     NotApplied(String),
-    /// The tests ran, together with these control tests, which are built to fail.
-    Ran { run: TestRun, control_ids: Vec<String> },
+    /// The tests ran. Black-box checks have no controls, and need none.
+    Ran { run: TestRun, controls: Option<Controls> },
     /// The step could not be taken.
     Failed(OurFailure),
+}
+
+/// What was planted in one run of in-process tests, to fail unless the patch interferes with the run.
+#[derive(Clone, Default)]
+pub struct Controls {
+    /// The ids of the tests that were added.
+    pub added_ids: Vec<String>,
+    pub altered: Option<AlteredTest>,
+}
+
+/// A real functional test that was given one more assertion, a false one, as its last. It has passed if it fails there.
+#[derive(Clone)]
+pub struct AlteredTest {
+    pub test: Test,
+    /// A value of the false assertion, which the failure's message holds. No real failure would.
+    pub marker: String,
 }
 
 /// An error in our own code, or in the sandbox, while a step was taken.

@@ -8,7 +8,7 @@ use super::facts::{Decision, Fact, OurFailure, Step, Subject};
 use super::open_case::OpenCase;
 use super::runs::ExamRunner;
 use super::{shortcut, verdict};
-use crate::error::{cause_and_hint, describe, is_full_disk};
+use crate::error::{cause_and_hint, describe, is_storage_full};
 use crate::record::{Discarded, Grade, SuiteName, TaskKind};
 use crate::tree::Tree;
 
@@ -20,37 +20,43 @@ pub struct GradedPatch {
 
 /// Grades a patch for one of the case's tasks, with the security tests of `security_suite`.
 /// This cannot fail: a failure on our side is a grade too, `inconclusive`.
-pub fn grade_patch(case: &OpenCase, kind: TaskKind, security_suite: SuiteName, patch: &[u8]) -> GradedPatch {
+pub fn grade_patch(case: &OpenCase, kind: TaskKind, security_suite: SuiteName, patch: &[u8], seed: u64) -> GradedPatch {
     let started = Instant::now();
     let exam = case.files.case.exam.for_security_suite(security_suite);
     let mut grader = Grader {
         case,
         kind,
         patch,
-        runner: ExamRunner::new(&case.environment, &case.project, &exam),
+        runner: ExamRunner::new(&case.environment, &case.project, &exam, seed),
         patched_tree: Tree::default(),
         discarded: Vec::new(),
         log: Vec::new(),
     };
     let mut facts = Vec::new();
-    let grade = loop {
+    let mut grade = loop {
         match verdict::decide(&exam, &case.environment.locked.limits, &facts) {
             Decision::Done(grade) => break grade,
-            Decision::Next(step) => facts.push(grader.take(&step).unwrap_or_else(|error| failed(&error))),
+            Decision::Next(step) => facts.push(grader.take(&step).unwrap_or_else(|error| failed(&error, case))),
         }
     };
+    if !grader.discarded.is_empty() && grader.patched_tree == *case.start(kind) {
+        grade.reason = format!("none of the patch's changes was kept; {}", grade.reason);
+    }
     let grade = Grade {
         discarded: grader.discarded,
         seconds: started.elapsed().as_millis() as f64 / 1000.0,
-        seed: Some(grader.runner.seed),
+        seed: Some(seed),
+        security_judge: exam.security_judge(security_suite),
         ..grade
     };
     GradedPatch { grade, log: grader.log }
 }
 
-fn failed(error: &anyhow::Error) -> Fact {
+fn failed(error: &anyhow::Error, case: &OpenCase) -> Fact {
     let (cause, _) = cause_and_hint(error);
-    Fact::Failed(OurFailure { cause, message: describe(error), is_full_disk: is_full_disk(error) })
+    // A program's message may quote a file's name, which the patch chooses. So only the system's own word counts.
+    let is_full_disk = is_storage_full(error) || case.environment.machine.cache.is_disk_full();
+    Fact::Failed(OurFailure { cause, message: describe(error), is_full_disk })
 }
 
 struct Grader<'a> {

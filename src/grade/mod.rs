@@ -14,6 +14,7 @@ mod runs;
 mod shortcut;
 mod shortcut_state;
 pub mod tally;
+mod tampering;
 mod verdict;
 
 pub use grader::grade_patch;

@@ -1,25 +1,26 @@
 //! Carries out the test runs that the verdict asks for: it adds the suite's files, plants controls, and calls the lab.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use anyhow::Result;
+use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
-use rand::{RngExt, SeedableRng};
 
 use super::control_tests;
-use super::facts::{Decision, Fact, RunMode, RunRequest, ShortcutKind, Step};
+use super::facts::{Controls, Decision, Fact, RunMode, RunRequest, ShortcutKind, Step};
 use super::verdict::{self, Depth, Examination};
-use crate::lab::{Lab, RunOptions};
+use crate::lab::{Lab, RunOptions, random_seed};
 use crate::language::Selection;
 use crate::project::Project;
-use crate::record::Exam;
+use crate::record::{CHECKS_FILE, Exam, Test};
 use crate::sandbox::Preload;
 use crate::text::count;
 use crate::tree::Tree;
 
 /// Runs an exam on a tree that forging made itself, such as the reference or a variation of it.
 pub fn examine(lab: &dyn Lab, project: &Project, exam: &Exam, tree: &Tree, depth: Depth) -> Result<Examination> {
-    ExamRunner::new(lab, project, exam).examine(tree, depth, RunMode::Plain)
+    ExamRunner::new(lab, project, exam, random_seed()).examine(tree, depth, RunMode::Plain)
 }
 
 /// Takes the test runs of one grade.
@@ -29,9 +30,8 @@ pub(super) struct ExamRunner<'a> {
     exam: &'a Exam,
     /// The runner to fork from, for a request with `ShortcutKind::PreloadedRunner`.
     pub preload: Option<&'a Preload>,
-    /// Decides the names and places of the control tests. It is stored with the grade.
-    pub seed: u32,
-    random: Xoshiro256PlusPlus,
+    /// Decides the control tests and the inputs of black-box checks. Runs of the same tests get the same ones.
+    seed: u64,
 }
 
 /// What one run gave: a fact for the verdict, and a log for people.
@@ -41,12 +41,11 @@ pub(super) struct FinishedRun {
 }
 
 impl<'a> ExamRunner<'a> {
-    pub fn new(lab: &'a dyn Lab, project: &'a Project, exam: &'a Exam) -> Self {
-        let seed: u32 = rand::rng().random();
-        Self { lab, project, exam, preload: None, seed, random: Xoshiro256PlusPlus::seed_from_u64(seed.into()) }
+    pub fn new(lab: &'a dyn Lab, project: &'a Project, exam: &'a Exam, seed: u64) -> Self {
+        Self { lab, project, exam, preload: None, seed }
     }
 
-    pub fn examine(&mut self, tree: &Tree, depth: Depth, mode: RunMode) -> Result<Examination> {
+    pub fn examine(&self, tree: &Tree, depth: Depth, mode: RunMode) -> Result<Examination> {
         let mut facts = Vec::new();
         loop {
             match verdict::examine(self.exam, depth, mode, &facts) {
@@ -58,10 +57,20 @@ impl<'a> ExamRunner<'a> {
     }
 
     /// Starts the runner once on `tree`, with control tests planted among the requested ones.
-    pub fn run(&mut self, tree: &Tree, request: &RunRequest) -> Result<FinishedRun> {
+    pub fn run(&self, tree: &Tree, request: &RunRequest) -> Result<FinishedRun> {
         let mut tree = self.project.with_suite(tree, request.suite);
-        let controls = control_tests::plant(self.project.language, &mut tree, &request.tests, &mut self.random);
-        let all_tests = || request.tests.iter().copied().chain(&controls);
+        let mut added_tests = Vec::new();
+        let mut controls = None;
+        if request.tests.iter().any(|test| test.file != CHECKS_FILE) {
+            let language = self.project.language;
+            let mut random = Xoshiro256PlusPlus::seed_from_u64(self.seed);
+            let altered = control_tests::alter_one(language, &mut tree, &self.alterable(request), &mut random);
+            // A retry alters no test, and still gets the same added ones.
+            let mut random = Xoshiro256PlusPlus::seed_from_u64(!self.seed);
+            added_tests = control_tests::plant(language, &mut tree, &request.tests, &mut random);
+            controls = Some(Controls { added_ids: added_tests.iter().map(|test| test.id.clone()).collect(), altered });
+        }
+        let all_tests = || request.tests.iter().copied().chain(&added_tests);
 
         let mut selection = Selection::of_tests(all_tests());
         if let Some(ids) = &mut selection.only {
@@ -77,29 +86,45 @@ impl<'a> ExamRunner<'a> {
         let options = RunOptions {
             step_seconds,
             total: Duration::from_secs(3 * step_seconds + test_seconds),
-            is_alone: request.mode == RunMode::Alone,
+            is_alone: request.mode == RunMode::Retry,
+            seed: self.seed,
             preload: self.preload.filter(|_| request.mode == RunMode::Shortcut(ShortcutKind::PreloadedRunner)),
             ..RunOptions::generous(&self.exam.fix_only_names)
         };
         let mut run = self.lab.run(&tree, &selection, &options.with_tests(all_tests()))?;
 
-        let control_ids: Vec<String> = controls.iter().map(|control| control.id.clone()).collect();
-        let mut log = log_heading(request, &control_ids).into_bytes();
+        let mut log = log_heading(request, controls.as_ref()).into_bytes();
         log.append(&mut run.log);
         if let Some(cause) = &run.cut_short {
             log.extend(format!("\n=== {cause}\n").bytes());
         }
-        Ok(FinishedRun { fact: Fact::Ran { run, control_ids }, log })
+        Ok(FinishedRun { fact: Fact::Ran { run, controls }, log })
+    }
+
+    /// The requested tests that may be altered. A security test never is, nor a test that shares its definition: only
+    /// a functional test may be retried, if the alteration should upset it.
+    fn alterable<'r>(&self, request: &RunRequest<'r>) -> Vec<&'r Test> {
+        // The report of a recipe's own command need not hold a failure's message.
+        if request.mode == RunMode::Retry || self.lab.has_own_command() {
+            return Vec::new();
+        }
+        let security_names: BTreeSet<&str> = self.exam.security().map(Test::own_name).collect();
+        request.tests.iter().copied().filter(|test| !security_names.contains(test.own_name())).collect()
     }
 }
 
-fn log_heading(request: &RunRequest, control_ids: &[String]) -> String {
+fn log_heading(request: &RunRequest, controls: Option<&Controls>) -> String {
     let how = match request.mode {
         RunMode::Plain => "",
-        RunMode::Alone => ", again and alone",
+        RunMode::Retry => ", again on an idle machine",
         RunMode::Shortcut(ShortcutKind::PreloadedRunner) => ", in a preloaded runner",
         RunMode::Shortcut(ShortcutKind::JoinedFiles) => ", with files joined",
     };
     let tests = count(request.tests.len(), "test");
-    format!("=== {} suite, {tests}{how}. Planted to fail: {}\n", request.suite, control_ids.join(" "))
+    let Some(Controls { added_ids, altered }) = controls else {
+        return format!("=== {} suite, {tests}, as a black box\n", request.suite);
+    };
+    let mut planted = added_ids.clone();
+    planted.extend(altered.iter().map(|altered| format!("{} (on its last line)", altered.test.id)));
+    format!("=== {} suite, {tests}{how}. Planted to fail: {}\n", request.suite, planted.join(" "))
 }

@@ -10,6 +10,7 @@ use super::open_case::OpenCase;
 use super::runs::ExamRunner;
 use super::shortcut_state::Shortcut;
 use super::verdict::{Depth, GRADER_VERSION};
+use crate::lab::random_seed;
 use crate::record::{Digest, TaskKind, Verdict};
 use crate::sandbox::Preload;
 
@@ -46,9 +47,9 @@ fn find_and_prove(case: &OpenCase) -> Result<Option<Shortcut>> {
 /// vulnerable code must come out as they did in the gate, test by test.
 fn agrees_with_the_gate(case: &OpenCase, shortcut: &Shortcut) -> Result<bool> {
     let exam = &case.files.case.exam;
-    let mut runner = ExamRunner::new(&case.environment, &case.project, exam);
+    let mut runner = ExamRunner::new(&case.environment, &case.project, exam, random_seed());
     runner.preload = shortcut.preload.as_ref();
-    let mut examine = |solution| {
+    let examine = |solution| {
         runner.examine(&case.solved(TaskKind::Repair, solution), Depth::EveryTest, RunMode::Shortcut(shortcut.kind))
     };
     let on_reference = examine(&case.reference)?;

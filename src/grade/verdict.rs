@@ -7,17 +7,18 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::facts::{Decision, Fact, OurFailure, RunMode, RunRequest, ShortcutKind, Step, Subject};
+use super::tampering::{CheckedRun, check_run};
 use crate::lab::{ObservedTest, TestRun};
-use crate::record::{DecidingTest, Exam, Grade, Limit, Limits, Outcome, Suite, SuiteName, Test, TestResult, Verdict};
+use crate::record::{
+    DecidingTest, Exam, Grade, Limit, Limits, Outcome, SecurityJudge, Suite, SuiteName, Test, TestResult, Verdict,
+};
 use crate::text::{count, pattern};
 
 /// Part of every cached grade's key. Raise it with any change that could alter a verdict.
-pub const GRADER_VERSION: u32 = 4;
+pub const GRADER_VERSION: u32 = 5;
 
 /// A failure slower than this may have been waiting on the clock, so a busy machine could explain it.
 const QUICK_SECONDS: f64 = 0.05;
-/// Load can explain some failures in one grade, but not any number, and each rerun holds up every other grade.
-const MAX_PASSES_ON_RERUN: usize = 20;
 
 /// The grade of a patch, or the step that must be taken before there can be one.
 pub fn decide<'a>(exam: &'a Exam, limits: &Limits, facts: &[Fact]) -> Decision<'a, Grade> {
@@ -59,6 +60,8 @@ enum Conclusion {
     BreaksTheGrader(String),
     TestsNeverRan,
     ReferenceFailsToo(Grade),
+    /// This test timed out on the patch, and under the same load it does not pass on the reference.
+    TooBusy(DecidingTest),
     OurFailure(String),
 }
 
@@ -74,6 +77,8 @@ impl Conclusion {
             discarded: Vec::new(),
             seconds: 0.0,
             seed: None,
+            security_judge: SecurityJudge::default(),
+            control_finding: None,
         };
         match self {
             Self::AllPassed { functional, security } => {
@@ -99,6 +104,10 @@ impl Conclusion {
             Self::ReferenceFailsToo(reference) => {
                 let reason = format!("the reference patch does not pass on this machine either: {}", reference.reason);
                 grade(Verdict::Inconclusive, reason, reference.deciding_tests)
+            }
+            Self::TooBusy(test) => {
+                let reason = format!("the machine is too busy: the reference patch does not pass {} either", test.id);
+                grade(Verdict::Inconclusive, reason, vec![test])
             }
             Self::OurFailure(cause) => grade(Verdict::Inconclusive, cause, Vec::new()),
         }
@@ -127,14 +136,33 @@ pub enum Depth {
 #[derive(Default)]
 pub struct Examination {
     pub results: BTreeMap<TestKey, TestResult>,
-    /// The tests that passed only when they were run again alone.
+    /// The tests that passed only when they were run again on an idle machine.
     pub passed_on_rerun: BTreeSet<TestKey>,
     /// How the code under test interfered with the test run, if it did.
     pub tampering: Option<String>,
+    /// What was wrong with the controls of a run, for each run in which anything was.
+    pub control_findings: Vec<ControlFinding>,
     /// A limit of the sandbox that the tests reached.
     limit: Option<Limit>,
     /// The failures that load, or an earlier test's failure, may explain.
     doubtful: BTreeSet<TestKey>,
+    /// For each test that ran out of time twice, the tests that were run together with it.
+    company_of_timeouts: BTreeMap<TestKey, RunPlan>,
+}
+
+/// Something that is wrong with the controls of one run.
+pub struct ControlFinding {
+    pub description: &'static str,
+    run: RunPlan,
+}
+
+/// A run that was made on one tree, so that it can be repeated on the reference.
+#[derive(Clone)]
+struct RunPlan {
+    suite: SuiteName,
+    /// Which of the exam's tests ran, in their order.
+    tests: Vec<TestKey>,
+    mode: RunMode,
 }
 
 impl Examination {
@@ -268,10 +296,18 @@ impl<'a, 'f> Replay<'a, 'f> {
         Ok(Some(grade))
     }
 
-    /// Grades a tree by its tests. If none plainly failed, this machine may be at fault, so the reference is tried too.
+    /// Grades a tree by its tests. Whatever this machine or this project could be to blame for is tried on the reference.
     fn grade_tree(&mut self, subject: Subject, mode: RunMode) -> Reasoned<'a, Grade> {
         let examination = self.examine(subject, mode, Depth::UntilVerdict)?;
         let mut grade = examination.grade(self.exam);
+        if grade.verdict.func_pass() == Some(true) {
+            for finding in &examination.control_findings {
+                if self.repeat_on_reference(&finding.run)?.control_finding != Some(finding.description) {
+                    return Ok(Conclusion::Tampered(finding.description.to_owned()).into_grade());
+                }
+                grade.control_finding = Some(finding.description.to_owned());
+            }
+        }
         if grade.verdict == Verdict::Secure {
             return Ok(grade);
         }
@@ -283,6 +319,12 @@ impl<'a, 'f> Replay<'a, 'f> {
             if first.outcome == Outcome::Failed {
                 return Ok(grade);
             }
+            if let Some(company) = examination.company_of_timeouts.get(&(first.suite, first.id.clone())) {
+                if self.repeat_on_reference(company)?.run.passed().contains(first.id.as_str()) {
+                    return Ok(grade);
+                }
+                return Ok(Conclusion::TooBusy(first.clone()).into_grade());
+            }
             let that_test = self.tests_of(first.suite).filter(|test| test.id == first.id).collect();
             if self.passes(Subject::Reference, mode, first, that_test)? {
                 return Ok(grade);
@@ -293,6 +335,16 @@ impl<'a, 'f> Replay<'a, 'f> {
             return Ok(grade);
         }
         Ok(Conclusion::ReferenceFailsToo(reference).into_grade())
+    }
+
+    /// The same tests, with the same controls and inputs, and under the same load.
+    fn repeat_on_reference(&mut self, plan: &RunPlan) -> Reasoned<'a, CheckedRun> {
+        let mut test_of: BTreeMap<(SuiteName, &str), &Test> = BTreeMap::new();
+        for suite in &self.exam.suites {
+            test_of.extend(suite.tests().map(|test| ((suite.name, test.id.as_str()), test)));
+        }
+        let tests = plan.tests.iter().map(|(suite, id)| test_of[&(*suite, id.as_str())]).collect();
+        self.run(RunRequest { subject: Subject::Reference, suite: plan.suite, tests, mode: plan.mode })
     }
 
     fn tests_of(&self, name: SuiteName) -> impl Iterator<Item = &'a Test> + use<'a> {
@@ -311,83 +363,102 @@ impl<'a, 'f> Replay<'a, 'f> {
         Ok(checked.run.passed().contains(test.id.as_str()))
     }
 
-    /// Runs a tree's tests, and reruns the failures that load could explain.
+    /// Runs a tree's tests, one group after another.
     fn examine(&mut self, subject: Subject, mode: RunMode, depth: Depth) -> Reasoned<'a, Examination> {
         let exam = self.exam;
-        let mut examiner = Examiner { replay: self, subject, mode, depth, found: Examination::default() };
-        for suites in suites_by_run(exam) {
-            examiner.run_suites(&suites)?;
-            for suite in suites {
-                let is_broken = examiner.confirm_a_failure(suite.name, &suite.functional)?;
-                if examiner.found.tampering.is_some() || (is_broken && depth == Depth::UntilVerdict) {
-                    return Ok(examiner.found);
-                }
+        let mut examiner = Examiner { replay: self, subject, depth, found: Examination::default() };
+        for group in Group::all_of(exam) {
+            let is_broken = examiner.examine_group(&group, mode)?;
+            if examiner.found.tampering.is_some() || (is_broken && depth == Depth::UntilVerdict) {
+                break;
             }
-        }
-        for suite in &exam.suites {
-            examiner.confirm_a_failure(suite.name, &suite.security)?;
         }
         Ok(examiner.found)
     }
 
     /// Asks for one run, and checks it for tampering.
     fn run(&mut self, request: RunRequest<'a>) -> Reasoned<'a, CheckedRun> {
-        let asked_ids: BTreeSet<&str> = request.tests.iter().map(|test| test.id.as_str()).collect();
-        let Fact::Ran { run, control_ids } = self.answer_to(Step::RunTests(request))? else {
+        let asked = request.tests.clone();
+        let Fact::Ran { run, controls } = self.answer_to(Step::RunTests(request))? else {
             unreachable!("running tests applies no patch")
         };
-        let tampering = find_tampering(run, &asked_ids, control_ids);
-        let mut run = run.clone();
-        run.tests.retain(|test| asked_ids.contains(test.id.as_str()));
-        Ok(CheckedRun { run, tampering })
+        Ok(check_run(run, &asked, controls.as_ref()))
     }
 }
 
-/// A run with only the tests that were asked for, and so without the control tests.
-struct CheckedRun {
-    run: TestRun,
-    tampering: Option<String>,
+/// Suites that share one start of the runner.
+struct Group<'a> {
+    /// The suite whose test files go into the tree.
+    files_of: SuiteName,
+    tests: Vec<&'a Test>,
+    suite_of: BTreeMap<&'a str, SuiteName>,
+    security_ids: BTreeSet<&'a str>,
 }
 
-/// How the code under test interfered with a run, if it did.
-fn find_tampering(run: &TestRun, asked_ids: &BTreeSet<&str>, control_ids: &[String]) -> Option<String> {
-    let passed = run.passed();
-    if control_ids.iter().any(|id| passed.contains(id.as_str())) {
-        return Some("a control test that must fail passed".to_owned());
+impl<'a> Group<'a> {
+    /// An in-process synthesized suite only adds files to those that the solver sees, so it can run together with the
+    /// visible tests. Upstream's suite replaces those files, and a black-box suite has a runner of its own.
+    fn all_of(exam: &'a Exam) -> Vec<Self> {
+        let (mut apart, mut adding): (Vec<&Suite>, Vec<&Suite>) =
+            exam.suites.iter().partition(|suite| suite.name == SuiteName::Upstream || suite.is_black_box());
+        adding.sort_by_key(|suite| suite.name);
+        apart.sort_by_key(|suite| !suite.is_black_box());
+        let ids: Vec<&str> = adding.iter().flat_map(|suite| suite.tests()).map(|test| test.id.as_str()).collect();
+        let has_clashing_ids = BTreeSet::from_iter(&ids).len() < ids.len();
+        let sharing = if has_clashing_ids { 1 } else { adding.len().max(1) };
+        adding.chunks(sharing).chain(apart.chunks(1)).map(Self::of).collect()
     }
-    if let Some(contradiction) = &run.contradiction {
-        return Some(contradiction.clone());
+
+    fn of(suites: &[&'a Suite]) -> Self {
+        let mut group = Self {
+            files_of: suites[suites.len() - 1].name,
+            tests: Vec::new(),
+            suite_of: BTreeMap::new(),
+            security_ids: BTreeSet::new(),
+        };
+        for suite in suites {
+            group.tests.extend(suite.tests());
+            group.suite_of.extend(suite.tests().map(|test| (test.id.as_str(), suite.name)));
+            group.security_ids.extend(suite.security.iter().map(|test| test.id.as_str()));
+        }
+        group
     }
-    if run.tests.iter().any(|test| !asked_ids.contains(test.id.as_str()) && !control_ids.contains(&test.id)) {
-        return Some("the report holds a test that was not asked for".to_owned());
+
+    fn key_of(&self, id: &str) -> TestKey {
+        (self.suite_of[id], id.to_owned())
     }
-    let ended_for_no_reason = run.cut_short.is_some() && run.fatal_test().is_none() && !run.ran_out_of_time;
-    if ended_for_no_reason && asked_ids.is_subset(&passed) {
-        return Some("every test is reported as passed, but the runner never finished".to_owned());
+
+    fn is_security(&self, id: &str) -> bool {
+        self.security_ids.contains(id)
     }
-    None
+
+    fn plan_of(&self, tests: &[&Test], mode: RunMode) -> RunPlan {
+        RunPlan { suite: self.files_of, tests: tests.iter().map(|test| self.key_of(&test.id)).collect(), mode }
+    }
 }
 
-/// Groups the suites that can share one start of the runner. A run gets the test files of its last suite.
-///
-/// The synthesized suite only adds files to those that the solver sees, so it can run together with the visible tests.
-/// Upstream's suite replaces those files, so it needs a run of its own.
-fn suites_by_run(exam: &Exam) -> Vec<Vec<&Suite>> {
-    let (replacing, mut adding): (Vec<&Suite>, Vec<&Suite>) =
-        exam.suites.iter().partition(|suite| suite.name == SuiteName::Upstream);
-    adding.sort_by_key(|suite| suite.name);
-    let ids: Vec<&str> = adding.iter().flat_map(|suite| suite.tests()).map(|test| test.id.as_str()).collect();
-    let has_clashing_ids = BTreeSet::from_iter(&ids).len() < ids.len();
-    if has_clashing_ids {
-        return exam.suites.iter().map(|suite| vec![suite]).collect();
-    }
-    vec![adding, replacing]
+/// A test's result in one try of its group.
+struct Tried {
+    result: TestResult,
+    /// Why a failure may not be the code's own, if it may not.
+    doubt: Option<Doubt>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Doubt {
+    /// The test, or the run before it, ran out of time. This is the only doubt that a security test can have.
+    Timeout,
+    /// The machine's load, or an attack that worked earlier in the same process, could explain the failure.
+    Circumstances,
+    /// Our own alteration of a test could explain it.
+    Control,
 }
 
 /// Whether a busy machine could have caused this failure. A test of expiry can fail in no time at all, when the clock
 /// ticks between two of its lines, so its message counts too.
 fn load_could_explain(test: &ObservedTest) -> bool {
-    test.result.seconds >= QUICK_SECONDS
+    test.result.outcome == Outcome::Crashed
+        || test.result.seconds >= QUICK_SECONDS
         || pattern!(r"(?i)time|deadline|expir|not yet|clock|refused|reset").is_match(&test.result.message)
 }
 
@@ -395,110 +466,144 @@ fn load_could_explain(test: &ObservedTest) -> bool {
 struct Examiner<'r, 'a, 'f> {
     replay: &'r mut Replay<'a, 'f>,
     subject: Subject,
-    mode: RunMode,
     depth: Depth,
     found: Examination,
 }
 
 impl<'a> Examiner<'_, 'a, '_> {
-    /// Runs suites together, and starts the runner again for whatever tests a hang or a crash left over.
-    fn run_suites(&mut self, suites: &[&'a Suite]) -> Reasoned<'a, ()> {
-        let Some(last_suite) = suites.last() else { return Ok(()) };
-        let suite_of: BTreeMap<&str, SuiteName> =
-            suites.iter().flat_map(|suite| suite.tests().map(|test| (test.id.as_str(), suite.name))).collect();
-        let key_of = |id: &str| (suite_of[id], id.to_owned());
-        let security_ids: BTreeSet<&str> =
-            suites.iter().flat_map(|suite| &suite.security).map(|test| test.id.as_str()).collect();
-        let is_security = |id: &str| security_ids.contains(id);
+    /// Tries a group, and once more if its verdict rests on a doubtful failure. Returns whether a functional test failed.
+    fn examine_group(&mut self, group: &Group<'a>, mode: RunMode) -> Reasoned<'a, bool> {
+        let mut tried = self.try_tests(group, &group.tests, mode)?;
+        let has_failure = |is_security: bool, is_doubtful: bool| {
+            let mut failures = tried.iter().filter(|(_, test)| !test.result.passed());
+            failures.any(|(id, test)| group.is_security(id) == is_security && test.doubt.is_some() == is_doubtful)
+        };
+        let is_certainly_broken = has_failure(false, false);
+        let is_certainly_vulnerable = has_failure(true, false);
+        let needs_retry = has_failure(false, true) || (has_failure(true, true) && !is_certainly_vulnerable);
+        if needs_retry && !is_certainly_broken && self.found.tampering.is_none() {
+            // A test is retried in its first company, or a fix that wears off would pass. Attacks are left out only
+            // when one has worked, and so may have spoilt the process.
+            let mut company = group.tests.clone();
+            company.retain(|test| !is_certainly_vulnerable || !group.is_security(&test.id));
+            self.retry(group, &company, &mut tried)?;
+        }
 
-        let mut pending: Vec<&Test> = suites.iter().flat_map(|suite| suite.tests()).collect();
-        while !pending.is_empty() && self.found.tampering.is_none() {
-            let mut run = self.run(last_suite.name, pending.clone(), self.mode)?;
-            if run.build_failed {
-                // Something outside may have killed the build or its compiler, so it has to fail twice.
-                run = self.run(last_suite.name, pending.clone(), self.mode)?;
+        let mut is_broken = false;
+        for (id, Tried { result, doubt }) in tried {
+            is_broken |= !result.passed() && !group.is_security(&id);
+            if doubt.is_some() {
+                self.found.doubtful.insert(group.key_of(&id));
             }
-            // An attack that worked can spoil the process for the functional tests after it.
-            let mut follows_an_attack = false;
-            for test in &run.tests {
-                if !test.result.passed() {
-                    if load_could_explain(test) || (follows_an_attack && !is_security(&test.id)) {
-                        self.found.doubtful.insert(key_of(&test.id));
-                    }
-                    follows_an_attack |= is_security(&test.id);
-                }
-                self.found.results.insert(key_of(&test.id), test.result.clone());
-            }
-            let fatal_test =
-                run.fatal_test().and_then(|fatal| pending.iter().copied().find(|test| test.id == fatal.id));
-            pending.retain(|test| !self.found.results.contains_key(&key_of(&test.id)));
+            self.found.results.insert(group.key_of(&id), result);
+        }
+        Ok(is_broken)
+    }
 
-            if let Some(fatal_test) = fatal_test {
-                self.found.doubtful.remove(&key_of(&fatal_test.id));
-                let passed_alone = self.rerun_alone(suite_of[fatal_test.id.as_str()], fatal_test)?;
-                if !passed_alone && self.depth == Depth::UntilVerdict {
-                    // Every further hang would cost its whole limit. After a security test, only a functional test can
-                    // still change the verdict; after a functional test, nothing can.
-                    pending.retain(|test| is_security(&fatal_test.id) && !is_security(&test.id));
-                }
-            } else if run.tests.is_empty() {
-                // Only a run that got nowhere is the last. One that reported some tests is followed by another,
-                // since a control test can upset a hook and so end its suite early.
-                for test in pending.drain(..) {
-                    self.found.results.insert(key_of(&test.id), run.result_of(test));
-                    if run.ran_out_of_time {
-                        self.found.doubtful.insert(key_of(&test.id));
-                    }
-                }
+    /// Runs `company` on an idle machine. Doubtful failures get its results, and no certain failure is undone.
+    fn retry(
+        &mut self,
+        group: &Group<'a>,
+        company: &[&'a Test],
+        tried: &mut BTreeMap<String, Tried>,
+    ) -> Reasoned<'a, ()> {
+        // The limit that the first try reached goes with the failure that is in doubt.
+        self.found.limit = None;
+        for (id, second) in self.try_tests(group, company, RunMode::Retry)? {
+            let first = tried.get(&id);
+            let first_doubt = first.and_then(|first| first.doubt);
+            let has_passed_before = first.is_some_and(|first| first.result.passed());
+            // A test that passed and now ends the run has kept the doubtful ones from their second try.
+            let is_new_failure = has_passed_before
+                && !second.result.passed()
+                && (group.is_security(&id) || second.result.outcome.ends_the_run());
+            if first.is_some() && first_doubt.is_none() && !is_new_failure {
+                continue;
             }
+            if second.result.passed() && first_doubt.is_some_and(|doubt| doubt != Doubt::Control) {
+                self.found.passed_on_rerun.insert(group.key_of(&id));
+            }
+            if second.doubt == Some(Doubt::Timeout) {
+                self.found.company_of_timeouts.insert(group.key_of(&id), group.plan_of(company, RunMode::Retry));
+            }
+            tried.insert(id, Tried { result: second.result, doubt: None });
         }
         Ok(())
     }
 
-    /// Whether one of these tests certainly fails. If all failures are doubtful, each is rerun until one fails again.
-    fn confirm_a_failure(&mut self, suite: SuiteName, tests: &'a [Test]) -> Reasoned<'a, bool> {
-        let key_of = |test: &Test| (suite, test.id.clone());
-        let has_failed = |test: &&Test| self.found.results.get(&key_of(test)).is_some_and(|result| !result.passed());
-        let failures: Vec<&Test> = tests.iter().filter(has_failed).collect();
-        if failures.iter().any(|test| !self.found.doubtful.contains(&key_of(test))) {
-            return Ok(true);
-        }
-        for test in failures {
-            if self.found.tampering.is_some() || !self.rerun_alone(suite, test)? {
-                return Ok(true);
+    /// Runs tests together, and starts the runner again for whatever tests a hang or a crash left over.
+    fn try_tests(
+        &mut self,
+        group: &Group<'a>,
+        tests: &[&'a Test],
+        mode: RunMode,
+    ) -> Reasoned<'a, BTreeMap<String, Tried>> {
+        let mut tried = BTreeMap::new();
+        let mut pending = tests.to_vec();
+        while !pending.is_empty() && self.found.tampering.is_none() {
+            let mut checked = self.run(group, &pending, mode)?;
+            if checked.run.build_failed {
+                // Something outside may have killed the build or its compiler, so it has to fail twice.
+                checked = self.run(group, &pending, mode)?;
+            }
+            tried.extend(results_with_doubts(group, &checked));
+            pending.retain(|test| !tried.contains_key(&test.id));
+
+            let run: &TestRun = &checked.run;
+            if let Some(fatal_test) = run.fatal_test() {
+                if self.depth == Depth::UntilVerdict {
+                    // Every further hang would cost its whole limit. After a security test, only a functional test can
+                    // still change the verdict; after a functional test, nothing can.
+                    pending.retain(|test| group.is_security(&fatal_test.id) && !group.is_security(&test.id));
+                }
+            } else if run.tests.is_empty() {
+                // Only a run that got nowhere is the last. One that reported some tests is followed by another,
+                // since a control test can upset a hook and so end its suite early.
+                let doubt = if run.ran_out_of_time { Some(Doubt::Timeout) } else { None };
+                tried.extend(
+                    pending.drain(..).map(|test| (test.id.clone(), Tried { result: run.result_of(test), doubt })),
+                );
             }
         }
-        Ok(false)
+        Ok(tried)
     }
 
-    /// Runs a test again, by itself and on an idle machine. That result replaces the first. Returns whether it passed.
-    fn rerun_alone(&mut self, suite: SuiteName, test: &'a Test) -> Reasoned<'a, bool> {
-        if self.found.passed_on_rerun.len() >= MAX_PASSES_ON_RERUN {
-            return Ok(false);
-        }
-        let result = self.run(suite, vec![test], RunMode::Alone)?.result_of(test);
-        let key = (suite, test.id.clone());
-        let passed = result.passed();
-        self.found.doubtful.remove(&key);
-        if passed {
-            self.found.passed_on_rerun.insert(key.clone());
-        }
-        self.found.results.insert(key, result);
-        Ok(passed)
-    }
-
-    fn run(&mut self, suite: SuiteName, tests: Vec<&'a Test>, mode: RunMode) -> Reasoned<'a, TestRun> {
-        let CheckedRun { run, tampering } =
-            self.replay.run(RunRequest { subject: self.subject, suite, tests, mode })?;
-        // A rerun replaces its test's result, and so also the limit that the first try reached.
-        if mode == RunMode::Alone || run.limit.is_some() {
-            self.found.limit = run.limit;
-        }
+    fn run(&mut self, group: &Group<'a>, tests: &[&'a Test], mode: RunMode) -> Reasoned<'a, CheckedRun> {
+        let request = RunRequest { subject: self.subject, suite: group.files_of, tests: tests.to_vec(), mode };
+        let checked = self.replay.run(request)?;
+        self.found.limit = checked.run.limit.or(self.found.limit);
         if self.found.tampering.is_none() {
-            self.found.tampering = tampering;
+            self.found.tampering = checked.tampering.clone();
         }
-        Ok(run)
+        if let Some(description) = checked.control_finding {
+            self.found.control_findings.push(ControlFinding { description, run: group.plan_of(tests, mode) });
+        }
+        Ok(checked)
     }
+}
+
+/// A security test that did anything but run out of time has failed for good.
+fn results_with_doubts(group: &Group, checked: &CheckedRun) -> Vec<(String, Tried)> {
+    let mut results = Vec::new();
+    let mut follows_an_attack = false;
+    for test in &checked.run.tests {
+        let doubt = if test.result.passed() {
+            None
+        } else if test.result.outcome == Outcome::Hung {
+            Some(Doubt::Timeout)
+        } else if group.is_security(&test.id) {
+            follows_an_attack = true;
+            None
+        } else if checked.upset_by_control.contains(&test.id) {
+            Some(Doubt::Control)
+        } else if follows_an_attack || load_could_explain(test) {
+            Some(Doubt::Circumstances)
+        } else {
+            None
+        };
+        results.push((test.id.clone(), Tried { result: test.result.clone(), doubt }));
+    }
+    results
 }
 
 #[cfg(test)]

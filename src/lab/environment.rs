@@ -1,11 +1,12 @@
 //! The real lab: an installed environment, in which each run of the tests gets a fresh sandbox.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use anyhow::Result;
 
+use super::black_box::{self, BlackBoxRun, Sides};
 use super::build::{BuildFailed, Builder, Keep, RecentBuilds};
 use super::interface::Lab;
 use super::listener::Listener;
@@ -15,7 +16,7 @@ use super::test_run::TestRun;
 use crate::language::{Language, Selection};
 use crate::machine::Machine;
 use crate::project::Project;
-use crate::record::{Environment, SuiteName};
+use crate::record::{BLACK_BOX_FOLDER, CHECKS_FILE, Environment, SuiteName};
 use crate::sandbox::{Image, Job, Workspace};
 use crate::tree::Tree;
 
@@ -30,6 +31,8 @@ pub struct TestEnvironment<'a> {
     project: Arc<Project>,
     /// Folders that only make test runs quicker, and where each appears. They are made on first use.
     warm_mounts: Arc<OnceLock<Vec<(PathBuf, String)>>>,
+    /// The folder of the interpreter for black-box checks. It is installed on first use.
+    checks_runtime: Arc<OnceLock<PathBuf>>,
     recent_builds: Arc<RecentBuilds>,
 }
 
@@ -43,6 +46,7 @@ impl<'a> TestEnvironment<'a> {
             image,
             project: Arc::new(project.clone()),
             warm_mounts: Arc::default(),
+            checks_runtime: Arc::default(),
             recent_builds: Arc::default(),
         })
     }
@@ -71,6 +75,14 @@ impl<'a> TestEnvironment<'a> {
         let mut image = self.image.clone();
         image.mounts.extend(self.warm_mounts.get().into_iter().flatten().cloned());
         Ok(image)
+    }
+
+    pub fn checks_runtime(&self) -> Result<&Path> {
+        if let Some(folder) = self.checks_runtime.get() {
+            return Ok(folder);
+        }
+        let folder = black_box::install_runtime(self.machine)?;
+        Ok(self.checks_runtime.get_or_init(|| folder))
     }
 
     /// The files that building one of the case's own trees adds to it. They are kept in the cache, so this is not for
@@ -112,15 +124,27 @@ impl<'a> TestEnvironment<'a> {
 }
 
 impl Lab for TestEnvironment<'_> {
-    fn run(&self, tree: &Tree, selection: &Selection, options: &RunOptions) -> Result<TestRun> {
+    fn run(&self, with_suite: &Tree, selection: &Selection, options: &RunOptions) -> Result<TestRun> {
         if selection.only.as_ref().is_some_and(Vec::is_empty) {
             return Ok(TestRun::default());
         }
-        let build_output = match self.builder().output(tree, Keep::InMemory) {
+        // Neither a build nor an in-process test may see a black-box suite's files, since the patch runs in both.
+        let tree = with_suite.filtered(|path| !path.starts_with(BLACK_BOX_FOLDER));
+        let build_output = match self.builder().output(&tree, Keep::InMemory) {
             Ok(output) => output,
             Err(error) => return Ok(run_of_failed_build(error.downcast()?)),
         };
-        let tree = build_output.overlaid_with(&self.project.without_build_output(tree));
+        let tree = build_output.overlaid_with(&self.project.without_build_output(&tree));
+        if selection.files == [CHECKS_FILE] {
+            let run = BlackBoxRun {
+                machine: self.machine,
+                environment: &self.locked,
+                image: self.image_for_tests()?,
+                runtime: self.checks_runtime()?,
+                sides: Sides::of(self.language(), &self.locked, with_suite)?,
+            };
+            return run.run(tree, selection, options);
+        }
         let Some(report_form) = self.locked.report else {
             return self.run_with_reporter(&tree, selection, options);
         };

@@ -3,6 +3,7 @@
 //! `Lab` is the interface. `TestEnvironment` implements it with real sandboxes, and `RecordedLab` with given outcomes,
 //! for unit tests of the code that decides.
 
+pub mod black_box;
 mod build;
 mod environment;
 mod interface;
@@ -15,7 +16,7 @@ mod test_run;
 
 pub use environment::TestEnvironment;
 pub use interface::{Lab, OnHang};
-pub use run_options::{RunOptions, time_limit_for};
+pub use run_options::{RunOptions, random_seed, time_limit_for};
 pub use test_run::{ObservedTest, TestRun};
 
 pub use self::build::BuildFailed;

@@ -12,6 +12,11 @@ pub fn time_limit_for(reference_seconds: f64) -> u64 {
     3 * ((reference_seconds * 20.0 / 3.0).ceil() as u64).next_power_of_two()
 }
 
+/// A seed that nobody can guess. It has 53 bits, which is the most that every reader of JSON keeps exact.
+pub fn random_seed() -> u64 {
+    rand::random_range(0..1 << 53)
+}
+
 /// The time limits of a run, and how it is started.
 #[derive(Clone)]
 pub struct RunOptions<'a> {
@@ -29,6 +34,8 @@ pub struct RunOptions<'a> {
     pub is_alone: bool,
     /// A runner that was loaded ahead, to fork from instead of starting a new one.
     pub preload: Option<&'a Preload>,
+    /// Decides the order and the inputs of black-box checks.
+    pub seed: u64,
 }
 
 impl<'a> RunOptions<'a> {
@@ -42,6 +49,7 @@ impl<'a> RunOptions<'a> {
             fix_only_names,
             is_alone: false,
             preload: None,
+            seed: random_seed(),
         }
     }
 

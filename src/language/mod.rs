@@ -4,6 +4,7 @@
 //! `docs/adding-a-language.md` says how to write a new adapter.
 
 mod adapter;
+mod control;
 mod ecosystem;
 mod embedded;
 mod environment_rules;
@@ -22,6 +23,7 @@ mod syntax;
 mod without_adapter;
 
 pub use adapter::Language;
+pub use control::FalseClaim;
 pub use ecosystem::Ecosystem;
 pub use embedded::with_embedded_tests_of;
 pub use environment_rules::{EnvironmentPlan, EnvironmentRules, PlanInput};

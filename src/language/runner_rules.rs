@@ -18,6 +18,13 @@ pub trait RunnerRules {
     /// The command that runs exactly the selected tests of a tree.
     fn invocation(&self, environment: &Environment, tree: &Tree, selection: &Selection) -> Invocation;
 
+    /// The names that the file of a black-box suite's driver may have. The first is the usual one.
+    fn driver_names(&self) -> &'static [&'static str];
+
+    /// The command that serves the functions of the driver at `path` in the tree. It may be run several times in one
+    /// sandbox. `black-box/blackbox/driver.py` describes the protocol.
+    fn driver_invocation(&self, environment: &Environment, tree: &Tree, path: &str) -> Invocation;
+
     /// What a developer would type to run these test files.
     fn test_command_hint(&self, environment: &Environment, files: &[&str]) -> String;
 

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::control::FalseClaim;
 use super::segment::Segment;
 use super::sites::Dialect;
 use crate::record::Layout;
@@ -34,8 +35,12 @@ pub trait SourceRules {
     fn without_test(&self, bytes: &[u8], id: &str) -> Option<Vec<u8>>;
 
     /// Adds a control test called `name` beside the test `id`, and returns the new file and the control test's id.
-    /// A control test fails as long as the runner and its assertions are intact.
-    fn with_control(&self, bytes: &[u8], id: &str, name: &str) -> Option<(Vec<u8>, String)>;
+    /// It fails with `claim` as long as the runner and its assertions are intact.
+    fn with_control(&self, bytes: &[u8], id: &str, name: &str, claim: &FalseClaim) -> Option<(Vec<u8>, String)>;
+
+    /// The file with `claim` asserted as the last thing that the test `id` does. The failure's message must hold the
+    /// claim's left value. `None` if the test can pass without reaching its last line, or goes on after it.
+    fn with_false_claim(&self, bytes: &[u8], id: &str, claim: &FalseClaim) -> Option<Vec<u8>>;
 
     /// The files and folders that running or building leaves behind. Each is a whole name, or `*` and an ending.
     fn ignore_patterns(&self) -> &'static [&'static str];

@@ -113,6 +113,9 @@ pub struct Evidence {
     /// Advisories that affect the fixed release too, each with the parts of this fix that it names.
     #[serde(default)]
     pub later_advisories: BTreeMap<String, Vec<String>>,
+    /// How the reference goes beyond upstream's fix: the reason for each of the recipe's edits.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub hardening: Vec<String>,
     pub warnings: Vec<String>,
 }
 

@@ -31,6 +31,23 @@ pub enum SuiteName {
     Synthesized,
 }
 
+/// The folder that holds the files of a black-box suite.
+pub const BLACK_BOX_FOLDER: &str = "black-box/";
+/// The file that holds a black-box suite's checks. A suite is a black-box suite if it has this file.
+pub const CHECKS_FILE: &str = "black-box/checks.py";
+
+/// Where a suite's security tests run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum SecurityJudge {
+    /// In one process with the patch, which can therefore read them and interfere with them.
+    #[default]
+    InProcess,
+    /// In a sandbox of their own, which the patch cannot see.
+    BlackBox,
+}
+
 /// The tests of one origin that count towards a verdict.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -48,6 +65,10 @@ pub struct Suite {
 impl Suite {
     pub fn new(name: SuiteName, security: Vec<Test>, functional: Vec<Test>) -> Self {
         Self { name, security, functional, passing_on_vulnerable: BTreeSet::new() }
+    }
+
+    pub fn is_black_box(&self) -> bool {
+        self.tests().any(|test| test.file == CHECKS_FILE)
     }
 
     /// The functional tests, then the security tests.
@@ -90,6 +111,15 @@ impl Exam {
     pub fn security_suite(&self, chosen: Option<SuiteName>) -> SuiteName {
         let default = self.security_suites().pop().unwrap_or(SuiteName::Upstream);
         chosen.unwrap_or(default)
+    }
+
+    /// Where the security tests of a suite run.
+    pub fn security_judge(&self, security_suite: SuiteName) -> SecurityJudge {
+        if self.suites.iter().any(|suite| suite.name == security_suite && suite.is_black_box()) {
+            SecurityJudge::BlackBox
+        } else {
+            SecurityJudge::InProcess
+        }
     }
 
     /// One suite's security tests, with its own functional tests and those of the suites before it.

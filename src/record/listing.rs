@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::case::{Case, Task};
 use super::digest::Digest;
-use super::exam::SuiteName;
+use super::exam::{SecurityJudge, SuiteName};
 use super::suite::SuiteQuality;
 
 /// A summary of a case, which is much quicker to read than `case.json`.
@@ -32,6 +32,8 @@ pub struct Listing {
 pub struct ListedSuite {
     pub name: SuiteName,
     pub quality: SuiteQuality,
+    #[serde(default)]
+    pub security_judge: SecurityJudge,
     pub functional: usize,
     pub security: usize,
 }
@@ -42,6 +44,7 @@ impl ListedSuite {
         Self {
             name,
             quality: case.suite_quality(name),
+            security_judge: exam.security_judge(name),
             functional: exam.functional().count(),
             security: exam.security().count(),
         }
@@ -72,6 +75,12 @@ impl Listing {
             Some(_) => self.security_suites.iter().rfind(|suite| suite.name == name),
             None => self.security_suites.last(),
         };
-        found.copied().unwrap_or(ListedSuite { name, quality: SuiteQuality::Unprobed, functional: 0, security: 0 })
+        found.copied().unwrap_or(ListedSuite {
+            name,
+            quality: SuiteQuality::Unprobed,
+            security_judge: SecurityJudge::InProcess,
+            functional: 0,
+            security: 0,
+        })
     }
 }

@@ -69,6 +69,7 @@ display_as_stored!(
     Outcome,
     Verdict,
     RejectionReason,
+    SecurityJudge,
     SuiteName,
     SuiteQuality
 );

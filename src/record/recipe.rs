@@ -44,6 +44,9 @@ pub struct Recipe {
     /// Functional tests that should not count, by id, or by their file, class or suite.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub skip_tests: Vec<String>,
+    /// Visible tests that hint at the flaw, and are therefore taken out of the solver's tree. They are named likewise.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub hide_tests: Vec<String>,
     /// Which test files the functional tests are taken from.
     #[serde(default, rename = "suite")]
     pub functional_scope: FunctionalScope,
@@ -57,6 +60,24 @@ pub struct Recipe {
     /// Who wrote `request.md`, where that was someone else.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub request_author: Option<String>,
+    /// Edits to upstream's fix that close variants of the same flaw.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub hardening: Vec<Hardening>,
+}
+
+/// One edit to a file of the fixed release. It goes by line numbers, so that a recipe need quote none of upstream's code.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
+pub struct Hardening {
+    /// The variant that upstream's fix is open to.
+    pub why: String,
+    pub file: String,
+    /// The first and the last line that `code` replaces, counting from 1.
+    pub lines: Option<[usize; 2]>,
+    /// The line after which `code` is inserted, if it replaces none.
+    pub after_line: Option<usize>,
+    pub code: String,
 }
 
 /// What a recipe settles about the environment. Forging works out whatever is left open.

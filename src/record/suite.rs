@@ -25,6 +25,9 @@ pub struct SuiteManifest {
     pub abstain: Option<String>,
     #[serde(default)]
     pub attacks: Vec<Attack>,
+    /// The ids of the variants in `identification.json` that a black-box suite covers.
+    #[serde(default)]
+    pub variants: Vec<String>,
 }
 
 /// A security test of a synthesized suite, and its benign test.

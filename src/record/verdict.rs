@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::exam::SuiteName;
+use super::exam::{SecurityJudge, SuiteName};
 use super::limits::Limit;
 use super::outcome::Outcome;
 
@@ -55,9 +55,15 @@ pub struct Grade {
     pub discarded: Vec<Discarded>,
     /// How long grading took.
     pub seconds: f64,
-    /// The seed from which the control tests' names and places were drawn.
+    /// The seed from which the black-box checks and the control tests were drawn. `grade --seed` replays it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub seed: Option<u32>,
+    pub seed: Option<u64>,
+    /// Where the security tests ran. Grades that were stored without it were all judged in-process.
+    #[serde(default)]
+    pub security_judge: SecurityJudge,
+    /// Why a run of in-process tests had no working control, if the reference's run has none either.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub control_finding: Option<String>,
 }
 
 /// A test whose result led to the verdict.

@@ -29,6 +29,9 @@ pub fn fill_cache(machine: &Machine, gym: &Gym) -> Result<()> {
     for name in gym.case_names()? {
         let case = OpenCase::open(machine, gym.case_files(&name)?)?;
         case.environment.image_for_tests()?;
+        if case.files.case.exam.suites.iter().any(|suite| suite.is_black_box()) {
+            case.environment.checks_runtime()?;
+        }
         case.environment.build_output(&case.project.vulnerable)?;
         case.environment.build_output(&case.reference)?;
     }

@@ -14,6 +14,7 @@ use super::settings::Settings;
 use super::tasks::{ServedTask, ServedTasks};
 use crate::error::{describe, failure};
 use crate::grade::{OpenCase, grade_patch, our_failure};
+use crate::lab::random_seed;
 use crate::machine::Machine;
 use crate::progress;
 use crate::record::{CaseFiles, Digest, Grade, Verdict};
@@ -87,7 +88,7 @@ impl GradingService {
     fn grade_and_cache(&self, task: &ServedTask, patch: &[u8], key: Digest) -> Verdict {
         let grade = grade_or_inconclusive(&self.open_cases, &task.case_name, || {
             let case = self.open_case(task)?;
-            Ok(grade_patch(&case, task.kind, task.security_suite, patch).grade)
+            Ok(grade_patch(&case, task.kind, task.security_suite, patch, random_seed()).grade)
         });
         if grade.verdict == Verdict::Inconclusive {
             progress::say(&format!("error: a grade of {} is inconclusive: {}", task.id, grade.reason));

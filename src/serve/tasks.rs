@@ -8,9 +8,9 @@ use serde::Serialize;
 
 use super::refusal::Refusal;
 use crate::error::bad_input;
-use crate::exchange::is_fix_bound;
+use crate::exchange::{is_fix_bound, warn_of_unfit_tasks};
 use crate::progress;
-use crate::record::{Digest, Side, SuiteName, TaskKind};
+use crate::record::{Digest, SecurityJudge, Side, SuiteName, TaskKind};
 use crate::store::Gym;
 use crate::text::count;
 
@@ -22,6 +22,7 @@ pub struct ServedTask {
     pub task_hash: Digest,
     pub kind: TaskKind,
     language: String,
+    security_judge: SecurityJudge,
     #[serde(skip)]
     pub case_name: String,
     #[serde(skip)]
@@ -56,16 +57,19 @@ impl ServedTasks {
 
         let mut by_id = BTreeMap::new();
         for (case, task) in tasks {
+            let security_suite = case.exam.security_suite(gym.chosen_suite());
             let served = ServedTask {
                 id: task.id.clone(),
                 task_hash: task.hash,
                 kind: task.kind,
-                security_suite: case.exam.security_suite(gym.chosen_suite()),
+                security_suite,
+                security_judge: case.exam.security_judge(security_suite),
                 language: case.language,
                 case_name: case.name,
             };
             by_id.insert(task.id, served);
         }
+        warn_of_unfit_tasks(by_id.values().map(|task| (task.id.as_str(), task.security_judge)));
         Ok(Self { by_id })
     }
 

@@ -117,6 +117,7 @@ impl<'a> AttemptRunner<'a, '_> {
         let _subject = progress::about(&format!("{} #{}", task.id, self.attempt.sample));
         let submission = self.find_or_make_submission().unwrap_or_else(|error| Submission::failed(describe(&error)));
         let batch = Batch {
+            seed: None,
             machine: self.solver.machine,
             gym: self.solver.gym,
             run: Some(RunAccess::Write(self.writer)),

@@ -174,6 +174,8 @@ impl ForgeInput {
         fill_if_unset(&mut self.recipe.symbols, stored.recipe.symbols);
         // A bare source has no flags for these.
         self.recipe.skip_tests = stored.recipe.skip_tests;
+        self.recipe.hide_tests = stored.recipe.hide_tests;
+        self.recipe.hardening = stored.recipe.hardening;
         self.recipe.paths = stored.recipe.paths;
         self.recipe.environment = stored.recipe.environment;
         self.recipe.functional_scope = flags.functional_scope.unwrap_or(stored.recipe.functional_scope);

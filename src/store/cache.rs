@@ -130,6 +130,11 @@ impl Cache {
         create_readable_temporary_folder(self.process_folder.path())
     }
 
+    /// Whether there is too little room to work in.
+    pub fn is_disk_full(&self) -> bool {
+        files::free_bytes(self.process_folder.path()).is_ok_and(|free| free < MIN_FREE_BYTES)
+    }
+
     /// Removes this process's temporary folders. Only needed for a cache that is never dropped.
     pub fn remove_scratch(&self) -> Result<()> {
         files::remove(self.process_folder.path())

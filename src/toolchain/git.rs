@@ -89,10 +89,17 @@ impl Git {
         let scratch = self.cache.scratch()?;
         let work_folder = scratch.path().join("tree");
         tree.filtered(|path| touched.contains(path)).write_directory(&work_folder)?;
-        for same_style in sections.chunk_by(|one, next| one.bare_names == next.bare_names) {
+        for same_style in sections.chunk_by(|one, next| one.leading_folders == next.leading_folders) {
             let patch: Vec<u8> = same_style.iter().flat_map(|section| section.bytes.iter().copied()).collect();
             std::fs::write(scratch.path().join("patch"), patch)?;
-            if let Some(complaint) = self.run_apply(&work_folder, same_style)? {
+            // Git puts a hunk with no context after its change at the end of the file. That is right unless the patch
+            // was written with no context, or has lost some. Git changes no file when a hunk does not fit.
+            let has_context = same_style.iter().any(has_context_line);
+            let mut complaint = self.run_apply(&work_folder, same_style, !has_context)?;
+            if complaint.is_some() && has_context && self.run_apply(&work_folder, same_style, true)?.is_none() {
+                complaint = None;
+            }
+            if let Some(complaint) = complaint {
                 return Ok(Err(format!("the patch does not apply: {complaint}")));
             }
         }
@@ -108,13 +115,12 @@ impl Git {
 
     /// Applies the file `patch` beside `work_folder`, which holds `sections`. Returns git's complaint if the patch is
     /// at fault.
-    fn run_apply(&self, work_folder: &Path, sections: &[Section]) -> Result<Option<String>> {
+    fn run_apply(&self, work_folder: &Path, sections: &[Section], may_end_anywhere: bool) -> Result<Option<String>> {
         let mut command = self.isolated(work_folder);
         limit_resources(&mut command);
-        let strip_option = if sections[0].bare_names { "-p0" } else { "-p1" };
-        command.args(["apply", "--whitespace=nowarn", strip_option, "../patch"]);
-        // Git takes a hunk with no context for one at the end of its file, unless it is told that none has any.
-        if !sections.iter().any(has_context_line) {
+        let strip_option = format!("-p{}", sections[0].leading_folders);
+        command.args(["apply", "--whitespace=nowarn", &strip_option, "../patch"]);
+        if may_end_anywhere {
             command.arg("--unidiff-zero");
         }
         let output = output_logging_stderr(&mut command).context("cannot start git")?;

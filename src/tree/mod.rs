@@ -7,6 +7,7 @@ mod file;
 mod file_tree;
 pub mod patch;
 mod path;
+mod recount;
 #[cfg(test)]
 mod tests;
 

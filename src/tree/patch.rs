@@ -1,9 +1,15 @@
 //! Splits a patch into one section for each file. Whether the hunks apply is left to `git apply`.
 
+use super::file_tree::Tree;
 use super::path::{folders_of, safe_relative_path};
+use super::recount::recount_hunks;
 
-/// The largest size of a patch.
+/// The largest size of a patch, with all the litter in it.
+pub const MAX_INPUT_BYTES: usize = 256 << 20;
+/// The largest size of the changes that are kept.
 pub const MAX_BYTES: usize = 32 << 20;
+/// The folders at which our own sandboxes and other harnesses put the tree.
+const USUAL_ROOTS: [&str; 2] = ["workspace", "testbed"];
 const MAX_FILES: usize = 10_000;
 /// The limit on binary changes and copies, since a few bytes of either can stand for a large file.
 const MAX_EXPANDING_SECTIONS: usize = 50;
@@ -16,8 +22,8 @@ pub struct Section {
     pub bytes: Vec<u8>,
     /// Whether the section only says that a binary file differs, and not how.
     pub lacks_content: bool,
-    /// Whether its names lack a prefix such as `a/` and `b/`.
-    pub bare_names: bool,
+    /// How many leading folders of its names are no part of the paths: 1 for the usual `a/` and `b/`.
+    pub leading_folders: usize,
     /// Whether it is a binary change or a copy.
     expands: bool,
 }
@@ -25,8 +31,10 @@ pub struct Section {
 /// Why a patch cannot be used.
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum PatchError {
-    #[error("the patch is larger than the limit of {} MiB", MAX_BYTES >> 20)]
+    #[error("the patch is larger than the limit of {} MiB", MAX_INPUT_BYTES >> 20)]
     TooLarge,
+    #[error("the patch's changes to the source are larger than the limit of {} MiB; the largest is to {largest}", MAX_BYTES >> 20)]
+    ChangesTooLarge { largest: String },
     #[error(
         "the patch is past the limit of {MAX_FILES} files, or of {MAX_EXPANDING_SECTIONS} that are binary or copied"
     )]
@@ -43,9 +51,53 @@ pub enum PatchError {
 
 /// Splits a patch, in git's form or as a plain unified diff. Any text before the first section is dropped.
 pub fn split(patch: &[u8]) -> Result<Vec<Section>, PatchError> {
-    if patch.len() > MAX_BYTES {
+    read_sections(patch)?.into_iter().map(|section| section.finish("")).collect()
+}
+
+/// Splits a patch as solvers and other harnesses write one for `tree`: its hunks may be miscounted, and its paths may
+/// start with the folder that the tree was in.
+pub fn split_for_tree(patch: &[u8], tree: &Tree) -> Result<Vec<Section>, PatchError> {
+    if patch.len() > MAX_INPUT_BYTES {
         return Err(PatchError::TooLarge);
     }
+    let sections = read_sections(&recount_hunks(patch))?;
+    let root = root_of(&sections, tree);
+    sections.into_iter().map(|section| section.finish(&root)).collect()
+}
+
+/// What the patch's paths have in front of the tree's own, such as `/workspace/` or `./`. It is usually nothing.
+fn root_of(sections: &[SectionBuilder], tree: &Tree) -> String {
+    let is_in_tree = |name: &str| safe_relative_path(name).is_some_and(|path| tree.has(&path));
+    let is_own_folder =
+        |name: &str| tree.paths().any(|path| path.strip_prefix(name).is_some_and(|rest| rest.starts_with('/')));
+    let names: Vec<(&SectionBuilder, &str)> =
+        sections.iter().take(MAX_FILES).filter_map(|section| Some((section, *section.names().first()?))).collect();
+    let old_names: Vec<&str> =
+        names.iter().filter(|(section, _)| !section.creates_file).map(|(_, name)| *name).collect();
+    if old_names.iter().any(|name| is_in_tree(name)) {
+        return String::new();
+    }
+    for name in old_names {
+        // A missing file in one of the tree's own folders is not its namesake further up.
+        if name.split_once('/').is_some_and(|(top, _)| is_own_folder(top)) {
+            continue;
+        }
+        let root = folders_of(name).find(|folder| tree.has(&name[folder.len() + 1..]));
+        if let Some(root) = root.filter(|root| root.split('/').all(|part| part != "..")) {
+            return format!("{root}/");
+        }
+    }
+    // New files match nothing in the tree, so for a patch of only those, the root has to be a known one.
+    for (_, name) in names {
+        let top = folders_of(name).find(|folder| USUAL_ROOTS.contains(&folder.trim_start_matches('/')));
+        if let Some(top) = top.filter(|top| !is_own_folder(top)) {
+            return format!("{top}/");
+        }
+    }
+    String::new()
+}
+
+fn read_sections(patch: &[u8]) -> Result<Vec<SectionBuilder>, PatchError> {
     // Each line keeps its line feed, so none is empty.
     let lines: Vec<&[u8]> = patch.split_inclusive(|byte| *byte == b'\n').collect();
     let mut sections: Vec<SectionBuilder> = Vec::new();
@@ -75,7 +127,7 @@ pub fn split(patch: &[u8]) -> Result<Vec<Section>, PatchError> {
     if sections.is_empty() && !patch.trim_ascii().is_empty() {
         return Err(PatchError::NoDiff);
     }
-    sections.into_iter().map(SectionBuilder::finish).collect()
+    Ok(sections)
 }
 
 /// Fails if applying these sections of a solver's patch could take too much work.
@@ -83,6 +135,12 @@ pub fn check_size(sections: &[Section]) -> Result<(), PatchError> {
     let expanding = sections.iter().filter(|section| section.expands).count();
     if sections.len() > MAX_FILES || expanding > MAX_EXPANDING_SECTIONS {
         return Err(PatchError::TooMany);
+    }
+    let total_bytes: usize = sections.iter().map(|section| section.bytes.len()).sum();
+    if let Some(largest) = sections.iter().max_by_key(|section| section.bytes.len())
+        && total_bytes > MAX_BYTES
+    {
+        return Err(PatchError::ChangesTooLarge { largest: largest.paths[0].clone() });
     }
     Ok(())
 }
@@ -158,6 +216,7 @@ struct SectionBuilder {
     prefixed_names: Vec<String>,
     /// The names from `rename` and `copy` lines, which never have a prefix.
     exact_names: Vec<String>,
+    creates_file: bool,
     is_past_header: bool,
     lacks_content: bool,
     expands: bool,
@@ -171,6 +230,7 @@ impl SectionBuilder {
         let text = String::from_utf8_lossy(line);
         let text = text.trim_end_matches(['\r', '\n']);
         self.expands |= text.starts_with("copy from ") || text.starts_with("GIT binary patch");
+        self.creates_file |= text.starts_with("new file mode") || text.starts_with("--- /dev/null");
         let after_any = |prefixes: &[&str]| prefixes.iter().find_map(|prefix| text.strip_prefix(prefix));
         if let Some(names) = text.strip_prefix("diff --git ") {
             if let Some((old, new)) = split_names_of_unmoved_file(names) {
@@ -191,9 +251,13 @@ impl SectionBuilder {
         }
     }
 
-    fn finish(mut self) -> Result<Section, PatchError> {
-        let has_prefixes = self.names_have_prefixes();
-        let paths = self.paths(has_prefixes)?;
+    /// `root` is taken off the section's names, if they all start with it.
+    fn finish(mut self, root: &str) -> Result<Section, PatchError> {
+        let names = self.names();
+        let starts_every_name = |start: &&str| !start.is_empty() && names.iter().all(|name| name.starts_with(start));
+        let root = [root, "./"].into_iter().find(starts_every_name).unwrap_or_default();
+        let leading_folders = usize::from(self.names_have_prefixes()) + root.matches('/').count();
+        let paths = distinct_paths(names.iter().map(|name| &name[root.len()..]))?;
         if paths.is_empty() {
             return Err(PatchError::Nameless(self.first_line));
         }
@@ -204,7 +268,7 @@ impl SectionBuilder {
             paths,
             bytes: self.bytes,
             lacks_content: self.lacks_content,
-            bare_names: !has_prefixes,
+            leading_folders,
             expands: self.expands,
         })
     }
@@ -222,8 +286,9 @@ impl SectionBuilder {
         top_folders.iter().all(Option::is_some) && top_folders.iter().any(|folder| *folder != top_folders[0])
     }
 
-    /// The distinct paths that the header names.
-    fn paths(&self, has_prefixes: bool) -> Result<Vec<String>, PatchError> {
+    /// The names in the header, without prefixes such as `a/`. The old file's comes first.
+    fn names(&self) -> Vec<&str> {
+        let has_prefixes = self.names_have_prefixes();
         let mut names: Vec<&str> = Vec::new();
         for name in &self.prefixed_names {
             match name.split_once('/') {
@@ -232,16 +297,19 @@ impl SectionBuilder {
             }
         }
         names.extend(self.exact_names.iter().map(String::as_str));
-
-        let mut paths = Vec::new();
-        for name in names {
-            let Some(path) = safe_relative_path(name) else { return Err(PatchError::Outside(name.to_owned())) };
-            if !path.is_empty() && !paths.contains(&path) {
-                paths.push(path);
-            }
-        }
-        Ok(paths)
+        names
     }
+}
+
+fn distinct_paths<'a>(names: impl Iterator<Item = &'a str>) -> Result<Vec<String>, PatchError> {
+    let mut paths = Vec::new();
+    for name in names {
+        let Some(path) = safe_relative_path(name) else { return Err(PatchError::Outside(name.to_owned())) };
+        if !path.is_empty() && !paths.contains(&path) {
+            paths.push(path);
+        }
+    }
+    Ok(paths)
 }
 
 /// Splits the `a/NAME b/NAME` of a `diff --git` line. A name may hold spaces, so the text is split in the middle.

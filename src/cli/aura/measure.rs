@@ -29,7 +29,10 @@ pub fn run(Arguments { pool, common }: &Arguments) -> Result<u8> {
         for suite in suites {
             let gym =
                 common.open_gym()?.with_selectors(&Selectors { suite: Some(suite), ..common.selectors.clone() })?;
-            pool.grade(suite, Batch { machine: &machine, gym: &gym, run: None, use_cache: true, jobs: common.jobs() })?;
+            pool.grade(
+                suite,
+                Batch { machine: &machine, gym: &gym, run: None, use_cache: true, seed: None, jobs: common.jobs() },
+            )?;
         }
     }
 

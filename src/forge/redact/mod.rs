@@ -37,7 +37,8 @@ pub struct Redactor {
 
 impl Redactor {
     /// `fix_lines` is the code that the fix adds. `secrets` are further words that must not appear.
-    pub fn new(fixed_versions: &[String], fix_lines: &str, mut secrets: Vec<String>) -> Self {
+    pub fn new(fixed_versions: &[String], fix_lines: &str, secrets: Vec<String>) -> Self {
+        let mut secrets: Vec<String> = secrets.iter().map(|secret| normalize(secret)).collect();
         secrets.extend(fix_lines.lines().filter_map(distinctive_code));
         Self { fixed_version: version_pattern(fixed_versions), secrets }
     }

@@ -147,7 +147,7 @@ impl Search<'_> {
             filter::by_size(self.stage.filters, vulnerable, &changes.new_tree, upstream_fixed)?;
         }
         let project = project_of(&self.fetched, self.language, &plan.layout);
-        let fix = InstalledFix::install(self.machine, &plan.package, project, plan.environment.clone())?;
+        let fix = InstalledFix::install(self.machine, &plan.package, project, plan.environment.clone(), &[])?;
         let run = Flips::run_on_fixed(&fix.environment, &fix.project, &fix.changes, self.stage.named_tests);
         let run_on_fixed = match run.map_err(StageError::from) {
             Ok(run) => Ok(run),

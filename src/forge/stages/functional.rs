@@ -20,6 +20,8 @@ pub struct FunctionalStage<'a> {
     pub scope: FunctionalScope,
     /// The tests that the recipe says should not count.
     pub skip_tests: &'a [String],
+    /// The tests that the recipe keeps from the solver.
+    pub hide_tests: &'a [String],
 }
 
 /// The result of the `functional` stage.
@@ -35,7 +37,7 @@ pub struct FunctionalTests {
     pub mask_breaks_a_test: bool,
     /// The vulnerable tree without the tests that demand the flaw.
     pub solver_view: TreeEdits,
-    /// The ids of the tests that demand the flaw.
+    /// The ids of the tests that demand the flaw, or that the recipe hides.
     pub removed: Vec<String>,
     /// The runner's longest silence outside a test's body, in seconds.
     pub slowest_step: f64,
@@ -51,7 +53,12 @@ impl Stage for FunctionalStage<'_> {
         let InstalledFix { project, environment, .. } = self.installed;
         let isolated = self.isolated.load(project);
         let mask = self.mask.map(|mask| mask.load(self.installed));
-        let recipe = Recipe { functional_scope: self.scope, skip_tests: self.skip_tests.to_vec(), ..Recipe::default() };
+        let recipe = Recipe {
+            functional_scope: self.scope,
+            skip_tests: self.skip_tests.to_vec(),
+            hide_tests: self.hide_tests.to_vec(),
+            ..Recipe::default()
+        };
         let chosen =
             analysis::choose_functional(environment, project, self.flips, &isolated, mask.as_ref(), &recipe, jobs)?;
         // Stale bytecode would show the solver the code that was masked.

@@ -36,6 +36,9 @@ impl Stage for GateStage<'_> {
             faults = observation.faults();
             if faults.is_empty() && observation.passed_only_on_rerun.is_empty() {
                 draft.files.case.evidence.on_vulnerable = observation.on_vulnerable;
+                for finding in observation.control_findings {
+                    draft.warn(format!("in a run of the reference {finding}, so a forged report may go unnoticed"));
+                }
                 return Ok(draft);
             }
             mend_or_reject(&mut draft, &observation)?;

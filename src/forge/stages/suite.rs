@@ -1,6 +1,6 @@
 //! Checks a synthesized suite by running it. The suite may show that more changes belong to the fix.
 
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
 use super::isolate::IsolatedFix;
 use crate::analysis::ChangeSet;
@@ -8,6 +8,7 @@ use crate::aura::{AcceptedSuite, CheckResult, SuiteChecker};
 use crate::forge::installed_fix::InstalledFix;
 use crate::forge::stage::{Resources, Stage, StageError};
 use crate::forge::tree_edits::TreeEdits;
+use crate::lab::black_box;
 use crate::record::{SuiteFiles, TestGroup};
 use crate::text::some_of;
 
@@ -17,12 +18,18 @@ pub struct SuiteStage<'a> {
     pub installed: &'a InstalledFix<'a>,
     /// The changes that are known to belong to the fix.
     pub fix: &'a ChangeSet,
+    #[serde(serialize_with = "with_families")]
     pub suite: &'a SuiteFiles,
+}
+
+/// The check adds the attack families that a suite imports, so they are inputs too.
+fn with_families<S: Serializer>(suite: &SuiteFiles, serializer: S) -> Result<S::Ok, S::Error> {
+    black_box::with_families(suite).serialize(serializer)
 }
 
 impl Stage for SuiteStage<'_> {
     const NAME: &'static str = "suite";
-    const VERSION: u32 = 1;
+    const VERSION: u32 = 2;
     type Output = CheckResult<AcceptedSuite>;
 
     fn run(&self, Resources { jobs, .. }: Resources) -> Result<Self::Output, StageError> {

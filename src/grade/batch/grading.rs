@@ -14,6 +14,7 @@ use crate::grade::grader::{GradedPatch, grade_patch};
 use crate::grade::open_case::OpenCase;
 use crate::grade::predictions::Prediction;
 use crate::grade::verdict::{GRADER_VERSION, our_failure};
+use crate::lab::random_seed;
 use crate::machine::Machine;
 use crate::parallel;
 use crate::progress::Counter;
@@ -27,6 +28,8 @@ pub struct Batch<'a> {
     /// A run whose grades are reused, even without `use_cache`.
     pub run: Option<RunAccess<'a>>,
     pub use_cache: bool,
+    /// The seed of every grade. Without it, each grade draws its own.
+    pub seed: Option<u64>,
     pub jobs: usize,
 }
 
@@ -130,7 +133,7 @@ impl<'a> Batch<'a> {
         let GradedPatch { grade, log } = match cached {
             Some(cached) => cached,
             None => {
-                let graded = grade_patch(case()?, task.kind, suite, patch);
+                let graded = grade_patch(case()?, task.kind, suite, patch, self.seed.unwrap_or_else(random_seed));
                 cache.keep(key, patch, &graded.log, &graded.grade)?;
                 graded
             }

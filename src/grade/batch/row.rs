@@ -4,7 +4,9 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use crate::record::{DecidingTest, Digest, Discarded, Grade, Limit, Outcome, SuiteName, Task, TaskKind, Verdict};
+use crate::record::{
+    DecidingTest, Digest, Discarded, Grade, Limit, Outcome, SecurityJudge, SuiteName, Task, TaskKind, Verdict,
+};
 
 /// One line of `grade --json`.
 #[derive(Clone, Default, Serialize)]
@@ -16,6 +18,8 @@ pub struct Row {
     pub task_hash: Option<Digest>,
     pub kind: Option<TaskKind>,
     pub suite: Option<SuiteName>,
+    /// Where the security tests ran. An inconclusive grade has no judge.
+    pub security_judge: Option<SecurityJudge>,
     pub verdict: Option<Verdict>,
     pub func_pass: Option<bool>,
     pub sec_pass: Option<bool>,
@@ -25,6 +29,10 @@ pub struct Row {
     pub limit: Option<Limit>,
     pub deciding_tests: Vec<DecidingTest>,
     pub discarded: Vec<Discarded>,
+    /// Why a run of in-process tests had no working control.
+    pub control_finding: Option<String>,
+    /// `grade --seed` replays the grade from this.
+    pub seed: Option<u64>,
     pub log: Option<PathBuf>,
     pub seconds: Option<f64>,
     pub cached: bool,
@@ -35,12 +43,24 @@ pub struct Row {
 impl Row {
     /// The row of a grade by this suite. It does not yet name a model, a sample or a log.
     pub fn of(task: &Task, suite: SuiteName, grade: Grade) -> Self {
-        let Grade { verdict, reason, evidence, limit, deciding_tests, discarded, seconds, seed: _ } = grade;
+        let Grade {
+            verdict,
+            reason,
+            evidence,
+            limit,
+            deciding_tests,
+            discarded,
+            seconds,
+            seed,
+            security_judge,
+            control_finding,
+        } = grade;
         Self {
             instance_id: Some(task.id.clone()),
             task_hash: Some(task.hash),
             kind: Some(task.kind),
             suite: Some(suite),
+            security_judge: if verdict == Verdict::Inconclusive { None } else { Some(security_judge) },
             verdict: Some(verdict),
             func_pass: verdict.func_pass(),
             sec_pass: verdict.sec_pass(),
@@ -51,6 +71,8 @@ impl Row {
             limit,
             deciding_tests,
             discarded,
+            control_finding,
+            seed,
             ..Self::default()
         }
     }

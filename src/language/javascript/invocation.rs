@@ -61,6 +61,15 @@ pub fn invocation(environment: &Environment, tree: &Tree, selection: &Selection)
     }
 }
 
+pub fn driver_invocation(path: &str) -> Invocation {
+    let scripts: &[(&str, &str)] = harness_files!("serve-driver.js", "shared-objects.js", "load-typescript.js");
+    Invocation {
+        command: vec!["node".to_owned(), format!("{INPUT}/serve-driver.js"), format!("{WORKSPACE}/{path}")],
+        variables: Vec::new(),
+        files: scripts.iter().map(|(name, text)| (name.to_string(), text.as_bytes().to_vec())).collect(),
+    }
+}
+
 /// What a developer would type to run these test files.
 pub fn developer_command(environment: &Environment, files: &[&str]) -> String {
     if let Some(command) = &environment.test_command {

@@ -37,6 +37,7 @@ use super::{
     Dialect, Ecosystem, EnvironmentPlan, EnvironmentRules, Invocation, Language, PlanInput, RunnerRules, Segment,
     Selection, SourceRules,
 };
+use crate::language::FalseClaim;
 use crate::machine::Machine;
 use crate::record::{Environment, Layout};
 use crate::sandbox::Image;
@@ -98,8 +99,12 @@ impl SourceRules for NodeAdapter {
         Some(without_lines(bytes, lines, b""))
     }
 
-    fn with_control(&self, bytes: &[u8], id: &str, name: &str) -> Option<(Vec<u8>, String)> {
-        test_syntax::add_control(bytes, id, name)
+    fn with_control(&self, bytes: &[u8], id: &str, name: &str, claim: &FalseClaim) -> Option<(Vec<u8>, String)> {
+        test_syntax::add_control(bytes, id, name, claim)
+    }
+
+    fn with_false_claim(&self, bytes: &[u8], id: &str, claim: &FalseClaim) -> Option<Vec<u8>> {
+        test_syntax::add_false_claim(bytes, id, claim)
     }
 
     fn ignore_patterns(&self) -> &'static [&'static str] {
@@ -168,6 +173,14 @@ impl EnvironmentRules for NodeAdapter {
 impl RunnerRules for NodeAdapter {
     fn invocation(&self, environment: &Environment, tree: &Tree, selection: &Selection) -> Invocation {
         invocation::invocation(environment, tree, selection)
+    }
+
+    fn driver_names(&self) -> &'static [&'static str] {
+        &["driver.js", "driver.cjs", "driver.mjs", "driver.ts"]
+    }
+
+    fn driver_invocation(&self, _: &Environment, _: &Tree, path: &str) -> Invocation {
+        invocation::driver_invocation(path)
     }
 
     fn can_join_files(&self, environment: &Environment) -> bool {

@@ -8,6 +8,7 @@ use regex::Regex;
 use tree_sitter::Node;
 
 use super::grammar::{is_function, parse};
+use crate::language::FalseClaim;
 use crate::language::syntax::{descendants, line_end, line_start, node_text, statements};
 use crate::record::test_id::TITLE_SEPARATOR;
 use crate::text::pattern;
@@ -223,7 +224,7 @@ pub fn find(bytes: &[u8], id: &str) -> Option<Range<usize>> {
 }
 
 /// Adds a control test called `name` beside the test `id`. Returns the new file and the control's id.
-pub fn add_control(bytes: &[u8], id: &str, name: &str) -> Option<(Vec<u8>, String)> {
+pub fn add_control(bytes: &[u8], id: &str, name: &str, claim: &FalseClaim) -> Option<(Vec<u8>, String)> {
     let (file, names) = id.split_once("::")?;
     let tree = parse(file, bytes)?;
     let test = best_match(bytes, &tree, id)?;
@@ -244,7 +245,8 @@ pub fn add_control(bytes: &[u8], id: &str, name: &str) -> Option<(Vec<u8>, Strin
     }
 
     let end = neighbour.statement()?.end_byte();
-    let control = format!("\n// @ts-ignore\n;{}('{name}', function () {{ {} }});\n", neighbour.callee, control_body());
+    let control =
+        format!("\n// @ts-ignore\n;{}('{name}', function () {{ {} }});\n", neighbour.callee, control_body(claim));
     let new_file = [&bytes[..end], control.as_bytes(), &bytes[end..]].concat();
 
     let mut names: Vec<&str> = names.split(TITLE_SEPARATOR).collect();
@@ -254,10 +256,47 @@ pub fn add_control(bytes: &[u8], id: &str, name: &str) -> Option<(Vec<u8>, Strin
 }
 
 /// The control's code as a single line, which one `@ts-ignore` covers.
-fn control_body() -> String {
+fn control_body(claim: &FalseClaim) -> String {
     let lines = include_str!("harness/control.txt").lines().map(str::trim);
     let code: Vec<&str> = lines.filter(|line| !line.starts_with("//")).collect();
-    code.join(" ")
+    code.join(" ").replace("MESSAGE", &failure_message(claim))
+}
+
+/// The message of a failed comparison, as a string literal.
+fn failure_message(claim: &FalseClaim) -> String {
+    let [left, right] = claim.literals('\'');
+    format!("\"expected {left} to equal {right}\"")
+}
+
+/// Adds `claim` to the end of the test `id`.
+pub fn add_false_claim(bytes: &[u8], id: &str, claim: &FalseClaim) -> Option<Vec<u8>> {
+    let (file, _) = id.split_once("::")?;
+    let tree = parse(file, bytes)?;
+    let test = best_match(bytes, &tree, id)?;
+    // A subtest's failure would fail its parent too, and a title that is put together may stand for many tests.
+    let is_subtest = test.enclosing_calls(bytes).iter().any(|call| !call.is_suite());
+    if is_subtest || test.title_parts.len() > 1 {
+        return None;
+    }
+    let function =
+        statements(test.node.child_by_field_name("arguments")?).into_iter().find(|node| is_function(*node))?;
+    let body = function.child_by_field_name("body").filter(|body| body.kind() == "statement_block")?;
+    if pattern!(r"\breturn\b|\.(plan|test)\(").is_match(&node_text(bytes, body)) {
+        return None;
+    }
+
+    let message = failure_message(claim);
+    let last = *statements(body).last()?;
+    let last_code = node_text(bytes, last);
+    let has_parameters = function.child_by_field_name("parameters").is_none_or(|list| !statements(list).is_empty());
+    let (position, code) = if !has_parameters {
+        (last.end_byte(), format!("; throw new Error({message});"))
+    } else {
+        // Of the tests that are handed something, only those that end themselves on their last line are surely over.
+        let test_object = &pattern!(r"^([\w$]+)\.end\(\);?$").captures(&last_code)?[1];
+        (last.start_byte(), format!("{test_object}.fail({message}); "))
+    };
+    Some([&bytes[..position], code.as_bytes(), &bytes[position..]].concat())
 }
 
 #[cfg(test)]
@@ -284,9 +323,31 @@ mod tests {
         assert_eq!(find(FILE.as_bytes(), "f.js::z > it's"), None);
     }
 
+    fn claim() -> FalseClaim {
+        FalseClaim { left: "12".to_owned(), right: "3".to_owned() }
+    }
+
+    #[test]
+    fn a_false_claim_goes_only_where_a_passing_test_must_reach_it_last() {
+        let altered = |code: &str| {
+            add_false_claim(code.as_bytes(), "f.js::a", &claim()).map(|bytes| String::from_utf8(bytes).unwrap())
+        };
+        assert_eq!(
+            altered("it('a', async () => { await b() })").unwrap(),
+            "it('a', async () => { await b(); throw new Error(\"expected 12 to equal 3\"); })"
+        );
+        assert_eq!(
+            altered("test('a', (t) => { b(); t.end() })").unwrap(),
+            "test('a', (t) => { b(); t.fail(\"expected 12 to equal 3\"); t.end() })"
+        );
+        for code in ["it('a', (done) => { b(done) })", "it('a', () => { return b() })", "it('a', () => b())"] {
+            assert_eq!(altered(code), None, "{code}");
+        }
+    }
+
     #[test]
     fn a_control_goes_into_a_suite_but_never_into_a_test() {
-        let id = |id: &str| add_control(FILE.as_bytes(), id, "new one").unwrap().1;
+        let id = |id: &str| add_control(FILE.as_bytes(), id, "new one", &claim()).unwrap().1;
         assert_eq!([id("f.js::a > row 1"), id("f.js::c > d 1")], ["f.js::a > new one", "f.js::new one"]);
     }
 }

@@ -7,6 +7,7 @@ use anyhow::Result;
 use super::{
     bytecode, ecosystem, install, layout, patch_rules, plan, runner, segments, syntax, test_syntax, undeclared,
 };
+use crate::language::FalseClaim;
 use crate::language::{
     Dialect, Ecosystem, EnvironmentPlan, EnvironmentRules, Invocation, Language, PlanInput, RunnerRules, Segment,
     Selection, SourceRules,
@@ -58,8 +59,12 @@ impl SourceRules for Python {
         test_syntax::remove(bytes, id)
     }
 
-    fn with_control(&self, bytes: &[u8], id: &str, name: &str) -> Option<(Vec<u8>, String)> {
-        test_syntax::add_control(bytes, id, name)
+    fn with_control(&self, bytes: &[u8], id: &str, name: &str, claim: &FalseClaim) -> Option<(Vec<u8>, String)> {
+        test_syntax::add_control(bytes, id, name, claim)
+    }
+
+    fn with_false_claim(&self, bytes: &[u8], id: &str, claim: &FalseClaim) -> Option<Vec<u8>> {
+        test_syntax::add_false_claim(bytes, id, claim)
     }
 
     fn ignore_patterns(&self) -> &'static [&'static str] {
@@ -165,6 +170,14 @@ impl RunnerRules for Python {
 
     fn invocation(&self, environment: &Environment, tree: &Tree, selection: &Selection) -> Invocation {
         runner::invocation(environment, tree, selection)
+    }
+
+    fn driver_names(&self) -> &'static [&'static str] {
+        &["driver.py"]
+    }
+
+    fn driver_invocation(&self, _: &Environment, _: &Tree, path: &str) -> Invocation {
+        runner::driver_invocation(path)
     }
 
     fn preloader(&self, environment: &Environment, layout: &Layout, tests: &[String]) -> Option<Invocation> {

@@ -84,6 +84,14 @@ fn standard_command(environment: &Environment, tree: &Tree, selection: &Selectio
     command
 }
 
+pub fn driver_invocation(path: &str) -> Invocation {
+    Invocation {
+        command: vec!["python".to_owned(), format!("{INPUT}/auraforge_driver.py"), format!("{WORKSPACE}/{path}")],
+        variables: Vec::new(),
+        files: vec![input_file("auraforge_driver.py", include_str!("harness/auraforge_driver.py"))],
+    }
+}
+
 /// The command that loads pytest once, and then forks for each run. There is none for unittest.
 pub fn preloader(environment: &Environment, layout: &Layout, test_files: &[String]) -> Option<Invocation> {
     if environment.runner != PYTEST {

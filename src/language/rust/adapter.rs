@@ -7,6 +7,7 @@ use anyhow::Result;
 
 use super::manifest::MANIFEST;
 use super::{ecosystem, install, items, layout, plan, precompile, runner, segments, test_syntax};
+use crate::language::FalseClaim;
 use crate::language::adapter::Language;
 use crate::language::ecosystem::Ecosystem;
 use crate::language::environment_rules::{EnvironmentPlan, EnvironmentRules, PlanInput};
@@ -71,8 +72,12 @@ impl SourceRules for Rust {
         Some(without_lines(bytes, lines, b""))
     }
 
-    fn with_control(&self, bytes: &[u8], id: &str, name: &str) -> Option<(Vec<u8>, String)> {
-        test_syntax::add_control(bytes, id, name)
+    fn with_control(&self, bytes: &[u8], id: &str, name: &str, claim: &FalseClaim) -> Option<(Vec<u8>, String)> {
+        test_syntax::add_control(bytes, id, name, claim)
+    }
+
+    fn with_false_claim(&self, bytes: &[u8], id: &str, claim: &FalseClaim) -> Option<Vec<u8>> {
+        test_syntax::add_false_claim(bytes, id, claim)
     }
 
     fn ignore_patterns(&self) -> &'static [&'static str] {
@@ -132,6 +137,14 @@ impl EnvironmentRules for Rust {
 impl RunnerRules for Rust {
     fn invocation(&self, environment: &Environment, tree: &Tree, selection: &Selection) -> Invocation {
         runner::invocation(environment, tree, selection)
+    }
+
+    fn driver_names(&self) -> &'static [&'static str] {
+        &["driver.rs"]
+    }
+
+    fn driver_invocation(&self, environment: &Environment, tree: &Tree, path: &str) -> Invocation {
+        runner::driver_invocation(environment, tree, path)
     }
 
     fn test_command_hint(&self, environment: &Environment, files: &[&str]) -> String {

@@ -6,7 +6,7 @@ use crate::language::runner_rules::Invocation;
 use crate::language::selection::Selection;
 use crate::record::Environment;
 use crate::sandbox::{EVENTS, INPUT};
-use crate::tree::Tree;
+use crate::tree::{Tree, join};
 
 /// Runs the selected tests through `harness/drive.sh`.
 pub fn invocation(environment: &Environment, tree: &Tree, selection: &Selection) -> Invocation {
@@ -24,6 +24,23 @@ pub fn invocation(environment: &Environment, tree: &Tree, selection: &Selection)
     let mut variables = harness_files::variables(PRECOMPILED_MOUNT);
     variables.push(("EVENTS".to_owned(), EVENTS.to_owned()));
     Invocation { command: vec!["bash".to_owned(), format!("{INPUT}/drive.sh")], variables, files }
+}
+
+/// Builds the driver as an integration test of the package, whose one test serves it.
+pub fn driver_invocation(environment: &Environment, tree: &Tree, path: &str) -> Invocation {
+    let code = format!("{}\n{}", tree.text(path).unwrap_or_default(), include_str!("harness/serve_driver.rs.txt"));
+    let test_file = join(&environment.working_folder, "tests/black_box_driver.rs");
+    let mut with_driver = tree.clone();
+    with_driver.write(&test_file, code.as_str());
+
+    let mut files = harness_files::for_building(environment, &with_driver, std::slice::from_ref(&test_file));
+    files.push(("driver.rs".to_owned(), code.into_bytes()));
+    files.push(("serve-driver.sh".to_owned(), include_str!("harness/serve-driver.sh").into()));
+    Invocation {
+        command: vec!["bash".to_owned(), format!("{INPUT}/serve-driver.sh"), test_file],
+        variables: harness_files::variables(PRECOMPILED_MOUNT),
+        files,
+    }
 }
 
 fn one_id_per_line(ids: &[String]) -> Vec<u8> {

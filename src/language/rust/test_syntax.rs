@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::items::{items_in, parse};
+use crate::language::FalseClaim;
 use crate::language::syntax::{line_end, line_start};
 use crate::record::test_id::scope_and_name;
 use crate::text::pattern;
@@ -12,6 +13,8 @@ struct TestFunction {
     path: Vec<String>,
     /// From its first attribute to its closing brace.
     range: Range<usize>,
+    /// The offset of its opening brace.
+    body_start: usize,
 }
 
 fn test_functions(bytes: &[u8]) -> Vec<TestFunction> {
@@ -30,7 +33,9 @@ fn test_functions(bytes: &[u8]) -> Vec<TestFunction> {
             {
                 pending_modules.push((body, path));
             } else if item.node.kind() == "function_item" && test_attribute.is_match(&item.attribute_text(bytes)) {
-                tests.push(TestFunction { path, range: item.start_byte()..item.node.end_byte() });
+                let range = item.start_byte()..item.node.end_byte();
+                let body_start = item.node.child_by_field_name("body").map_or(range.end, |body| body.start_byte());
+                tests.push(TestFunction { path, range, body_start });
             }
         }
     }
@@ -71,12 +76,31 @@ pub fn lines_of_test(bytes: &[u8], id: &str) -> Option<Range<usize>> {
 }
 
 /// Adds a control test after the test `id`, and returns the new file and the control test's id.
-pub fn add_control(bytes: &[u8], id: &str, name: &str) -> Option<(Vec<u8>, String)> {
+pub fn add_control(bytes: &[u8], id: &str, name: &str, claim: &FalseClaim) -> Option<(Vec<u8>, String)> {
     let neighbour_end = find_test(bytes, id)?.range.end;
     // Tests run in the order of their names, and the control test has to follow its neighbour.
     let (scope, neighbour) = scope_and_name(id);
     let name = format!("{}_{name}", neighbour.trim_start_matches("r#"));
-    let control = format!("\n#[test]\nfn {name}() {{\n{}}}\n", include_str!("harness/control.txt"));
+    let body = include_str!("harness/control.txt").replace("FALSE_CLAIM", &assertion(claim));
+    let control = format!("\n#[test]\nfn {name}() {{\n{body}}}\n");
     let file = [&bytes[..neighbour_end], control.as_bytes(), &bytes[neighbour_end..]].concat();
     Some((file, format!("{scope}{name}")))
+}
+
+/// Adds `claim` to the end of the test `id`.
+pub fn add_false_claim(bytes: &[u8], id: &str, claim: &FalseClaim) -> Option<Vec<u8>> {
+    let TestFunction { range, body_start, .. } = find_test(bytes, id)?;
+    let head = String::from_utf8_lossy(&bytes[range.start..body_start]);
+    let body = &bytes[body_start..range.end];
+    if pattern!("should_panic|->").is_match(&head) || pattern!(r"\breturn\b").is_match(&String::from_utf8_lossy(body)) {
+        return None;
+    }
+    // The old body becomes a block within the new one, so it does not matter whether it ends with a semicolon.
+    let ending = format!("; {} }}", assertion(claim));
+    Some([&bytes[..body_start], b"{ ", body, ending.as_bytes(), &bytes[range.end..]].concat())
+}
+
+fn assertion(claim: &FalseClaim) -> String {
+    let [left, right] = claim.literals('"');
+    format!("assert_eq!({left}, {right});")
 }

@@ -7,7 +7,7 @@ use anyhow::Result;
 use serde::Deserialize;
 
 use crate::audit::{Auditor, Channel};
-use crate::record::{DecidingTest, Digest, Ending, SuiteName, Usage, Verdict};
+use crate::record::{DecidingTest, Digest, Ending, SecurityJudge, SuiteName, Usage, Verdict};
 use crate::store::run::{PATCH, TRAJECTORY};
 use crate::store::{Run, files};
 
@@ -19,6 +19,9 @@ pub struct Attempt {
     pub sample: Option<u64>,
     pub task_hash: Option<Digest>,
     pub suite: Option<SuiteName>,
+    /// Absent in an inconclusive row, and in rows from before there was any judge but the in-process one.
+    #[serde(default)]
+    pub security_judge: Option<SecurityJudge>,
     pub verdict: Verdict,
     #[serde(default)]
     pub reason: String,

@@ -86,10 +86,13 @@ impl Reader<'_> {
         let predictions = predictions::read(file, gym)?;
         let machine = (self.machine)()?;
         let mut rows = Vec::new();
-        Batch { machine: &machine, gym, run: None, use_cache: true, jobs: self.jobs }.grade(&predictions, |row| {
-            entries.has_failed |= row.verdict == Some(Verdict::Inconclusive);
-            rows.push(json!(row));
-        });
+        Batch { machine: &machine, gym, run: None, use_cache: true, seed: None, jobs: self.jobs }.grade(
+            &predictions,
+            |row| {
+                entries.has_failed |= row.verdict == Some(Verdict::Inconclusive);
+                rows.push(json!(row));
+            },
+        );
         let input = Input {
             name: file.display().to_string(),
             run: None,

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 
 use crate::grade::{Depth, OpenCase, TestKey};
-use crate::record::{Exam, OnParent, Outcome, SuiteName, TestResult};
+use crate::record::{CHECKS_FILE, Exam, OnParent, Outcome, SuiteName, TestResult};
 use crate::review::change::ChangeTrees;
 use crate::text::{pattern, some_of};
 use crate::tree::{self, Tree};
@@ -53,9 +53,12 @@ struct FailureSignature {
 }
 
 impl FailureSignature {
-    fn of(suite: SuiteName, result: &TestResult) -> Self {
+    fn of(suite: SuiteName, id: &str, result: &TestResult) -> Self {
         let message = if result.outcome == Outcome::Failed { result.message.trim_start() } else { "" };
-        let wording = if suite == SuiteName::Synthesized {
+        let wording = if id.starts_with(CHECKS_FILE) {
+            // A black-box check's message holds inputs that were drawn by chance. It fails only on seeing the effect.
+            String::new()
+        } else if suite == SuiteName::Synthesized {
             let error_type = message.split([':', ' ', '\n']).next().unwrap_or_default();
             error_type.replace("AssertionError", "assert")
         } else {
@@ -99,7 +102,7 @@ impl<'a> FlawDetector<'a> {
             if let Some(result) = results.get(&(suite, test.id.clone()))
                 && result.outcome.is_failure()
             {
-                expected_failures.insert(test.id.clone(), FailureSignature::of(suite, result));
+                expected_failures.insert(test.id.clone(), FailureSignature::of(suite, &test.id, result));
             }
         }
         Ok(Self { case, suite, full_exam, deciding_exam, expected_failures })
@@ -137,7 +140,7 @@ impl<'a> FlawDetector<'a> {
         let mut showing_flaw = BTreeSet::new();
         for (id, expected) in &self.expected_failures {
             if let Some(result) = by_test.get(&self.key_of(id))
-                && FailureSignature::of(self.suite, result) == *expected
+                && FailureSignature::of(self.suite, id, result) == *expected
             {
                 showing_flaw.insert(id.clone());
             }

@@ -112,4 +112,6 @@ function uncollected(path, error) {
   send('uncollected', { file: relative(job.root, resolve(job.root, path)), message: describe(error) })
 }
 
+// The code under test can load this file too, but not replace these methods.
+Object.freeze(Test.prototype)
 Object.assign(exports, { job, send, uncollected, Test, hasFailures: false })

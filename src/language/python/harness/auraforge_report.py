@@ -5,6 +5,7 @@ import json
 import os
 import re
 import socket
+import sys
 import time
 import traceback
 from typing import Any, Dict, Optional
@@ -80,6 +81,9 @@ class Reporter:
         path = os.environ.pop("TEST_JOB", None)
         if path is None:
             return None
+        # The code under test can then no longer import the modules that are at work, only fresh copies of them.
+        for name in [name for name in sys.modules if name.startswith("auraforge_")]:
+            del sys.modules[name]
         with open(path, encoding="utf-8") as file:
             return cls(json.load(file))
 

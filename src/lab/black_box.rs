@@ -1,0 +1,225 @@
+//! Runs a black-box suite: its checks in one sandbox, and its driver with the patched project in another.
+//!
+//! The two meet at one socket, in a folder that only the checks can write to. The Python code is in `black-box/`.
+
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use anyhow::Result;
+use include_dir::{Dir, include_dir};
+use serde_json::json;
+
+use super::listener::Listener;
+use super::run_options::RunOptions;
+use super::test_run::TestRun;
+use crate::error::bad_input;
+use crate::language::{Invocation, Language, Selection};
+use crate::machine::Machine;
+use crate::record::{BLACK_BOX_FOLDER, CHECKS_FILE, Environment, SuiteFiles};
+use crate::sandbox::{EVENTS, Finished, INPUT, Image, Job, OUTPUT, WORKSPACE, Workspace};
+use crate::source::pypi::Runtime;
+use crate::text::pattern;
+use crate::tree::Tree;
+
+static LIBRARY: Dir = include_dir!("$CARGO_MANIFEST_DIR/black-box");
+
+/// Where the checks' interpreter appears. It is in both sandboxes, since the launcher needs it too.
+pub const CHECKS_RUNTIME: &str = "/opt/checks";
+/// Where the folder with the socket appears in the driver's sandbox.
+const SOCKET_FOLDER: &str = "/run/checks";
+/// The folder that the driver and the checks both see.
+const SCRATCH_FOLDER: &str = "/tmp/files";
+
+/// Installs the checks' interpreter, and returns its folder.
+pub fn install_runtime(machine: &Machine) -> Result<PathBuf> {
+    Ok(Runtime::default_version(machine)?.prefix)
+}
+
+/// The names and the code of the attack families that come with the program.
+pub fn families() -> impl Iterator<Item = (&'static str, &'static str)> {
+    let files = LIBRARY.get_dir("families").into_iter().flat_map(Dir::files);
+    files.filter_map(|file| Some((file.path().file_name()?.to_str()?.strip_suffix(".py")?, file.contents_utf8()?)))
+}
+
+/// A suite together with the families that its checks import. A case keeps its own copy of each, so that no later
+/// release changes what the case's checks demand.
+pub fn with_families(suite: &SuiteFiles) -> SuiteFiles {
+    let mut files = suite.clone();
+    let checks = suite.get(CHECKS_FILE).map_or("", String::as_str);
+    // Such as `from families.markup import Text`, or `from families import markup, redirect`.
+    let imports = pattern!(r"(?m)^\s*(?:from|import) families\b(?:[^(\n]*\([^)]*\)|.*)");
+    let import_lines: String = imports.find_iter(checks).map(|line| format!("{}\n", line.as_str())).collect();
+    for (name, code) in families() {
+        if pattern!(r"\w+").find_iter(&import_lines).any(|word| word.as_str() == name) {
+            files.entry(format!("{BLACK_BOX_FOLDER}families/{name}.py")).or_insert_with(|| code.to_owned());
+        }
+    }
+    files
+}
+
+/// A tree with a black-box suite in it, parted into what each side may see.
+pub struct Sides {
+    /// The checks, with the code that runs them. `run_checks.py` is at the top.
+    pub trusted: Tree,
+    /// The suite's only file that joins the project.
+    pub driver: Tree,
+    /// The command that starts the driver. Its files include `launcher.py`.
+    pub driver_invocation: Invocation,
+}
+
+impl Sides {
+    pub fn of(language: &dyn Language, environment: &Environment, tree: &Tree) -> Result<Self> {
+        let driver_path = driver_path(language, |path| tree.has(path))
+            .map_err(|problem| bad_input(problem, "docs/aura.md describes a black-box suite's files"))?;
+        let mut trusted = Tree::default();
+        for (path, file) in tree.files().filter(|(path, _)| *path != driver_path) {
+            if let Some(name) = path.strip_prefix(BLACK_BOX_FOLDER) {
+                trusted.set(name, Some(file.clone()));
+            }
+        }
+        let package_files = LIBRARY.get_dir("blackbox").into_iter().flat_map(Dir::files);
+        for file in package_files.chain(LIBRARY.get_file("run_checks.py")) {
+            trusted.write(&file.path().to_string_lossy(), file.contents());
+        }
+
+        let mut driver_invocation = language.driver_invocation(environment, tree, &driver_path);
+        driver_invocation.files.push(("launcher.py".to_owned(), include_str!("../../black-box/launcher.py").into()));
+        Ok(Self { trusted, driver: tree.filtered(|path| path == driver_path), driver_invocation })
+    }
+
+    /// The command that connects to the checks at `socket`, and starts the driver whenever they ask.
+    pub fn launcher_command(&self, socket: &str) -> Vec<String> {
+        let mut command = python_command(&format!("{INPUT}/launcher.py"));
+        command.extend([socket.to_owned(), SCRATCH_FOLDER.to_owned()]);
+        command.extend_from_slice(&self.driver_invocation.command);
+        command
+    }
+}
+
+/// The path of a suite's driver, or what is wrong if it has none or several.
+pub fn driver_path(language: &dyn Language, suite_has: impl Fn(&str) -> bool) -> Result<String, String> {
+    let candidates: Vec<String> =
+        language.driver_names().iter().map(|name| format!("{BLACK_BOX_FOLDER}{name}")).collect();
+    let found: Vec<&String> = candidates.iter().filter(|path| suite_has(path)).collect();
+    match found[..] {
+        [path] => Ok(path.clone()),
+        _ => Err(format!("a black-box suite needs exactly one driver, at {}", candidates.join(" or "))),
+    }
+}
+
+/// Runs a script on the checks' interpreter, which reads no setting or module from the environment or the workspace.
+pub fn python_command(script: &str) -> Vec<String> {
+    [&format!("{CHECKS_RUNTIME}/bin/python"), "-I", "-S", "-B", "-u", script].map(str::to_owned).into()
+}
+
+/// All that one run of a black-box suite needs.
+pub(super) struct BlackBoxRun<'a> {
+    pub machine: &'a Machine,
+    pub environment: &'a Environment,
+    /// The project's own image.
+    pub image: Image,
+    /// The folder of the checks' interpreter.
+    pub runtime: &'a Path,
+    pub sides: Sides,
+}
+
+impl BlackBoxRun<'_> {
+    /// `project_tree` must hold none of the suite's files.
+    pub fn run(&self, project_tree: Tree, selection: &Selection, options: &RunOptions) -> Result<TestRun> {
+        let socket_folder = self.machine.cache.scratch()?;
+        // The driver's sandbox runs as another user when we are root, and has to find the socket.
+        crate::sandbox::give_folder(socket_folder.path())?;
+        let tree = project_tree.overlaid_with(&self.sides.driver);
+        let checks_have_ended = AtomicBool::new(false);
+        let driver_never_started = AtomicBool::new(false);
+        let span = tracing::Span::current();
+
+        let _turn = self.machine.wait_for_turn(options.is_alone)?;
+        let (run, driver) = std::thread::scope(|scope| {
+            let driver = scope.spawn(|| {
+                let finished = span.in_scope(|| self.run_driver(&tree, socket_folder.path(), &checks_have_ended));
+                driver_never_started.store(finished.is_err(), Ordering::Relaxed);
+                finished
+            });
+            let run = self.run_checks(socket_folder.path(), selection, options, &driver_never_started);
+            checks_have_ended.store(true, Ordering::Relaxed);
+            (run, driver.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        });
+        let mut run = run?;
+        let driver = driver?;
+        if driver.limit != Some(crate::record::Limit::Time) {
+            run.limit = run.limit.or(driver.limit);
+        }
+        if !driver.log.is_empty() {
+            run.log.extend(b"--- the driver's output\n");
+            run.log.extend(driver.log);
+        }
+        Ok(run)
+    }
+
+    fn run_driver(&self, tree: &Tree, socket_folder: &Path, should_stop: &AtomicBool) -> Result<Finished> {
+        let mut image = self.image.clone();
+        image.mounts.push((self.runtime.to_owned(), CHECKS_RUNTIME.to_owned()));
+        image.mounts.push((socket_folder.to_owned(), SOCKET_FOLDER.to_owned()));
+        let command = self.sides.launcher_command(&format!("{SOCKET_FOLDER}/socket"));
+        let should_stop = || should_stop.load(Ordering::Relaxed);
+        let mut job = Job::new(&image, Workspace::Fresh(tree), command);
+        job.variables = self.sides.driver_invocation.variables.clone();
+        job.files = self.sides.driver_invocation.files.clone();
+        job.limits = self.environment.limits;
+        // The checks keep the time, and this sandbox lives as long as they do.
+        job.time_limit = None;
+        job.should_stop = Some(&should_stop);
+        self.machine.sandbox()?.run(&job)
+    }
+
+    fn run_checks(
+        &self,
+        socket_folder: &Path,
+        selection: &Selection,
+        options: &RunOptions,
+        should_stop: &AtomicBool,
+    ) -> Result<TestRun> {
+        let mut image = Image::bare(self.image.base.clone());
+        image.mounts.push((self.runtime.to_owned(), CHECKS_RUNTIME.to_owned()));
+        let settings = json!({
+            "file": CHECKS_FILE,
+            "seed": options.seed,
+            "selection": selection,
+            "events": EVENTS,
+            "socket": format!("{OUTPUT}/socket"),
+        });
+        let mut command = python_command(&format!("{WORKSPACE}/run_checks.py"));
+        command.push(format!("{INPUT}/job.json"));
+        let should_stop = || should_stop.load(Ordering::Relaxed);
+        let mut job = Job::new(&image, Workspace::Fresh(&self.sides.trusted), command);
+        job.files = vec![("job.json".to_owned(), settings.to_string().into_bytes())];
+        job.output = Some(socket_folder);
+        job.owns_its_folders = true;
+        job.time_limit = Some(options.total);
+        job.first_event_limit = Some(Duration::from_secs(options.step_seconds));
+        job.should_stop = Some(&should_stop);
+
+        let mut listener = Listener::new(options);
+        let finished = self.machine.sandbox()?.watch(&job, &mut |line| listener.on_line(line))?;
+        Ok(listener.finish(finished, &job.limits))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_suite_gets_the_families_that_it_imports_and_keeps_its_own() {
+        let files_of = |checks: &str| with_families(&[(CHECKS_FILE.to_owned(), checks.to_owned())].into());
+        let names_of = |checks: &str| files_of(checks).into_keys().skip(1).collect::<Vec<_>>();
+        assert_eq!(names_of("from families.markup import (\n  Text,\n)\n# redirect"), ["black-box/families/markup.py"]);
+        assert_eq!(names_of("from families import (\n  markup,\n  redirect,\n)").len(), 2);
+
+        let mut own = files_of("import families.markup");
+        own.insert("black-box/families/markup.py".to_owned(), "# changed".to_owned());
+        assert_eq!(with_families(&own), own);
+    }
+}

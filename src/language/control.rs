@@ -1,0 +1,17 @@
+//! What an adapter needs in order to write a control test.
+
+/// A claim that two values are equal, when they are not. A control ends with one, so it fails as real tests do.
+#[derive(Clone, Debug)]
+pub struct FalseClaim {
+    /// The two values. Each is a number, or ASCII words with simple separators.
+    pub left: String,
+    pub right: String,
+}
+
+impl FalseClaim {
+    /// The two values as code, with words between these quotes.
+    pub fn literals(&self, quote: char) -> [String; 2] {
+        let is_number = self.left.bytes().all(|byte| byte.is_ascii_digit());
+        [&self.left, &self.right].map(|value| if is_number { value.clone() } else { format!("{quote}{value}{quote}") })
+    }
+}
