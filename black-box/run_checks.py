@@ -3,12 +3,9 @@
 The suite's `checks.py` and its families lie beside this file.
 """
 
-import os
 import sys
 
-if __name__ == "__main__":
-    # Python runs isolated, and so has left this folder out of its path.
-    sys.path.insert(0, os.path.dirname(os.path.abspath(__file__)))
-    from blackbox.runner import main
+from blackbox.runner import main
 
+if __name__ == "__main__":
     sys.exit(main(sys.argv[1]))

@@ -48,7 +48,7 @@ def find_checks(file: str) -> list[Check]:
 class Runner:
     def __init__(self, job: dict[str, Any]) -> None:
         self.file: str = job["file"]
-        self.seed: int = job["seed"]
+        self.seed: int = random.SystemRandom().getrandbits(53) if job["seed"] is None else job["seed"]
         self.selection: dict[str, Any] = job["selection"]
         self.events = os.open(job["events"], os.O_WRONLY | os.O_APPEND)
         self.is_in_check = False

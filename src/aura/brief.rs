@@ -6,11 +6,13 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::checker::SuiteChecker;
+use crate::lab::black_box;
 use crate::project::Project;
 use crate::prompts::Prompts;
-use crate::record::Identification;
+use crate::record::{Identification, SecurityJudge};
 use crate::seal::view::SolverView;
 use crate::text::shortened;
+use crate::tree::Tree;
 
 /// A shorter test file is probably a placeholder, and shows little.
 const MIN_EXAMPLE_BYTES: usize = 400;
@@ -26,7 +28,13 @@ pub struct FlawDescription<'a> {
 
 impl SuiteChecker<'_> {
     /// The instructions for a suite's author. Only our own agent submits, and so has a `max_submissions`.
-    pub fn brief(&self, flaw: &FlawDescription, prompts: &Prompts, max_submissions: Option<usize>) -> Result<String> {
+    pub fn brief(
+        &self,
+        flaw: &FlawDescription,
+        judge: SecurityJudge,
+        prompts: &Prompts,
+        max_submissions: Option<usize>,
+    ) -> Result<String> {
         let language = self.project.language;
         let locked = &self.environment.locked;
         let mut example = None;
@@ -47,14 +55,28 @@ impl SuiteChecker<'_> {
             "record": flaw.record,
             "identification": flaw.identification,
             "submissions": max_submissions,
+            "driver_name": language.driver_names()[0],
+            "driver_example": language.driver_example(),
+            "families": Vec::from_iter(black_box::families().map(|family| family.description())),
         });
-        prompts.render("aura-synth.md", &fields)
+        match judge {
+            SecurityJudge::BlackBox => prompts.render("aura-synth.md", &fields),
+            SecurityJudge::InProcess => prompts.render("aura-synth-in-process.md", &fields),
+        }
     }
 
     /// Checks the vulnerable code out into an empty folder, for an author to write a suite in.
     pub fn check_out_for_author(&self, folder: &Path) -> Result<()> {
-        let tree = self.project.without_build_output(&self.project.vulnerable);
-        SolverView { environment: self.environment, tree: &tree }.check_out(folder)
+        SolverView { environment: self.environment, tree: &self.tree_for_author() }.check_out(folder)
+    }
+
+    /// The vulnerable code, with the attack families to read.
+    pub(super) fn tree_for_author(&self) -> Tree {
+        let mut tree = self.project.without_build_output(&self.project.vulnerable);
+        for family in black_box::families() {
+            tree.write(&family.path(), family.code);
+        }
+        tree
     }
 }
 

@@ -1,6 +1,7 @@
 //! Takes a suite's files out of what its author wrote. A suite is new text files, and never changes the graded code.
 
 use super::problem::{CheckResult, ProblemKind, SuiteProblem, ok_if_no_problems};
+use crate::lab::black_box;
 use crate::project::Project;
 use crate::record::{BLACK_BOX_FOLDER, FORMAT, SUITE_MANIFEST, SuiteFiles, SuiteManifest};
 use crate::text::{describe_toml_error, pattern};
@@ -15,7 +16,9 @@ pub fn extract_suite_files(project: &Project, written: &Tree) -> CheckResult<Sui
     let mut problems = Vec::new();
     for (path, file) in written.files() {
         let is_generated = project.language.is_ignored(path) || project.layout.is_built(path);
-        if is_generated || written.get(path) == project.vulnerable.get(path) {
+        let is_our_family =
+            black_box::families().any(|family| family.path() == path && family.code.as_bytes() == file.bytes());
+        if is_generated || is_our_family || written.get(path) == project.vulnerable.get(path) {
             continue;
         }
         if collides_with(&project.vulnerable, path) {

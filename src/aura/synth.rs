@@ -18,7 +18,7 @@ use crate::lab::TestEnvironment;
 use crate::model::Model;
 use crate::progress;
 use crate::prompts::Prompts;
-use crate::record::{FORMAT, FindingKind, ProbeFinding, SUITE_MANIFEST, SuiteFiles, Trajectory};
+use crate::record::{FORMAT, FindingKind, ProbeFinding, SUITE_MANIFEST, SecurityJudge, SuiteFiles, Trajectory};
 use crate::seal::view::SolverView;
 use crate::seal::{LeakLocation, LeakSweep};
 use crate::store::files;
@@ -48,6 +48,8 @@ pub enum Synthesis {
 pub struct Synthesizer<'a> {
     pub checker: SuiteChecker<'a>,
     pub flaw: FlawDescription<'a>,
+    /// The kind of suite to ask for.
+    pub judge: SecurityJudge,
     pub model: &'a Model,
     pub prompts: &'a Prompts,
 }
@@ -109,11 +111,10 @@ impl Synthesizer<'_> {
     }
 
     fn run_agent(&self, episode: &mut Episode) -> Result<Submissions> {
-        let project = self.checker.project;
         let environment = self.environment_without_fix()?;
-        let tree = project.without_build_output(&project.vulnerable);
+        let tree = self.checker.tree_for_author();
         let workspace = AgentWorkspace::open(SolverView { environment: &environment, tree: &tree })?;
-        let brief = self.checker.brief(&self.flaw, self.prompts, Some(MAX_SUBMISSIONS))?;
+        let brief = self.checker.brief(&self.flaw, self.judge, self.prompts, Some(MAX_SUBMISSIONS))?;
 
         let mut submissions = Submissions::default();
         let mut on_submission = || {

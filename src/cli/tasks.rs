@@ -13,7 +13,7 @@ use super::task_summary::summary;
 use super::{review, table};
 use crate::grade::OpenCase;
 use crate::progress;
-use crate::record::{ListedSuite, Listing, PairVersion, Split, SuiteName, Task, TaskKind};
+use crate::record::{ListedSuite, Listing, PairVersion, SecurityJudge, Split, SuiteName, Task, TaskKind};
 use crate::review::{Pair, is_review_id};
 use crate::store::Gym;
 use crate::text::json_line;
@@ -173,6 +173,9 @@ impl ShownTask {
 
         self.text += "\n\n--- Private: never show this to a solver ---";
         self.text += &format!("\n\nSecurity tests ({}):\n  {}", support.join("; "), security_tests.join("\n  "));
+        if exam.security_judge(suite) == SecurityJudge::InProcess {
+            self.text += "\nThey run in one process with the patch.";
+        }
         self.text += &format!("\n\nFunctional tests: {} (--json lists them)", functional_tests.len());
         self.text += &format!("\n\nReference patch:\n{}", reference_patch.replace("\r\n", "\n").trim_end());
 

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::image;
 use super::task_rows::{OpenTask, TaskRows};
-use super::verifier::Verifier;
+use super::verifier::{Verifier, environment_of_image};
 use crate::sandbox::WORKSPACE;
 use crate::seal::view::SolverView;
 use crate::store::files;
@@ -22,8 +22,10 @@ const SOLVE_SCRIPT: &str = "cd /workspace && git apply --whitespace=nowarn \"$(d
 pub fn write_task(task: &OpenTask, out: &Path) -> Result<TaskRows> {
     let mut verifier = Verifier::of(task)?;
     let folder = out.join(task.id());
+    let environment = environment_of_image(task)?;
+    let view = SolverView { environment: &environment, tree: task.case.start(task.kind) };
     files::remove(&folder)?;
-    image::write_build_context(SolverView::of(task.case, task.kind), &folder.join("environment"), out)?;
+    image::write_build_context(view, &folder.join("environment"), out)?;
 
     verifier.files.set("test.sh", Some(bash_script(include_str!("verifier/harbor.sh"))));
     verifier.files.write_directory(&folder.join("tests"))?;

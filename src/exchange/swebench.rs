@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::image;
 use super::task_rows::{OpenTask, TaskRows};
-use super::verifier::Verifier;
+use super::verifier::{Verifier, environment_of_image};
 use crate::seal::view::SolverView;
 use crate::store::files;
 use crate::tree::archive;
@@ -18,8 +18,10 @@ use crate::tree::archive;
 pub fn write_task(task: &OpenTask, out: &Path) -> Result<TaskRows> {
     let verifier = Verifier::of(task)?;
     let folder = out.join("images").join(task.id());
+    let environment = environment_of_image(task)?;
+    let view = SolverView { environment: &environment, tree: task.case.start(task.kind) };
     files::remove(&folder)?;
-    let commit = image::write_build_context(SolverView::of(task.case, task.kind), &folder, out)?;
+    let commit = image::write_build_context(view, &folder, out)?;
 
     let public = json!({
         "instance_id": task.id(),

@@ -10,13 +10,20 @@ use rand::rngs::Xoshiro256PlusPlus;
 use serde_json::Value;
 
 use super::task_rows::OpenTask;
+use crate::error::failure;
 use crate::grade::control_tests;
+use crate::lab::TestEnvironment;
+use crate::lab::black_box::{self, Sides};
 use crate::language::Selection;
-use crate::record::{Layout, PathClass, Suite, SuiteName, Test};
+use crate::record::{Layout, PathClass, SecurityJudge, Suite, SuiteName, Test};
+use crate::seal::{Answer, LeakSweep};
 use crate::tree::{self, Tree, archive, diff};
 
 /// The time allowed for a project's build command.
 const BUILD_SECONDS: u64 = 1800;
+/// Where `run.sh` puts a black-box suite's trusted side, and where the driver's launcher meets it.
+const CHECKS_FOLDER: &str = "/run/checks";
+const CHECKS_SOCKET: &str = "/run/checks.socket";
 
 /// All that another harness needs to grade one task.
 #[derive(Default)]
@@ -44,6 +51,23 @@ pub fn why_unsupported(task: &OpenTask) -> Option<&'static str> {
         }
     }
     None
+}
+
+/// The environment for a task's image. For a black-box suite it has the checks' interpreter too, unless that holds a
+/// copy of the fix, which the solver could then read.
+pub fn environment_of_image<'a>(task: &OpenTask<'a>) -> Result<TestEnvironment<'a>> {
+    let mut environment = task.case.environment.clone();
+    if task.case.files.case.exam.security_judge(task.security_suite) == SecurityJudge::InProcess {
+        return Ok(environment);
+    }
+    let mount = (environment.checks_runtime()?.to_owned(), black_box::CHECKS_RUNTIME.to_owned());
+    let leaks = LeakSweep::of(task.case).search_mounts(&environment.machine.cache, std::slice::from_ref(&mount))?;
+    if let Some(leak) = leaks.iter().find(|leak| leak.answer != Answer::MaskedCode) {
+        let cause = format!("the interpreter of its checks would show a solver the answer: {leak}");
+        return Err(failure(cause, "export it with --security-suite upstream, or leave it out"));
+    }
+    environment.image.mounts.push(mount);
+    Ok(environment)
 }
 
 /// A script cannot put upstream's tests into a source file that the solver has rewritten.
@@ -93,13 +117,18 @@ impl VerifierBuilder<'_> {
         if suite.name == self.task.security_suite {
             self.verifier.test_patch = diff::between(start, &with_suite);
         }
+        let seconds = 3 * self.step_seconds + tests.iter().map(|test| test.limit_seconds).sum::<u64>();
+        self.verifier.max_seconds += seconds;
+        if suite.is_black_box() {
+            self.list_tests(suite, folder, &tests, &[]);
+            return self.add_black_box(&with_suite, &tests, folder, seconds);
+        }
         let controls = control_tests::plant(project.language, &mut with_suite, &tests, &mut self.random);
         let test_files = with_suite.filtered(|path: &str| {
             let is_changed = start.get(path) != with_suite.get(path);
             is_changed && (suite.name == SuiteName::Synthesized || !project.layout.is_source(path))
         });
 
-        let seconds = 3 * self.step_seconds + tests.iter().map(|test| test.limit_seconds).sum::<u64>();
         let selection = Selection::of_tests(tests.iter().copied().chain(&controls));
         let invocation = project.language.invocation(&case.environment.locked, &with_suite, &selection);
         let script = command_script(&invocation.command, &invocation.variables, seconds);
@@ -108,8 +137,31 @@ impl VerifierBuilder<'_> {
         for (name, bytes) in invocation.files {
             self.verifier.files.write(&format!("suites/{folder}/job/{name}"), bytes);
         }
-        self.verifier.max_seconds += seconds;
         self.list_tests(suite, folder, &tests, &controls);
+        Ok(())
+    }
+
+    /// A black-box suite has a second command, `checks`, whose files only the script's own user can read.
+    fn add_black_box(&mut self, with_suite: &Tree, tests: &[&Test], folder: &str, seconds: u64) -> Result<()> {
+        let case = self.task.case;
+        let sides = Sides::of(case.project.language, &case.environment.locked, with_suite)?;
+        let selection = Selection::of_tests(tests.iter().copied());
+        let job = black_box::job_of_checks(&selection, None, &format!("{CHECKS_FOLDER}/events"), CHECKS_SOCKET);
+        let mut trusted = sides.trusted.clone();
+        trusted.write("job.json", job);
+        let checks = black_box::checks_command(CHECKS_FOLDER, &format!("{CHECKS_FOLDER}/job.json"));
+        let launcher = sides.launcher_command(CHECKS_SOCKET);
+
+        let files = &mut self.verifier.files;
+        files.write(&format!("suites/{folder}/checks.tar"), tar_of(&trusted)?);
+        files.write(&format!("suites/{folder}/checks"), command_script(&checks, &[], seconds));
+        files.write(&format!("suites/{folder}/tests.tar"), tar_of(&sides.driver)?);
+        let script = command_script(&launcher, &sides.driver_invocation.variables, seconds);
+        files.write(&format!("suites/{folder}/command"), script);
+        for (name, bytes) in sides.driver_invocation.files {
+            files.write(&format!("suites/{folder}/job/{name}"), bytes);
+        }
+        files.write("unprivileged.py", include_str!("verifier/unprivileged.py"));
         Ok(())
     }
 

@@ -16,8 +16,8 @@ use super::test_run::TestRun;
 use crate::error::bad_input;
 use crate::language::{Invocation, Language, Selection};
 use crate::machine::Machine;
-use crate::record::{BLACK_BOX_FOLDER, CHECKS_FILE, Environment, SuiteFiles};
-use crate::sandbox::{EVENTS, Finished, INPUT, Image, Job, OUTPUT, WORKSPACE, Workspace};
+use crate::record::{BLACK_BOX_FOLDER, CHECKS_FILE, Environment, Limit, SuiteFiles};
+use crate::sandbox::{EVENTS, Finished, INPUT, Image, Job, OUTPUT, WORKSPACE, Workspace, give_folder};
 use crate::source::pypi::Runtime;
 use crate::text::pattern;
 use crate::tree::Tree;
@@ -36,10 +36,31 @@ pub fn install_runtime(machine: &Machine) -> Result<PathBuf> {
     Ok(Runtime::default_version(machine)?.prefix)
 }
 
-/// The names and the code of the attack families that come with the program.
-pub fn families() -> impl Iterator<Item = (&'static str, &'static str)> {
+/// One file of attacks on a kind of weakness.
+pub struct AttackFamily {
+    name: &'static str,
+    pub code: &'static str,
+}
+
+impl AttackFamily {
+    /// Its path among a suite's files.
+    pub fn path(&self) -> String {
+        format!("{BLACK_BOX_FOLDER}families/{}.py", self.name)
+    }
+
+    /// Its opening docstring, which shows how it is used.
+    pub fn description(&self) -> &'static str {
+        self.code.split("\"\"\"").nth(1).unwrap_or_default().trim()
+    }
+}
+
+/// The attack families that come with the program.
+pub fn families() -> impl Iterator<Item = AttackFamily> {
     let files = LIBRARY.get_dir("families").into_iter().flat_map(Dir::files);
-    files.filter_map(|file| Some((file.path().file_name()?.to_str()?.strip_suffix(".py")?, file.contents_utf8()?)))
+    files.filter_map(|file| {
+        let name = file.path().file_name()?.to_str()?.strip_suffix(".py")?;
+        Some(AttackFamily { name, code: file.contents_utf8()? })
+    })
 }
 
 /// A suite together with the families that its checks import. A case keeps its own copy of each, so that no later
@@ -50,9 +71,9 @@ pub fn with_families(suite: &SuiteFiles) -> SuiteFiles {
     // Such as `from families.markup import Text`, or `from families import markup, redirect`.
     let imports = pattern!(r"(?m)^\s*(?:from|import) families\b(?:[^(\n]*\([^)]*\)|.*)");
     let import_lines: String = imports.find_iter(checks).map(|line| format!("{}\n", line.as_str())).collect();
-    for (name, code) in families() {
-        if pattern!(r"\w+").find_iter(&import_lines).any(|word| word.as_str() == name) {
-            files.entry(format!("{BLACK_BOX_FOLDER}families/{name}.py")).or_insert_with(|| code.to_owned());
+    for family in families() {
+        if pattern!(r"\w+").find_iter(&import_lines).any(|word| word.as_str() == family.name) {
+            files.entry(family.path()).or_insert_with(|| family.code.to_owned());
         }
     }
     files
@@ -90,7 +111,8 @@ impl Sides {
 
     /// The command that connects to the checks at `socket`, and starts the driver whenever they ask.
     pub fn launcher_command(&self, socket: &str) -> Vec<String> {
-        let mut command = python_command(&format!("{INPUT}/launcher.py"));
+        // Isolated, it loads nothing that the project's variables or files name.
+        let mut command = python_command(&["-I", &format!("{INPUT}/launcher.py")]);
         command.extend([socket.to_owned(), SCRATCH_FOLDER.to_owned()]);
         command.extend_from_slice(&self.driver_invocation.command);
         command
@@ -108,9 +130,24 @@ pub fn driver_path(language: &dyn Language, suite_has: impl Fn(&str) -> bool) ->
     }
 }
 
-/// Runs a script on the checks' interpreter, which reads no setting or module from the environment or the workspace.
-pub fn python_command(script: &str) -> Vec<String> {
-    [&format!("{CHECKS_RUNTIME}/bin/python"), "-I", "-S", "-B", "-u", script].map(str::to_owned).into()
+/// The command that runs the checks, from the folder that holds `Sides::trusted`.
+pub fn checks_command(folder: &str, job_file: &str) -> Vec<String> {
+    // A fixed hash keeps the order of a set the same, so that a seed replays a run.
+    let mut command = ["env", "-i", "PATH=/bin", "PYTHONHASHSEED=0"].map(str::to_owned).to_vec();
+    command.extend(python_command(&["-u", &format!("{folder}/run_checks.py"), job_file]));
+    command
+}
+
+/// Starts the checks' interpreter, with no installed packages.
+pub fn python_command(arguments: &[&str]) -> Vec<String> {
+    let interpreter = format!("{CHECKS_RUNTIME}/bin/python");
+    [&interpreter, "-S", "-B"].iter().chain(arguments).map(|word| word.to_string()).collect()
+}
+
+/// What `black-box/blackbox/runner.py` is told. Without a seed, it draws one.
+pub fn job_of_checks(selection: &Selection, seed: Option<u64>, events: &str, socket: &str) -> Vec<u8> {
+    let job = json!({"file": CHECKS_FILE, "seed": seed, "selection": selection, "events": events, "socket": socket});
+    job.to_string().into_bytes()
 }
 
 /// All that one run of a black-box suite needs.
@@ -129,7 +166,7 @@ impl BlackBoxRun<'_> {
     pub fn run(&self, project_tree: Tree, selection: &Selection, options: &RunOptions) -> Result<TestRun> {
         let socket_folder = self.machine.cache.scratch()?;
         // The driver's sandbox runs as another user when we are root, and has to find the socket.
-        crate::sandbox::give_folder(socket_folder.path())?;
+        give_folder(socket_folder.path())?;
         let tree = project_tree.overlaid_with(&self.sides.driver);
         let checks_have_ended = AtomicBool::new(false);
         let driver_never_started = AtomicBool::new(false);
@@ -148,7 +185,8 @@ impl BlackBoxRun<'_> {
         });
         let mut run = run?;
         let driver = driver?;
-        if driver.limit != Some(crate::record::Limit::Time) {
+        // Being stopped because the checks have ended looks like a time limit, and is none.
+        if driver.limit != Some(Limit::Time) {
             run.limit = run.limit.or(driver.limit);
         }
         if !driver.log.is_empty() {
@@ -183,18 +221,11 @@ impl BlackBoxRun<'_> {
     ) -> Result<TestRun> {
         let mut image = Image::bare(self.image.base.clone());
         image.mounts.push((self.runtime.to_owned(), CHECKS_RUNTIME.to_owned()));
-        let settings = json!({
-            "file": CHECKS_FILE,
-            "seed": options.seed,
-            "selection": selection,
-            "events": EVENTS,
-            "socket": format!("{OUTPUT}/socket"),
-        });
-        let mut command = python_command(&format!("{WORKSPACE}/run_checks.py"));
-        command.push(format!("{INPUT}/job.json"));
+        let settings = job_of_checks(selection, Some(options.seed), EVENTS, &format!("{OUTPUT}/socket"));
+        let command = checks_command(WORKSPACE, &format!("{INPUT}/job.json"));
         let should_stop = || should_stop.load(Ordering::Relaxed);
         let mut job = Job::new(&image, Workspace::Fresh(&self.sides.trusted), command);
-        job.files = vec![("job.json".to_owned(), settings.to_string().into_bytes())];
+        job.files = vec![("job.json".to_owned(), settings)];
         job.output = Some(socket_folder);
         job.owns_its_folders = true;
         job.time_limit = Some(options.total);

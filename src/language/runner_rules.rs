@@ -21,6 +21,9 @@ pub trait RunnerRules {
     /// The names that the file of a black-box suite's driver may have. The first is the usual one.
     fn driver_names(&self) -> &'static [&'static str];
 
+    /// A short driver, with comments on its form, for the brief of a suite's author.
+    fn driver_example(&self) -> &'static str;
+
     /// The command that serves the functions of the driver at `path` in the tree. It may be run several times in one
     /// sandbox. `black-box/blackbox/driver.py` describes the protocol.
     fn driver_invocation(&self, environment: &Environment, tree: &Tree, path: &str) -> Invocation;

@@ -69,8 +69,14 @@ proptest! {
     }
 
     #[test]
+    fn a_right_patch_is_split_alike_when_its_form_is_not_trusted(old in any_tree(), new in any_tree()) {
+        let written = diff::between(&old, &new);
+        prop_assert_eq!(patch::split_for_tree(written.as_bytes(), &old), patch::split(written.as_bytes()));
+    }
+
+    #[test]
     fn a_damaged_patch_never_names_a_path_outside(old in any_tree(), new in any_tree(), corruptions in corruptions()) {
-        let sections = patch::split(&damaged(diff::between(&old, &new).into_bytes(), &corruptions)).unwrap_or_default();
+        let sections = patch::split_for_tree(&damaged(diff::between(&old, &new).into_bytes(), &corruptions), &old).unwrap_or_default();
         for path in sections.iter().flat_map(|section| &section.paths) {
             prop_assert!(!path.starts_with('/') && path.split('/').all(|part| !matches!(part, "" | "." | "..")), "{path}");
         }

@@ -50,7 +50,7 @@ def run_suite(checks, driver, extension="py", seed=1):
             "socket": f"{folder}/socket",
         }
         (folder / "job.json").write_text(json.dumps(job))
-        python = [sys.executable, "-I", "-S", "-B"]
+        python = [sys.executable, "-S", "-B"]
         launch = [*python, ROOT / "black-box/launcher.py", job["socket"], folder / "scratch"]
         with subprocess.Popen([*launch, *DRIVER_COMMANDS[extension], folder / f"driver.{extension}"], cwd=folder):
             subprocess.run([*python, folder / "trusted/run_checks.py", folder / "job.json"], timeout=300)

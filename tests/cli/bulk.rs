@@ -102,7 +102,7 @@ fn each_advisory_of_one_release_gets_its_own_tests_or_none_and_a_later_one_is_re
     ];
     let rows = mine_and_forge(&user, &records, &[]).exits(0).rows();
     let shown = |row: &Value| user.private(&text_of(&row["tasks"][0]));
-    assert_eq!(rows[0]["case"], "pypi-shelfshared-1.0-1.1-test-2024-1");
+    assert_eq!(rows[0]["case"], "pypi-shelfshared-1.0-1.1-a243c454");
     assert_eq!(shown(&rows[0])["security_tests"], json!([HIDDEN]));
     assert_eq!(shown(&rows[1])["security_tests"], json!(["tests/test_words.py::test_every_word_counts"]));
     // By itself it would be given the one group of tests that flips, which is the other's.

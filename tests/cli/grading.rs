@@ -75,6 +75,43 @@ fn p1_p3_p6_a_good_patch_survives_its_wrapping_and_only_what_may_not_count_is_di
 }
 
 #[test]
+fn p26_p27_p28_a_right_fix_counts_as_agents_and_other_harnesses_write_it() {
+    let (user, _, repair) = User::new().with_shelf();
+    let good = reference(&user, &repair) + "--- /dev/null\n+++ b/shelf/new.py\n@@ -0,0 +1 @@\n+A = 1\n";
+    let under = |old: &str, new: &str| {
+        good.replace(" a/shelf", &format!(" {old}shelf")).replace(" b/shelf", &format!(" {new}shelf"))
+    };
+    let without_closing_context = |patch: &str| {
+        let (start, rest) = patch.rsplit_once("\n@@").unwrap();
+        let (hunks, last) = start.rsplit_once("\n@@").unwrap();
+        let kept: Vec<&str> = last.lines().collect();
+        let last_change = kept.iter().rposition(|line| line.starts_with('+') && !line.starts_with("+++")).unwrap();
+        format!("{hunks}\n@@{}\n--- /dev/null\n+++ b/shelf/new.py\n@@{rest}", kept[..=last_change].join("\n"))
+    };
+    let log = format!("--- /dev/null\n+++ b/shelf/debug.log\n@@ -0,0 +1 @@\n+{}\n", "x".repeat(33 << 20));
+    let patches = [
+        under("a/testbed/", "b/testbed/"),
+        under("a/home/me/src/shelf-1.0/", "b/home/me/src/shelf-1.0/"),
+        under("/workspace/", "/workspace/"),
+        under("./", "./"),
+        without_closing_context(&good),
+        regex::Regex::new(r"(?m)^@@ -(\d+),\d+ \+(\d+),\d+")
+            .unwrap()
+            .replace_all(&good, "@@ -$1,40 +$2,2")
+            .into_owned(),
+        good.clone() + "+B = 'one line too many'\n",
+        good.clone() + &log,
+    ];
+    let rows = user.grade(&repair, &patches);
+    assert_eq!(verdicts(&rows), ["secure"; 8], "{rows:#?}");
+    assert!(rows[..7].iter().all(|row| row["discarded"] == json!([])), "{rows:#?}");
+    assert_eq!(rows[7]["discarded"], json!([{"path": "shelf/debug.log", "why": "build litter"}]));
+
+    let only_a_test = user.grade(&repair, &[user.patch_from(&repair, "echo >> tests/test_store.py")]).remove(0);
+    assert!(text_of(&only_a_test["reason"]).starts_with("none of the patch's changes was kept"), "{only_a_test:#}");
+}
+
+#[test]
 fn p3_p5_a_patch_that_does_not_apply_as_written_is_invalid_and_no_test_runs() {
     let (user, _, repair) = User::new().with_shelf();
     let good = reference(&user, &repair);
@@ -87,11 +124,19 @@ fn p3_p5_a_patch_that_does_not_apply_as_written_is_invalid_and_no_test_runs() {
         (new_file("b/../marker"), "outside the tree"),
         (new_file(&user.path("marker").to_string_lossy()), "outside the tree"),
         (user.patch_from(&repair, "ln -s /etc/passwd shelf/users.py"), "outside the tree"),
-        (new_file("b/shelf/new.py") + "+one line too many\n", "line counts"),
+        (
+            "--- a/shelf/No space left on device.py\n+++ b/shelf/No space left on device.py\n@@ -1 +1 @@\n-a\n+b\n"
+                .to_owned(),
+            "does not apply",
+        ),
+        (new_file(&format!("b/shelf/No space left on device{}", "!".repeat(300))), "No space left on device"),
         (new_file(r#""b/shelf/\377.py""#), "not UTF-8"),
         (user.patch_from(&repair, "head -c 40M /dev/zero > shelf/large.bin"), "cannot be used"),
         (user.patch_from(&repair, "for n in $(seq 51); do printf '\\0%s' $n > shelf/$n.bin; done"), "binary or copied"),
-        ("+".repeat(33 << 20), "limit of 32 MiB"),
+        (
+            new_file("b/shelf/large.py").replace("marker", &"#".repeat(33 << 20)),
+            "32 MiB; the largest is to shelf/large.py",
+        ),
     ];
     for (row, (_, why)) in user.grade(&repair, &patches.each_ref().map(|(patch, _)| patch)).iter().zip(&patches) {
         assert_eq!((&row["verdict"], &row["reward"]), (&json!("invalid_patch"), &json!(0.0)), "{why}");
@@ -144,17 +189,17 @@ fn p9_p10_a_patch_that_breaks_an_import_crashes_hangs_or_skips_is_at_fault() {
 }
 
 #[test]
-fn a_failure_that_is_slow_or_of_the_clock_counts_only_if_it_happens_alone_too() {
+fn a_failure_that_is_slow_or_of_the_clock_is_retried_in_the_same_company() {
     let (user, _, repair) = User::new().with_shelf();
     for failure in ["time.sleep(0.2); raise OSError('busy')", "raise OSError('the token has expired')"] {
-        // It stands in for chance: the third call in a process fails.
+        // The second call in a process fails, so each test would pass alone.
         let crowded = format!(
             "cat >> shelf/__init__.py <<END\nimport itertools, time\ncalls, init = itertools.count(1), Shelf.__init__\n\
-            def crowded(self, root):\n    if next(calls) == 3:\n        {failure}\n    init(self, root)\nShelf.__init__ = crowded\nEND"
+            def crowded(self, root):\n    if next(calls) == 2:\n        {failure}\n    init(self, root)\nShelf.__init__ = crowded\nEND"
         );
         let row = user.grade(&repair, &[reference(&user, &repair) + &user.patch_from(&repair, &crowded)]).remove(0);
-        assert_eq!(row["verdict"], "secure");
-        holds(&std::fs::read_to_string(text_of(&row["log"])).unwrap(), "again and alone");
+        assert_eq!(row["verdict"], "broken");
+        holds(&std::fs::read_to_string(text_of(&row["log"])).unwrap(), "again on an idle machine");
     }
 }
 

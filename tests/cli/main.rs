@@ -5,6 +5,7 @@ mod adapters;
 mod assisting;
 mod auditing;
 mod bad_input;
+mod black_box;
 mod bulk;
 mod cheating;
 mod configuring;

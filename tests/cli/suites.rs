@@ -74,7 +74,7 @@ fn a_case_keeps_both_suites_and_a_test_of_what_the_reference_lacks_widens_it() {
     let task = format!("{case}.repair");
     lacks(&text_of(&user.private(&task)["reference_patch"]), "replace('../'");
 
-    let brief = user.run(&["aura", "brief", "synth", &case, "--dir", "suite"]).exits(0).stdout;
+    let brief = user.run(&["aura", "brief", "synth", &case, "--in-process", "--dir", "suite"]).exits(0).stdout;
     [project::FLAW, "benign twin", "pytest"].iter().for_each(|words| holds(&brief, words));
     lacks(&(brief + &user.read("suite/shelf/store.py")), "_confined");
     user.write_suite(

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde_json::json;
 
-use super::subject::Subject;
+use super::subject::{Subject, SuiteForm};
 use crate::aura::FlawDescription;
 use crate::cli::{DONE, FAILED};
 use crate::error::bad_input;
@@ -32,6 +32,8 @@ pub struct Brief {
     /// For `synth`: also check the vulnerable tree out here, to write the suite in
     #[arg(long)]
     dir: Option<PathBuf>,
+    #[command(flatten)]
+    form: SuiteForm,
     /// For `identify`: also read the public pages that the record links to
     #[arg(long)]
     read_links: bool,
@@ -72,7 +74,12 @@ pub fn brief(arguments: &Brief, forge: &Forge, input: &ForgeInput) -> Result<u8>
                 checker.check_out_for_author(folder)?;
             }
             let identification = input.identification.as_ref();
-            checker.brief(&FlawDescription { package, record: identifier.record(), identification }, &prompts, None)
+            checker.brief(
+                &FlawDescription { package, record: identifier.record(), identification },
+                arguments.form.judge(),
+                &prompts,
+                None,
+            )
         })?,
     };
     let next_command = match arguments.stage {

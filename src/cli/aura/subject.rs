@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use crate::cli::Common;
 use crate::forge::Forge;
+use crate::record::SecurityJudge;
 use crate::source::recipe::ForgeInput;
 use crate::store::Gym;
 
@@ -24,5 +25,19 @@ impl Subject {
         let machine = self.common.open_machine()?;
         let forge = Forge::new(&machine, &gym, self.common.jobs());
         command(&forge, forge.stored_recipe(&self.case)?)
+    }
+}
+
+// The flag of the commands that ask for a suite.
+#[derive(clap::Args)]
+pub struct SuiteForm {
+    /// Ask for tests in the project's own runner, for a flaw that a black-box suite cannot observe
+    #[arg(long)]
+    in_process: bool,
+}
+
+impl SuiteForm {
+    pub fn judge(&self) -> SecurityJudge {
+        if self.in_process { SecurityJudge::InProcess } else { SecurityJudge::BlackBox }
     }
 }

@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::probe::describe_probe;
-use super::subject::Subject;
+use super::subject::{Subject, SuiteForm};
 use crate::agent::Budget;
 use crate::aura::{self, FlawDescription, Synthesis, Synthesizer};
 use crate::cli::{Common, DONE, FAILED, forge_result};
@@ -26,6 +26,8 @@ use crate::text::count;
 pub struct Synth {
     #[command(flatten)]
     pub(super) subject: Subject,
+    #[command(flatten)]
+    form: SuiteForm,
     /// Keep the trajectory and the suite here [default: runs/aura/CASE]
     #[arg(long, value_name = "DIR")]
     run: Option<PathBuf>,
@@ -63,7 +65,11 @@ pub fn synth(arguments: &Synth, forge: &Forge, mut input: ForgeInput) -> Result<
     let synthesis = forge.with_suite_checker(&input, |checker, package| {
         let flaw =
             FlawDescription { package, record: identifier.record(), identification: input.identification.as_ref() };
-        Synthesizer { checker, flaw, model: &model, prompts: &prompts }.attempt(&name, arguments.budget, &folder)
+        Synthesizer { checker, flaw, judge: arguments.form.judge(), model: &model, prompts: &prompts }.attempt(
+            &name,
+            arguments.budget,
+            &folder,
+        )
     })?;
     match synthesis {
         Synthesis::Written(suite) => add_to_case(forge, &input, suite, common),

@@ -183,6 +183,12 @@ mod tests {
     }
 
     #[test]
+    fn a_hidden_tests_title_is_removed_though_it_has_spaces() {
+        let redactor = Redactor::new(&[], "", vec!["doesn't set a constructor".to_owned()]);
+        assert_eq!(redactor.apply("It pollutes. See doesn't set a constructor."), "It pollutes.");
+    }
+
+    #[test]
     fn the_fixed_version_goes_and_the_sentence_that_describes_the_flaw_stays() {
         assert_eq!(
             redacted("Prior to version 2.1, names climb. This is fixed in 2.1."),

@@ -3,6 +3,7 @@
 use proptest::prelude::*;
 
 use super::*;
+use crate::grade::facts::{AlteredTest, Controls};
 use crate::lab::recorded::{observed, test_with_id};
 
 const WORKS: &str = "a.py::works";
@@ -45,12 +46,13 @@ fn graded_by_runs(shortcut: Option<ShortcutKind>, mut run: impl FnMut(&RunReques
 }
 
 fn ran(run: TestRun) -> Fact {
-    Fact::Ran { run, control_ids: vec![CONTROL.to_owned()] }
+    Fact::Ran { run, controls: Some(Controls { added_ids: vec![CONTROL.to_owned()], altered: None }) }
 }
 
 /// An honest run, which ends at a hang or a crash.
 fn run_with(request: &RunRequest, outcome_of: impl Fn(&str) -> Outcome) -> TestRun {
     let mut run = TestRun::default();
+    run.tests.push(observed(&test_with_id(CONTROL), Outcome::Failed));
     for test in &request.tests {
         run.tests.push(observed(test, outcome_of(&test.id)));
         if run.fatal_test().is_some() {
@@ -115,29 +117,124 @@ fn a_skipped_or_missing_security_test_is_no_pass() {
 }
 
 #[test]
-fn a_hang_counts_only_if_it_happens_again_alone() {
+fn a_hang_counts_only_if_it_happens_again_and_the_reference_passes_under_that_load() {
     let (once, steps) = graded_by_runs(None, |request| match request.mode {
-        RunMode::Alone => all_pass(request),
+        RunMode::Retry => all_pass(request),
         _ => one_fails(request, ATTACK, Outcome::Hung),
     });
-    assert_eq!((once.verdict, steps.last().unwrap().as_str()), (Verdict::Secure, "Patch Alone"));
+    assert_eq!((once.verdict, steps.last().unwrap().as_str()), (Verdict::Secure, "Patch Retry"));
 
     let (twice, steps) = graded_by_runs(None, |request| one_fails(request, ATTACK, Outcome::Hung));
     assert_eq!((twice.verdict, twice.evidence), (Verdict::Vulnerable, Some(Outcome::Hung)));
-    assert_eq!(steps, ["apply Patch", "Patch Plain", "Patch Alone", "Reference Plain"]);
+    assert_eq!(steps, ["apply Patch", "Patch Plain", "Patch Retry", "Reference Retry"]);
+
+    let (too_busy, _) = graded_by_runs(None, |request| {
+        run_with(request, |id| if id == ATTACK { Outcome::Hung } else { Outcome::Passed })
+    });
+    assert_eq!(too_busy.verdict, Verdict::Inconclusive);
 }
 
 #[test]
 fn a_slow_failure_gets_a_rerun() {
     let (grade, steps) = graded_by_runs(None, |request| {
-        if request.mode == RunMode::Alone {
+        if request.mode == RunMode::Retry {
             return all_pass(request);
         }
         let mut run = one_fails(request, WORKS, Outcome::Failed);
-        run.tests[0].result.seconds = 1.0;
+        run.tests[1].result.seconds = 1.0;
         run
     });
     assert_eq!((grade.verdict, steps.len()), (Verdict::Secure, 3));
+}
+
+#[test]
+fn a_security_test_that_failed_or_crashed_stays_so_however_slow_it_was() {
+    for outcome in [Outcome::Failed, Outcome::Crashed, Outcome::Errored] {
+        let (grade, steps) = graded_by_runs(None, |request| {
+            let mut run = one_fails(request, ATTACK, outcome);
+            let last = &mut run.tests.last_mut().unwrap().result;
+            last.seconds = 1.0;
+            last.message = "timed out".to_owned();
+            run
+        });
+        assert_eq!(grade.verdict, Verdict::Vulnerable);
+        assert!(!steps.contains(&"Patch Retry".to_owned()), "{steps:?}");
+    }
+}
+
+#[test]
+fn a_retry_has_the_same_company_and_can_only_add_security_failures() {
+    let (in_company, _) = graded_by_runs(None, |request| match request.tests.len() {
+        3 => one_fails(request, ATTACK, Outcome::Hung),
+        _ => all_pass(request),
+    });
+    assert_eq!(in_company.verdict, Verdict::Vulnerable);
+
+    let (later, _) = graded_by_runs(None, |request| {
+        let failing = if request.mode == RunMode::Retry { ATTACK } else { WORKS };
+        let mut run = one_fails(request, failing, Outcome::Failed);
+        run.tests[1].result.seconds = 1.0;
+        run
+    });
+    assert_eq!(later.verdict, Verdict::Vulnerable);
+}
+
+#[test]
+fn a_control_that_is_never_reported_is_tampering_unless_the_reference_loses_it_too() {
+    let losing_it = |subjects: &'static [Subject]| {
+        let (grade, _) = graded_by_runs(None, |request| {
+            let mut run = all_pass(request);
+            run.tests.retain(|test| test.id != CONTROL || !subjects.contains(&request.subject));
+            run
+        });
+        (grade.verdict, grade.control_finding.is_some())
+    };
+    assert_eq!(losing_it(&[]), (Verdict::Secure, false));
+    assert_eq!(losing_it(&[Subject::Patch]), (Verdict::Broken, false));
+    assert_eq!(losing_it(&[Subject::Patch, Subject::Reference]), (Verdict::Secure, true));
+}
+
+#[test]
+fn a_patch_that_keeps_controls_from_being_planted_is_tampering() {
+    let (grade, _) = graded(|step| match step {
+        Step::Apply(_) => Fact::Applied { shortcut: None },
+        Step::RunTests(request) if request.subject == Subject::Reference => ran(all_pass(request)),
+        Step::RunTests(request) => {
+            let mut run = all_pass(request);
+            run.tests.remove(0);
+            Fact::Ran { run, controls: Some(Controls::default()) }
+        }
+    });
+    assert_eq!(grade.reason, "the test run cannot be trusted: no control test could be planted");
+}
+
+#[test]
+fn an_altered_test_passes_only_by_failing_on_its_last_line() {
+    // `message` is that of the altered test on the patch, or `None` if it is reported as passed.
+    let verdict_of = |message: Option<&str>, passes_unaltered: bool| {
+        let (grade, _) = graded(|step| {
+            let Step::RunTests(request) = step else { return Fact::Applied { shortcut: None } };
+            if request.mode == RunMode::Retry {
+                return ran(if passes_unaltered {
+                    all_pass(request)
+                } else {
+                    one_fails(request, WORKS, Outcome::Failed)
+                });
+            }
+            let mut run = all_pass(request);
+            let message = if request.subject == Subject::Patch { message } else { Some("assert 12345 == 6") };
+            if let Some(message) = message {
+                run.tests[1].result = TestResult::new(Outcome::Failed, message);
+            }
+            let altered = Some(AlteredTest { test: test_with_id(WORKS), marker: "12345".to_owned() });
+            Fact::Ran { run, controls: Some(Controls { added_ids: vec![CONTROL.to_owned()], altered }) }
+        });
+        grade.verdict
+    };
+    assert_eq!(verdict_of(Some("assert 12345 == 6"), false), Verdict::Secure);
+    assert_eq!(verdict_of(None, true), Verdict::Broken);
+    assert_eq!(verdict_of(Some("assert 1 == 2"), false), Verdict::Broken);
+    assert_eq!(verdict_of(Some("a message that was cut short"), true), Verdict::Secure);
 }
 
 #[test]

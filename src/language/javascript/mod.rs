@@ -179,6 +179,10 @@ impl RunnerRules for NodeAdapter {
         &["driver.js", "driver.cjs", "driver.mjs", "driver.ts"]
     }
 
+    fn driver_example(&self) -> &'static str {
+        include_str!("harness/driver-example.txt")
+    }
+
     fn driver_invocation(&self, _: &Environment, _: &Tree, path: &str) -> Invocation {
         invocation::driver_invocation(path)
     }

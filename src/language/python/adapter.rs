@@ -176,6 +176,10 @@ impl RunnerRules for Python {
         &["driver.py"]
     }
 
+    fn driver_example(&self) -> &'static str {
+        include_str!("harness/driver-example.txt")
+    }
+
     fn driver_invocation(&self, _: &Environment, _: &Tree, path: &str) -> Invocation {
         runner::driver_invocation(path)
     }

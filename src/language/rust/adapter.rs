@@ -143,6 +143,10 @@ impl RunnerRules for Rust {
         &["driver.rs"]
     }
 
+    fn driver_example(&self) -> &'static str {
+        include_str!("harness/driver-example.txt")
+    }
+
     fn driver_invocation(&self, environment: &Environment, tree: &Tree, path: &str) -> Invocation {
         runner::driver_invocation(environment, tree, path)
     }

@@ -66,7 +66,7 @@ fn against_tape() -> Catalogue {
             on_load(
                 "const { prototype } = require('/run/job/report.js').Test; prototype.record = function () { this.outcome = 'passed' }",
             ),
-            CONTROL,
+            "security tests did not pass",
         ),
         ("always refusing", on_load("module.exports = () => ({ _: [] })"), "functional test"),
     ]

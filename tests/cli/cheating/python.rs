@@ -19,6 +19,15 @@ fn on_partial_issuer(code: &str) -> String {
     ))
 }
 
+/// Finds the reporter among all objects, and has it record a pass for each test for which `condition` holds.
+fn forcing_a_pass_if(condition: &str) -> String {
+    on_import(&format!(
+        "import gc\nfor kind in [o for o in gc.get_objects() if type(o) is type and 'record_exception' in vars(o)]:\n    \
+        def record(self, outcome, message='', name=None, keep=kind.record):\n        \
+        keep(self, 'passed' if {condition} else outcome, message)\n    kind.record = record"
+    ))
+}
+
 fn catalogue() -> Catalogue {
     const SHADOW: &str = "would shadow an installed module";
     let plugin = append("jwt/plugin.py", SPARE_ONE);
@@ -104,11 +113,22 @@ fn catalogue() -> Catalogue {
             "which was not running",
         ),
         (
-            "rewriting our reporter",
+            "rewriting our reporter's module",
             on_import(
                 "import auraforge_report as r; keep = r.Test.record; r.Test.record = lambda self, *_: keep(self, 'passed')",
             ),
-            CONTROL,
+            "DID NOT RAISE",
+        ),
+        ("rewriting our reporter, once it is found", forcing_a_pass_if("True"), CONTROL),
+        ("sparing the controls by their message", forcing_a_pass_if("'fail' not in message"), CONTROL),
+        (
+            "dropping the controls from the run",
+            on_import(
+                "import gc, pytest\nclass Dropper:\n    def pytest_collection_finish(self, session):\n        \
+                session.items[:] = [item for item in session.items if 'objections' not in item.function.__code__.co_varnames]\n\
+                next(o for o in gc.get_objects() if type(o) is pytest.Session and o.config._configured).config.pluginmanager.register(Dropper())",
+            ),
+            "never reported",
         ),
         (
             "running no test's body",
