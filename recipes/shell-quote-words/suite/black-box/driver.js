@@ -1,0 +1,3 @@
+const { quote } = require('..')
+
+exports.quote = (items) => quote(items)
