@@ -1,0 +1,3 @@
+const minimist = require('..')
+
+exports.parse = (args, settings) => minimist(args, settings)
