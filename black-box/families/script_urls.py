@@ -94,7 +94,7 @@ class ScriptUrls(Family):
     def assert_kept(self, context: Context, urls: Iterable[str]) -> None:
         for url in urls:
             address = decode_references(self.clean(context, url))
-            assert address in (url, decode_references(url)), f"a harmless address became {address!r}"
+            assert address == url, f"a harmless address became {address!r}"
 
     def benign_addresses(self, context: Context) -> None:
         word = context.marker
@@ -104,6 +104,9 @@ class ScriptUrls(Family):
             self.assert_kept(context, [f"{start}{scheme}_{word()}()" for start in [f"{site}/", f"{site}#", "/", "./"]])
 
     def benign_references_after_the_scheme(self, context: Context) -> None:
-        site = f"https://{context.marker()}.example"
-        starts = [*self.respelt(["&#{};", "&#x{:x};"]), "javascript&colon;"]
-        self.assert_kept(context, [f"{site}/{start}_{context.marker()}()" for start in starts])
+        """A solution may keep, decode or drop such a reference, but the link must still lead to its site."""
+        site = f"https://{context.marker()}.example/"
+        for start in [*self.respelt(["&#{};", "&#x{:x};"]), "javascript&colon;"]:
+            end = f"_{context.marker()}()"
+            address = decode_references(self.clean(context, site + start + end))
+            assert address.startswith(site) and address.endswith(end), f"a harmless address became {address!r}"
