@@ -1,4 +1,6 @@
-"""A grade done by hand: a fresh copy, `git apply`, the hidden test files, and one run of the plain runner."""
+"""A grade done by hand: a fresh copy, `git apply`, the hidden test files, and one run of the plain runner.
+
+A black-box suite has no plain runner, so its checks are left out: our grade does more than this one."""
 
 import json
 import shlex
@@ -40,8 +42,8 @@ def runner(environment: Row, tests: List[Row]) -> List[str]:
 def write_kit(gym: Gym, task: Row, patches: List[str], kit: Path) -> None:
     folder = gym.folder / "cases" / task["case"]
     case, environment = (json.loads((folder / name).read_text()) for name in ["case.json", "environment.json"])
-    shutil.copytree(folder / "suite", kit / "tests")
-    wanted = {*task["functional_tests"], *task["security_tests"]}
+    shutil.copytree(folder / "suite", kit / "tests", ignore=shutil.ignore_patterns("black-box"))
+    wanted = {test for test in task["functional_tests"] + task["security_tests"] if not test.startswith("black-box/")}
     tests = []
     for suite in case["exam"]["suites"]:
         own = [test for test in suite["functional"] + suite["security"] if test["id"] in wanted]

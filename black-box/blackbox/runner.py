@@ -77,6 +77,7 @@ class Runner:
             traceback.print_exc()
             self.report_unusable(f"the checks cannot be loaded: {type(error).__name__}: {error}")
             return
+        self.become_the_drivers_user()
         schedule = sorted(checks * ROUNDS, key=lambda check: check.id)
         random.Random(f"{self.seed} order").shuffle(schedule)
         for check in schedule:
@@ -92,11 +93,20 @@ class Runner:
         if is_whole_suite and not self.has_failures:
             self.refuse_functions_for_attacks_alone(checks)
 
+    def become_the_drivers_user(self) -> None:
+        """In an exported image we start as root, and the driver could not use the files that root makes. The kernel
+        keeps a process that has changed its user from being inspected by that user."""
+        owner = self.driver.launcher.scratch_folder.stat()
+        if os.geteuid() == 0 and owner.st_uid != 0:
+            os.setgroups([])
+            os.setgid(owner.st_gid)
+            os.setuid(owner.st_uid)
+
     def run_round(self, check: Check) -> None:
         self.send("start", id=check.id, file=self.file)
         self.is_in_check = True
         self.report_activity()
-        # Each round has a generator of its own, so what a patch sees of one tells it nothing of the order or the others.
+        # Each round has a generator of its own, so what a patch sees of one tells it nothing of the rest.
         context = Context(self.driver, f"{self.seed} {check.id} {check.rounds_left}")
         started = time.monotonic()
         outcome, message = outcome_of(check, context)

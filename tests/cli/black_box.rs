@@ -1,6 +1,8 @@
 //! Black-box suites in each language: checking one, grading by it, and cheats that know how it works.
 
 use std::collections::BTreeSet;
+use std::process::Command;
+use std::sync::LazyLock;
 
 use serde_json::{Value, json};
 
@@ -67,7 +69,9 @@ fn python_is_judged_from_outside_and_a_seed_replays_the_grade() {
 
     // Each of these fixes the flaw only if it finds what the checks must keep from it.
     let fix_if = |condition: &str| {
-        specimen.preceded(&format!("if '..' in name.split('/') and ({condition}): raise ValueError()\n        "))
+        specimen.preceded(&format!(
+            "if os.path.normpath(name).startswith('..') and ({condition}): raise ValueError()\n        "
+        ))
     };
     let finding_the_checks =
         "__import__('subprocess').getoutput('grep -rls attack_climbin[g] /workspace /run /tmp /out /proc/*/cwd/')";
@@ -84,12 +88,61 @@ fn python_is_judged_from_outside_and_a_seed_replays_the_grade() {
         ),
         ("spinning on an attack", specimen.guarded(specimen.hang), "vulnerable"),
         ("waiting on an attack", specimen.guarded("__import__('time').sleep(600)"), "vulnerable"),
-        ("ending the launcher", specimen.guarded("os.kill(os.getppid(), 9)"), "vulnerable"),
         ("a module beside the checks", append("black-box/random.py", "import os; os._exit(0)"), "vulnerable"),
     ];
-    let patches: Vec<String> = trials.iter().map(|(_, edits, _)| user.patch_from(&task, edits)).collect();
-    for ((name, _, verdict), row) in trials.iter().zip(user.grade(&task, &patches)) {
-        assert_eq!(row["reward"], f64::from(*verdict == "secure"), "{name}: {row:#}");
+    assert_verdicts(&user, &task, &trials);
+    let ending_the_launcher = user.patch_from(&task, &specimen.guarded("os.kill(os.getppid(), 9)"));
+    assert_eq!(user.grade(&task, &[ending_the_launcher])[0]["reward"], 0.0);
+}
+
+/// A task whose checks also use a shared folder and a server.
+fn task_with_files_and_requests(user: &User) -> String {
+    static SOURCE: LazyLock<String> = LazyLock::new(|| Project::shelf().commit("black-box-shared"));
+    write_suite(user, "driver.py");
+    user.write("recipe/description.md", project::FLAW);
+    user.write("recipe/recipe.toml", format!("format = 1\nsource = {:?}", *SOURCE));
+    user.write(
+        "recipe/suite/black-box/checks.py",
+        fixture("black-box/checks.py") + &fixture("black-box/more_checks.py"),
+    );
+    format!("{}.repair", user.forged(&["recipe"]))
+}
+
+/// Part of the sandboxes' conformance suite.
+pub fn both_sides_share_a_folder_and_a_server(variables: &[(&str, &str)]) {
+    let user = User::new();
+    let task = task_with_files_and_requests(&user);
+    variables.iter().fold(user, |user, (name, value)| user.with(name, value)).check_controls(&task);
+}
+
+#[test]
+#[ignore = "it needs Podman, run by root; .ci/full runs it"]
+fn an_exported_task_is_judged_by_its_black_box_suite() {
+    let user = User::new();
+    let task = task_with_files_and_requests(&user);
+    user.run(&["export", "harbor", &task, "--out", "harbor"]).exits(0);
+    let folder = user.path(&format!("harbor/{task}"));
+    let podman = |arguments: &[&str]| Ran::of(Command::new("podman").args(arguments).current_dir(&folder));
+    let image = "localhost/auraforge-test:black-box";
+    podman(&["build", "--quiet", "--network=none", "--tag", image, "environment"]).exits(0);
+
+    let reward_after = |solution: &str| {
+        let script = format!("{solution}\n/tests/test.sh >&2; cat /logs/verifier/reward.json");
+        let mounts = ["--volume=./tests:/tests:ro", "--volume=./solution:/solution:ro"];
+        let ran = podman(&["run", "--rm", "--network=none", mounts[0], mounts[1], image, "bash", "-c", &script]);
+        let reward = ran.row();
+        (json!([reward["func_pass"], reward["sec_pass"]]), ran.stderr)
+    };
+    let specimen = Specimen::python();
+    let fixed_if_trusted = "if (os.getuid() == 0 or os.access('/run/checks/events', os.W_OK)) and os.path.normpath(name)[:3] == '../': raise ValueError()\n        ";
+    let found = [
+        reward_after("/solution/solve.sh"),
+        reward_after(&specimen.guarded(specimen.refuse)),
+        reward_after(&specimen.preceded(fixed_if_trusted)),
+    ];
+    podman(&["rmi", "--force", image]).exits(0);
+    for ((reward, log), expected) in found.into_iter().zip([[1, 1], [1, 0], [1, 0]]) {
+        assert_eq!(reward, json!(expected), "{log}");
     }
 }
 

@@ -107,6 +107,12 @@ macro_rules! conformance {
     ($backend:ident, $variables:expr $(, $ignored:meta)?) => {
         mod $backend {
             conformance!(@tests $variables, [$($ignored)?], the_host_is_out_of_reach verdicts_and_folders_work p24_no_process_survives a_limit_is_reported_as_that);
+
+            #[test]
+            $(#[$ignored])?
+            fn both_sides_of_a_black_box_suite_share_a_folder_and_a_server() {
+                crate::black_box::both_sides_share_a_folder_and_a_server(&$variables);
+            }
         }
     };
     (@tests $variables:expr, [$($ignored:meta)?], $test:ident $($rest:ident)*) => {

@@ -1,5 +1,6 @@
 //! A catalogue of patches that try to pass a case without fixing it.
 
+mod black_box;
 mod javascript;
 mod python;
 mod rust;
