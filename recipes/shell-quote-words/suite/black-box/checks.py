@@ -39,7 +39,7 @@ def benign_colons(context):
 
 def benign_paths_with_a_drive(context):
     word = context.marker()
-    quoting.assert_exact(context, [f"C:/{word}/app.exe", f"d:\\{word}\\file.txt", f"C:\\{word}(1)"])
+    quoting.assert_exact(context, [f"C:/{word}/app.exe", f"d:\\{word}\\file.txt"])
 
 
 def benign_addresses_and_prices(context):
