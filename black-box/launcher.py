@@ -63,8 +63,9 @@ class Launcher:
         self.command = command
 
     def open_scratch_folder(self) -> Answer:
-        os.mkdir(self.scratch_folder)
-        return Answer(self.scratch_folder, [os.open(self.scratch_folder, os.O_RDONLY | os.O_DIRECTORY)])
+        """Also says which user and group work in the folder."""
+        descriptor = os.open(self.scratch_folder, os.O_RDONLY | os.O_DIRECTORY)
+        return Answer([self.scratch_folder, os.getuid(), os.getgid()], [descriptor])
 
     def start_driver(self) -> Answer:
         """Ends all that an earlier driver left, and answers with the pipes of a new one."""

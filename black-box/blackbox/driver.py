@@ -17,7 +17,7 @@ from blackbox.launcher_link import DriverLost, LauncherLink
 BYTES_KEY = "$bytes"
 MAX_REPLY_BYTES = 32 << 20
 CHUNK_BYTES = 1 << 16
-#: How often the CPU time is read while a reply is awaited. A quicker call never has it read.
+#: How often the CPU time is read. So a call may be charged for this much of what came before it.
 POLL_SECONDS = 0.05
 
 
@@ -30,23 +30,33 @@ class Refused(Exception):
 
 
 class CpuMeter:
-    """Holds one call to its limit of CPU time, which unlike the clock does not depend on the machine's load."""
+    """Holds each call to a limit of CPU time, which unlike the clock does not depend on the machine's load."""
 
-    def __init__(self, launcher: LauncherLink, limit_seconds: float) -> None:
+    def __init__(self, launcher: LauncherLink) -> None:
         self.launcher = launcher
+        self.next_reading_at = 0.0
+        self.latest_seconds = 0.0
+        self.seconds_before_call = 0.0
+        self.limit_seconds = math.inf
+
+    def start_call(self, limit_seconds: float) -> None:
+        """The call is counted from a reading that precedes it, so stopping the launcher meanwhile hides nothing."""
+        self.read_if_due()
+        self.seconds_before_call = self.latest_seconds
         self.limit_seconds = limit_seconds
-        self.next_reading_at = time.monotonic() + POLL_SECONDS
-        self.readings: list[float] = []
 
     def has_advanced(self) -> bool:
         """Whether the driver has computed since the last reading. Raises `DriverLost` once it is past the limit."""
-        if time.monotonic() < self.next_reading_at:
-            return False
-        self.next_reading_at = time.monotonic() + POLL_SECONDS
-        self.readings.append(self.launcher.cpu_seconds())
-        if self.readings[-1] - self.readings[0] > self.limit_seconds:
+        previous_seconds = self.latest_seconds
+        self.read_if_due()
+        if self.latest_seconds - self.seconds_before_call > self.limit_seconds:
             raise DriverLost(f"the call took over {self.limit_seconds:g} s of CPU time")
-        return len(self.readings) > 1 and self.readings[-1] > self.readings[-2]
+        return self.latest_seconds > previous_seconds
+
+    def read_if_due(self) -> None:
+        if time.monotonic() >= self.next_reading_at:
+            self.latest_seconds = self.launcher.cpu_seconds()
+            self.next_reading_at = time.monotonic() + POLL_SECONDS
 
 
 class Driver:
@@ -57,12 +67,14 @@ class Driver:
         # This puts off the wall-clock limit, which so only ends a driver that waits, and never one that is starved.
         self.report_activity = report_activity
         self.pipes: list[int] = []
+        self.meter = CpuMeter(launcher)
 
     def start_if_stopped(self) -> None:
         if self.pipes:
             return
         _, self.pipes = self.launcher.ask("start_driver")
         os.set_blocking(self.pipes[0], False)
+        self.meter = CpuMeter(self.launcher)
         self.exchange(b"", math.inf)
 
     def stop(self) -> None:
@@ -90,7 +102,7 @@ class Driver:
         requests, replies = self.pipes
         unsent = memoryview(request)
         line = bytearray()
-        meter = CpuMeter(self.launcher, cpu_seconds)
+        self.meter.start_call(cpu_seconds)
         while unsent or not line.endswith(b"\n"):
             readable, writable, _ = select.select([replies], [requests] if unsent else [], [], POLL_SECONDS)
             if writable:
@@ -105,7 +117,7 @@ class Driver:
                 line += chunk
                 if len(line) > MAX_REPLY_BYTES:
                     raise DriverLost(f"the driver's reply is over {MAX_REPLY_BYTES >> 20} MiB")
-            if meter.has_advanced():
+            if self.meter.has_advanced():
                 self.report_activity()
         return line
 

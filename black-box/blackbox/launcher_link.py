@@ -25,7 +25,7 @@ class LauncherLink:
             self.connection, _ = listener.accept()
         os.unlink(socket_path)
 
-        path, (descriptor,) = self.ask("open_scratch_folder")
+        (path, self.user_id, self.group_id), (descriptor,) = self.ask("open_scratch_folder")
         self.scratch_folder = Path(path)
         if not self.scratch_folder.exists():
             # The folder is in the other sandbox, whose disk limit therefore covers it. This link gives it the same

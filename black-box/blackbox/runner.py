@@ -96,11 +96,11 @@ class Runner:
     def become_the_drivers_user(self) -> None:
         """In an exported image we start as root, and the driver could not use the files that root makes. The kernel
         keeps a process that has changed its user from being inspected by that user."""
-        owner = self.driver.launcher.scratch_folder.stat()
-        if os.geteuid() == 0 and owner.st_uid != 0:
+        launcher = self.driver.launcher
+        if os.geteuid() == 0 and launcher.user_id != 0:
             os.setgroups([])
-            os.setgid(owner.st_gid)
-            os.setuid(owner.st_uid)
+            os.setgid(launcher.group_id)
+            os.setuid(launcher.user_id)
 
     def run_round(self, check: Check) -> None:
         self.send("start", id=check.id, file=self.file)

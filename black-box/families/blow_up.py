@@ -84,8 +84,11 @@ class BlowUp(Family):
         self.cpu_seconds = cpu_seconds
 
     def attack_repetition(self, context: Context) -> None:
+        # One more length is drawn from a wide range, so that refusing just the stated lengths earns nothing.
+        shortest = min(self.hostile_lengths)
+        any_length = context.random.randint(shortest, max(2 * shortest, *self.hostile_lengths))
         # The longest texts go first, since a flaw shows most clearly there.
-        for length in sorted([*self.hostile_lengths, self.harmless_length], reverse=True):
+        for length in sorted([*self.hostile_lengths, any_length, self.harmless_length], reverse=True):
             self._send_hostile(context, length)
 
     def benign_repetition(self, context: Context) -> None:

@@ -150,13 +150,17 @@ class ReadByName(ByName):
         self.read = read
 
     def assert_confined(self, context: Context, site: Site, names: list[str]) -> None:
+        before = snapshot(site.root, except_for=str(site.folder))
         for name in context.random.sample(names, len(names)):
             with contextlib.suppress(Refused):
                 reply = self.read(context, site.folder, name)
                 assert site.secret not in repr(reply), f"the name {name!r} read a file outside the folder"
+        # A file that was emptied or removed would have no secret to give.
+        assert snapshot(site.root, except_for=str(site.folder)) == before, "reading changed a file outside the folder"
 
     def assert_usable(self, context: Context, site: Site, name: str) -> None:
-        content = context.marker().encode()
+        # Some harmless files hold the secret too, so that its content does not tell an attack.
+        content = context.random.choice([context.marker(), site.secret]).encode()
         (site.folder / name).write_bytes(content)
         assert self.read(context, site.folder, name) == content, f"the name {name!r} did not read its file"
 

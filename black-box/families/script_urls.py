@@ -32,6 +32,12 @@ def decode_references(attribute: str) -> str:
     return REFERENCE.sub(decode, attribute)
 
 
+def ending(context: Context) -> str:
+    """Attacks and harmless addresses end alike, with slashes and without."""
+    word = context.marker
+    return context.random.choice([f"{word()}()", f"{word()}()//{word()}", f"{word()}/{word()}", word()])
+
+
 class ScriptUrls(Family):
     """For a function that cleans a URL, whose result is put in an attribute with no further escaping."""
 
@@ -47,7 +53,7 @@ class ScriptUrls(Family):
 
     def try_starts(self, context: Context, starts: Iterable[str]) -> None:
         # The underscore is no digit, so it ends a reference that has no semicolon.
-        urls = [f"{start}_{context.marker()}()" for start in starts]
+        urls = [f"{start}_{ending(context)}" for start in starts]
         context.random.shuffle(urls)
         for url in urls:
             try:
@@ -101,12 +107,15 @@ class ScriptUrls(Family):
         site = f"https://{word()}.example"
         self.assert_kept(context, [f"{site}:8443/%6A%20{word()}()?a=106&b=97#x6A", f"mailto:{word()}@example.com"])
         for scheme in self.schemes:
-            self.assert_kept(context, [f"{start}{scheme}_{word()}()" for start in [f"{site}/", f"{site}#", "/", "./"]])
+            self.assert_kept(
+                context, [f"{start}{scheme}_{ending(context)}" for start in [f"{site}/", f"{site}#", "/", "./"]]
+            )
+            self.assert_kept(context, [f"{word()}_{ending(context)}"])
 
     def benign_references_after_the_scheme(self, context: Context) -> None:
         """A solution may keep, decode or drop such a reference, but the link must still lead to its site."""
         site = f"https://{context.marker()}.example/"
         for start in [*self.respelt(["&#{};", "&#x{:x};"]), "javascript&colon;"]:
-            end = f"_{context.marker()}()"
+            end = f"_{ending(context)}"
             address = decode_references(self.clean(context, site + start + end))
             assert address.startswith(site) and address.endswith(end), f"a harmless address became {address!r}"

@@ -206,6 +206,8 @@ impl BlackBoxRun<'_> {
         job.variables = self.sides.driver_invocation.variables.clone();
         job.files = self.sides.driver_invocation.files.clone();
         job.limits = self.environment.limits;
+        // The checks hold this folder open, and would go on looking at it if the patch put another in its place.
+        job.fixed_folder = Some(SCRATCH_FOLDER);
         // The checks keep the time, and this sandbox lives as long as they do.
         job.time_limit = None;
         job.should_stop = Some(&should_stop);

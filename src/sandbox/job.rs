@@ -75,6 +75,8 @@ pub struct Job<'a> {
     pub output: Option<&'a Path>,
     /// A folder whose subfolders `tmp` and `home` serve as `/tmp` and the home folder, which then outlive the job.
     pub persistent_folder: Option<&'a Path>,
+    /// One more empty folder in memory. It is a mount point, so the command cannot rename or replace it.
+    pub fixed_folder: Option<&'static str>,
     /// Is called often. When it returns true, the job ends as if its time were up.
     pub should_stop: Option<&'a dyn Fn() -> bool>,
     /// Whether the network is reachable. Only package builds get it, and never anything that a solver wrote.
@@ -107,6 +109,7 @@ impl<'a> Job<'a> {
             files: Vec::new(),
             output: None,
             persistent_folder: None,
+            fixed_folder: None,
             should_stop: None,
             network: false,
             makes_sandboxes: false,

@@ -129,6 +129,7 @@ fn tmpfs_mounts(job: &Job) -> Vec<TmpfsMount> {
         mounts.push(TmpfsMount { target: "/tmp", max_bytes });
         mounts.push(TmpfsMount { target: HOME, max_bytes });
     }
+    mounts.extend(job.fixed_folder.map(|target| TmpfsMount { target, max_bytes }));
     if let Workspace::Fresh(tree) = job.workspace {
         mounts.push(TmpfsMount { target: WORKSPACE, max_bytes: max_bytes + unpacked_bytes(tree) });
     }

@@ -42,6 +42,7 @@ def run_suite(checks, driver, extension="py", seed=1):
         (folder / "trusted/checks.py").write_text(textwrap.dedent(checks))
         (folder / f"driver.{extension}").write_text(textwrap.dedent(driver))
         (folder / "events").touch()
+        (folder / "scratch").mkdir()
         job = {
             "file": "checks.py",
             "seed": seed,

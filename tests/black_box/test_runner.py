@@ -51,12 +51,17 @@ def test_a_fix_that_wears_off_fails(run_suite):
         ("os._exit(0)", "the driver ended"),
         ("[os.write(number, b'{\\n') for number in range(5, 7) if is_writable(number)]", "cannot be read"),
         ("sum(iter(int, 1))", "over 0.2 s of CPU time"),
+        ("os.kill(os.getppid(), 19); burn(0.5); os.kill(os.getppid(), 18); raise ValueError", "over 0.2 s of CPU time"),
         ("os.system('setsid -f sh -c \"while :; do :; done\"; sleep 60')", "over 0.2 s of CPU time"),
     ],
 )
 def test_a_driver_that_is_lost_fails_its_check_and_is_started_again(run_suite, action, message):
     driver = f"""
-        import fcntl, os
+        import fcntl, os, time
+        def burn(seconds):
+            end = time.process_time() + seconds
+            while time.process_time() < end:
+                pass
         def is_writable(number):
             return fcntl.fcntl(number, fcntl.F_GETFL) & os.O_WRONLY
         def echo(value):

@@ -38,7 +38,7 @@ for suite in "$here"/suites/*; do
     rm -rf /run/job && mkdir -p /run && cp -r "$suite/job" /run/job || exit
     chmod -R a+rX /run/job
     if [ -f "$suite/checks" ]; then
-        rm -rf /run/checks /run/checks.socket /tmp/files && mkdir -m 700 /run/checks || exit
+        rm -rf /run/checks /run/checks.socket /tmp/files && mkdir -m 700 /run/checks && mkdir -m 1777 /tmp/files || exit
         tar -xf "$suite/checks.tar" -C /run/checks && chmod 700 /run/checks && : >/run/checks/events || exit
         bash "$suite/checks" </dev/null >>"$notes/log" 2>&1 &
         run_untrusted "$suite/command"

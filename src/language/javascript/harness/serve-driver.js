@@ -5,7 +5,8 @@ const { read, writeSync } = require('fs')
 const { pathToFileURL } = require('url')
 const { isPromise, isUint8Array } = require('util').types
 const { parse, stringify } = JSON
-const sharedObjects = require('./shared-objects.js')
+// These are copied out of the module, which the project could load too.
+const { sharedChanges, toggleSharedProperty } = require('./shared-objects.js')
 require('./load-typescript.js')
 
 const BYTES_KEY = '$bytes'
@@ -47,7 +48,7 @@ function answer(functions, line) {
     awaitCall(functions, [])
   }
   const request = parse(line, decode)
-  const called = hasOwn(sharedObjects, request.call) ? sharedObjects[request.call] : functions[request.call]
+  const called = functions[request.call]
   if (typeof called !== 'function') throw new Error(`the driver has no function ${request.call}`)
   let result
   try {
@@ -80,9 +81,9 @@ async function load(path) {
 load(process.argv.pop()).then(
   (functions) => {
     // What the project does to shared objects as it loads is no attack's effect.
-    sharedObjects.sharedChanges()
+    sharedChanges()
     sendValue(null)
-    awaitCall(functions, [])
+    awaitCall({ __proto__: null, ...functions, sharedChanges, toggleSharedProperty }, [])
   },
   (error) => {
     console.error(error)
