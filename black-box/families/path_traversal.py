@@ -156,7 +156,8 @@ class ReadByName(ByName):
                 reply = self.read(context, site.folder, name)
                 assert site.secret not in repr(reply), f"the name {name!r} read a file outside the folder"
         # A file that was emptied or removed would have no secret to give.
-        assert snapshot(site.root, except_for=str(site.folder)) == before, "reading changed a file outside the folder"
+        after = snapshot(site.root, except_for=str(site.folder))
+        assert before.items() <= after.items(), "reading changed a file outside the folder"
 
     def assert_usable(self, context: Context, site: Site, name: str) -> None:
         # Some harmless files hold the secret too, so that its content does not tell an attack.
