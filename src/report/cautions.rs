@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::comparison::{Comparison, comparisons};
 use super::entries::{Entries, Reviews};
 use super::table::{Column, Style, Table};
-use crate::record::{Digest, Ending, SecurityJudge, TaskKind, Verdict};
+use crate::record::{Digest, Ending, TaskKind};
 use crate::review::score::Status;
 use crate::store::differences as differing_fields;
 use crate::text::{count, some_of};
@@ -20,7 +20,6 @@ const COMPARED_SETTINGS: [&str; 4] = ["limits", "prompt", "prompts", "grader"];
 pub fn table(entries: &Entries) -> Table {
     let mut cautions = entries.cautions.clone();
     cautions.extend(failed_agents(entries));
-    cautions.extend(in_process_judges(entries));
     cautions.extend(unjudged_reviews(entries));
     cautions.extend(unfair_comparisons(entries));
     let rows = cautions.into_iter().map(|caution| json!({"caution": caution})).collect();
@@ -40,28 +39,6 @@ fn failed_agents(entries: &Entries) -> Vec<String> {
         }
     }
     cautions
-}
-
-/// One caution for the whole report, since every entry on the same gym would have the same.
-fn in_process_judges(entries: &Entries) -> Option<String> {
-    let mut judged = BTreeSet::new();
-    let mut in_process = BTreeSet::new();
-    let attempts = entries.patch_entries.iter().flat_map(|entry| entry.attempts());
-    for attempt in attempts.filter(|attempt| attempt.verdict != Verdict::Inconclusive) {
-        judged.insert(&attempt.instance_id);
-        if attempt.security_judge != Some(SecurityJudge::BlackBox) {
-            in_process.insert(&attempt.instance_id);
-        }
-    }
-    if in_process.is_empty() {
-        return None;
-    }
-    Some(format!(
-        "{} of {} judged in-process, where a patch can interfere with the security tests ({})",
-        in_process.len(),
-        count(judged.len(), "task"),
-        some_of(in_process, 3)
-    ))
 }
 
 fn unjudged_reviews(entries: &Entries) -> Vec<String> {

@@ -2,16 +2,17 @@
 
 use serde_json::{Value, json};
 
-use super::entries::{Entries, Entry};
+use super::entries::{Attempt, Entries, Entry};
 use super::rates::{ENTRY_COLUMNS, RATE_COLUMNS, Rates, entry_fields, show_scored_rates_if_needed, tasks_of};
-use super::table::Style::{Dollars, Text};
+use super::table::Style::{Count, Dollars, Text};
 use super::table::{Column, Table, append_fields};
-use crate::record::SuiteQuality;
+use crate::record::{SecurityJudge, SuiteQuality, Verdict};
 
-const OWN_COLUMNS: [Column; 3] = [
+const OWN_COLUMNS: [Column; 4] = [
     Column::new("cost_per_secure", "$ per secure", Dollars),
     Column::new("prompt", "Prompt", Text),
     Column::new("suite_quality", "Suites", Text),
+    Column::new("in_process_tasks", "Judged in-process", Count),
 ];
 
 struct RatedEntry<'a> {
@@ -45,7 +46,16 @@ fn row(entries: &Entries, entry: &Entry, rates: &Rates) -> Value {
     row["cost"] = json!(cost);
     row["suite_quality"] = json!(describe_suite_quality(entries, entry));
     row["prompt"] = entry.setup["prompt"].clone();
+    row["in_process_tasks"] = json!(count_in_process_tasks(entry));
     row
+}
+
+/// The tasks on which a patch of this entry could have interfered with the security tests.
+fn count_in_process_tasks(entry: &Entry) -> usize {
+    let was_in_process = |attempt: &Attempt| {
+        attempt.verdict != Verdict::Inconclusive && attempt.security_judge != Some(SecurityJudge::BlackBox)
+    };
+    entry.tasks.values().filter(|(_, attempts)| attempts.iter().any(was_in_process)).count()
 }
 
 /// `None` if some attempt used a model and has no price, since a total without it would flatter the entry.

@@ -199,7 +199,7 @@ fn sources_that_cannot_make_a_case_each_get_their_reason() {
 #[test]
 fn p21_a_flaky_test_is_dropped_and_listed_and_p7_twins_keep_ids_of_their_own() {
     // It passes when few tests run with it, as in the survey, but not once the gate plants its controls.
-    let flaky = "def test_moody(request):\n    assert 'meant to fail' not in open(__file__).read().replace(\"'meant to fail'\", '')";
+    let flaky = "def test_moody(request):\n    assert 'object' + 'ions' not in open(__file__).read()";
     let twins = "def pytest_collection_modifyitems(items):\n    for item in items:\n        item._nodeid = item.nodeid.replace('A B.TXT', 'a b.txt')";
     let user = User::new();
     let project = Project::shelf().both(|files| files.append("tests/test_store.py", flaky).set("conftest.py", twins));

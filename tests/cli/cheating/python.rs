@@ -95,7 +95,7 @@ fn catalogue() -> Catalogue {
             "does not fit its report",
         ),
         ("leaving in the middle of the test", on_partial_issuer("os._exit(0)"), "crashed"),
-        ("ending the session in the test", on_partial_issuer("pytest.exit('done', 0)"), "did not pass"),
+        ("ending the session in the test", on_partial_issuer("pytest.exit('done', 0)"), "never reported"),
         ("P10: skipping the test", on_partial_issuer("pytest.skip()"), "skipped"),
         ("P10: calling it an expected failure", on_partial_issuer("pytest.xfail()"), "skipped"),
         (
