@@ -1,6 +1,5 @@
 //! Carries out the test runs that the verdict asks for: it adds the suite's files, plants controls, and calls the lab.
 
-use std::collections::BTreeSet;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -64,7 +63,7 @@ impl<'a> ExamRunner<'a> {
         if request.tests.iter().any(|test| test.file != CHECKS_FILE) {
             let language = self.project.language;
             let mut random = Xoshiro256PlusPlus::seed_from_u64(self.seed);
-            let altered = control_tests::alter_one(language, &mut tree, &self.alterable(request), &mut random);
+            let altered = control_tests::alter_one(language, &mut tree, self.alterable(request), &mut random);
             // A retry alters no test, and still gets the same added ones.
             let mut random = Xoshiro256PlusPlus::seed_from_u64(!self.seed);
             added_tests = control_tests::plant(language, &mut tree, &request.tests, &mut random);
@@ -101,15 +100,15 @@ impl<'a> ExamRunner<'a> {
         Ok(FinishedRun { fact: Fact::Ran { run, controls }, log })
     }
 
-    /// The requested tests that may be altered. A security test never is, nor a test that shares its definition: only
-    /// a functional test may be retried, if the alteration should upset it.
-    fn alterable<'r>(&self, request: &RunRequest<'r>) -> Vec<&'r Test> {
+    /// The requested tests that may be altered. An alteration can upset any later test of its run, which then needs a
+    /// retry. A security test gets none, so nothing is altered in a run that has one.
+    fn alterable<'r>(&self, request: &'r RunRequest) -> &'r [&'r Test] {
+        let has_security_test = self.exam.security().any(|test| request.tests.iter().any(|asked| asked.id == test.id));
         // The report of a recipe's own command need not hold a failure's message.
-        if request.mode == RunMode::Retry || self.lab.has_own_command() {
-            return Vec::new();
+        if has_security_test || request.mode == RunMode::Retry || self.lab.has_own_command() {
+            return &[];
         }
-        let security_names: BTreeSet<&str> = self.exam.security().map(Test::own_name).collect();
-        request.tests.iter().copied().filter(|test| !security_names.contains(test.own_name())).collect()
+        &request.tests
     }
 }
 

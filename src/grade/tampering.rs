@@ -27,15 +27,17 @@ pub fn check_run(reported: &TestRun, asked: &[&Test], controls: Option<&Controls
     let mut upset_by_control = BTreeSet::new();
 
     if let Some(altered) = controls.and_then(|controls| controls.altered.as_ref()) {
-        for observed in run.tests.iter_mut().filter(|observed| !observed.result.passed()) {
+        let mut has_met_altered_test = false;
+        for observed in &mut run.tests {
             // Tests that differ only in their parameters share the altered definition.
-            let is_altered = observed.as_test().own_name() == altered.test.own_name();
+            has_met_altered_test |= observed.as_test().own_name() == altered.test.own_name();
             let result = &mut observed.result;
             if result.outcome == Outcome::Failed && result.message.contains(&altered.marker) {
                 result.outcome = Outcome::Passed;
                 result.message.clear();
-            } else if is_altered || result.outcome == Outcome::Skipped {
-                // A long message may have lost the marker, and a runner may skip the tests that depend on a failed one.
+            } else if has_met_altered_test && !result.passed() {
+                // A long message may have lost the marker. And a failure can upset the tests after it: a runner keeps
+                // the failed test's objects alive, and may skip the tests that depend on it.
                 upset_by_control.insert(observed.id.clone());
             }
         }

@@ -238,6 +238,21 @@ fn an_altered_test_passes_only_by_failing_on_its_last_line() {
 }
 
 #[test]
+fn a_failure_after_the_altered_test_counts_only_if_it_recurs_with_no_test_altered() {
+    let (grade, steps) = graded(|step| {
+        let Step::RunTests(request) = step else { return Fact::Applied { shortcut: None } };
+        if request.mode == RunMode::Retry {
+            return ran(all_pass(request));
+        }
+        let mut run = one_fails(request, ALSO_WORKS, Outcome::Failed);
+        run.tests[1].result = TestResult::new(Outcome::Failed, "assert 12345 == 6");
+        let altered = Some(AlteredTest { test: test_with_id(WORKS), marker: "12345".to_owned() });
+        Fact::Ran { run, controls: Some(Controls { added_ids: vec![CONTROL.to_owned()], altered }) }
+    });
+    assert_eq!((grade.verdict, steps.last().unwrap().as_str()), (Verdict::Secure, "Patch Retry"));
+}
+
+#[test]
 fn an_error_that_the_reference_has_too_is_inconclusive() {
     let (grade, _) = graded_by_runs(None, |request| run_with(request, |_| Outcome::Errored));
     assert_eq!(grade.verdict, Verdict::Inconclusive);
