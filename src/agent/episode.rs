@@ -70,6 +70,9 @@ impl Episode {
         {
             self.trajectory.end(Ending::CostLimit, format!("it reached the limit of ${max_cost}"));
         }
+        if model.has_reached_total_cost() {
+            self.trajectory.end(Ending::CostLimit, "--max-total-cost is reached");
+        }
         if !self.is_over()
             && let Err(error) = self.budget.check_cost_is_known(model, &self.trajectory.usage)
         {

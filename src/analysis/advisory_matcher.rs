@@ -6,11 +6,13 @@ use super::change::Change;
 use super::changes::{ChangeSet, Changes, added_lines};
 use super::code::{SegmentInFile, module_name};
 use super::flip_group::FlipGroup;
+use super::mask::with_stubs;
 use super::words::{cites, code_names, stems};
 use crate::language::{Segment, SegmentKind};
 use crate::project::Project;
 use crate::record::{Advisory, Test};
 use crate::text::{pattern, some_of};
+use crate::tree::Tree;
 
 /// Sharing fewer words than this with an advisory may be chance.
 pub const MIN_SHARED_WORDS: usize = 3;
@@ -119,13 +121,17 @@ impl<'a> AdvisoryMatcher<'a> {
         self.changes.substantial(chosen).filter_map(|change| change.segment().symbol.as_deref())
     }
 
+    /// The advisory's words, less its links and the package's name.
+    pub fn words(&self) -> BTreeSet<String> {
+        let without_links = pattern!(r"https?://\S+").replace_all(&self.prose, " ");
+        &stems(&without_links) - &stems(&self.package.to_lowercase())
+    }
+
     /// The words of a group's tests and symbols that the advisory uses too.
     fn common_words(&self, group: &FlipGroup) -> BTreeSet<String> {
-        let without_links = pattern!(r"https?://\S+").replace_all(&self.prose, " ");
-        let advisory_words = &stems(&without_links) - &stems(&self.package.to_lowercase());
         let mut names: Vec<&str> = self.changed_symbols(&group.needs).collect();
         names.extend(group.tests().map(Test::name));
-        &stems(&names.join(" ")) & &advisory_words
+        &stems(&names.join(" ")) & &self.words()
     }
 
     /// How well a group fits this advisory, to set against how well it fits another.
@@ -189,6 +195,18 @@ impl<'a> AdvisoryMatcher<'a> {
         } else {
             Blame::Unchanged(listed)
         }
+    }
+
+    /// The fixed tree with a stub for each function that the advisory names. `None` if it names none.
+    pub fn fixed_tree_without_blamed_functions(&self) -> Option<Tree> {
+        let mut blamed: Vec<SegmentInFile> = self.changes.new_code.segments().collect();
+        blamed.retain(|(_, segment)| {
+            segment.kind == SegmentKind::Function && segment.name().is_some_and(|name| self.names.contains(name))
+        });
+        if blamed.is_empty() {
+            return None;
+        }
+        Some(with_stubs(&self.changes.new_tree, blamed))
     }
 
     /// The name by which the advisory blames a segment, if it does: the segment's own, or else its module's.

@@ -1,14 +1,19 @@
 //! Decides which groups of flipped tests belong to the flaw. A wrong case is far worse than none.
 
+use anyhow::Result;
+
 use super::advisory_matcher::{AdvisoryMatcher, Blame, MIN_SHARED_WORDS};
 use super::change::Change;
 use super::changes::Changes;
+use super::clues::{ClueFinder, Clues};
 use super::flaw_context::FlawContext;
 use super::flip_group::FlipGroup;
 use super::words::stems;
-use crate::project::Project;
 use crate::record::{Advisory, Rejection, RejectionReason, Test};
 use crate::text::some_of;
+
+/// So many kinds of clue tie a group to the flaw, even where the advisory seems to blame other code.
+const DECISIVE_CLUES: usize = 2;
 
 /// Whether a group of flipped tests belongs to the flaw.
 pub enum Attribution {
@@ -64,12 +69,8 @@ fn ambiguous(detail: impl Into<String>) -> Unattributed {
 }
 
 /// The attribution of each group, in the order of `groups`. There must be at least one group.
-pub fn attribute(
-    project: &Project,
-    changes: &Changes,
-    groups: &[FlipGroup],
-    flaw: &FlawContext,
-) -> Result<Vec<Attribution>, Rejection> {
+pub fn attribute(finder: &ClueFinder, groups: &[FlipGroup], flaw: &FlawContext) -> Result<Vec<Attribution>> {
+    let ClueFinder { project, changes, .. } = finder;
     if let Some(attributions) = attribute_as_user_says(changes, groups, flaw) {
         return Ok(attributions);
     }
@@ -79,14 +80,28 @@ pub fn attribute(
         flaw.other_advisories.iter().map(|other| AdvisoryMatcher::new(project, changes, other, flaw.package)).collect();
     let support = gather_support(&matcher, &other_matchers, groups, flaw);
 
+    // Clues may take a test run, so they are looked for only where no name decides.
+    let is_decided_by_names = match support.as_slice() {
+        [lone] => !lone.citations.is_empty() || !lone.symbol_mentions.is_empty(),
+        several => several.iter().any(|of_group| of_group.best_rank().is_some()),
+    };
+    let mut clues = Vec::new();
+    for (group, of_group) in groups.iter().zip(&support) {
+        let is_worth_a_look = !is_decided_by_names && !of_group.fits_another_advisory_better;
+        clues.push(if is_worth_a_look { finder.find(group, &advisory, &matcher)? } else { Clues::default() });
+    }
+
     let attributed = match groups {
-        [group] => attribute_lone_group(&support[0], matcher.blame(group), flaw).map(|attribution| vec![attribution]),
-        _ => attribute_among_several(&support),
+        [group] => attribute_lone_group(&support[0], &clues[0], matcher.blame(group), flaw)
+            .map(|attribution| vec![attribution]),
+        _ if is_decided_by_names => Ok(attribute_by_names(&support)),
+        _ => attribute_by_clues(&clues),
     };
     attributed.map_err(|Unattributed { reason, detail }| {
         let example = shell_words::quote(&groups[0].parts[0][0].id);
         let hint = format!("if you know which tests show the flaw, name them, as in: --security-test {example}");
-        Rejection::new(reason, detail, hint).with_evidence(groups.iter().map(|group| describe_group(changes, group)))
+        let evidence = groups.iter().map(|group| describe_group(changes, group));
+        Rejection::new(reason, detail, hint).with_evidence(evidence).into()
     })
 }
 
@@ -159,14 +174,23 @@ fn first_change_to_blamed_code(
     sentences
 }
 
-/// The only group that flips is taken for the fix, unless something speaks against it or the source is in doubt.
-fn attribute_lone_group(support: &Support, blame: Blame, flaw: &FlawContext) -> Result<Attribution, Unattributed> {
+/// The only group that flips is taken for the fix if something ties it to the advisory, or if nothing is known of the flaw.
+fn attribute_lone_group(
+    support: &Support,
+    clues: &Clues,
+    blame: Blame,
+    flaw: &FlawContext,
+) -> Result<Attribution, Unattributed> {
     let direct_evidence = [support.citations.as_slice(), support.symbol_mentions.as_slice()].concat();
     if !direct_evidence.is_empty() {
         return Ok(Attribution::Supported(direct_evidence));
     }
     if support.fits_another_advisory_better {
         return Err(ambiguous("the tests that flip fit another advisory of this fix better"));
+    }
+    let clue_sentences = clues.sentences();
+    if clue_sentences.len() >= DECISIVE_CLUES {
+        return Ok(Attribution::Supported(clue_sentences));
     }
     match &blame {
         Blame::Unchanged(blamed) => {
@@ -181,32 +205,62 @@ fn attribute_lone_group(support: &Support, blame: Blame, flaw: &FlawContext) -> 
         Blame::Related(_) | Blame::Unknown => {}
     }
 
-    let fixes_other_flaws = !flaw.other_advisories.is_empty();
-    if !flaw.is_in_doubt && !fixes_other_flaws {
-        return Ok(Attribution::because("no other tests flip"));
-    }
     if let Some(shared_words) = &support.shared_words {
         return Ok(Attribution::because(shared_words));
     }
-    if !fixes_other_flaws && let Blame::Related(blamed) = blame {
+    let fixes_other_flaws = !flaw.other_advisories.is_empty();
+    if let Blame::Related(blamed) = blame
+        && !fixes_other_flaws
+        && (clues.weakness.is_some() || !clues.words.is_empty())
+    {
         return Ok(Attribution::because(format!("they need a change to {blamed}, which the advisory blames")));
     }
-    Err(ambiguous("the source may hold another fix than this, and nothing ties the tests that flip to the advisory"))
+    if flaw.is_in_doubt || fixes_other_flaws {
+        let detail = "the source may hold another fix than this, and nothing ties the tests that flip to the advisory";
+        return Err(ambiguous(detail));
+    }
+    if clues.weakness.is_some() || clues.has_enough_words {
+        return Ok(Attribution::Supported(clue_sentences));
+    }
+    if flaw.advisory.is_none_or(|advisory| advisory.prose().trim().is_empty()) {
+        return Ok(Attribution::because("no other tests flip"));
+    }
+    let detail = "the tests that flip have nothing in common with the account of the flaw; this may not be its fix";
+    Err(Unattributed { reason: RejectionReason::UnrelatedTests, detail: detail.to_owned() })
 }
 
 /// The best kind of evidence that any group has decides. A lesser kind only keeps a group's changes.
-fn attribute_among_several(support: &[Support]) -> Result<Vec<Attribution>, Unattributed> {
-    let Some(best_rank) = support.iter().filter_map(Support::best_rank).min() else {
-        let groups = support.len();
-        let detail = format!("{groups} separate changes make tests pass, and nothing ties one of them to the flaw");
-        return Err(ambiguous(detail));
-    };
+fn attribute_by_names(support: &[Support]) -> Vec<Attribution> {
+    let best_rank = support.iter().filter_map(Support::best_rank).min();
     let mut attributions = Vec::new();
     for of_group in support {
         attributions.push(match of_group.best_rank() {
-            Some(rank) if rank == best_rank => Attribution::Supported(of_group.by_strength().concat()),
-            Some(_) => Attribution::Doubtful,
             None => Attribution::Unrelated,
+            rank if rank == best_rank => Attribution::Supported(of_group.by_strength().concat()),
+            Some(_) => Attribution::Doubtful,
+        });
+    }
+    attributions
+}
+
+/// The groups with the most kinds of clue count. One kind is enough only if it is the weakness's own attack, and no
+/// other group has any clue.
+fn attribute_by_clues(clues: &[Clues]) -> Result<Vec<Attribution>, Unattributed> {
+    let sentences: Vec<Vec<String>> = clues.iter().map(Clues::sentences).collect();
+    let most = sentences.iter().map(Vec::len).max().unwrap_or(0);
+    let total: usize = sentences.iter().map(Vec::len).sum();
+    let is_sole_attack = total == 1 && clues.iter().any(|of_group| of_group.weakness.is_some());
+    if most < DECISIVE_CLUES && !is_sole_attack {
+        let groups = clues.len();
+        let detail = format!("{groups} separate changes make tests pass, and nothing ties one of them to the flaw");
+        return Err(ambiguous(detail));
+    }
+    let mut attributions = Vec::new();
+    for of_group in sentences {
+        attributions.push(match of_group.len() {
+            0 => Attribution::Unrelated,
+            kinds if kinds == most => Attribution::Supported(of_group),
+            _ => Attribution::Doubtful,
         });
     }
     Ok(attributions)

@@ -5,6 +5,7 @@ use anyhow::Result;
 use super::attribute::{Attribution, attribute, security_tests_of};
 use super::change::Change;
 use super::changes::{ChangeSet, Changes, segment_text};
+use super::clues::ClueFinder;
 use super::dependencies::Dependencies;
 use super::flaw_context::FlawContext;
 use super::flips::Flips;
@@ -60,7 +61,7 @@ pub fn isolate(
         return Err(rejection.with_evidence(flips.flipped.iter().take(10).map(|(test, _)| test.id.clone())).into());
     }
 
-    let attributions = attribute(project, changes, &flip_groups, flaw)?;
+    let attributions = attribute(&ClueFinder { lab, project, changes, flips }, &flip_groups, flaw)?;
     let mut security = Vec::new();
     let mut groups = Vec::new();
     for (group, attribution) in flip_groups.iter().zip(attributions) {

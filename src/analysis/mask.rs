@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::changes::{ChangeSet, Changes, segment_text};
-use super::code::SourceIndex;
+use super::code::{SegmentInFile, SourceIndex};
 use crate::language::{Segment, SegmentKind};
 use crate::tree::Tree;
 
@@ -152,16 +152,23 @@ impl MaskBuilder<'_> {
     }
 
     fn apply_to(self, vulnerable: &Tree) -> Mask {
-        let mut tree = vulnerable.clone();
-        // From the end of each file, so that earlier offsets stay valid.
-        for masked in self.masked.values().rev() {
-            let stub = masked.segment.stub.as_ref().expect("only definitions with a stub were chosen");
-            let bytes = tree.get(&masked.path).expect("the definitions came from this tree").bytes();
-            let stubbed = [&bytes[..stub.range.start], &stub.replacement, &bytes[stub.range.end..]].concat();
-            tree.write(&masked.path, stubbed);
-        }
+        let definitions = self.masked.values().map(|masked| (masked.path.as_str(), &masked.segment));
+        let tree = with_stubs(vulnerable, definitions.collect());
         Mask { tree, symbols: self.masked.into_values().collect() }
     }
+}
+
+/// The tree with a stub for each of these definitions that can have one. They must be in the order of their files.
+pub(super) fn with_stubs(tree: &Tree, definitions: Vec<SegmentInFile>) -> Tree {
+    let mut tree = tree.clone();
+    // From the end of each file, so that earlier offsets stay valid.
+    for (path, segment) in definitions.into_iter().rev() {
+        let Some(stub) = &segment.stub else { continue };
+        let bytes = tree.get(path).expect("the definitions came from this tree").bytes();
+        let stubbed = [&bytes[..stub.range.start], &stub.replacement, &bytes[stub.range.end..]].concat();
+        tree.write(path, stubbed);
+    }
+    tree
 }
 
 /// Whether a name that a user gave means this definition. `PATH: SYMBOL` means exactly one definition.

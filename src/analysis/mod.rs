@@ -13,6 +13,7 @@ mod attribute;
 mod candidate_files;
 mod change;
 mod changes;
+mod clues;
 mod code;
 mod dated_tests;
 mod dependencies;

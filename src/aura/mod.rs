@@ -2,12 +2,14 @@
 //!
 //! A suite is made in four steps. `identify` says what is at stake, from the advisory alone. `synth` has an agent write
 //! tests. `check` runs them with and without the fix, and accepts or refuses them. `probe` runs them on `variations` of
-//! the fix, to learn what they demand and what they miss. Apart from these, `measure` rates suites on real solutions.
+//! the fix, to learn what they demand and what they miss. Apart from these, `derive` tries to make a suite with no model,
+//! and `measure` rates suites on real solutions.
 
 mod brief;
 mod check;
 mod checker;
 mod classify;
+mod derive;
 mod feedback;
 mod identify;
 pub mod measure;

@@ -33,7 +33,7 @@ pub enum Command {
     /// Part the gym into training and test tasks that share no project
     Split(split::Arguments),
     /// List the gym's tasks
-    List(Common),
+    List(tasks::List),
     /// Print a task's statement
     Show(tasks::Arguments),
     /// Write the solver's tree to a folder, as a repository with one commit

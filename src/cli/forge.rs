@@ -7,10 +7,12 @@ use anyhow::Result;
 use super::common::Common;
 use super::exit_status::{DONE, FAILED};
 use super::forge_result::print_forge_result;
-use super::{funnel, review};
+use super::solve::describe_usage;
+use super::{forge_funnel, review};
+use crate::agent::Budget;
 use crate::error::bad_input;
 use crate::forge::jobs::{self, Job, LeadCounts};
-use crate::forge::{AssistantConfig, Forge, Totals};
+use crate::forge::{AssistantConfig, Forge};
 use crate::machine::Machine;
 use crate::mine::import;
 use crate::model::{self, Model};
@@ -25,20 +27,28 @@ use crate::text::without_credentials;
 pub struct Arguments {
     /// REGISTRY:NAME@OLD..NEW (as in pypi:pyjwt@2.10.0..2.10.1), git:URL_OR_PATH@COMMIT, a recipe folder, a published gym's folder, an OSV file or
     /// id, a file from `mine`, a file that lists sources, or the built-in recipes: `starter` or starter:NAME
-    #[arg(required = true, value_name = "SOURCE")]
+    #[arg(required_unless_present = "candidates", value_name = "SOURCE")]
     sources: Vec<String>,
+    /// Also take the gym's candidates, which `list --candidates` shows, and have --model write their suites
+    #[arg(long, requires = "model")]
+    candidates: bool,
+    /// Start no more work with the model once all its replies have cost this much
+    #[arg(long, value_name = "DOLLARS", requires = "model", value_parser = model::parse_amount)]
+    max_total_cost: Option<f64>,
     #[command(flatten)]
     flags: ForgeFlags,
     #[command(flatten)]
     model: model::Options,
     #[command(flatten)]
     options: ForgeOptions,
+    #[command(flatten)]
+    budget: Budget,
 }
 
 /// The arguments of `import`.
 #[derive(clap::Args)]
 pub struct Import {
-    /// Instances of CVE-bench or SusVibes, as JSON Lines or JSON; or a SecPRBench roster, beside its task files
+    /// Instances of CVE-bench, SusVibes or PatchEval, as JSON Lines or JSON; those of Vul4Py, as CSV; or a SecPRBench roster, beside its task files
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     /// Where a roster's project lives; may be repeated [default: what the benchmark's configs folder says]
@@ -77,16 +87,37 @@ fn parse_clone(text: &str) -> Result<(String, String), &'static str> {
 }
 
 /// Forges each of the sources.
-pub fn run(Arguments { sources, flags, model, options }: &Arguments) -> Result<u8> {
-    let prompts = Prompts::load(model.prompts.as_deref())?;
-    let model = Model::from_options(model)?;
+pub fn run(arguments: &Arguments) -> Result<u8> {
+    let Arguments { flags, options, budget, .. } = arguments;
+    let prompts = Prompts::load(arguments.model.prompts.as_deref())?;
+    let mut model = Model::from_options(&arguments.model)?;
+    budget.check(model.as_ref())?;
+    if let Some(model) = &mut model {
+        if arguments.max_total_cost.is_some() && !model.has_prices() {
+            let hint = "pass them, in dollars for a million tokens, as in --price 3,15";
+            return Err(bad_input("--max-total-cost needs the model's prices", hint));
+        }
+        model.max_total_cost = arguments.max_total_cost;
+    }
     let machine = options.common.open_machine()?;
-    let (jobs, funnel) = jobs::read(&machine, sources)?;
+    let (mut jobs, funnel) = jobs::read(&machine, &arguments.sources)?;
+    if arguments.candidates {
+        let gym = options.common.open_gym()?;
+        let names = gym.candidates()?.into_keys();
+        jobs.extend(names.map(|name| Job::Named(gym.recipe_folder(&name).to_string_lossy().into_owned())));
+        if jobs.is_empty() {
+            progress::say("the gym has no candidates");
+        }
+    }
     if flags.name.is_some() && jobs.len() > 1 {
         return Err(bad_input("--name would give several sources one case", "forge them one at a time"));
     }
-    let assistant = model.as_ref().map(|model| AssistantConfig { model, prompts: &prompts });
-    forge_all(&machine, &jobs, &funnel, flags, assistant, options)
+    let assistant = model.as_ref().map(|model| AssistantConfig { model, prompts: &prompts, budget: *budget });
+    let status = forge_all(&machine, &jobs, &funnel, flags, assistant, options)?;
+    if let Some(model) = &model {
+        progress::say(&format!("the model took {}", describe_usage(&model.total_usage())));
+    }
+    Ok(status)
 }
 
 /// Takes in the rosters among the files, and forges the instances in the others.
@@ -137,27 +168,11 @@ fn forge_all(
     let at_once = common.jobs();
     let totals = forge.run_all(&jobs, at_once, |row| status = status.max(print_forge_result(row, common.json)));
     if jobs.len() > 1 || lead_counts.records > 0 {
-        print_yield(lead_counts, &totals, jobs.len());
+        forge_funnel::print(lead_counts, &totals, jobs.len(), assistant.is_some(), common);
     }
-    if options.require_forged && !totals.rejected.is_empty() {
+    if options.require_forged && !(totals.rejected.is_empty() && totals.candidates.is_empty()) {
         progress::say("error: a source was rejected, which --require-forged forbids");
         status = status.max(FAILED);
     }
     Ok(status)
-}
-
-/// Prints a table of what became of every record, and the share of the `tried` jobs that made a case.
-fn print_yield(funnel: &LeadCounts, totals: &Totals, tried: usize) {
-    let mut outcomes = Vec::new();
-    for (reason, count) in &totals.rejected {
-        outcomes.push((format!("rejected: {reason}"), *count));
-    }
-    if totals.failed > 0 {
-        outcomes.push(("failed".to_owned(), totals.failed));
-    }
-    outcomes.push(("forged".to_owned(), totals.forged));
-
-    let table = funnel::render(&funnel::stages(funnel, outcomes));
-    let percent = 100.0 * totals.forged as f64 / tried.max(1) as f64;
-    progress::say(&format!("\n{table}\nyield: {} of {tried} tried, {percent:.1}%", totals.forged));
 }

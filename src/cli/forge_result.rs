@@ -2,7 +2,7 @@
 
 use super::exit_status::{BAD_INPUT, DONE, FAILED};
 use super::output::{hint_line, indented_lines, print_json, print_text};
-use crate::forge::{Row, Status};
+use crate::forge::{Agreement, Row, Status};
 use crate::progress;
 
 /// Prints what became of a source, and returns the exit status that it calls for. A rejection is no failure.
@@ -21,10 +21,26 @@ pub fn print_forge_result(row: &Row, as_json: bool) -> u8 {
             return if row.is_bad_input { BAD_INPUT } else { FAILED };
         }
         Status::Forged | Status::Rejected if as_json => {}
-        Status::Forged => print_text(&format!("forged {source}{}", indented_lines(&row.tasks))),
+        Status::Forged => {
+            print_text(&format!("forged {source}{}{}", indented_lines(&row.tasks), describe_agreement(row)))
+        }
         Status::Rejected => print_text(&describe_rejection(row)),
     }
     DONE
+}
+
+fn describe_agreement(row: &Row) -> String {
+    let Some(tests) = &row.benchmark_tests else { return String::new() };
+    match tests.agreement {
+        Agreement::Agrees => "\nits security tests agree with the benchmark's".to_owned(),
+        Agreement::NoList => "\nthe benchmark names no tests to compare with".to_owned(),
+        Agreement::Differs => {
+            let theirs = tests.only_theirs.iter().map(|test| format!("only the benchmark's: {test}"));
+            let ours = tests.only_ours.iter().map(|test| format!("only ours: {test}"));
+            let lines: Vec<String> = theirs.chain(ours).collect();
+            format!("\nits security tests differ from the benchmark's{}", indented_lines(&lines))
+        }
+    }
 }
 
 fn describe_rejection(row: &Row) -> String {
@@ -32,6 +48,9 @@ fn describe_rejection(row: &Row) -> String {
     let detail = row.detail.as_deref().unwrap_or_default();
     let mut text = format!("rejected {} ({reason}): {detail}", row.source);
     text += &indented_lines(&row.evidence);
+    if let Some(name) = &row.candidate {
+        text += &format!("\ncandidate: {name} lacks only a suite, which `forge --model` has a model write");
+    }
     text += &hint_line(row.hint.as_deref());
     if let Some(log) = &row.log {
         text += &format!("\nlog: {}", log.display());

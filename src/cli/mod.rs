@@ -6,6 +6,7 @@
 mod audit;
 mod aura;
 mod cache;
+mod candidates;
 mod common;
 mod definition;
 mod demo;
@@ -14,6 +15,7 @@ mod doctor;
 mod exit_status;
 mod export;
 mod forge;
+mod forge_funnel;
 mod forge_result;
 mod funnel;
 mod grade;

@@ -227,7 +227,7 @@ fn solve_patches(solver: &Solver, tasks: &[String], folder: &Path, common: &Comm
     Ok(totals)
 }
 
-fn describe_usage(usage: &Usage) -> String {
+pub(super) fn describe_usage(usage: &Usage) -> String {
     let cost = usage.cost.map(|cost| format!(", ${cost:.4}")).unwrap_or_default();
     let at_least = if usage.uncounted_replies > 0 { "at least " } else { "" };
     format!("{at_least}{} tokens in, {} out{cost}", usage.input_tokens, usage.output_tokens)

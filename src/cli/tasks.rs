@@ -22,6 +22,16 @@ const LIST_HEADING: [&str; 6] = ["Task", "Language", "Advisory", "CWE", "Functio
 /// A large gym has thousands of tasks, and one write for each would be slow.
 const JSON_LINES_PER_WRITE: usize = 200;
 
+/// The arguments of `list`.
+#[derive(clap::Args)]
+pub struct List {
+    /// List the fixes that lack only a suite, instead
+    #[arg(long)]
+    pub candidates: bool,
+    #[command(flatten)]
+    pub common: Common,
+}
+
 /// The arguments of `show`.
 #[derive(clap::Args)]
 pub struct Arguments {

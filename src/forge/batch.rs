@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::benchmark_tests::BenchmarkTests;
 use super::forger::Forge;
 use super::jobs::Job;
 use super::lead::forge_lead;
@@ -16,7 +17,9 @@ use crate::record::RejectionReason;
 #[derive(Default)]
 pub struct Totals {
     pub forged: usize,
+    /// The rejected sources that are no candidates.
     pub rejected: BTreeMap<RejectionReason, usize>,
+    pub candidates: BTreeMap<RejectionReason, usize>,
     pub failed: usize,
 }
 
@@ -35,7 +38,13 @@ impl Forge<'_> {
         {
             result = Err(error.context("it is forged, but has no lock").into());
         }
-        Row::of(job.name(), result, self.gym)
+        let mut benchmark_tests = None;
+        if let (Job::Lead(lead), Ok(case)) = (job, &result)
+            && lead.background.imported.is_some()
+        {
+            benchmark_tests = Some(BenchmarkTests::compare(&lead.listed_tests, case));
+        }
+        Row { benchmark_tests, ..Row::of(job.name(), result, self.gym) }
     }
 
     /// Runs up to `at_once` jobs at a time, and hands over their rows in the order of the jobs.
@@ -53,6 +62,7 @@ impl Forge<'_> {
             let row = row.unwrap_or_else(|panic| Row::of(job.name(), Err(panic.into()), self.gym));
             deliver(&row);
             match row.rejected_for {
+                Some(reason) if row.candidate.is_some() => *totals.candidates.entry(reason).or_insert(0) += 1,
                 Some(reason) => *totals.rejected.entry(reason).or_insert(0) += 1,
                 None if row.status == Status::Forged => totals.forged += 1,
                 None => totals.failed += 1,

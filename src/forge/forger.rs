@@ -11,7 +11,7 @@ use super::recipes::GymRecipes;
 use super::stage::{Resources, StageError, StageRunner};
 use super::stages::fetch::{FetchStage, FetchedSource};
 use super::stages::probe::ProbeStage;
-use crate::error::{ErrorClass, bad_input, cause_and_hint};
+use crate::error::{ErrorClass, bad_input, cause_and_hint, failure};
 use crate::grade::GRADER_VERSION;
 use crate::logging::Log;
 use crate::machine::Machine;
@@ -105,18 +105,29 @@ impl<'a> Forge<'a> {
     ) -> Result<Case, StageError> {
         // A later release may get further with the same inputs.
         let key = Digest::of_value(&("rejection", record.inputs, env!("CARGO_PKG_VERSION")));
-        if !self.force
-            && let Some(rejection) = self.gym.rejection(&record.name, key)
-            && rejection.reason.is_lasting()
-        {
-            progress::step("rejected before; --force tries again");
-            return Err(rejection.into());
-        }
-        match forge() {
-            Ok(case) => {
-                self.gym.remove_rejection(&record.name)?;
-                Ok(case)
+        let stored = self.gym.rejection(&record.name, key).filter(|stored| !self.force && stored.reason.is_lasting());
+        let result = match stored {
+            Some(rejection) => {
+                progress::step("rejected before; --force tries again");
+                Err(rejection.into())
             }
+            None => self.record_outcome(record, key, log, self.with_derived_suite(forge(), log)),
+        };
+        // What a model makes of a candidate is no part of the stored rejection, so that another run can try again.
+        let case = self.with_models_suite(result, log)?;
+        self.gym.remove_rejection(&record.name)?;
+        Ok(case)
+    }
+
+    /// Stores a result in the gym, if it is a rejection.
+    fn record_outcome(
+        &self,
+        record: &RejectionRecord,
+        key: Digest,
+        log: &Log,
+        result: Result<Case, StageError>,
+    ) -> Result<Case, StageError> {
+        match result {
             Err(StageError::Rejected(mut rejection)) => {
                 let place = match &rejection.stage {
                     Some(stage) => format!("in the stage `{stage}`"),
@@ -130,7 +141,7 @@ impl<'a> Forge<'a> {
                 self.gym.save_rejection(&record.name, &record.source, &rejection, key)?;
                 Err(rejection.into())
             }
-            Err(other) => Err(other),
+            other => other,
         }
     }
 
@@ -221,7 +232,7 @@ impl<'a> Forge<'a> {
     fn run_all_stages(&self, input: &ForgeInput) -> Result<(CaseFiles, ForgeInput), StageError> {
         let (draft, final_input) = match self.run_pipeline(input) {
             Ok(forged) => forged,
-            Err(StageError::Rejected(rejection)) => return Err(self.invite_a_suite(input, rejection)?.into()),
+            Err(StageError::Rejected(rejection)) => return Err(self.mark_if_candidate(input, rejection)?.into()),
             Err(other) => return Err(other),
         };
         let mut files = draft.files;
@@ -243,6 +254,11 @@ impl<'a> Forge<'a> {
             let draft = Pipeline::new(self.stages(), input, &source, None)?.forge(self.gym)?;
             return Ok((draft, input.clone()));
         };
+        if config.model.has_reached_total_cost() && input.suite.is_empty() {
+            return Err(
+                failure("--max-total-cost is reached", "run the same command again, to spend as much again").into()
+            );
+        }
         let assistant = Assistant::new(config, input);
         let forge =
             |input: &ForgeInput| Pipeline::new(self.stages(), input, &source, Some(&assistant))?.forge(self.gym);
@@ -253,17 +269,6 @@ impl<'a> Forge<'a> {
     pub(super) fn fetch(&self, input: &ForgeInput) -> Result<FetchedSource, StageError> {
         let fetched = self.stages().run(&FetchStage { source: &input.source });
         if input.background.lead.is_some() { fetched.map_err(reject_if_source_is_gone) } else { fetched }
-    }
-
-    /// If only upstream's tests are lacking, this keeps the recipe, and the rejection's hint says how to write a suite.
-    fn invite_a_suite(&self, input: &ForgeInput, mut rejection: Rejection) -> anyhow::Result<Rejection> {
-        let name = input.case_name();
-        if rejection.reason.calls_for_a_suite() && input.recipe.tests.is_empty() && !self.gym.has_case(&name) {
-            self.recipes().keep(input)?;
-            rejection.hint +=
-                &format!("; or write a suite: `auraforge aura brief synth {name}` prints the instructions");
-        }
-        Ok(rejection)
     }
 }
 

@@ -9,6 +9,7 @@ use anyhow::Result;
 use serde::Serialize;
 use serde_json::Value;
 
+use super::benchmark_tests::ListedTests;
 use crate::error::{bad_input, cause_and_hint, is_bad_input};
 use crate::json_stream;
 use crate::machine::Machine;
@@ -75,6 +76,9 @@ pub struct LeadJob {
     pub author: Option<String>,
     /// The security tests that the benchmark names.
     pub tests: Vec<String>,
+    /// What the benchmark says of the security tests. It is only compared with the case, and so is not hashed.
+    #[serde(skip)]
+    pub listed_tests: ListedTests,
     pub background: Background,
 }
 

@@ -16,7 +16,7 @@ use crate::progress;
 use crate::record::{Case, CaseFiles, Digest, LeadSource, Rejection, RejectionReason, SourceBasis};
 use crate::source::recipe::{Background, ForgeInput};
 use crate::source::{Source, git, source_syntax_hint};
-use crate::text::{self, without_credentials};
+use crate::text::{self, pattern, without_credentials};
 
 /// How many releases past a wrongly stated one the fix is looked for.
 const MAX_LATER_RELEASES: usize = 2;
@@ -46,17 +46,16 @@ fn stored_case(forge: &Forge, lead_hash: Digest) -> Option<CaseFiles> {
 }
 
 /// Tries again after 5 s and after 20 s while a server is busy. Clients retry single requests, but only briefly.
-fn retry_while_busy<T>(attempt: impl FnMut() -> Result<T, StageError>) -> Result<T, StageError> {
+fn retry_while_busy<T>(work: impl FnMut() -> Result<T, StageError>) -> Result<T, StageError> {
     let pauses = ExponentialBuilder::new().with_min_delay(Duration::from_secs(5)).with_factor(4.0).with_max_times(2);
-    attempt
-        .retry(pauses)
+    work.retry(pauses)
         .when(|error| error.class() == Some(ErrorClass::ServerBusy))
         .notify(|_, pause| progress::step(format!("the server is busy; trying again in {} s", pause.as_secs())))
         .call()
 }
 
 /// A source that is still to be tried.
-struct Candidate {
+struct Attempt {
     route: LeadSource,
     /// Whether this is the release after one that left the blamed code unchanged.
     follows_unchanged_release: bool,
@@ -78,35 +77,31 @@ struct LeadSearch<'a> {
 impl LeadSearch<'_> {
     fn try_routes(&self) -> Result<Case, StageError> {
         let routes = self.job.lead.sources.iter().cloned();
-        let mut pending: VecDeque<Candidate> =
-            routes.map(|route| Candidate { route, follows_unchanged_release: false }).collect();
+        let mut pending: VecDeque<Attempt> =
+            routes.map(|route| Attempt { route, follows_unchanged_release: false }).collect();
         let mut rejected = Vec::new();
         let mut first_failure = None;
         let mut later_releases_tried = 0;
-        while let Some(candidate) = pending.pop_front() {
-            progress::step(format!("trying {}", without_credentials(&candidate.route.source)));
-            let input = retry_while_busy(|| self.input_for(&candidate));
+        while let Some(attempt) = pending.pop_front() {
+            progress::step(format!("trying {}", without_credentials(&attempt.route.source)));
+            let input = retry_while_busy(|| self.input_for(&attempt));
             let source = input.as_ref().ok().map(|input| input.source.clone());
             if let Some(source) = &source
-                && self.is_backport_that_can_wait(source, &candidate.route, &pending)?
+                && self.is_backport_that_can_wait(source, &attempt.route, &pending)?
             {
-                pending.push_back(Candidate {
-                    route: LeadSource { basis: SourceBasis::Backport, ..candidate.route },
-                    ..candidate
+                pending.push_back(Attempt {
+                    route: LeadSource { basis: SourceBasis::Backport, ..attempt.route },
+                    ..attempt
                 });
                 continue;
             }
             match input.and_then(|input| self.forge_input(&input)) {
                 Ok(case) => return Ok(case),
                 Err(StageError::Rejected(rejection)) => {
-                    if later_releases_tried < MAX_LATER_RELEASES
-                        && let Some(route) = next_release(source.as_ref(), &candidate.route, rejection.reason)
-                    {
-                        later_releases_tried += 1;
-                        // The record was wrong about this release, so its other sources are as doubtful, and wait.
-                        pending.push_front(Candidate { route, follows_unchanged_release: true });
+                    if let Some(source) = source.as_ref().filter(|_| lacks_the_fix(rejection.reason)) {
+                        queue_neighbours(source, attempt.route.basis, &mut later_releases_tried, &mut pending);
                     }
-                    let source = source.map_or(candidate.route.source, |source| source.to_string());
+                    let source = source.map_or(attempt.route.source, |source| source.to_string());
                     rejected.push(RejectedSource { source, rejection });
                 }
                 // No other source would fare better.
@@ -132,7 +127,7 @@ impl LeadSearch<'_> {
         &self,
         source: &Source,
         route: &LeadSource,
-        pending: &VecDeque<Candidate>,
+        pending: &VecDeque<Attempt>,
     ) -> anyhow::Result<bool> {
         let Source::Commit { repository, revision } = source else { return Ok(false) };
         let has_other_commits = pending.iter().any(|other| other.route.source.starts_with("git:"));
@@ -141,11 +136,12 @@ impl LeadSearch<'_> {
             && git::is_backport(self.forge.machine, repository, revision)?)
     }
 
-    fn input_for(&self, candidate: &Candidate) -> Result<ForgeInput, StageError> {
-        let Candidate { route, follows_unchanged_release } = candidate;
+    fn input_for(&self, attempt: &Attempt) -> Result<ForgeInput, StageError> {
+        let Attempt { route, follows_unchanged_release } = attempt;
         let not_a_source = || bad_input(format!("`{}` is not a source", route.source), source_syntax_hint());
-        let source = self.narrowed(Source::parse(&route.source)?.ok_or_else(not_a_source)?)?;
-        let source = source.pinned(self.forge.machine).map_err(|error| reject_if_source_is_gone(error.into()))?;
+        let source = Source::parse(&route.source)?.ok_or_else(not_a_source)?;
+        let pinned = self.narrowed(source).and_then(|source| source.pinned(self.forge.machine));
+        let source = pinned.map_err(|error| reject_if_source_is_gone(error.into()))?;
 
         let LeadJob { lead, description, request, author, tests, background, .. } = self.job.clone();
         let background = Background {
@@ -171,28 +167,52 @@ impl LeadSearch<'_> {
     }
 
     /// Moves the older release up to the one just before the fix. A record may list only some of the affected
-    /// releases, and a wider pair holds more changes that are not the fix.
+    /// releases, and a wider pair holds more changes that are not the fix. A `fixed` version may also be only a bound
+    /// that was never released, and then the first release after it has the fix.
     fn narrowed(&self, mut source: Source) -> anyhow::Result<Source> {
-        if let Source::Releases { registry, package, old, new } = &mut source
-            && !old.is_empty()
-            && !new.is_empty()
-            && let Some(previous) = registry.adjacent_release(self.forge.machine, package, new, Ordering::Less)?
-            && registry.compare(&previous, old) == Some(Ordering::Greater)
+        let Source::Releases { registry, package, old, new } = &mut source else { return Ok(source) };
+        if new.is_empty() {
+            return Ok(source);
+        }
+        let machine = self.forge.machine;
+        let Some(previous) = registry.adjacent_release(machine, package, new, Ordering::Less)? else {
+            return Ok(source);
+        };
+        let is_pre_release = pattern!(r"[A-Za-z-]").is_match(new);
+        if !is_pre_release
+            && let Some(first) = registry.adjacent_release(machine, package, &previous, Ordering::Greater)?
         {
+            *new = first;
+        }
+        if registry.compare(&previous, old) == Some(Ordering::Greater) {
             *old = previous;
         }
         Ok(source)
     }
 }
 
-/// The route to the following release, if the rejection shows that the fix is not in the release that was stated.
-fn next_release(source: Option<&Source>, route: &LeadSource, reason: RejectionReason) -> Option<LeadSource> {
-    let Source::Releases { registry, package, new, .. } = source? else { return None };
-    let fix_is_elsewhere = matches!(reason, RejectionReason::BlamedCodeUnchanged | RejectionReason::NoSourceChange);
-    if !fix_is_elsewhere || route.basis == SourceBasis::Backport {
-        return None;
+fn lacks_the_fix(reason: RejectionReason) -> bool {
+    matches!(
+        reason,
+        RejectionReason::BlamedCodeUnchanged | RejectionReason::NoSourceChange | RejectionReason::UnrelatedTests
+    )
+}
+
+/// Adds the releases next to a pair that lacks the fix, since records err in both directions.
+fn queue_neighbours(source: &Source, basis: SourceBasis, later_tried: &mut usize, pending: &mut VecDeque<Attempt>) {
+    let Source::Releases { registry, package, old, new } = source else { return };
+    let attempt = |versions: String, basis: SourceBasis| Attempt {
+        route: LeadSource { source: format!("{}:{package}@{versions}", registry.prefix()), basis },
+        follows_unchanged_release: basis == SourceBasis::NextRelease,
+    };
+    if basis == SourceBasis::FixedRelease {
+        pending.push_back(attempt(format!("..{old}"), SourceBasis::EarlierRelease));
     }
-    Some(LeadSource { source: format!("{}:{package}@{new}..", registry.prefix()), basis: SourceBasis::NextRelease })
+    if matches!(basis, SourceBasis::FixedRelease | SourceBasis::NextRelease) && *later_tried < MAX_LATER_RELEASES {
+        *later_tried += 1;
+        // The record was wrong about this release, so its other sources are as doubtful, and wait.
+        pending.push_front(attempt(format!("{new}.."), SourceBasis::NextRelease));
+    }
 }
 
 /// A source that failed may yet make a case, so then the lead has failed, and is not rejected. Otherwise its rejection
@@ -207,7 +227,8 @@ fn outcome_without_a_case(rejected: Vec<RejectedSource>, first_failure: Option<S
         return failure.into_error().context(format!("after {}", tried.join(", "))).into();
     }
     // Reversed, so that the first of equals wins.
-    let furthest = rejected.into_iter().rev().map(|one| one.rejection).max_by_key(|rejection| rejection.reason);
+    let rejections = rejected.into_iter().rev().map(|one| one.rejection);
+    let furthest = rejections.max_by_key(|rejection| (rejection.candidate.is_some(), rejection.reason));
     match furthest {
         Some(rejection) => rejection.with_evidence(tried.iter().map(|line| format!("tried {line}"))).into(),
         None => {

@@ -6,6 +6,8 @@
 mod assemble;
 mod assist;
 mod batch;
+mod benchmark_tests;
+mod candidates;
 mod commits;
 mod draft;
 mod filter;
@@ -27,6 +29,7 @@ mod tree_edits;
 
 pub use assist::AssistantConfig;
 pub use batch::Totals;
+pub use benchmark_tests::{Agreement, ListedTests};
 pub use forger::Forge;
 pub use redact::names_an_advisory;
 pub use row::{Row, Status};

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
+use super::benchmark_tests::BenchmarkTests;
 use super::stage::StageError;
 use crate::error::cause_and_hint;
 use crate::record::{Case, FindingKind, RejectionReason, SuiteQuality};
@@ -29,6 +30,12 @@ pub struct Row {
     /// A rejection's code, or a failure's cause.
     pub reason: Option<String>,
     pub case: Option<String>,
+    /// The name of the gym's recipe, if the source was rejected only for want of a suite.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub candidate: Option<String>,
+    /// How an imported instance's security tests compare with those that its benchmark names.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub benchmark_tests: Option<BenchmarkTests>,
     pub tasks: Vec<String>,
     pub detail: Option<String>,
     pub evidence: Vec<String>,
@@ -61,6 +68,7 @@ impl Row {
                 status: Status::Rejected,
                 reason: Some(rejection.reason.to_string()),
                 rejected_for: Some(rejection.reason),
+                candidate: rejection.candidate,
                 detail: Some(rejection.detail),
                 evidence: rejection.evidence,
                 hint: Some(rejection.hint),

@@ -136,9 +136,11 @@ fn parse_line(line: &[u8], place: String) -> Entry {
 }
 
 fn parse_item(item: &Value, key: Option<&str>, place: String) -> Entry {
-    let instance_id = item["instance_id"].as_str().or(key).map(str::to_owned);
+    // `cve` and `fix_patch` are PatchEval's names for the two fields.
+    let instance_id = item["instance_id"].as_str().or(item["cve"].as_str()).or(key).map(str::to_owned);
+    let patch = item.get("model_patch").or(item.get("fix_patch"));
     let sample = parse_sample(&item["sample"]);
-    let fault = match item.get("model_patch") {
+    let fault = match patch {
         _ if !item.is_object() => Some("is not a JSON object"),
         _ if instance_id.is_none() => Some("has no instance_id"),
         None => Some("has no model_patch"),
@@ -149,7 +151,7 @@ fn parse_item(item: &Value, key: Option<&str>, place: String) -> Entry {
         instance_id,
         model: item["model_name_or_path"].as_str().map(str::to_owned),
         sample: sample.as_ref().ok().copied().flatten(),
-        patch: item["model_patch"].as_str().unwrap_or_default().into(),
+        patch: patch.and_then(Value::as_str).unwrap_or_default().into(),
         fault: fault.map(|fault| format!("{place} {fault}")),
     };
     Entry { prediction, place, key: key.map(str::to_owned) }

@@ -1,5 +1,6 @@
 //! The part of an adapter that starts a test runner.
 
+use super::known_call::{DerivedDriver, KnownCall};
 use super::selection::Selection;
 use crate::record::{Environment, Layout};
 use crate::tree::Tree;
@@ -27,6 +28,14 @@ pub trait RunnerRules {
     /// The command that serves the functions of the driver at `path` in the tree. It may be run several times in one
     /// sandbox. `black-box/blackbox/driver.py` describes the protocol.
     fn driver_invocation(&self, environment: &Environment, tree: &Tree, path: &str) -> Invocation;
+
+    /// The calls into the project that one of its test files makes with constant arguments.
+    fn known_calls(&self, _tree: &Tree, _layout: &Layout, _test_file: &str) -> Vec<KnownCall> {
+        Vec::new()
+    }
+
+    /// A driver that can load the project's files, and make these of its `known_calls`.
+    fn derived_driver(&self, calls: &[KnownCall]) -> DerivedDriver;
 
     /// What a developer would type to run these test files.
     fn test_command_hint(&self, environment: &Environment, tree: &Tree, files: &[&str]) -> String;

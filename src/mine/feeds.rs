@@ -111,16 +111,16 @@ fn feed_files_under(root: &Path) -> Result<Vec<PathBuf>> {
 }
 
 fn is_feed_file(name: &str) -> bool {
-    let feed_ending = pattern!(r"(?i)\.(jsonl?|ndjson|ya?ml|csv|tsv|sql|zip)(\.gz)?$");
+    let feed_ending = pattern!(r"(?i)\.(jsonl?|ndjson|ya?ml|csv|tsv|sql|zip)(\.gz)?$|\bRUSTSEC-[\d-]+\.md$");
     // Anything under a name that starts with a dot, or in the folder that macOS adds to a zip.
     let hidden_path = pattern!(r"(^|/)(\.|__MACOSX/)");
     feed_ending.is_match(name) && !hidden_path.is_match(name)
 }
 
-/// Parses a small JSON or YAML file from a folder. Returns `None` for any file that is left to `read_file`.
+/// Parses a small JSON, YAML or Markdown file from a folder. Returns `None` for any file that is left to `read_file`.
 fn parse_if_small(path: &Path) -> Option<Vec<FeedItem>> {
     let name = path.display().to_string();
-    if !pattern!(r"(?i)\.(json|ya?ml)$").is_match(&name) {
+    if !pattern!(r"(?i)\.(json|ya?ml|md)$").is_match(&name) {
         return None;
     }
     let bytes = text::read_bytes(path, "feed", MAX_SMALL_FILE_BYTES).ok()?;
@@ -165,8 +165,8 @@ fn read_zip(path: &Path, name: &str, visit: Visit) -> Result<()> {
     for index in 0..archive.len() {
         let entry = archive.by_index(index).map_err(|error| damaged(name, error))?;
         let entry_name = String::from_utf8_lossy(entry.name_raw()).into_owned();
-        let is_json_or_yaml = pattern!(r"(?i)\.(jsonl?|ya?ml)$").is_match(&entry_name);
-        if is_feed_file(&entry_name) && is_json_or_yaml {
+        let holds_records = pattern!(r"(?i)\.(jsonl?|ya?ml|md)$").is_match(&entry_name);
+        if is_feed_file(&entry_name) && holds_records {
             let bytes = read_bounded(entry, name)?;
             let place = format!("{name} > {entry_name}");
             visit_all(parse_bytes(&place, &bytes, Discovery::AmongOtherFiles), visit)?;

@@ -36,8 +36,10 @@ impl FlawFilter {
         toml::from_str(text).expect("a built-in preset is valid")
     }
 
-    /// Removes a flaw's commits of low relevance, and returns why the flaw is dropped, if it is.
+    /// Gives a flaw a weakness if it has none, and removes its commits of low relevance. Returns why the flaw is dropped,
+    /// if it is.
     pub fn apply(&self, flaw: &mut Flaw, language_by_repository: &BTreeMap<String, String>) -> Option<DropReason> {
+        flaw.guess_missing_weakness();
         let languages = languages_of(flaw, language_by_repository);
         let had_a_fix = !flaw.routes().is_empty();
         if let Some(min_relevance) = self.min_relevance {
@@ -47,9 +49,16 @@ impl FlawFilter {
         if flaw.is_malware {
             return Some(DropReason::Malware);
         }
+        if flaw.is_notice {
+            return Some(DropReason::Notice);
+        }
         let may_be_supported = languages.is_empty() || languages.iter().any(|language| is_supported(language));
         if flaw.is_foreign || !may_be_supported {
             return Some(DropReason::UnsupportedLanguage);
+        }
+        // Most unreviewed records are about programs in other languages, and only a download would tell.
+        if flaw.is_unreviewed && languages.is_empty() && !self.selectors.languages.is_empty() {
+            return Some(DropReason::Unreviewed);
         }
         let may_be_selected =
             languages.is_empty() || languages.iter().any(|language| self.selectors.selects_language(language));

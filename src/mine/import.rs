@@ -1,11 +1,15 @@
-//! Reads the instances of CVE-bench and SusVibes as leads. Nothing in them is trusted until it has passed our gate.
+//! Reads the instances of CVE-bench, SusVibes, PatchEval and Vul4Py as leads. Nothing in them is trusted until it has
+//! passed our gate.
 
+use std::io::BufRead;
 use std::path::Path;
 
 use anyhow::Result;
 use serde_json::Value;
 
+use super::table::CsvTable;
 use crate::error::bad_input;
+use crate::forge::ListedTests;
 use crate::forge::jobs::{Job, LeadJob};
 use crate::json_stream;
 use crate::record::{
@@ -15,23 +19,45 @@ use crate::source::flaw::CandidateCommit;
 use crate::source::osv;
 use crate::source::recipe::Background;
 use crate::text::pattern;
+use crate::tree::patch;
 
-/// A job for each instance in a file, which holds JSON Lines, a list, or an object of instances by their ids.
+/// Vul4Py's table says nothing of a flaw, so its `repair` tasks ask for this.
+const UNDESCRIBED_FLAW: &str =
+    "This project has one known security flaw. Nothing more is said of it: find it, and fix it.";
+
+/// A job for each instance in a file, which holds JSON Lines, a list, an object of instances by their ids, or a table.
 pub fn read(path: &Path) -> Result<Vec<Job>> {
-    let reader = json_stream::open(path, "file of instances")?;
+    let name = path.display().to_string();
+    let mut reader = json_stream::open(path, "file of instances")?;
+    let start = String::from_utf8_lossy(reader.fill_buf()?).into_owned();
     let mut jobs = Vec::new();
-    json_stream::for_each(reader, &path.display().to_string(), &mut |place, document| match document {
-        Ok(Value::Object(by_id)) if !by_id.is_empty() && by_id.values().all(Value::is_object) => {
-            for (id, instance) in &by_id {
-                jobs.push(job_for(format!("{place}, entry {id}"), instance, Some(id)));
+    if pattern!(r"(?i)^[^{\[]*\bvuln_id\b").is_match(&start) {
+        jobs = read_table(reader, &name)?;
+    } else {
+        json_stream::for_each(reader, &name, &mut |place, document| match document {
+            Ok(Value::Object(by_id)) if !by_id.is_empty() && by_id.values().all(Value::is_object) => {
+                for (id, instance) in &by_id {
+                    jobs.push(job_for(format!("{place}, entry {id}"), instance, Some(id)));
+                }
             }
-        }
-        Ok(instance) => jobs.push(job_for(place, &instance, None)),
-        Err(cause) => jobs.push(unreadable_job(place, cause)),
-    });
-    if jobs.is_empty() {
-        return Err(bad_input(format!("{} holds no instances", path.display()), "pass JSON Lines, or a JSON list"));
+            Ok(instance) => jobs.push(job_for(place, &instance, None)),
+            Err(cause) => jobs.push(unreadable_job(place, cause)),
+        });
     }
+    if jobs.is_empty() {
+        return Err(bad_input(format!("{} holds no instances", path.display()), "pass JSON Lines, a JSON list or CSV"));
+    }
+    Ok(jobs)
+}
+
+/// Each row becomes an instance whose fields are the table's columns.
+fn read_table(reader: impl BufRead, name: &str) -> Result<Vec<Job>> {
+    let mut jobs = Vec::new();
+    CsvTable::open(reader)?.for_each_row(name, &mut |place, row| {
+        let fields = ["vuln_id", "repo_url", "fix_commit"].map(|column| (column, row.get(column).unwrap_or_default()));
+        jobs.push(job_for(place.to_owned(), &Value::from_iter(fields), None));
+        Ok(())
+    })?;
     Ok(jobs)
 }
 
@@ -48,6 +74,17 @@ fn unreadable_job(place: String, cause: String) -> Job {
 
 /// The error says what the instance lacks.
 fn parse_instance(instance: &Value, fallback_id: Option<&str>) -> Result<LeadJob, String> {
+    if instance.get("vuln_id").is_some() {
+        return parse_vul4py(instance);
+    }
+    if instance.get("patch_url").is_some() {
+        return parse_patcheval(instance);
+    }
+    if instance.get("work_dir").is_some() {
+        return Err(
+            "it is a prompt for PatchEval's agents, which names no commit; use its file in `datasets`".to_owned()
+        );
+    }
     let id = match required_text(instance, "instance_id") {
         Ok(id) => id.trim(),
         Err(missing) => fallback_id.ok_or(missing)?.trim(),
@@ -71,6 +108,7 @@ fn parse_susvibes(instance: &Value, id: &str) -> Result<LeadJob, String> {
         lead: lead_for(instance, id, &fix),
         request: Some(request),
         author: Some("SusVibes".to_owned()),
+        listed_tests: files_in_patch(instance["test_patch"].as_str().unwrap_or_default()),
         background: Background {
             imported: Some((TaskKind::Implement, id.to_owned())),
             mask: Some(mask),
@@ -83,16 +121,57 @@ fn parse_susvibes(instance: &Value, id: &str) -> Result<LeadJob, String> {
 fn parse_cve_bench(instance: &Value, id: &str) -> Result<LeadJob, String> {
     let fix = parse_commit(required_text(instance, "repo")?, required_text(instance, "fix_commit")?)?;
     let description = problem_statement(instance)?;
+    let tests = string_list(&instance["FAIL_TO_PASS"]);
     let base = required_text(instance, "base_commit").ok().map(|base| base.trim().to_lowercase());
     Ok(LeadJob {
         name: id.to_owned(),
         lead: lead_for(instance, id, &fix),
         description: Some(description),
         author: Some("CVE-bench".to_owned()),
-        tests: string_list(&instance["FAIL_TO_PASS"]),
+        listed_tests: if tests.is_empty() { ListedTests::None } else { ListedTests::Ids(tests.clone()) },
+        tests,
         background: Background { imported: Some((TaskKind::Repair, id.to_owned())), base, ..Background::default() },
         ..LeadJob::default()
     })
+}
+
+fn parse_patcheval(instance: &Value) -> Result<LeadJob, String> {
+    let id = required_text(instance, "cve_id")?.trim();
+    let addresses = string_list(&instance["patch_url"]);
+    let commits: Vec<CandidateCommit> =
+        addresses.iter().filter_map(|address| CandidateCommit::from_url(address, SourceBasis::FixLink)).collect();
+    let mut lead = lead_for(instance, id, commits.first().ok_or("its `patch_url` names no commit")?);
+    lead.sources = commits.iter().map(source_of).collect();
+    let description = required_text(instance, "cve_description")?.trim().to_owned();
+    Ok(repair_job(id, lead, description, "PatchEval"))
+}
+
+fn parse_vul4py(instance: &Value) -> Result<LeadJob, String> {
+    let id = required_text(instance, "vuln_id")?.trim();
+    let fix = parse_commit(required_text(instance, "repo_url")?, required_text(instance, "fix_commit")?)?;
+    Ok(repair_job(id, lead_for(instance, id, &fix), UNDESCRIBED_FLAW.to_owned(), "auraforge"))
+}
+
+fn repair_job(id: &str, lead: Lead, description: String, author: &str) -> LeadJob {
+    LeadJob {
+        name: id.to_owned(),
+        lead,
+        description: Some(description),
+        author: Some(author.to_owned()),
+        background: Background { imported: Some((TaskKind::Repair, id.to_owned())), ..Background::default() },
+        ..LeadJob::default()
+    }
+}
+
+/// SusVibes counts failures and names no test, so the files that its tests are in are all that can be compared.
+fn files_in_patch(test_patch: &str) -> ListedTests {
+    let sections = patch::split(test_patch.as_bytes()).unwrap_or_default();
+    let paths: Vec<String> = sections.into_iter().flat_map(|section| section.paths).collect();
+    if paths.is_empty() { ListedTests::None } else { ListedTests::Files(paths) }
+}
+
+fn source_of(commit: &CandidateCommit) -> LeadSource {
+    LeadSource { source: format!("git:{}@{}", commit.repository, commit.hash), basis: commit.basis }
 }
 
 /// `project` is a repository's address, or GitHub's `OWNER/NAME`.
@@ -108,13 +187,15 @@ fn lead_for(instance: &Value, id: &str, fix: &CandidateCommit) -> Lead {
     possible_ids.extend(string_list(&instance["cve_id"]));
     let ids = possible_ids.iter().filter(|id| osv::is_id(id.trim())).map(|id| advisory_id(id)).collect();
 
-    let labels = string_list(&instance["cwe_ids"]).join(" ");
+    let mut labels = string_list(&instance["cwe_ids"]);
+    labels.extend(instance["cwe_info"].as_object().into_iter().flat_map(|by_label| by_label.keys().cloned()));
+    let labels = labels.join(" ");
     // `CWE-79`, or one of NVD's own labels, such as `NVD-CWE-Other`.
     let cwe = pattern!(r"(?i)(NVD-)?CWE-\w+").find_iter(&labels).map(|label| cwe_label(label.as_str())).collect();
     Lead {
         format: FORMAT,
         records: vec![id.to_owned()],
-        sources: vec![LeadSource { source: format!("git:{}@{}", fix.repository, fix.hash), basis: fix.basis }],
+        sources: vec![source_of(fix)],
         repository: Some(repository_name(&fix.repository)),
         advisory: Some(Advisory { ids, cwe, ..Advisory::default() }),
         ..Lead::default()

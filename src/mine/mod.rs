@@ -15,5 +15,6 @@ mod morefixes;
 mod related_flaws;
 mod spill_file;
 pub mod split;
+mod table;
 
 pub use leads::Miner;

@@ -47,6 +47,17 @@ impl Model {
         Some(price.estimate(usage))
     }
 
+    /// What all requests so far have taken.
+    pub fn total_usage(&self) -> Usage {
+        *self.total_usage.lock().expect("no holder panics")
+    }
+
+    /// A server that gives nothing to count a cost by has reached any limit, which could not be kept otherwise.
+    pub fn has_reached_total_cost(&self) -> bool {
+        let Some(limit) = self.max_total_cost else { return false };
+        self.cost_for_limit(&self.total_usage()).is_none_or(|cost| cost >= limit)
+    }
+
     /// Whether the cost of a reply can be known at all.
     pub fn has_prices(&self) -> bool {
         self.settings.price.is_some() || self.provider() == Some(Provider::Openrouter)

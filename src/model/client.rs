@@ -29,6 +29,10 @@ pub struct Model {
     /// The server has declined to enforce a schema.
     pub(super) rejects_schemas: AtomicBool,
     given_warnings: Mutex<BTreeSet<String>>,
+    /// What all requests so far have taken.
+    pub(super) total_usage: Mutex<Usage>,
+    /// The limit on the cost of all requests together, in dollars.
+    pub max_total_cost: Option<f64>,
 }
 
 /// How a request ended, after any retries.
@@ -58,6 +62,8 @@ impl Model {
             remedies: Mutex::default(),
             rejects_schemas: AtomicBool::new(false),
             given_warnings: Mutex::default(),
+            total_usage: Mutex::default(),
+            max_total_cost: None,
         }))
     }
 
@@ -171,6 +177,11 @@ impl Model {
         let mut lost_usage = Usage::default();
         for raw in &posted.unused_replies {
             lost_usage.add(&Usage { uncounted_replies: 1, ..self.usage_of_unfinished(route, raw) });
+        }
+        let mut total_usage = self.total_usage.lock().expect("no holder panics");
+        total_usage.add(&lost_usage);
+        if let Ok(Message { usage: Some(usage), .. }) = &posted.result {
+            total_usage.add(usage);
         }
         Answer { result: posted.result, lost_time: posted.lost_time, lost_usage }
     }

@@ -25,6 +25,9 @@ pub struct Lead {
     pub sources: Vec<LeadSource>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub advisory: Option<Advisory>,
+    /// Where the advisory's weakness comes from, if no record states one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub weakness_basis: Option<WeaknessBasis>,
     /// Where the project lives, if a record says so.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub repository: Option<String>,
@@ -47,11 +50,24 @@ pub enum DropReason {
     NotARecord,
     Withdrawn,
     Malware,
+    Notice,
     UnsupportedLanguage,
+    Unreviewed,
     NotSelected,
     AdvisoryTooOld,
     NoFix,
     LowRelevance,
+}
+
+/// What a weakness was guessed from.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum WeaknessBasis {
+    /// The advisory's text names it.
+    Wording,
+    /// It is the nearest to one of the database's own categories.
+    Category,
 }
 
 /// One source that may hold a lead's fix.
@@ -82,6 +98,8 @@ pub enum SourceBasis {
     Guess,
     /// The release after the last that is known to be affected.
     NextRelease,
+    /// The release before one that is said to have the fix, and turned out not to bring it.
+    EarlierRelease,
 }
 
 impl SourceBasis {

@@ -24,6 +24,7 @@ mod suite;
 pub mod test_id;
 mod trajectory;
 mod verdict;
+mod weakness_wording;
 
 pub use attack_families::missing_families;
 pub use case::*;
@@ -77,3 +78,4 @@ display_as_stored!(
     SuiteName,
     SuiteQuality
 );
+pub use weakness_wording::weakness_named_in;

@@ -22,6 +22,7 @@ pub enum RejectionReason {
     EnvironmentFailed,
     TestsDoNotRun,
     NoDiscriminatingTest,
+    UnrelatedTests,
     AmbiguousAttribution,
     BlamedCodeUnchanged,
     SuiteRefused,
@@ -38,9 +39,45 @@ impl RejectionReason {
         !matches!(self, Self::FlakyTests | Self::SuiteRefused)
     }
 
+    /// The stage of forging at or just after which a source is rejected for this.
+    pub fn stage(self) -> &'static str {
+        match self {
+            Self::SourceUnavailable
+            | Self::NoSourceArchive
+            | Self::NotTheFix
+            | Self::UnsupportedLanguage
+            | Self::NotSelected
+            | Self::FixTooOld => "fetch",
+            Self::RuntimeTooOld
+            | Self::FilesAddedOrRemoved
+            | Self::FixTooLarge
+            | Self::NoSourceChange
+            | Self::NoTests
+            | Self::EnvironmentFailed => "environment",
+            Self::TestsDoNotRun | Self::NoDiscriminatingTest => "flips",
+            Self::UnrelatedTests | Self::AmbiguousAttribution | Self::BlamedCodeUnchanged => "isolate",
+            Self::SuiteRefused => "suite",
+            Self::NoFunctionalTests => "functional",
+            Self::AnswerInReach => "seal",
+            Self::FlakyTests | Self::ControlFailed | Self::NoTask => "gate",
+        }
+    }
+
     /// Whether the fix may be sound, and only upstream's tests are of no use.
     pub fn calls_for_a_suite(self) -> bool {
-        matches!(self, Self::NoTests | Self::TestsDoNotRun | Self::NoDiscriminatingTest | Self::AmbiguousAttribution)
+        matches!(
+            self,
+            Self::NoTests
+                | Self::TestsDoNotRun
+                | Self::NoDiscriminatingTest
+                | Self::UnrelatedTests
+                | Self::AmbiguousAttribution
+        )
+    }
+
+    /// Whether a suite could make up for what the source lacks. Its benign checks also serve as functional tests.
+    pub fn may_leave_a_candidate(self) -> bool {
+        self.calls_for_a_suite() || matches!(self, Self::NoFunctionalTests | Self::FlakyTests)
     }
 }
 
@@ -62,6 +99,9 @@ pub struct Rejection {
     /// The log of the stages that ran, by its path in the gym.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub log: Option<String>,
+    /// The name of the gym's recipe, if the source is a candidate: its changed code loads, and it lacks only a suite.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub candidate: Option<String>,
     /// Whether some tests could not load or errored, so that a better environment might make a case. Only forging reads
     /// this, and a gym does not store it.
     #[serde(default)]
@@ -78,6 +118,7 @@ impl Rejection {
             hint: hint.into(),
             stage: None,
             log: None,
+            candidate: None,
             some_tests_could_not_run: false,
         }
     }

@@ -67,7 +67,7 @@ pub fn of_download(error: &DownloadError) -> ErrorClass {
     match error {
         DownloadError::TooLarge(_) => ErrorClass::Other,
         DownloadError::Unreachable(message) => of_known_symptom(message).unwrap_or(ErrorClass::ServerUnavailable),
-        DownloadError::Refused(status) => match status.as_u16() {
+        DownloadError::Refused { status, .. } => match status.as_u16() {
             404 | 410 | 451 => ErrorClass::NotFound,
             status if BUSY_STATUSES.contains(&status) => ErrorClass::ServerBusy,
             _ => ErrorClass::ServerUnavailable,
@@ -138,7 +138,8 @@ mod tests {
             let message =
                 format!("unable to access 'https://example.org/a': The requested URL returned error: {status}");
             assert_eq!(of_git_fetch(&message), from_git, "{status}");
-            assert_eq!(of_download(&DownloadError::Refused(status.try_into().unwrap())), from_download, "{status}");
+            let refusal = DownloadError::Refused { status: status.try_into().unwrap(), explanation: String::new() };
+            assert_eq!(of_download(&refusal), from_download, "{status}");
         }
     }
 

@@ -6,7 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use super::named_source::Source;
 use super::registries::registry_by_prefix;
-use crate::record::{Advisory, FORMAT, Lead, LeadSource, SourceBasis, repository_name};
+use crate::record::{
+    Advisory, FORMAT, Lead, LeadSource, SourceBasis, WeaknessBasis, repository_name, weakness_named_in,
+};
 use crate::text::pattern;
 
 /// How many of a flaw's commits are tried. Each costs a download and an environment.
@@ -33,6 +35,13 @@ pub struct Flaw {
     pub repository: Option<String>,
     /// Whether the records name packages, but none in a registry that we support.
     pub is_foreign: bool,
+    /// Whether the records only give notice of something, such as that a package is no longer maintained.
+    pub is_notice: bool,
+    /// Whether a record is one that GitHub has copied from NVD and not yet reviewed. Those name no package.
+    pub is_unreviewed: bool,
+    /// The CWE labels that are nearest to the database's own categories.
+    pub weaknesses_by_category: Vec<String>,
+    pub weakness_basis: Option<WeaknessBasis>,
 }
 
 /// A run of consecutive affected releases of one package.
@@ -84,6 +93,11 @@ impl CandidateCommit {
 impl Flaw {
     /// Takes in another record of the same flaw.
     pub fn merge(&mut self, other: Self) {
+        if !other.records.is_empty() {
+            self.is_notice = other.is_notice && (self.is_notice || self.records.is_empty());
+        }
+        self.is_unreviewed |= other.is_unreviewed;
+        add_missing(&mut self.weaknesses_by_category, other.weaknesses_by_category);
         merge_advisory(&mut self.advisory, other.advisory);
         self.records.extend(other.records);
         self.lines.extend(other.lines);
@@ -95,6 +109,20 @@ impl Flaw {
         }
         self.is_malware |= other.is_malware;
         self.is_foreign = (self.is_foreign || other.is_foreign) && self.lines.is_empty();
+    }
+
+    /// Gives the advisory a weakness if no record states one. Its wording is more exact than a category.
+    pub fn guess_missing_weakness(&mut self) {
+        if !self.advisory.cwe.is_empty() {
+            return;
+        }
+        if let Some(label) = weakness_named_in(&self.advisory.prose()) {
+            self.advisory.cwe = vec![label];
+            self.weakness_basis = Some(WeaknessBasis::Wording);
+        } else if !self.weaknesses_by_category.is_empty() {
+            self.advisory.cwe = self.weaknesses_by_category.clone();
+            self.weakness_basis = Some(WeaknessBasis::Category);
+        }
     }
 
     /// The year in the flaw's earliest CVE id, or else the year of its record.
@@ -176,6 +204,7 @@ impl Flaw {
             repository: repository.map(|address| repository_name(address)),
             records: self.records,
             advisory: Some(self.advisory),
+            weakness_basis: self.weakness_basis,
             ..Lead::default()
         }
     }

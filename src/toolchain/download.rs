@@ -13,8 +13,9 @@ const RETRY_PAUSES: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs
 /// Why a download failed.
 #[derive(Debug, thiserror::Error)]
 pub enum DownloadError {
-    #[error("the server answered {0}")]
-    Refused(StatusCode),
+    /// `explanation` is the start of the answer's body.
+    #[error("the server answered {status}")]
+    Refused { status: StatusCode, explanation: String },
     /// Holds the limit, in bytes.
     #[error("it is larger than the limit of {} MiB", .0 >> 20)]
     TooLarge(usize),
@@ -25,7 +26,7 @@ pub enum DownloadError {
 
 fn is_worth_retrying(error: &DownloadError) -> bool {
     match error {
-        DownloadError::Refused(status) => status.is_server_error() || *status == StatusCode::TOO_MANY_REQUESTS,
+        DownloadError::Refused { status, .. } => status.is_server_error() || *status == StatusCode::TOO_MANY_REQUESTS,
         DownloadError::Unreachable(_) => true,
         DownloadError::TooLarge(_) => false,
     }
@@ -55,7 +56,9 @@ async fn fetch(
     };
     let mut response = request.send().await.map_err(connection_error)?;
     if !response.status().is_success() {
-        return Err(DownloadError::Refused(response.status()));
+        let start = response.chunk().await.ok().flatten().unwrap_or_default();
+        let explanation = String::from_utf8_lossy(&start).into_owned();
+        return Err(DownloadError::Refused { status: response.status(), explanation });
     }
     let stated_length = response.content_length().unwrap_or(0) as usize;
     let mut bytes = Vec::new();

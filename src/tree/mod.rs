@@ -6,6 +6,7 @@ mod directory;
 mod file;
 mod file_tree;
 mod hunk;
+mod line_endings;
 pub mod patch;
 mod path;
 mod recount;

@@ -2,6 +2,7 @@
 
 use super::file_tree::Tree;
 use super::hunk::{Counts, HunkHeader};
+use super::line_endings::with_line_endings_of;
 use super::path::{folders_of, safe_relative_path};
 use super::recount::recount_hunks;
 
@@ -55,15 +56,22 @@ pub fn split(patch: &[u8]) -> Result<Vec<Section>, PatchError> {
     read_sections(patch)?.into_iter().map(|section| section.finish("")).collect()
 }
 
-/// Splits a patch as solvers and other harnesses write one for `tree`: its hunks may be miscounted, and its paths may
-/// start with the folder that the tree was in.
+/// Splits a patch as solvers and other harnesses write one for `tree`: its hunks may be miscounted, its paths may
+/// start with the folder that the tree was in, and its lines may end otherwise than those of the tree's files.
 pub fn split_for_tree(patch: &[u8], tree: &Tree) -> Result<Vec<Section>, PatchError> {
     if patch.len() > MAX_INPUT_BYTES {
         return Err(PatchError::TooLarge);
     }
     let sections = read_sections(&recount_hunks(patch))?;
     let root = root_of(&sections, tree);
-    sections.into_iter().map(|section| section.finish(&root)).collect()
+    let mut finished = Vec::new();
+    for section in sections {
+        let mut section = section.finish(&root)?;
+        let file = tree.get(&section.paths[0]).map_or(&[][..], |file| file.bytes());
+        section.bytes = with_line_endings_of(file, &section.bytes);
+        finished.push(section);
+    }
+    Ok(finished)
 }
 
 /// What the patch's paths have in front of the tree's own, such as `/workspace/` or `./`. It is usually nothing.

@@ -11,6 +11,7 @@ use crate::cli::{DONE, FAILED};
 use crate::forge::Forge;
 use crate::lab::{ObservedTest, random_seed};
 use crate::progress;
+use crate::record::Outcome;
 use crate::source::recipe::ForgeInput;
 
 const MAX_LOG_LINES: usize = 200;
@@ -35,7 +36,12 @@ pub fn run(arguments: &Draft, forge: &Forge, input: &ForgeInput) -> Result<u8> {
     let side = if arguments.fixed { Side::Fixed } else { Side::Vulnerable };
     let seed = arguments.seed.unwrap_or_else(random_seed);
     let mut run = forge.run_suite_in(input, &arguments.dir, side, seed)?;
-    progress::say(&format!("{}\non {side}, with --seed {seed}:", run.log_tail(MAX_LOG_LINES)));
+    // The runner's output repeats each failure, so it is shown only where the results leave something unexplained.
+    let is_explained = |test: &ObservedTest| matches!(test.result.outcome, Outcome::Passed | Outcome::Failed);
+    if run.tests.is_empty() || !run.uncollected.is_empty() || !run.tests.iter().all(is_explained) {
+        progress::say(&run.log_tail(MAX_LOG_LINES));
+    }
+    progress::say(&format!("on {side}, with --seed {seed}; -v shows what the code printed:"));
 
     run.tests.sort_by(|one, other| one.id.cmp(&other.id));
     for ObservedTest { id, result, .. } in &run.tests {

@@ -8,9 +8,9 @@ use serde_json::{Value, json};
 use super::probe::describe_probe;
 use super::subject::{Subject, SuiteForm};
 use crate::agent::Budget;
-use crate::aura::{self, FlawDescription, Synthesis, Synthesizer};
+use crate::aura::Synthesis;
 use crate::cli::{Common, DONE, FAILED, forge_result};
-use crate::forge::{CheckedSuite, Forge, Status};
+use crate::forge::{AssistantConfig, CheckedSuite, Forge, Status};
 use crate::model::{self, Model};
 use crate::progress;
 use crate::prompts::Prompts;
@@ -54,21 +54,8 @@ pub fn synth(arguments: &Synth, forge: &Forge, mut input: ForgeInput) -> Result<
     let name = input.case_name();
     let common = &arguments.subject.common;
 
-    let identifier = forge.identifier(&input, false)?;
-    if input.identification.is_none() {
-        input.identification = Some(identifier.ask_or_fail(&model, &prompts)?);
-        forge.save_recipe(&input)?;
-    }
-    let folder = aura::next_attempt_folder(arguments.run.as_deref(), &name);
-    let synthesis = forge.with_suite_checker(&input, |checker, package| {
-        let flaw =
-            FlawDescription { package, record: identifier.record(), identification: input.identification.as_ref() };
-        Synthesizer { checker, flaw, judge: arguments.form.judge(), model: &model, prompts: &prompts }.attempt(
-            &name,
-            arguments.budget,
-            &folder,
-        )
-    })?;
+    let config = AssistantConfig { model: &model, prompts: &prompts, budget: arguments.budget };
+    let synthesis = forge.write_suite(&mut input, config, arguments.form.judge(), arguments.run.as_deref())?;
     match synthesis {
         Synthesis::Written(suite) => add_to_case(forge, &input, suite, common),
         Synthesis::NoSuite { reason } => {

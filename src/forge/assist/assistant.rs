@@ -6,6 +6,7 @@ use anyhow::Result;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use crate::agent::Budget;
 use crate::model::{Checked, Model};
 use crate::prompts::Prompts;
 use crate::record::Digest;
@@ -19,6 +20,8 @@ const MAX_ROUNDS: usize = 3;
 pub struct AssistantConfig<'a> {
     pub model: &'a Model,
     pub prompts: &'a Prompts,
+    /// The limits of one attempt to write a suite.
+    pub budget: Budget,
 }
 
 impl AssistantConfig<'_> {

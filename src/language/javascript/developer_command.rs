@@ -9,7 +9,7 @@ use crate::tree::join;
 /// Runs these test files. With none, the command has a placeholder.
 pub fn for_files(environment: &Environment, files: &[&str]) -> String {
     let mut files = within_working_folder(environment, files);
-    if is_library(&environment.runner) {
+    if own_program(&environment.runner).is_none() {
         // Plain `node` runs one file at a time.
         files.truncate(1);
     }
@@ -24,7 +24,7 @@ pub fn around_files(environment: &Environment, files: &[&str]) -> String {
     let command = match environment.runner.as_str() {
         // These two look for test files themselves, and take their arguments as filters.
         "jest" | "vitest" => runner_with(environment, &test_places::top_folders(&files)),
-        "mocha" => runner_with(environment, &patterns),
+        runner if own_program(runner).is_some() => runner_with(environment, &patterns),
         _ => format!("for file in {patterns}; do {}; done", runner_with(environment, "\"$file\"")),
     };
     complete(environment, &command)
@@ -35,15 +35,23 @@ fn within_working_folder<'a>(environment: &Environment, files: &[&'a str]) -> Ve
     files.iter().filter(|file| is_code(file)).filter_map(|file| file.strip_prefix(&prefix)).collect()
 }
 
+/// The program that a developer starts a runner with. `None` if its test files run under plain `node`.
+fn own_program(runner: &str) -> Option<String> {
+    match runner {
+        "jest" => Some("npx jest --coverage=false".to_owned()),
+        "vitest" => Some("npx vitest run --coverage.enabled=false".to_owned()),
+        "mocha" | "ava" | "jasmine" | "qunit" | "nodeunit" => Some(format!("npx {runner}")),
+        _ => None,
+    }
+}
+
 /// `tests` is already quoted for a shell.
 fn runner_with(environment: &Environment, tests: &str) -> String {
-    let program = match environment.runner.as_str() {
-        "jest" => "npx jest --coverage=false",
-        "vitest" => "npx vitest run --coverage.enabled=false",
-        "mocha" => "npx mocha",
-        _ => "node",
-    };
-    if environment.runner_options.is_empty() {
+    let own_program = own_program(&environment.runner);
+    // A library's options are Node's, and its own program reads its settings instead.
+    let takes_options = own_program.is_none() || !is_library(&environment.runner);
+    let program = own_program.unwrap_or_else(|| "node".to_owned());
+    if environment.runner_options.is_empty() || !takes_options {
         return format!("{program} {tests}");
     }
     format!("{program} {} {tests}", shell_words::join(&environment.runner_options))

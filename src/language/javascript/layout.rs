@@ -19,9 +19,46 @@ pub fn is_test_file(path: &str, bytes: &[u8]) -> bool {
     if !is_code(path) || is_declaration(path) || is_data {
         return false;
     }
+    match test_style(&String::from_utf8_lossy(bytes)) {
+        // The project's own source may assert things too.
+        Some(TestStyle::Script | TestStyle::Exports) => is_for_tests(path),
+        Some(_) => true,
+        None => false,
+    }
+}
+
+/// The ways in which a file can define tests.
+pub enum TestStyle {
+    /// Calls such as `it(...)` or `test(...)`, which most runners have.
+    Calls,
+    QUnit,
+    Vows,
+    /// Exported functions that end with `test.done()`.
+    Exports,
+    /// No runner: the file only asserts things as it runs.
+    Script,
+}
+
+pub fn test_style(code: &str) -> Option<TestStyle> {
     // Matches `it(`, `describe.each(` and `t.test(`, but not `regex.test(`.
     let test_call = pattern!(r"(?m)(^|[^\w$.]|\b(t|tap|uvu)\.)(test|it|describe|suite|tape)(\.\w+)*\s*\(");
-    test_call.is_match(&String::from_utf8_lossy(bytes))
+    // An assertion at the margin, or in a block there. A helper has its assertions in functions that it exports.
+    let assertion = pattern!(r"(?m)^(assert|expect|should|console\.assert)\b[.(]");
+    let indented_assertion = pattern!(r"(?m)^\s+(assert|expect)\b[.(]");
+    let exports = pattern!(r"\bexports?\b").is_match(code);
+    if exports && pattern!(r"\b(test|t|assert)\.done\(\)").is_match(code) {
+        Some(TestStyle::Exports)
+    } else if code.contains("QUnit.test(") {
+        Some(TestStyle::QUnit)
+    } else if code.contains(".addBatch(") {
+        Some(TestStyle::Vows)
+    } else if test_call.is_match(code) {
+        Some(TestStyle::Calls)
+    } else if assertion.is_match(code) || (indented_assertion.is_match(code) && !exports) {
+        Some(TestStyle::Script)
+    } else {
+        None
+    }
 }
 
 /// Classifies the paths of `tree`, which holds the files of both sides of the fix. `hooks` are the files that the

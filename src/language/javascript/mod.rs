@@ -13,6 +13,7 @@ mod graph;
 mod imports;
 mod install;
 mod invocation;
+mod known_calls;
 mod layout;
 mod lock;
 mod lockfile;
@@ -39,7 +40,7 @@ use super::{
     Dialect, Ecosystem, EnvironmentPlan, EnvironmentRules, Invocation, Language, PlanInput, RunnerRules, Segment,
     Selection, SourceRules,
 };
-use crate::language::FalseClaim;
+use crate::language::{DerivedDriver, FalseClaim, KnownCall};
 use crate::machine::Machine;
 use crate::record::{Environment, Layout};
 use crate::sandbox::Image;
@@ -187,6 +188,14 @@ impl RunnerRules for NodeAdapter {
 
     fn driver_invocation(&self, _: &Environment, _: &Tree, path: &str) -> Invocation {
         invocation::driver_invocation(path)
+    }
+
+    fn known_calls(&self, tree: &Tree, layout: &Layout, test_file: &str) -> Vec<KnownCall> {
+        known_calls::find(tree, layout, test_file)
+    }
+
+    fn derived_driver(&self, calls: &[KnownCall]) -> DerivedDriver {
+        known_calls::driver(calls)
     }
 
     fn can_join_files(&self, environment: &Environment) -> bool {

@@ -11,7 +11,7 @@ use super::manifest::Package;
 use super::missing::PROJECT_BUILD;
 use super::monorepo::Monorepo;
 use super::paths::is_code;
-use super::runner::{NODE_TEST, RunnerSetup};
+use super::runner::{RunnerSetup, is_package};
 use super::{imports, layout, runner_settings, versions};
 use crate::language::{EnvironmentPlan, PlanInput};
 use crate::machine::Machine;
@@ -41,6 +41,9 @@ pub fn plan(machine: &Machine, subject: &PlanInput, missing: &[String]) -> Resul
     collector.add_all(imports::reachable_packages(&both_sides, hooks));
     for text in settings.values().chain(&recipe.test_command).chain(&recipe.build) {
         collector.add_named_in(text);
+    }
+    for loader in setup.loaders() {
+        collector.require(loader, "", "*");
     }
     collector.add_all(missing);
     let lacks_build = recipe.build.is_none() && missing.iter().any(|name| name == PROJECT_BUILD);
@@ -73,7 +76,7 @@ pub fn plan(machine: &Machine, subject: &PlanInput, missing: &[String]) -> Resul
 
 /// Adds what our harness needs in order to run the tests, even if the project does not declare it.
 fn require_runner(collector: &mut DependencyCollector, runner: &str, monorepo: &Monorepo, recipe: &EnvironmentRecipe) {
-    if runner != NODE_TEST && recipe.report.is_none() && monorepo.named(runner).is_none() {
+    if is_package(runner) && recipe.report.is_none() && monorepo.named(runner).is_none() {
         collector.require(runner, "", "*");
     }
     // Before version 27, jest's default engine tells nobody when a test starts. Its other engine, jest-circus, does.

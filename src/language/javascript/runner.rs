@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use super::imports;
+use super::layout::{TestStyle, test_style};
 use super::manifest::{Package, string_fields};
 use super::paths::is_typescript;
 use crate::error::bad_input;
@@ -12,28 +13,69 @@ use crate::tree::{Tree, file_name};
 
 /// Node's built-in runner.
 pub const NODE_TEST: &str = "node:test";
-/// A runner's name is also its npm package, except for Node's built-in one. If a project declares several and nothing
-/// else decides, the last in this list is chosen.
-pub const RUNNERS: [&str; 7] = [NODE_TEST, "tap", "tape", "uvu", "mocha", "jest", "vitest"];
+/// What stands for the runner of a test file that uses none, and only throws or exits when something is wrong.
+pub const SCRIPT: &str = "script";
+/// A runner's name is also its npm package, except for the two above. If a project declares several and nothing else
+/// decides, the last in this list is chosen.
+pub const RUNNERS: [&str; 13] =
+    [SCRIPT, NODE_TEST, "vows", "nodeunit", "qunit", "jasmine", "ava", "tap", "tape", "uvu", "mocha", "jest", "vitest"];
+/// Packages and programs that wrap a runner or are its older name, each with that runner.
+const RUNNER_BY_OTHER_NAME: [(&str, &str); 10] = [
+    ("@jest/globals", "jest"),
+    ("borp", NODE_TEST),
+    ("blue-tape", "tape"),
+    ("babel-tape-runner", "tape"),
+    ("tape-catch", "tape"),
+    ("tape-promise", "tape"),
+    ("jasmine-node", "jasmine"),
+    ("qunitjs", "qunit"),
+    ("qunit-cli", "qunit"),
+    ("grunt-contrib-nodeunit", "nodeunit"),
+];
+/// The packages that let Node load `import` outside a module, in order of preference, each with what is to be required.
+const IMPORT_LOADERS: [(&str, &str); 6] = [
+    ("@babel/register", "@babel/register"),
+    ("@babel/node", "@babel/register"),
+    ("babel-register", "babel-register"),
+    ("babel-cli", "babel-register"),
+    ("babel-core", "babel-register"),
+    ("esm", "esm"),
+];
 /// The packages that let Node load TypeScript, in order of preference, each with the option that turns it on.
 const TYPESCRIPT_LOADERS: [(&str, &str); 3] =
     [("tsx", "--import=tsx"), ("tsm", "--require=tsm"), ("ts-node", "--require=ts-node/register")];
 
-/// Whether a runner is a library that test files import, so that they run under plain `node`.
+/// Whether we load a runner as a library, beside a test file under plain `node`.
 pub fn is_library(runner: &str) -> bool {
-    matches!(runner, NODE_TEST | "tap" | "tape" | "uvu")
+    !matches!(runner, "mocha" | "jest" | "vitest")
 }
 
+/// Whether a runner is installed from the registry.
+pub fn is_package(runner: &str) -> bool {
+    !matches!(runner, SCRIPT | NODE_TEST)
+}
+
+/// The runner that a package or a program is, or wraps.
 fn known_runner(name: &str) -> Option<&'static str> {
-    RUNNERS.into_iter().find(|runner| *runner == name)
+    if let Some((_, runner)) = RUNNER_BY_OTHER_NAME.into_iter().find(|(other, _)| *other == name) {
+        return Some(runner);
+    }
+    RUNNERS.into_iter().find(|runner| *runner == name && name != SCRIPT)
 }
 
-/// The first runner that a test file imports.
-pub fn imported_runner(code: &str) -> Option<&'static str> {
-    imports::specifiers(code).find_map(|specifier| match specifier {
-        "@jest/globals" => Some("jest"),
-        _ => known_runner(specifier),
-    })
+/// The runner that a test file needs, if its code shows that.
+pub fn runner_of_file(code: &str) -> Option<&'static str> {
+    let imported = imports::specifiers(code).find_map(known_runner);
+    if imported.is_some() {
+        return imported;
+    }
+    match test_style(code)? {
+        TestStyle::Calls => None,
+        TestStyle::QUnit => Some("qunit"),
+        TestStyle::Vows => Some("vows"),
+        TestStyle::Exports => Some("nodeunit"),
+        TestStyle::Script => Some(SCRIPT),
+    }
 }
 
 /// Which runner is started, and how.
@@ -46,7 +88,7 @@ pub struct RunnerSetup<'a> {
 }
 
 impl<'a> RunnerSetup<'a> {
-    /// Takes the runner from the recipe; or else from the imports of the tests, from the scripts, or from the declared
+    /// Takes the runner from the recipe; or else from the code of the tests, from the scripts, or from the declared
     /// dependencies. Scripts and dependencies are those of `package`, and then those of the project's `root`.
     pub fn choose(
         tree: &Tree,
@@ -56,15 +98,27 @@ impl<'a> RunnerSetup<'a> {
         recipe: &EnvironmentRecipe,
     ) -> Result<Self> {
         let is_declared = |name: &str| package.has_dev_dependency(name) || root.has_dev_dependency(name);
-        let scripted = Self::from_scripts(package).or_else(|| Self::from_scripts(root));
+        let all_scripted = [package, root].into_iter().filter_map(Self::from_scripts);
+        let scripted = all_scripted.min_by_key(|scripted| scripted.runner == SCRIPT);
+        let codes: Vec<_> = tests.iter().filter_map(|path| tree.text(path)).collect();
+        // A script among other tests says nothing of their runner.
+        let mut needed_by_files: Vec<&str> = codes.iter().filter_map(|code| runner_of_file(code)).collect();
+        if needed_by_files.len() < codes.len() || needed_by_files.iter().any(|runner| *runner != SCRIPT) {
+            needed_by_files.retain(|runner| *runner != SCRIPT);
+        }
         let runner = if let Some(name) = &recipe.runner {
             recipe_runner(name)?
-        } else if let Some(imported) = tests.iter().find_map(|path| imported_runner(&tree.text(path)?)) {
-            imported
-        } else if let Some(scripted) = &scripted {
+        } else if let Some(needed) = needed_by_files.first() {
+            needed
+        } else if let Some(scripted) = scripted.as_ref().filter(|scripted| scripted.runner != SCRIPT) {
             scripted.runner
+        } else if let Some(declared) = RUNNERS.into_iter().rfind(|runner| is_package(runner) && is_declared(runner)) {
+            declared
+        } else if codes.iter().any(|code| pattern!(r"(?m)^describe\(").is_match(code)) {
+            // The project counts on a runner that is installed globally, and most of those take mocha's tests.
+            "mocha"
         } else {
-            RUNNERS.into_iter().rfind(|runner| is_declared(runner)).unwrap_or(NODE_TEST)
+            NODE_TEST
         };
 
         let mut setup = match scripted {
@@ -73,17 +127,28 @@ impl<'a> RunnerSetup<'a> {
         };
         if let Some(options) = &recipe.runner_options {
             setup.options = options.clone();
-        } else if setup.options.is_empty()
-            && is_library(runner)
-            && tests.iter().any(|path| is_typescript(path))
-            && let Some((_, option)) = TYPESCRIPT_LOADERS.into_iter().find(|(loader, _)| is_declared(loader))
-        {
-            setup.options.push(option.to_owned());
+        } else if setup.options.is_empty() && is_library(runner) {
+            let is_module = package.manifest["type"] == "module";
+            let uses_import = codes.iter().any(|code| pattern!(r"(?m)^import\s").is_match(code));
+            if tests.iter().any(|path| is_typescript(path)) {
+                let loader = TYPESCRIPT_LOADERS.into_iter().find(|(loader, _)| is_declared(loader));
+                setup.options.extend(loader.map(|(_, option)| option.to_owned()));
+            } else if uses_import && !is_module && tests.iter().any(|path| path.ends_with(".js")) {
+                let loader = IMPORT_LOADERS.into_iter().find(|(declared, _)| is_declared(declared));
+                setup.options.extend(loader.map(|(_, required)| format!("--require={required}")));
+            }
         }
         Ok(setup)
     }
 
-    /// The first runner that the package's test scripts start.
+    /// The packages that the options load, and that a project may have only through another one.
+    pub fn loaders(&self) -> Vec<&'static str> {
+        let mut loaders: Vec<&str> = IMPORT_LOADERS.iter().map(|(_, required)| *required).collect();
+        loaders.retain(|loader| self.options.contains(&format!("--require={loader}")));
+        loaders
+    }
+
+    /// The first runner that the package's test scripts start, or else the first use of plain `node`.
     fn from_scripts(package: &'a Package) -> Option<Self> {
         let mut scripts = vec!["test"];
         for (name, _) in string_fields(&package.manifest["scripts"]) {
@@ -91,17 +156,25 @@ impl<'a> RunnerSetup<'a> {
                 scripts.push(name);
             }
         }
-        for command in scripts.into_iter().flat_map(|script| package.script_commands(script)) {
+        let commands: Vec<Vec<String>> =
+            scripts.into_iter().flat_map(|script| package.script_commands(script)).collect();
+        let setup = |runner, command: &[String]| Self {
+            runner,
+            options: loading_options(runner, command),
+            folder: &package.folder,
+        };
+        for command in &commands {
             if let Some(runner) = command.iter().find_map(|word| runner_started_by(word)) {
-                return Some(Self { runner, options: loading_options(runner, &command), folder: &package.folder });
+                return Some(setup(runner, command));
             }
         }
-        None
+        let plain = commands.iter().find(|command| command.iter().any(|word| word == "node"))?;
+        Some(setup(SCRIPT, plain))
     }
 }
 
 fn recipe_runner(name: &str) -> Result<&'static str> {
-    known_runner(name).ok_or_else(|| {
+    RUNNERS.into_iter().find(|runner| *runner == name).ok_or_else(|| {
         bad_input(format!("the recipe's runner `{name}` is unknown"), format!("write one of {}", RUNNERS.join(", ")))
     })
 }
@@ -114,7 +187,7 @@ fn take_same_options(runner: &str, other: &str) -> bool {
 /// Recognises a word of a command such as `jest`, `node_modules/.bin/_mocha`, or the `--test` of `node --test`.
 fn runner_started_by(word: &str) -> Option<&'static str> {
     match file_name(word).trim_start_matches('_').trim_end_matches(".js") {
-        "--test" | "borp" => Some(NODE_TEST),
+        "--test" => Some(NODE_TEST),
         program => known_runner(program),
     }
 }

@@ -36,7 +36,8 @@ impl<'t> TestCall<'t> {
         }
         let title = arguments[0];
         let full_callee = node_text(bytes, node.child_by_field_name("function")?);
-        let modifiers = pattern!(r"(?s)\s*\.(only|skip|todo|concurrent|sequential|serial|each|for|skipIf|runIf)\b.*");
+        let modifiers =
+            pattern!(r"(?s)\s*\.(only|skip|todo|concurrent|sequential|serial|cb|each|for|skipIf|runIf)\b.*");
         let callee = modifiers.replace(&full_callee, "").into_owned();
         // Such as `it`, `describe` or `t.test`.
         let usual_callee = pattern!(r"^([\w$]+\.)?(test|it|specify|describe|suite|context|tape?)$");

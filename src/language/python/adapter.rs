@@ -8,6 +8,7 @@ use super::{
     bytecode, ecosystem, install, layout, patch_rules, plan, runner, segments, syntax, test_syntax, undeclared,
 };
 use crate::language::FalseClaim;
+use crate::language::{DerivedDriver, KnownCall};
 use crate::language::{
     Dialect, Ecosystem, EnvironmentPlan, EnvironmentRules, Invocation, Language, PlanInput, RunnerRules, Segment,
     Selection, SourceRules,
@@ -182,6 +183,14 @@ impl RunnerRules for Python {
 
     fn driver_invocation(&self, _: &Environment, _: &Tree, path: &str) -> Invocation {
         runner::driver_invocation(path)
+    }
+
+    fn known_calls(&self, tree: &Tree, layout: &Layout, test_file: &str) -> Vec<KnownCall> {
+        super::known_calls::find(tree, layout, test_file)
+    }
+
+    fn derived_driver(&self, calls: &[KnownCall]) -> DerivedDriver {
+        super::known_calls::driver(calls)
     }
 
     fn preloader(&self, environment: &Environment, layout: &Layout, tests: &[String]) -> Option<Invocation> {

@@ -20,6 +20,7 @@ mod editable_install;
 mod facts;
 mod ini;
 mod install;
+mod known_calls;
 mod layout;
 mod patch_rules;
 mod plan;

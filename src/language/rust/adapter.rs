@@ -17,6 +17,7 @@ use crate::language::selection::Selection;
 use crate::language::sites::Dialect;
 use crate::language::source_rules::SourceRules;
 use crate::language::syntax::without_lines;
+use crate::language::{DerivedDriver, KnownCall};
 use crate::machine::Machine;
 use crate::record::{Environment, Layout};
 use crate::sandbox::Image;
@@ -145,6 +146,12 @@ impl RunnerRules for Rust {
 
     fn driver_names(&self) -> &'static [&'static str] {
         &["driver.rs"]
+    }
+
+    /// The driver is built against the crate, and all that is built is loaded.
+    fn derived_driver(&self, _: &[KnownCall]) -> DerivedDriver {
+        let code = "fn call(_: &str, _: &[Value]) -> Reply {\n    Ok(Value::Null)\n}\n".to_owned();
+        DerivedDriver { name: self.driver_names()[0], code }
     }
 
     fn driver_example(&self) -> &'static str {

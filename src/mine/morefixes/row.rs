@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use crate::mine::feed_item::{FeedItem, Visit};
+use crate::mine::table::Row;
 use crate::record::{Advisory, SourceBasis, advisory_id, cwe_label, repository_name};
 use crate::source::flaw::{CandidateCommit, Flaw};
 use crate::text::pattern;
@@ -11,44 +12,11 @@ use crate::text::pattern;
 const LINKED_COMMIT_SCORE: u32 = 1337;
 /// "Embedded Malicious Code".
 const MALWARE_CWE: &str = "CWE-506";
-/// How the programs that export tables write a missing value.
-const MISSING_VALUES: [&str; 4] = ["", "None", "NULL", "nan"];
-
-/// The names of a table's columns, normalised so that `"CVE ID"` is `cve_id`.
-pub struct Columns(Vec<String>);
-
-impl Columns {
-    pub fn parse(heading: &str, separator: char) -> Self {
-        let normalise = |name: &str| name.trim().trim_matches('"').to_lowercase().replace([' ', '-'], "_");
-        Self(heading.split(separator).map(normalise).collect())
-    }
-
-    pub fn has(&self, column: &str) -> bool {
-        self.position_of(column).is_some()
-    }
-
-    fn position_of(&self, column: &str) -> Option<usize> {
-        self.0.iter().position(|name| name == column)
-    }
-}
-
-/// One row of a table.
-pub struct Row<'a> {
-    pub columns: &'a Columns,
-    pub cells: Vec<String>,
-}
 
 impl Row<'_> {
-    fn get(&self, column: &str) -> Option<&str> {
-        let cell = self.cells.get(self.columns.position_of(column)?)?.trim();
-        if MISSING_VALUES.contains(&cell) { None } else { Some(cell) }
-    }
-
     /// Passes on what the row says about a repository and about a flaw. `place` names the row in messages.
     pub fn visit_items(&self, place: &str, visit: Visit) -> Result<()> {
-        let column_count = self.columns.0.len();
-        if self.cells.len() != column_count {
-            let detail = format!("it has {} cells for {column_count} columns", self.cells.len());
+        if let Some(detail) = self.wrong_length() {
             return visit(FeedItem::unreadable(place, detail));
         }
         if let Some(repository) = self.get("repo_url")

@@ -4,9 +4,10 @@ use std::io::{self, BufRead, Read};
 
 use anyhow::Result;
 
-use super::row::{Columns, Row, unescape};
+use super::row::unescape;
 use crate::error::bad_input;
 use crate::mine::feed_item::Visit;
+use crate::mine::table::{Columns, Row};
 use crate::text::pattern;
 
 const WANTED_TABLES: [&str; 4] = ["fixes", "cve", "cwe_classification", "repository"];

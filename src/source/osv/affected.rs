@@ -3,6 +3,7 @@
 use std::cmp::Ordering;
 
 use serde::Deserialize;
+use serde_json::Value;
 
 use crate::record::SourceBasis;
 use crate::source::flaw::{AffectedRange, CandidateCommit, Flaw};
@@ -11,6 +12,18 @@ use crate::source::registries::REGISTRIES;
 
 /// Anything shorter is not a commit. Records write `0` for "since the beginning".
 const MIN_HASH_LENGTH: usize = 7;
+/// RustSec's categories, each with the nearest weakness.
+const WEAKNESS_BY_CATEGORY: [(&str, &str); 9] = [
+    ("code-execution", "CWE-94"),
+    ("crypto-failure", "CWE-327"),
+    ("denial-of-service", "CWE-400"),
+    ("file-disclosure", "CWE-552"),
+    ("format-injection", "CWE-74"),
+    ("memory-corruption", "CWE-119"),
+    ("memory-exposure", "CWE-200"),
+    ("privilege-escalation", "CWE-269"),
+    ("thread-safety", "CWE-362"),
+];
 
 /// What a record says of one package.
 #[derive(Deserialize)]
@@ -18,6 +31,8 @@ pub struct Affected {
     package: Option<Package>,
     versions: Option<Vec<String>>,
     ranges: Option<Vec<Range>>,
+    #[serde(default)]
+    database_specific: Value,
 }
 
 #[derive(Deserialize)]
@@ -95,6 +110,19 @@ impl Affected {
         for range in self.ranges().iter().filter(|range| range.is_git()) {
             range.add_commits_to(flaw);
         }
+        self.add_categories_to(flaw);
+    }
+
+    fn add_categories_to(&self, flaw: &mut Flaw) {
+        // RustSec's third kind of informational record, `unsound`, does describe a flaw.
+        flaw.is_notice |= matches!(self.database_specific["informational"].as_str(), Some("unmaintained" | "notice"));
+        let Some(categories) = self.database_specific["categories"].as_array() else { return };
+        flaw.is_malware |= categories.iter().any(|category| category == "malicious");
+        for (name, label) in WEAKNESS_BY_CATEGORY {
+            if categories.iter().any(|category| category == name) {
+                flaw.weaknesses_by_category.push(label.to_owned());
+            }
+        }
     }
 
     fn ranges(&self) -> &[Range] {
@@ -129,7 +157,8 @@ impl Affected {
                 });
             }
             let range = ranges.last_mut().expect("a range was open, or has just been added");
-            range.fixed = if_valid(&event.fixed);
+            // `1.2.0-0` is no release, but the lowest version that sorts among those of 1.2.0.
+            range.fixed = if_valid(&event.fixed).map(|version| version.trim_end_matches("-0").to_owned());
             if let Some(version) = if_valid(&event.last_affected) {
                 range.last_affected = Some(version);
             }

@@ -3,6 +3,7 @@
 mod affected;
 mod load;
 mod record;
+mod rustsec;
 mod service;
 
 pub use load::{is_id, load};

@@ -4,6 +4,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::affected::Affected;
+use super::rustsec;
 use crate::record::{Advisory, SourceBasis, advisory_id, cwe_label};
 use crate::source::flaw::{CandidateCommit, Flaw};
 use crate::text::{pattern, without_credentials};
@@ -35,8 +36,11 @@ struct Reference {
 }
 
 impl Record {
-    /// Reads JSON or YAML. The error says in one line what is wrong.
+    /// Reads JSON, YAML or RustSec's Markdown. The error says in one line what is wrong.
     pub fn parse(text: &str) -> Result<Self, String> {
+        if rustsec::is_markdown_record(text) {
+            return Self::from_value(rustsec::as_osv(text)?);
+        }
         let is_json = text.trim_start().starts_with(['{', '[']);
         let record: Self = if is_json {
             serde_json::from_str(text).map_err(first_line_of)?
@@ -72,6 +76,7 @@ impl Record {
             year: self.published.and_then(|date| date.get(..4)?.parse().ok()),
             is_withdrawn: self.withdrawn.is_some(),
             is_malware,
+            is_unreviewed: database_specific["github_reviewed"] == false,
             is_foreign: affected.iter().any(Affected::names_package) && !affected.iter().any(Affected::is_supported),
             advisory: Advisory {
                 ids,

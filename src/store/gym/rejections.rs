@@ -1,5 +1,6 @@
 //! Stores what forging leaves in a gym besides cases: rejections and logs.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -7,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::root::Gym;
 use crate::record::{Digest, FORMAT, Rejection};
-use crate::store::files;
+use crate::store::{files, is_case_name};
 
 impl Gym {
     /// Stores why a source made no case. `inputs` is the hash of all that led to the rejection.
@@ -23,6 +24,7 @@ impl Gym {
             "hint": rejection.hint,
             "stage": rejection.stage,
             "log": rejection.log,
+            "candidate": rejection.candidate,
         });
         files::write_json(&self.rejection_file(name), &stored)
     }
@@ -46,6 +48,20 @@ impl Gym {
             }
         }
         Ok(rejections)
+    }
+
+    /// The rejections of the sources that lack only a suite, by the name of each one's recipe.
+    pub fn candidates(&self) -> Result<BTreeMap<String, Rejection>> {
+        let mut candidates = BTreeMap::new();
+        for rejection in self.rejections()? {
+            if let Some(name) = rejection.candidate.clone()
+                && is_case_name(&name)
+                && !self.has_case(&name)
+            {
+                candidates.insert(name, rejection);
+            }
+        }
+        Ok(candidates)
     }
 
     /// Removes a rejection and its log, if there are any.

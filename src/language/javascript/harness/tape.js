@@ -1,11 +1,14 @@
 // Reports tape's tests and subtests, each by its own assertions. Left alone, tape ends a file at the first throw.
 'use strict'
+const { existsSync } = require('fs')
 const { Test } = require('./report.js')
 const { nextTick } = process
 const later = setImmediate
 
 module.exports = (path) => {
   const tape = require('tape')
+  // It replaces the method that we wrap, so it has to come first.
+  if (existsSync('/node_modules/blue-tape')) require('blue-tape')
   const { run } = tape.Test.prototype
   const parents = new Map()
   const homes = new Map()

@@ -1,0 +1,44 @@
+// Reports Jasmine's specs, in the order in which they are written, and skips those that were not asked for.
+'use strict'
+const { existsSync, readdirSync } = require('fs')
+const { resolve } = require('path')
+const { Test } = require('./report.js')
+const { end, whenLoaded } = require('./in-turn.js')
+
+const HELPERS = 'spec/helpers'
+const OUTCOMES = { passed: 'passed', failed: 'failed' }
+
+// Adds a test for each spec beneath a suite, by the spec's id.
+function collect(path, suite, titles, tests) {
+  for (const child of suite.children) {
+    if (child.children) collect(path, child, [...titles, child.description], tests)
+    else tests.set(child.id, new Test(path, titles, child.description))
+  }
+}
+
+module.exports = (path, isModule) => {
+  const core = require('jasmine-core')
+  const environment = core.boot(core).getEnv()
+  for (const name of existsSync(HELPERS) ? readdirSync(HELPERS) : []) {
+    if (name.endsWith('.js')) require(resolve(HELPERS, name))
+  }
+  const tests = new Map()
+  environment.addReporter({
+    specStarted: (spec) => tests.get(spec.id).start(),
+    specDone(spec) {
+      const test = tests.get(spec.id)
+      const [failure] = spec.failedExpectations
+      test.record(OUTCOMES[spec.status] || 'skipped', failure && failure.message)
+      test.finish()
+    },
+    jasmineDone: end
+  })
+  const settings = { random: false, specFilter: (spec) => tests.get(spec.id).isWanted }
+  // `configure` came with version 3.3.
+  if (environment.configure) environment.configure(settings)
+  else environment.specFilter = settings.specFilter
+  whenLoaded(path, isModule).then(() => {
+    collect(path, environment.topSuite(), [], tests)
+    environment.execute()
+  })
+}
