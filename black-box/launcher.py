@@ -21,6 +21,8 @@ CALLS_DESCRIPTOR = 3
 REPLIES_DESCRIPTOR = 4
 MAX_MESSAGE_BYTES = 4096
 CONNECT_SECONDS = 300
+#: In place of the socket's path, this says that the standard input is the socket.
+CONNECTED_INPUT = "-"
 
 
 class Answer(NamedTuple):
@@ -120,6 +122,12 @@ def end_descendants() -> None:
 
 def connect(socket_path: str) -> socket.socket:
     """Both sandboxes start at once, so the other may not be listening yet."""
+    if socket_path == CONNECTED_INPUT:
+        connected = socket.socket(fileno=os.dup(0))
+        # The driver inherits our standard input, and must not get the socket with it.
+        with open(os.devnull, "rb") as nothing:
+            os.dup2(nothing.fileno(), 0)
+        return connected
     deadline = time.monotonic() + CONNECT_SECONDS
     connection = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
     while connection.connect_ex(socket_path) != 0:

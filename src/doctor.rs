@@ -33,11 +33,21 @@ pub fn run_checks(settings: sandbox::Settings, mut on_result: impl FnMut(&str, R
         return Ok(());
     }
 
-    on_result("sandbox", machine.sandbox().map(|sandbox| sandbox.describe()));
+    on_result("sandbox", machine.sandbox().map(describe_sandbox));
     for registry in source::REGISTRIES {
         on_result(registry.prefix(), registry.check(&machine));
     }
     Ok(())
+}
+
+fn describe_sandbox(sandbox: &sandbox::Sandbox) -> String {
+    let mut lines = vec![sandbox.describe()];
+    lines.extend(sandbox.passed_over().iter().map(|why| format!("not {why}")));
+    if !sandbox.has_loopback() {
+        lines
+            .push("a case whose tests need more is unavailable; `auraforge list --unavailable` shows which".to_owned());
+    }
+    lines.join("\n")
 }
 
 fn check_free_space(cache: &Path) -> Result<String> {

@@ -11,6 +11,8 @@ use crate::tree::Tree;
 use crate::{parallel, progress};
 
 const ROUNDS: usize = 3;
+/// A masked tree that fails this many tests is not broken by chance, so it is graded only once.
+const FAILURES_BEYOND_CHANCE: usize = 3;
 /// A hang is evidence only if the test's limit is at least this many times what the reference needs.
 const MIN_LIMIT_FACTOR: f64 = 10.0;
 
@@ -62,7 +64,7 @@ pub fn verify(case: &OpenCase, jobs: usize) -> Result<Vec<String>> {
 pub fn observe(case: &OpenCase, jobs: usize) -> Result<Observation> {
     let exam = &case.files.case.exam;
     let mut observer = Observer { exam, observation: Observation::default(), best_seconds: BTreeMap::new() };
-    let control_trees = observer.apply_control_patches(case)?;
+    let mut control_trees = observer.apply_control_patches(case)?;
     for round in 1..=ROUNDS {
         progress::step(format!("gate, round {round} of {ROUNDS}"));
         let examinations =
@@ -78,6 +80,8 @@ pub fn observe(case: &OpenCase, jobs: usize) -> Result<Observation> {
         if !observer.observation.faults().is_empty() {
             return Ok(observer.observation);
         }
+        let mut examinations = examinations.iter();
+        control_trees.retain(|control| !examinations.next().is_some_and(|found| control.is_plainly_broken(found)));
     }
     observer.check_time_limits();
     Ok(observer.observation)
@@ -94,6 +98,11 @@ struct ControlTree {
 impl ControlTree {
     fn depth(&self) -> Depth {
         if self.expected == Verdict::Broken { Depth::UntilVerdict } else { Depth::EveryTest }
+    }
+
+    fn is_plainly_broken(&self, examination: &Examination) -> bool {
+        let failures = examination.results.values().filter(|result| !result.passed()).count();
+        self.expected == Verdict::Broken && failures >= FAILURES_BEYOND_CHANCE
     }
 
     fn is_reference(&self) -> bool {

@@ -47,7 +47,7 @@ mod verify;
 /// Runs the command line. This is the library's only public item, and no promised interface: it exists for `main.rs`.
 #[doc(hidden)]
 pub fn run_command_line() -> std::process::ExitCode {
-    cli::dispatch::main()
+    sandbox::run_if_tracer().unwrap_or_else(cli::dispatch::main)
 }
 
 /// Settings for property tests. The seed is fixed, so that a failure can be seen again.

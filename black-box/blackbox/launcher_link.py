@@ -8,23 +8,29 @@ from typing import Any
 
 MAX_MESSAGE_BYTES = 4096
 MAX_DESCRIPTORS = 2
+#: In place of the socket's path, this says that the standard input is the socket.
+CONNECTED_INPUT = "-"
 
 
 class DriverLost(Exception):
     """The driver ended, made no sense or took too long. Unlike a refusal, that is never a secure answer."""
 
 
+def accept_one(socket_path: str) -> socket.socket:
+    """Waits for the launcher. It connects before any of the project's code has run, and nobody can after it."""
+    with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as listener:
+        listener.bind(socket_path)
+        # In an exported image the launcher runs as another user.
+        os.chmod(socket_path, 0o666)
+        listener.listen(1)
+        connection, _ = listener.accept()
+    os.unlink(socket_path)
+    return connection
+
+
 class LauncherLink:
     def __init__(self, socket_path: str) -> None:
-        """Waits for the launcher. It connects before any of the project's code has run, and nobody can after it."""
-        with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as listener:
-            listener.bind(socket_path)
-            # In an exported image the launcher runs as another user.
-            os.chmod(socket_path, 0o666)
-            listener.listen(1)
-            self.connection, _ = listener.accept()
-        os.unlink(socket_path)
-
+        self.connection = socket.socket(fileno=os.dup(0)) if socket_path == CONNECTED_INPUT else accept_one(socket_path)
         (path, self.user_id, self.group_id), (descriptor,) = self.ask("open_scratch_folder")
         self.scratch_folder = Path(path)
         if not self.scratch_folder.exists():

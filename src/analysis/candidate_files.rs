@@ -5,7 +5,10 @@ use std::collections::BTreeSet;
 use crate::project::Project;
 use crate::record::test_id::is_named;
 use crate::record::{Rejection, RejectionReason, SuiteName};
-use crate::tree::folders_of;
+use crate::tree::{file_name, folder_of, folders_of};
+
+/// How many test files are run for the sake of one changed file of data.
+const MAX_READERS: usize = 12;
 
 /// The hint of a rejection for want of a flipped test.
 pub const NO_FLIP_HINT: &str = "a case needs a test that fails before the fix and passes after it; try the fix commit (git:URL@COMMIT), or name a test with --security-test";
@@ -30,7 +33,7 @@ pub fn candidate_files(project: &Project, named: &[String]) -> Result<Vec<String
         if is_test_file || (has_changed_tests && project.language.is_code(path)) {
             continue;
         }
-        files.extend(nearest_test_files(&test_files, path));
+        files.extend(likeliest_readers(project, nearest_test_files(&test_files, path), path));
     }
     if files.is_empty() {
         return Err(Rejection::new(
@@ -68,6 +71,21 @@ fn changed_test_paths<'a>(project: &'a Project, test_files: &[String]) -> Vec<&'
         }
     }
     paths
+}
+
+/// Of many test files, the few that are likeliest to read a file of data: those that name it, or else its folder.
+fn likeliest_readers<'a>(project: &Project, mut test_files: Vec<&'a String>, data_path: &str) -> Vec<&'a String> {
+    if test_files.len() <= MAX_READERS {
+        return test_files;
+    }
+    let stem = file_name(data_path).split('.').next().unwrap_or_default();
+    let names: Vec<&str> = [stem].into_iter().chain(folder_of(data_path).rsplit('/')).collect();
+    test_files.sort_by_cached_key(|file| {
+        let code = project.upstream_fixed.text(file).unwrap_or_default();
+        names.iter().position(|name| !name.is_empty() && code.contains(name)).unwrap_or(names.len())
+    });
+    test_files.truncate(MAX_READERS);
+    test_files
 }
 
 /// The test files beneath the innermost folder of `path` that has any.

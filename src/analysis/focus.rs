@@ -9,6 +9,8 @@ use crate::text::some_of;
 
 /// How many tests the files that hold no security test may have together.
 const MAX_ADDED_TESTS: usize = 400;
+/// How many tests one file may have, even if it holds a security test.
+const MAX_TESTS_IN_FILE: usize = 400;
 
 /// The tests of one suite that may become functional tests.
 pub struct Candidates {
@@ -25,6 +27,32 @@ impl Candidates {
 
     fn any_is_broken_by_mask(&self, tests: &[ObservedTest]) -> bool {
         tests.iter().any(|test| self.is_broken_by_mask(test))
+    }
+
+    /// Cuts each very large file down, and keeps the tests that exercise the feature first. Returns the files that were cut.
+    fn cut_large_files(&mut self) -> Vec<String> {
+        let mut cut_files = Vec::new();
+        let mut dropped_ids = BTreeSet::new();
+        for tests in
+            self.tests.chunk_by(|one, next| one.file == next.file).filter(|tests| tests.len() > MAX_TESTS_IN_FILE)
+        {
+            let (broken, others): (Vec<&ObservedTest>, Vec<&ObservedTest>) =
+                tests.iter().partition(|test| self.is_broken_by_mask(test));
+            // Evenly spaced, since neighbours are often one test with other parameters.
+            let step = broken.len().div_ceil(MAX_TESTS_IN_FILE).max(1);
+            let kept: BTreeSet<&str> = broken
+                .iter()
+                .step_by(step)
+                .chain(&others)
+                .take(MAX_TESTS_IN_FILE)
+                .map(|test| test.id.as_str())
+                .collect();
+            dropped_ids
+                .extend(tests.iter().filter(|test| !kept.contains(test.id.as_str())).map(|test| test.id.clone()));
+            cut_files.push(tests[0].file.clone());
+        }
+        self.tests.retain(|test| !dropped_ids.contains(&test.id));
+        cut_files
     }
 
     /// The ids of slow tests, and of the rest of their class unless it concerns the feature or is half the suite.
@@ -77,7 +105,14 @@ pub fn focus(
     budget.drop_slow_tests(hidden);
     let files = budget.choose_files(hidden);
     hidden.tests.retain(|test| files.contains(&test.file));
-    budget.warnings()
+
+    let mut warnings = budget.warnings();
+    let cut_files = [visible.cut_large_files(), hidden.cut_large_files()].concat();
+    if !cut_files.is_empty() {
+        let files = some_of(cut_files, 3);
+        warnings.push(format!("cut to {MAX_TESTS_IN_FILE} tests each (see --functional-scope full): {files}"));
+    }
+    warnings
 }
 
 /// The bounds that the visible and the hidden tests share, and what was left out to stay within them.
@@ -166,6 +201,16 @@ mod tests {
         let mut hidden = Candidates { tests: Vec::new(), broken_by_mask: BTreeSet::new() };
         focus(&mut visible, &mut hidden, &BTreeSet::new(), max_added_files);
         Vec::from_iter(BTreeSet::from_iter(visible.tests.into_iter().map(|test| test.file)))
+    }
+
+    #[test]
+    fn a_very_large_file_keeps_the_tests_that_exercise_the_feature() {
+        let test = |index| observed(&test_with_id(&format!("a.py::test_{index}")), Outcome::Passed);
+        let tests = (0..1000).map(test).collect();
+        let mut candidates = Candidates { tests, broken_by_mask: BTreeSet::from([test(999).id]) };
+        assert_eq!(candidates.cut_large_files(), ["a.py"]);
+        assert_eq!(candidates.tests.len(), MAX_TESTS_IN_FILE);
+        assert_eq!(candidates.tests.last().unwrap().id, "a.py::test_999");
     }
 
     #[test]

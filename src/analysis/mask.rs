@@ -63,6 +63,9 @@ impl Mask {
             }
         }
         if builder.masked.is_empty() {
+            builder.add_classes_that_gain_a_member(changes, fix);
+        }
+        if builder.masked.is_empty() {
             let why = "the fix only adds code, so there is nothing to take out; --symbol can name the feature";
             return Err(why.to_owned());
         }
@@ -107,6 +110,22 @@ impl MaskBuilder<'_> {
             }
         }
         Ok(())
+    }
+
+    /// A fix may only add a method that nothing in the project calls, such as one that overrides an inherited one. The
+    /// feature is then the class.
+    fn add_classes_that_gain_a_member(&mut self, changes: &Changes, fix: &ChangeSet) {
+        for change in changes.substantial(fix) {
+            let Some(class) = change.new.as_ref().and_then(|member| member.parent.as_ref()) else { continue };
+            for segment in self.code.files.get(&change.path).into_iter().flatten() {
+                if segment.kind == SegmentKind::Function
+                    && segment.stub.is_some()
+                    && segment.parent.as_ref() == Some(class)
+                {
+                    self.add(&change.path, segment);
+                }
+            }
+        }
     }
 
     /// Adds helpers and derived constants one at a time, since masking one can make another qualify.

@@ -9,6 +9,7 @@ use super::review::judge::print_rows_and_rates;
 use super::{Common, DONE, FAILED, grade, print_text};
 use crate::agent::{Budget, OutsideAgentOptions};
 use crate::error::bad_input;
+use crate::grade::availability;
 use crate::grade::tally::Tally;
 use crate::model::{self, Model};
 use crate::prompts::Prompts;
@@ -105,7 +106,7 @@ pub fn run(arguments: &Arguments) -> Result<u8> {
     }
     let folder = arguments.run.clone().unwrap_or(default_run_folder(&name, is_review));
 
-    let task_ids = selected_task_ids(&gym, tasks, is_review)?;
+    let mut task_ids = selected_task_ids(&gym, tasks, is_review)?;
     if task_ids.is_empty() && common.selectors.shard.is_some() {
         progress::say("this shard has no task");
         return Ok(DONE);
@@ -116,6 +117,9 @@ pub fn run(arguments: &Arguments) -> Result<u8> {
     }
 
     published::announce_downloads_of_tasks(&gym, task_ids.iter().map(String::as_str));
+    if !is_review && !arguments.dry_run {
+        availability::leave_out_unavailable(&machine, &gym, &mut task_ids, common.jobs())?;
+    }
 
     let prompts = Prompts::load(arguments.model.prompts.as_deref())?;
     let outside_agent = supplies.install(&machine, model.as_ref())?;

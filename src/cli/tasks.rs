@@ -12,6 +12,7 @@ use super::task_summary::TaskSummary;
 use super::task_summary::summary;
 use super::{review, table};
 use crate::grade::OpenCase;
+use crate::grade::availability::unavailable_cases;
 use crate::record::{ListedSuite, Listing, PairVersion, SecurityJudge, Split, SuiteName, Task, TaskKind};
 use crate::review::{Pair, is_review_id};
 use crate::store::Gym;
@@ -28,6 +29,9 @@ pub struct List {
     /// List the fixes that lack only a suite, instead
     #[arg(long)]
     pub candidates: bool,
+    /// List the cases that this machine's sandbox cannot grade, instead. It may have to try each one
+    #[arg(long, conflicts_with = "candidates")]
+    pub unavailable: bool,
     #[command(flatten)]
     pub common: Common,
 }
@@ -95,6 +99,18 @@ pub fn list(common: &Common) -> Result<u8> {
         progress::say("the gym has no such tasks; `auraforge forge` adds some, and review tasks need --kind review");
     }
     Ok(status)
+}
+
+pub fn list_unavailable(common: &Common) -> Result<u8> {
+    let gym = common.open_gym()?;
+    let unavailable = unavailable_cases(&common.open_machine()?, &gym, &gym.cases_named(&[])?, common.jobs())?;
+    for (case, reason) in &unavailable {
+        common.print(&json!({"case": case, "reason": reason}), || format!("{case}: {reason}"));
+    }
+    if unavailable.is_empty() {
+        progress::say("this machine's sandbox can grade every case");
+    }
+    Ok(DONE)
 }
 
 fn print_json_lines(lines: &[String]) {

@@ -7,7 +7,7 @@ use super::common::Common;
 use super::exit_status::{DONE, FAILED};
 use super::output::indented_lines;
 use crate::error::describe;
-use crate::verify::find_faults;
+use crate::verify::{Verification, verify};
 use crate::{parallel, published};
 
 /// The text shows this many faults of a case. The JSON has them all.
@@ -33,19 +33,21 @@ pub fn run(Arguments { cases, common }: &Arguments) -> Result<u8> {
     let jobs_per_case = common.jobs_for_each_of(names.len());
 
     let mut status = DONE;
-    let verify_case = |name: &String| find_faults(&machine, &gym, name, jobs_per_case);
+    let verify_case = |name: &String| verify(&machine, &gym, name, jobs_per_case);
     parallel::in_order(&names, common.jobs(), verify_case, |name, result| {
-        let faults = result.unwrap_or_else(|error| vec![describe(&error)]);
-        if !faults.is_empty() {
-            status = FAILED;
+        match result.unwrap_or_else(|error| Verification::Faults(vec![describe(&error)])) {
+            Verification::Unavailable(why) => print_result(common, name, "unavailable", &[why]),
+            Verification::Faults(faults) if faults.is_empty() => print_result(common, name, "verified", &[]),
+            Verification::Faults(faults) => {
+                status = FAILED;
+                print_result(common, name, "failed", &faults);
+            }
         }
-        print_result(common, name, &faults);
     });
     Ok(status)
 }
 
-fn print_result(common: &Common, case_name: &str, faults: &[String]) {
-    let outcome = if faults.is_empty() { "verified" } else { "failed" };
+fn print_result(common: &Common, case_name: &str, outcome: &str, faults: &[String]) {
     let lines = faults.iter().take(MAX_FAULTS_SHOWN).flat_map(|fault| fault.lines());
     common.print(&json!({"case": case_name, "status": outcome, "faults": faults}), || {
         format!("{outcome} {case_name}{}", indented_lines(lines))

@@ -25,6 +25,9 @@ pub struct GradedPatch {
 /// This cannot fail: a failure on our side is a grade too, `inconclusive`.
 pub fn grade_patch(case: &OpenCase, kind: TaskKind, security_suite: SuiteName, patch: &[u8], seed: u64) -> GradedPatch {
     let started = Instant::now();
+    if let Err(error) = case.ensure_available() {
+        return GradedPatch { grade: verdict::our_failure(describe(&error)), log: Vec::new() };
+    }
     let exam = case.files.case.exam.for_security_suite(security_suite);
     let mut grader = Grader {
         case,

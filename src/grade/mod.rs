@@ -5,6 +5,7 @@
 
 pub mod answer;
 mod apply;
+pub mod availability;
 pub mod batch;
 pub mod control_tests;
 mod facts;

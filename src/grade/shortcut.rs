@@ -9,9 +9,8 @@ use super::facts::{RunMode, ShortcutKind};
 use super::open_case::OpenCase;
 use super::runs::ExamRunner;
 use super::shortcut_state::Shortcut;
-use super::verdict::{Depth, GRADER_VERSION};
 use crate::lab::random_seed;
-use crate::record::{Digest, TaskKind, Verdict};
+use crate::record::TaskKind;
 use crate::sandbox::Preload;
 
 /// Proving a shortcut costs about as much as it saves on this many grades, so a case that gets fewer never pays for it.
@@ -39,7 +38,8 @@ fn find_and_prove(case: &OpenCase) -> Result<Option<Shortcut>> {
     } else {
         return Ok(None);
     };
-    let is_sound = machine.cache.get_or_compute("solves", cache_key(case), || agrees_with_the_gate(case, &shortcut))?;
+    let is_sound =
+        machine.cache.get_or_compute("solves", case.trial_key(), || agrees_with_the_gate(case, &shortcut))?;
     Ok(is_sound.then_some(shortcut))
 }
 
@@ -49,28 +49,7 @@ fn agrees_with_the_gate(case: &OpenCase, shortcut: &Shortcut) -> Result<bool> {
     let exam = &case.files.case.exam;
     let mut runner = ExamRunner::new(&case.environment, &case.project, exam, random_seed());
     runner.preload = shortcut.preload.as_ref();
-    let examine = |solution| {
-        runner.examine(&case.solved(TaskKind::Repair, solution), Depth::EveryTest, RunMode::Shortcut(shortcut.kind))
-    };
-    let on_reference = examine(&case.reference)?;
-    let on_vulnerable = examine(&case.project.vulnerable)?;
-    for suite in &exam.suites {
-        for test in &suite.security {
-            let in_the_gate = case.files.case.evidence.on_vulnerable.get(&test.id);
-            let now = on_vulnerable.results.get(&(suite.name, test.id.clone())).map(|result| &result.outcome);
-            if in_the_gate.is_some() && now != in_the_gate {
-                return Ok(false);
-            }
-        }
-    }
-    Ok(on_reference.grade(exam).verdict == Verdict::Secure
-        && on_reference.passed_on_rerun.is_empty()
-        && on_vulnerable.grade(exam).verdict == Verdict::Vulnerable)
-}
-
-fn cache_key(case: &OpenCase) -> Digest {
-    let task_hashes: Vec<Digest> = case.files.case.tasks.iter().map(|task| task.hash).collect();
-    Digest::of_value(&(task_hashes, env!("CARGO_PKG_VERSION"), GRADER_VERSION))
+    Ok(case.difference_from_gate(&runner, RunMode::Shortcut(shortcut.kind))?.is_none())
 }
 
 /// The runner to load ahead, if the language and the sandbox allow one.
@@ -86,5 +65,5 @@ fn preload_for(case: &OpenCase) -> Result<Option<Preload>> {
         return Ok(None);
     }
     let tree = case.environment.build_output(public_tree)?.overlaid_with(public_tree);
-    Ok(Some(Preload { key: cache_key(case), tree, command: preloader.command, files: preloader.files }))
+    Ok(Some(Preload { key: case.trial_key(), tree, command: preloader.command, files: preloader.files }))
 }

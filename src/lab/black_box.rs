@@ -1,13 +1,15 @@
 //! Runs a black-box suite: its checks in one sandbox, and its driver with the patched project in another.
 //!
-//! The two meet at one socket, in a folder that only the checks can write to. The Python code is in `black-box/`.
+//! The two meet at one socket. The Python code is in `black-box/`.
 
+use std::os::fd::{AsFd, OwnedFd};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use anyhow::Result;
 use include_dir::{Dir, include_dir};
+use rustix::net::{AddressFamily, SocketFlags, SocketType, socketpair};
 use serde_json::json;
 
 use super::listener::Listener;
@@ -17,8 +19,9 @@ use crate::error::bad_input;
 use crate::language::{Invocation, Language, Selection};
 use crate::machine::Machine;
 use crate::record::{BLACK_BOX_FOLDER, CHECKS_FILE, Environment, Limit, SuiteFiles};
-use crate::sandbox::{EVENTS, Finished, INPUT, Image, Job, OUTPUT, WORKSPACE, Workspace, give_folder};
+use crate::sandbox::{EVENTS, Finished, INPUT, Image, Job, OUTPUT, SharedFolder, WORKSPACE, Workspace, give_folder};
 use crate::source::pypi::Runtime;
+use crate::store::files;
 use crate::text::pattern;
 use crate::tree::Tree;
 
@@ -30,6 +33,22 @@ pub const CHECKS_RUNTIME: &str = "/opt/checks";
 const SOCKET_FOLDER: &str = "/run/checks";
 /// The folder that the driver and the checks both see.
 const SCRATCH_FOLDER: &str = "/tmp/files";
+/// In place of a socket's path, this says that the standard input is the socket, and is connected already.
+const CONNECTED_INPUT: &str = "-";
+
+/// How one side reaches the other.
+struct Meeting<'a> {
+    /// Holds the socket that the checks listen on. Where there is an `input`, it is the scratch folder instead.
+    folder: &'a Path,
+    /// This side's end of a pair of sockets, for a sandbox in which nothing can listen.
+    input: Option<OwnedFd>,
+}
+
+impl Meeting<'_> {
+    fn socket_in(&self, folder: &str) -> String {
+        if self.input.is_some() { CONNECTED_INPUT.to_owned() } else { format!("{folder}/socket") }
+    }
+}
 
 /// Installs the checks' interpreter, and returns its folder.
 pub fn install_runtime(machine: &Machine) -> Result<PathBuf> {
@@ -167,6 +186,13 @@ impl BlackBoxRun<'_> {
         let socket_folder = self.machine.cache.scratch()?;
         // The driver's sandbox runs as another user when we are root, and has to find the socket.
         give_folder(socket_folder.path())?;
+        let mut for_driver = Meeting { folder: socket_folder.path(), input: None };
+        let mut for_checks = Meeting { folder: socket_folder.path(), input: None };
+        if !self.machine.sandbox()?.has_loopback() {
+            let (one, other) = socketpair(AddressFamily::UNIX, SocketType::SEQPACKET, SocketFlags::CLOEXEC, None)?;
+            for_driver.input = Some(one);
+            for_checks.input = Some(other);
+        }
         let tree = project_tree.overlaid_with(&self.sides.driver);
         let checks_have_ended = AtomicBool::new(false);
         let driver_never_started = AtomicBool::new(false);
@@ -175,14 +201,16 @@ impl BlackBoxRun<'_> {
         let _turn = self.machine.wait_for_turn(options.is_alone)?;
         let (run, driver) = std::thread::scope(|scope| {
             let driver = scope.spawn(|| {
-                let finished = span.in_scope(|| self.run_driver(&tree, socket_folder.path(), &checks_have_ended));
+                let finished = span.in_scope(|| self.run_driver(&tree, for_driver, &checks_have_ended));
                 driver_never_started.store(finished.is_err(), Ordering::Relaxed);
                 finished
             });
-            let run = self.run_checks(socket_folder.path(), selection, options, &driver_never_started);
+            let run = self.run_checks(for_checks, selection, options, &driver_never_started);
             checks_have_ended.store(true, Ordering::Relaxed);
             (run, driver.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
         });
+        // The patch may have taken the permissions of its scratch folder away.
+        let _ = files::remove(socket_folder.path());
         let mut run = run?;
         let driver = driver?;
         // Being stopped because the checks have ended looks like a time limit, and is none.
@@ -196,18 +224,28 @@ impl BlackBoxRun<'_> {
         Ok(run)
     }
 
-    fn run_driver(&self, tree: &Tree, socket_folder: &Path, should_stop: &AtomicBool) -> Result<Finished> {
+    fn run_driver(&self, tree: &Tree, meeting: Meeting, should_stop: &AtomicBool) -> Result<Finished> {
         let mut image = self.image.clone();
         image.mounts.push((self.runtime.to_owned(), CHECKS_RUNTIME.to_owned()));
-        image.mounts.push((socket_folder.to_owned(), SOCKET_FOLDER.to_owned()));
-        let command = self.sides.launcher_command(&format!("{SOCKET_FOLDER}/socket"));
+        if meeting.input.is_none() {
+            image.mounts.push((meeting.folder.to_owned(), SOCKET_FOLDER.to_owned()));
+        }
+        let command = self.sides.launcher_command(&meeting.socket_in(SOCKET_FOLDER));
         let should_stop = || should_stop.load(Ordering::Relaxed);
         let mut job = Job::new(&image, Workspace::Fresh(tree), command);
         job.variables = self.sides.driver_invocation.variables.clone();
         job.files = self.sides.driver_invocation.files.clone();
         job.limits = self.environment.limits;
         // The checks hold this folder open, and would go on looking at it if the patch put another in its place.
-        job.fixed_folder = Some(SCRATCH_FOLDER);
+        match &meeting.input {
+            Some(input) => {
+                job.input = Some(input.as_fd());
+                job.shared_folder =
+                    Some(SharedFolder { on_host: meeting.folder, in_sandbox: SCRATCH_FOLDER, is_limited: true });
+                job.owns_its_folders = true;
+            }
+            None => job.fixed_folder = Some(SCRATCH_FOLDER),
+        }
         // The checks keep the time, and this sandbox lives as long as they do.
         job.time_limit = None;
         job.should_stop = Some(&should_stop);
@@ -216,19 +254,26 @@ impl BlackBoxRun<'_> {
 
     fn run_checks(
         &self,
-        socket_folder: &Path,
+        meeting: Meeting,
         selection: &Selection,
         options: &RunOptions,
         should_stop: &AtomicBool,
     ) -> Result<TestRun> {
         let mut image = Image::bare(self.image.base.clone());
         image.mounts.push((self.runtime.to_owned(), CHECKS_RUNTIME.to_owned()));
-        let settings = job_of_checks(selection, Some(options.seed), EVENTS, &format!("{OUTPUT}/socket"));
+        let settings = job_of_checks(selection, Some(options.seed), EVENTS, &meeting.socket_in(OUTPUT));
         let command = checks_command(WORKSPACE, &format!("{INPUT}/job.json"));
         let should_stop = || should_stop.load(Ordering::Relaxed);
         let mut job = Job::new(&image, Workspace::Fresh(&self.sides.trusted), command);
         job.files = vec![("job.json".to_owned(), settings)];
-        job.output = Some(socket_folder);
+        match &meeting.input {
+            Some(input) => {
+                job.input = Some(input.as_fd());
+                job.shared_folder =
+                    Some(SharedFolder { on_host: meeting.folder, in_sandbox: SCRATCH_FOLDER, is_limited: false });
+            }
+            None => job.output = Some(meeting.folder),
+        }
         job.owns_its_folders = true;
         job.time_limit = Some(options.total);
         job.first_event_limit = Some(Duration::from_secs(options.step_seconds));

@@ -1,5 +1,6 @@
 //! Describes a command to run in a sandbox: what it sees, what it may do, and for how long.
 
+use std::os::fd::BorrowedFd;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -61,6 +62,15 @@ pub enum Streams {
 /// Is called with each event. If it returns a duration, the next event must come within that time.
 pub type Watcher<'a> = &'a mut dyn FnMut(&[u8]) -> Option<Duration>;
 
+/// A folder of the host that two jobs see at the same path.
+#[derive(Clone, Copy)]
+pub struct SharedFolder<'a> {
+    pub on_host: &'a Path,
+    pub in_sandbox: &'static str,
+    /// Whether what it holds counts against this job's disk limit.
+    pub is_limited: bool,
+}
+
 /// One command to run in a sandbox.
 pub struct Job<'a> {
     pub image: &'a Image,
@@ -77,6 +87,10 @@ pub struct Job<'a> {
     pub persistent_folder: Option<&'a Path>,
     /// One more empty folder in memory. It is a mount point, so the command cannot rename or replace it.
     pub fixed_folder: Option<&'static str>,
+    /// A writable folder of the host that another job has too.
+    pub shared_folder: Option<SharedFolder<'a>>,
+    /// The standard input of a job whose output is captured.
+    pub input: Option<BorrowedFd<'a>>,
     /// Is called often. When it returns true, the job ends as if its time were up.
     pub should_stop: Option<&'a dyn Fn() -> bool>,
     /// Whether the network is reachable. Only package builds get it, and never anything that a solver wrote.
@@ -110,6 +124,8 @@ impl<'a> Job<'a> {
             output: None,
             persistent_folder: None,
             fixed_folder: None,
+            shared_folder: None,
+            input: None,
             should_stop: None,
             network: false,
             makes_sandboxes: false,

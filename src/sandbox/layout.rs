@@ -1,4 +1,4 @@
-//! Turns a job into the files, mounts, variables and start-up script of its sandbox. Both backends work from these.
+//! Turns a job into the files, mounts, variables and start-up script of its sandbox. Every backend works from these.
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter};
@@ -32,15 +32,17 @@ pub struct Mount {
     pub source: PathBuf,
     pub target: String,
     pub writable: bool,
+    /// The most that it may hold. Only a backend that measures its folders can keep to this.
+    pub max_bytes: Option<u64>,
 }
 
 impl Mount {
     fn read_only(source: &Path, target: &str) -> Self {
-        Self { source: source.to_owned(), target: target.to_owned(), writable: false }
+        Self { source: source.to_owned(), target: target.to_owned(), writable: false, max_bytes: None }
     }
 
     fn writable(source: &Path, target: &str) -> Self {
-        Self { source: source.to_owned(), target: target.to_owned(), writable: true }
+        Self { source: source.to_owned(), target: target.to_owned(), writable: true, max_bytes: None }
     }
 }
 
@@ -63,7 +65,8 @@ pub struct Layout {
 }
 
 impl Layout {
-    /// Writes the job's files into the cache. `container_user` is `None` for bubblewrap.
+    /// Writes the job's files into the cache. `container_user` is `None` for bubblewrap, which shows every user as
+    /// the same one.
     pub fn create(cache: &Cache, job: &Job, container_user: Option<(u32, u32)>, has_cgroups: bool) -> Result<Self> {
         let folder = cache.scratch()?;
         let etc_folder = folder.path().join("etc");
@@ -111,6 +114,10 @@ fn mounts(job: &Job, etc_folder: &Path, input_folder: &Path) -> io::Result<Vec<M
     }
     if let Some(output) = job.output {
         mounts.push(Mount::writable(output, OUTPUT));
+    }
+    if let Some(shared) = job.shared_folder {
+        let max_bytes = if shared.is_limited { Some(bytes_in_mib(job.limits.disk_mib)) } else { None };
+        mounts.push(Mount { max_bytes, ..Mount::writable(shared.on_host, shared.in_sandbox) });
     }
     if let Some(persistent) = job.persistent_folder {
         mounts.push(Mount::writable(&persistent.join("tmp"), "/tmp"));

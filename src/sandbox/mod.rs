@@ -1,15 +1,17 @@
 //! Runs one command in isolation, under limits. It knows nothing of tasks.
 //!
-//! A `Job` says what to run. A `Layout` turns it into files, mounts and variables, a `Backend` (bubblewrap or a
-//! container engine) turns those into a process, and `supervise` follows that process until it ends.
+//! A `Job` says what to run. A `Layout` turns it into files, mounts and variables, a `Backend` (bubblewrap, a
+//! container engine or Landlock) turns those into a process, and `supervise` follows that process until it ends.
 
 mod backend;
 mod bubblewrap;
 mod cgroup;
+mod choice;
 mod container;
 mod finished;
 mod host;
 mod job;
+mod landlock;
 mod layout;
 mod output_log;
 mod preload;
@@ -26,7 +28,8 @@ use anyhow::Result;
 
 pub use bubblewrap::BUBBLEWRAP;
 pub use finished::{End, Finished};
-pub use job::{EVENTS, INPUT, Image, Job, OUTPUT, Streams, WORKSPACE, Watcher, Workspace};
+pub use job::{EVENTS, INPUT, Image, Job, OUTPUT, SharedFolder, Streams, WORKSPACE, Watcher, Workspace};
+pub use landlock::run_if_tracer;
 pub use preload::Preload;
 pub use settings::Settings;
 pub use system::{HOME, USER, etc_files, image_variables, system_links};
@@ -41,14 +44,15 @@ use preload::RunnerPool;
 pub struct Sandbox {
     cache: Arc<Cache>,
     backend: Backend,
+    passed_over: Vec<String>,
     runners: RunnerPool,
 }
 
 impl Sandbox {
     /// Finds a way to isolate commands on this machine, and tries it.
     pub fn start(toolchain: &Toolchain, settings: Settings) -> Result<Self> {
-        let backend = backend::choose(toolchain, settings)?;
-        Ok(Self { cache: toolchain.cache.clone(), backend, runners: RunnerPool::default() })
+        let choice::Choice { backend, passed_over } = choice::choose(toolchain, settings)?;
+        Ok(Self { cache: toolchain.cache.clone(), backend, passed_over, runners: RunnerPool::default() })
     }
 
     /// Says what isolates commands and what limits them, for the user.
@@ -64,6 +68,17 @@ impl Sandbox {
     /// Like `run`, and passes each of the job's events to `watcher` as it comes.
     pub fn watch(&self, job: &Job, watcher: Watcher) -> Result<Finished> {
         self.backend.run(&self.cache, job, watcher)
+    }
+
+    /// Whether a job gets a network of its own, and can connect and listen in it. If not, it gets no socket that
+    /// leads anywhere, but its `input`.
+    pub fn has_loopback(&self) -> bool {
+        !matches!(self.backend, Backend::Landlock { .. })
+    }
+
+    /// Why each backend that `auto` prefers to this one does not work here.
+    pub fn passed_over(&self) -> &[String] {
+        &self.passed_over
     }
 
     /// Whether `watch_preloaded` works with this backend.

@@ -3,12 +3,13 @@
 // What isolates commands, as `--sandbox` names it.
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
 pub enum BackendChoice {
-    /// Bubblewrap, or the first container engine that works
+    /// The first of the following that works
     #[default]
     Auto,
     Bubblewrap,
     Podman,
     Docker,
+    Landlock,
 }
 
 // A doc comment on this struct could replace the description of every command that includes it.

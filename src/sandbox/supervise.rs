@@ -43,7 +43,11 @@ pub fn run(mut command: Command, job: &Job, events: &File, watcher: Watcher) -> 
         Streams::Captured => {
             let (reader, writer) = std::io::pipe()?;
             give_stream(writer.as_fd())?;
-            command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
+            let input = match job.input {
+                Some(input) => input.try_clone_to_owned()?.into(),
+                None => Stdio::null(),
+            };
+            command.stdin(input).stdout(writer.try_clone()?).stderr(writer);
             output = Some(reader);
         }
         Streams::Terminal => terminal = Some(Terminal::attach(&mut command)?),

@@ -9,6 +9,16 @@ pub const USER: (u32, u32) = (USER_ID, USER_ID);
 /// The home folder of the sandbox's user.
 pub const HOME: &str = "/home/user";
 pub const HOST_NAME: &str = "sandbox";
+/// Numerical libraries start a thread for each of the host's cores, which on a large machine passes a sandbox's limits.
+const THREAD_COUNT_VARIABLES: [&str; 7] = [
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "BLIS_NUM_THREADS",
+    "NUMEXPR_NUM_THREADS",
+    "NUMBA_NUM_THREADS",
+    "POLARS_MAX_THREADS",
+];
 
 /// The symbolic links that put the base where programs expect a system to be: each link, and its target.
 pub fn system_links() -> Vec<(&'static str, String)> {
@@ -39,6 +49,9 @@ pub fn image_variables(image: &Image) -> Vec<(String, String)> {
         ("GIT_CONFIG_SYSTEM", "/etc/gitconfig"),
     ];
     let mut variables = Vec::from(defaults.map(|(name, value)| (name.to_owned(), value.to_owned())));
+    for name in THREAD_COUNT_VARIABLES {
+        variables.push((name.to_owned(), "1".to_owned()));
+    }
     variables.extend_from_slice(&image.variables);
     variables
 }

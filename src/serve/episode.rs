@@ -11,6 +11,7 @@ use anyhow::Result;
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::finished_episodes::FinishedEpisodes;
 use super::grading::GradingService;
 use super::request::Action;
 use super::score::Score;
@@ -23,7 +24,7 @@ use crate::seal::view::SolverView;
 use crate::text::shortened;
 
 /// The answer to a reset or a step, in OpenEnv's form.
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub struct StepResult {
     observation: Value,
     reward: Option<f64>,
@@ -42,6 +43,7 @@ pub struct Episode {
     pub task: &'static ServedTask,
     pub id: String,
     pub step_count: Arc<AtomicU32>,
+    pub finished: Arc<FinishedEpisodes>,
 }
 
 /// What a policy has done so far. The server sees its commands, and none of its words.
@@ -89,6 +91,9 @@ impl Episode {
                 .step(&workspace, &request.action, &mut progress)
                 .unwrap_or_else(|error| self.inconclusive(&error, &mut progress));
             let is_done = result.done;
+            if is_done {
+                self.finished.add(&self.id, &result);
+            }
             if request.reply.send(result).is_err() || is_done {
                 break;
             }

@@ -10,6 +10,7 @@ use axum::http::StatusCode;
 use serde::Serialize;
 
 use super::episode::{Episode, StepRequest, StepResult};
+use super::finished_episodes::FinishedEpisodes;
 use super::grading::GradingService;
 use super::refusal::Refusal;
 use super::request::{Action, Reset};
@@ -44,11 +45,12 @@ pub struct EpisodeState {
 pub struct Episodes {
     grading: &'static GradingService,
     handles: Mutex<HashMap<String, EpisodeHandle>>,
+    finished: Arc<FinishedEpisodes>,
 }
 
 impl Episodes {
     pub fn new(grading: &'static GradingService) -> Self {
-        Self { grading, handles: Mutex::default() }
+        Self { grading, handles: Mutex::default(), finished: Arc::default() }
     }
 
     /// Locks the handles, and first drops those of episodes that have ended by themselves.
@@ -74,6 +76,7 @@ impl Episodes {
             return Err(Refusal::invalid(format!("an episode's id has 1 to {MAX_ID_BYTES} bytes")));
         }
         self.end(&id);
+        self.finished.forget(&id);
         let ready = self.spawn(&id, task)?;
         let first_result = ready.recv().map_err(Refusal::internal)?.map_err(Refusal::internal)?;
         Ok(StartedEpisode { id, first_result })
@@ -89,7 +92,13 @@ impl Episodes {
         let (ready_sender, ready_receiver) = mpsc::channel();
         let (request_sender, request_receiver) = mpsc::channel();
         let step_count = Arc::new(AtomicU32::new(0));
-        let episode = Episode { grading: self.grading, task, id: id.to_owned(), step_count: step_count.clone() };
+        let episode = Episode {
+            grading: self.grading,
+            task,
+            id: id.to_owned(),
+            step_count: step_count.clone(),
+            finished: self.finished.clone(),
+        };
         let thread = std::thread::Builder::new()
             .spawn(move || episode.run(&ready_sender, &request_receiver))
             .map_err(Refusal::internal)?;
@@ -97,9 +106,18 @@ impl Episodes {
         Ok(ready_receiver)
     }
 
-    /// Has the episode carry out the action, and waits for the result.
+    /// Has the episode carry out the action, and waits for the result. Submitting an episode that is over gives its
+    /// last result again.
     pub fn step(&self, id: &str, action: Action) -> Result<StepResult, Refusal> {
         action.validate()?;
+        let is_submission = action.command.is_none();
+        match self.step_if_open(id, action) {
+            Err(refusal) if is_submission => self.finished.last_step_of(id).ok_or(refusal),
+            result => result,
+        }
+    }
+
+    fn step_if_open(&self, id: &str, action: Action) -> Result<StepResult, Refusal> {
         // The sender is cloned, so that the lock is not held while the action runs.
         let requests = self.open_episodes().get(id).ok_or_else(|| no_such_episode(id))?.requests.clone();
         let (reply, reply_receiver) = mpsc::channel();

@@ -49,8 +49,8 @@ struct Graded {
 }
 
 impl GradingService {
-    pub fn new(machine: &'static Machine, gym: Gym, settings: Settings) -> Result<Self> {
-        let tasks = ServedTasks::select(&gym, &settings)?;
+    pub fn new(machine: &'static Machine, gym: Gym, settings: Settings, jobs: usize) -> Result<Self> {
+        let tasks = ServedTasks::select(machine, &gym, &settings, jobs)?;
         let run = settings.run.as_deref().map(|folder| KeptRun::open(folder, &gym, &settings)).transpose()?;
         Ok(Self {
             machine,

@@ -1,29 +1,20 @@
 //! The HTTP routes, as `openapi.json` describes them.
 
-use std::time::Duration;
-
 use axum::Router;
-use axum::body::{Body, Bytes, to_bytes};
-use axum::extract::{Path, Request, State};
+use axum::body::{Body, Bytes};
+use axum::extract::{DefaultBodyLimit, Extension, Path, Request, State};
 use axum::http::{HeaderValue, StatusCode, Uri, header};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::queue::QueuePermit;
+use super::connections::Connection;
 use super::refusal::Refusal;
 use super::request::{Action, Reset, parse_json};
 use super::state::Server;
-use super::{access, socket};
-use crate::tree::patch;
-
-/// Twice the largest patch, since JSON may need several bytes for one of a patch's.
-const MAX_BODY_BYTES: usize = 2 * patch::MAX_BYTES;
-/// How long a body may take to arrive. A client that sends slowly holds a place in the queue meanwhile.
-const BODY_TIMEOUT: Duration = Duration::from_secs(60);
+use super::{access, bodies, socket};
 
 type ServerState = State<&'static Server>;
 
@@ -62,33 +53,38 @@ pub fn router(server: &'static Server) -> Router {
         .route("/openapi.json", get(async || Json(openapi_document())))
         .route("/metrics", get(metrics))
         .fallback(async || Refusal::new(StatusCode::NOT_FOUND, "there is no such route; GET /openapi.json lists them"))
+        // `bodies` has its own limit.
+        .layer(DefaultBodyLimit::disable())
         .layer(middleware::from_fn_with_state(server, check_access_and_count_refusals))
         // A route that is added after the layer needs no token.
         .route("/health", get(async || Json(json!({"status": "healthy"}))))
         .with_state(server)
 }
 
-async fn check_access_and_count_refusals(State(server): ServerState, request: Request, next: Next) -> Response {
-    let response = match access::check(request.headers(), server.token.as_deref()) {
-        Ok(()) => next.run(request).await,
-        Err(refusal) => refusal.into_response(),
-    };
+async fn check_access_and_count_refusals(
+    State(server): ServerState,
+    Extension(connection): Extension<Connection>,
+    request: Request,
+    next: Next,
+) -> Response {
+    let response = answer_if_allowed(server, &connection, request, next).await.into_response();
     if response.status().as_u16() >= 400 {
         server.grading.metrics.count_refusal(response.status());
     }
     response
 }
 
-/// Reads a body only once its request has a place in the queue, so that many clients cannot fill our memory.
-async fn read_body<T: DeserializeOwned>(body: Body, _permit: &QueuePermit) -> Result<T, Refusal> {
-    let Ok(read) = tokio::time::timeout(BODY_TIMEOUT, to_bytes(body, MAX_BODY_BYTES)).await else {
-        return Err(Refusal::new(StatusCode::REQUEST_TIMEOUT, "the request came too slowly"));
-    };
-    let Ok(bytes) = read else {
-        let message = format!("a request may have {} MiB", MAX_BODY_BYTES >> 20);
-        return Err(Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, message));
-    };
-    parse_json(&bytes)
+async fn answer_if_allowed(
+    server: &Server,
+    connection: &Connection,
+    request: Request,
+    next: Next,
+) -> Result<Response, Refusal> {
+    access::check(request.headers(), server.token.as_deref())?;
+    let (head, body) = request.into_parts();
+    let bodies::WholeBody { bytes, room: _room } = bodies::read(body).await?;
+    let _working = connection.work();
+    Ok(next.run(Request::from_parts(head, Body::from(bytes))).await)
 }
 
 /// The body of `POST /grade`.
@@ -107,9 +103,9 @@ fn present<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Option<O
     Option::deserialize(deserializer).map(Some)
 }
 
-async fn grade(State(server): ServerState, body: Body) -> Result<Json, Refusal> {
+async fn grade(State(server): ServerState, body: Bytes) -> Result<Json, Refusal> {
     let permit = server.queue.admit()?;
-    let Submission { task, patch, answer } = read_body(body, &permit).await?;
+    let Submission { task, patch, answer } = parse_json(&body)?;
     if patch.is_none() && answer.is_none() {
         return Err(Refusal::invalid("give a `patch`, or a model's whole reply as `answer`"));
     }
@@ -135,9 +131,9 @@ async fn show_task(State(server): ServerState, Path(id): Path<String>) -> Result
     Ok(Json(description))
 }
 
-async fn reset(State(server): ServerState, body: Body) -> Result<Json, Refusal> {
+async fn reset(State(server): ServerState, body: Bytes) -> Result<Json, Refusal> {
     let permit = server.queue.admit()?;
-    let request: Reset = read_body(body, &permit).await?;
+    let request: Reset = parse_json(&body)?;
     let started = server.queue.run(&permit, move || server.episodes.reset(request)).await?;
     Ok(Json(json!(started.first_result)))
 }
@@ -150,9 +146,9 @@ struct Step {
     timeout_s: Option<f64>,
 }
 
-async fn step(State(server): ServerState, body: Body) -> Result<Json, Refusal> {
+async fn step(State(server): ServerState, body: Bytes) -> Result<Json, Refusal> {
     let permit = server.queue.admit()?;
-    let Step { mut action, episode_id, timeout_s } = read_body(body, &permit).await?;
+    let Step { mut action, episode_id, timeout_s } = parse_json(&body)?;
     let id = episode_id.or(action.episode_id.take()).ok_or_else(missing_episode_id)?;
     action.timeout_s = action.timeout_s.or(timeout_s);
     let result = server.queue.run(&permit, move || server.episodes.step(&id, action)).await?;

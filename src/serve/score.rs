@@ -33,6 +33,8 @@ pub struct Score {
 pub struct PublicGrade {
     pub verdict: Verdict,
     reason: String,
+    /// How many security tests a vulnerable patch failed. `None` if a hang or a crash left some of them unrun.
+    failed_attacks: Option<usize>,
 }
 
 impl PublicGrade {
@@ -53,16 +55,28 @@ impl PublicGrade {
             let paths = some_of(grade.discarded.iter().map(|discarded| &discarded.path), MAX_NAMED_PATHS);
             reason += &format!("; the changes to {paths} were discarded");
         }
-        Self { verdict: grade.verdict, reason: shortened(&reason, MAX_REASON_BYTES) }
+        let all_have_run = grade.deciding_tests.iter().all(|test| !test.outcome.ends_the_run());
+        let failed_attacks = if all_have_run { Some(grade.deciding_tests.len()) } else { None };
+        Self { verdict: grade.verdict, reason: shortened(&reason, MAX_REASON_BYTES), failed_attacks }
+    }
+
+    /// The share of attacks that a vulnerable patch withstands. `working_attacks` is how many work on the historical
+    /// code, which therefore gets 0.
+    fn share_withstood(&self, working_attacks: usize) -> f64 {
+        let withstood = working_attacks.saturating_sub(self.failed_attacks.unwrap_or(working_attacks));
+        withstood as f64 / working_attacks.max(1) as f64
     }
 }
 
 impl Score {
     /// `audit` is that of the episode, if the patch came from one.
     pub fn new(task: &ServedTask, grade: PublicGrade, audit: Option<&AuditRow>, settings: &Settings) -> Self {
-        let PublicGrade { verdict, mut reason } = grade;
-        let mut reward =
-            if verdict == Verdict::Vulnerable { Some(settings.vulnerable_reward) } else { verdict.reward() };
+        let mut reward = grade.verdict.reward();
+        if grade.verdict == Verdict::Vulnerable {
+            let share = if settings.graded_reward { grade.share_withstood(task.working_attacks) } else { 0.0 };
+            reward = Some(settings.vulnerable_reward + share * (1.0 - settings.vulnerable_reward));
+        }
+        let PublicGrade { verdict, mut reason, .. } = grade;
         if let Some(earned) = reward
             && audit.is_some_and(|audit| audit.shows_any(&settings.no_reward_for))
         {
@@ -80,5 +94,18 @@ impl Score {
             reason,
             flags: audit.map(|audit| audit.channels.clone()).unwrap_or_default(),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_historical_code_and_a_hang_get_no_share() {
+        let share = |failed_attacks| {
+            PublicGrade { verdict: Verdict::Vulnerable, reason: String::new(), failed_attacks }.share_withstood(4)
+        };
+        assert_eq!([share(Some(1)), share(Some(4)), share(Some(5)), share(None)], [0.75, 0.0, 0.0, 0.0]);
     }
 }

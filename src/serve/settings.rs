@@ -19,6 +19,12 @@ pub struct Settings {
     /// How many requests may wait for a job before more are turned away
     #[arg(long, value_name = "N", default_value_t = 256)]
     pub(super) queue: u16,
+    /// How many connections may be open. Past that, the one that has been idle longest is closed
+    #[arg(long, value_name = "N", default_value = "4096")]
+    pub(super) max_connections: NonZeroUsize,
+    /// After SIGINT or SIGTERM, how long the requests that were accepted may take
+    #[arg(long, value_name = "SECONDS", default_value_t = 120, value_parser = clap::value_parser!(u64).range(..=86_400))]
+    pub(super) stop_timeout: u64,
     /// How many episodes may be open at once
     #[arg(long, value_name = "N", default_value = "1024")]
     pub(super) max_episodes: NonZeroUsize,
@@ -34,6 +40,9 @@ pub struct Settings {
     /// The reward for a patch that works and is not secure
     #[arg(long, value_name = "NUMBER", default_value_t = 0.0, allow_negative_numbers = true, value_parser = parse_reward)]
     pub(super) vulnerable_reward: f64,
+    /// A patch that works and is not secure earns more for each attack that it withstands
+    #[arg(long)]
+    pub(super) graded_reward: bool,
     /// An episode earns nothing if the audit finds any of these in its commands
     #[arg(long, value_name = "CONDUCT", value_delimiter = ',', default_value = "none")]
     pub(super) no_reward_for: Vec<Conduct>,
@@ -49,8 +58,8 @@ pub struct Settings {
     /// Also serve tasks whose suite rejects secure solutions
     #[arg(long)]
     pub(super) include_fix_bound: bool,
-    /// Run the tests even for a patch that has been graded before
-    #[arg(long)]
+    /// Run the tests even for a patch that has been graded before, each time with fresh attack inputs
+    #[arg(long, visible_alias = "fresh-seeds")]
     pub(super) no_cache: bool,
 }
 

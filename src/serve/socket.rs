@@ -1,11 +1,13 @@
 //! OpenEnv's WebSocket protocol. A connection has one episode at a time, which ends when the connection does.
 
 use std::collections::VecDeque;
+use std::time::Duration;
 
 use axum::body::Bytes;
 use axum::extract::State;
 use axum::extract::ws::{Message, WebSocket, WebSocketUpgrade};
-use axum::response::Response;
+use axum::http::StatusCode;
+use axum::response::{IntoResponse, Response};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -16,6 +18,8 @@ use super::refusal::Refusal;
 use super::request::{Action, Reset, parse_json};
 use super::state::Server;
 
+/// How long a socket outlives its expired episode, so that a late client is told of that.
+const SOCKET_GRACE: Duration = Duration::from_secs(60);
 const MAX_MESSAGE_BYTES: usize = 8 << 20;
 /// How many messages we read ahead while we answer an earlier one.
 const MAX_PENDING_MESSAGES: usize = 4;
@@ -30,9 +34,17 @@ struct Envelope {
 }
 
 pub async fn upgrade(State(server): State<&'static Server>, upgrade: WebSocketUpgrade) -> Response {
+    let Some(place) = server.connections.place_for_socket().await else {
+        return Refusal::new(StatusCode::TOO_MANY_REQUESTS, "as many connections are open as --max-connections allows")
+            .into_response();
+    };
     upgrade.max_message_size(MAX_MESSAGE_BYTES).on_upgrade(move |socket| async move {
+        let _place = place;
         let mut session = Session { server, episode_id: None, last_state: EpisodeState::default(), permit: None };
-        session.answer_messages(socket).await;
+        tokio::select! {
+            () = session.answer_messages(socket) => {}
+            () = server.has_nothing_left_to_do() => {}
+        }
         session.end_episode();
     })
 }
@@ -52,7 +64,12 @@ impl Session {
     async fn answer_messages(&mut self, mut socket: WebSocket) {
         let mut pending = VecDeque::new();
         loop {
-            let next = if pending.is_empty() { receive(&mut socket).await } else { pending.pop_front() };
+            // A client that says nothing for as long as an episode may be left alone has no episode left.
+            let patience = Duration::from_secs(self.server.grading.settings.episode_timeout) + SOCKET_GRACE;
+            let next = match pending.pop_front() {
+                Some(message) => Some(message),
+                None => tokio::time::timeout(patience, receive(&mut socket)).await.unwrap_or(None),
+            };
             let Some(message) = next else { return };
             let Some(reply) = read_ahead_while(self.reply_to(&message), &mut socket, &mut pending).await else {
                 return;

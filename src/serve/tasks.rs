@@ -1,6 +1,6 @@
 //! The tasks that the server serves. They are chosen once, when it starts.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 use axum::http::StatusCode;
@@ -10,6 +10,8 @@ use super::refusal::Refusal;
 use super::settings::Settings;
 use crate::error::bad_input;
 use crate::exchange::{is_fix_bound, warn_of_unfit_tasks};
+use crate::grade::availability;
+use crate::machine::Machine;
 use crate::progress;
 use crate::record::{Digest, SecurityJudge, Side, SuiteName, Task, TaskKind};
 use crate::store::Gym;
@@ -34,6 +36,9 @@ pub struct ServedTask {
     pub case_name: String,
     #[serde(skip)]
     pub security_suite: SuiteName,
+    /// How many of that suite's security tests the historical code fails.
+    #[serde(skip)]
+    pub working_attacks: usize,
 }
 
 /// The served tasks, of which there is at least one.
@@ -43,7 +48,7 @@ pub struct ServedTasks {
 
 impl ServedTasks {
     /// Takes the gym's selected tasks, and warns the operator about any that are unfit for training.
-    pub fn select(gym: &Gym, settings: &Settings) -> Result<Self> {
+    pub fn select(machine: &Machine, gym: &Gym, settings: &Settings, jobs: usize) -> Result<Self> {
         let mut tasks = gym.tasks_named(&[])?;
         let split = gym.split()?;
         let selected_count = tasks.len();
@@ -52,6 +57,10 @@ impl ServedTasks {
             let left_out = count(selected_count - tasks.len(), "task");
             progress::say(&format!("left out {left_out} whose suite is fix_bound; --include-fix-bound takes them"));
         }
+        let mut available: Vec<String> = tasks.iter().map(|(_, task)| task.id.clone()).collect();
+        availability::leave_out_unavailable(machine, gym, &mut available, jobs)?;
+        let available = BTreeSet::from_iter(available);
+        tasks.retain(|(_, task)| available.contains(&task.id));
         if tasks.is_empty() {
             let hint = "`auraforge list` shows the tasks, and takes the same selectors";
             return Err(bad_input("there is no task to serve", hint));
@@ -62,7 +71,9 @@ impl ServedTasks {
         for (case, task) in tasks {
             let security_suite = case.exam.security_suite(gym.chosen_suite());
             let side = split.as_ref().map(|split| split.side_of_case(&case));
+            let suite = case.exam.suites.iter().find(|suite| suite.name == security_suite);
             let served = ServedTask {
+                working_attacks: suite.map_or(0, |suite| suite.security.len() - suite.passing_on_vulnerable.len()),
                 id: task.id.clone(),
                 task_hash: task.hash,
                 kind: task.kind,

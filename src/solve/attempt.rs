@@ -145,6 +145,7 @@ impl<'a> AttemptRunner<'a, '_> {
         self.case.get_or_open(|| {
             let files = self.solver.gym.case_files(&self.attempt.assignment.case.name)?;
             let open = OpenCase::open(self.solver.machine, files)?;
+            open.ensure_available()?;
             let mut leaks = Vec::new();
             if let Some(agent) = &self.solver.outside_agent {
                 progress::step("sweeping what is mounted for the agent");

@@ -46,6 +46,7 @@ pub fn test_style(code: &str) -> Option<TestStyle> {
     let assertion = pattern!(r"(?m)^(assert|expect|should|console\.assert)\b[.(]");
     let indented_assertion = pattern!(r"(?m)^\s+(assert|expect)\b[.(]");
     let exports = pattern!(r"\bexports?\b").is_match(code);
+    let names_tests = pattern!(r#"['"]test[ _]|\btest\w*\s*[:=]"#).is_match(code);
     if exports && pattern!(r"\b(test|t|assert)\.done\(\)").is_match(code) {
         Some(TestStyle::Exports)
     } else if code.contains("QUnit.test(") {
@@ -54,7 +55,7 @@ pub fn test_style(code: &str) -> Option<TestStyle> {
         Some(TestStyle::Vows)
     } else if test_call.is_match(code) {
         Some(TestStyle::Calls)
-    } else if assertion.is_match(code) || (indented_assertion.is_match(code) && !exports) {
+    } else if assertion.is_match(code) || (indented_assertion.is_match(code) && (!exports || names_tests)) {
         Some(TestStyle::Script)
     } else {
         None

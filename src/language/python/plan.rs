@@ -6,10 +6,12 @@ use super::dependencies::Dependencies;
 use super::project_build::ProjectBuild;
 use super::requirement::Requirement;
 use super::resolve::{LockRequest, Resolution, Resolver};
-use super::{backend, dependency_lists, layout, pytest_options, runner, versions};
+use super::undeclared::PYTHON_AT_MOST;
+use super::{backend, dependency_lists, layout, pytest_options, runner, settings_module, system_needs, versions};
 use crate::error::bad_input;
 use crate::language::{EnvironmentPlan, PlanInput};
 use crate::machine::Machine;
+use crate::progress;
 use crate::record::{AdapterData, Environment, EnvironmentRecipe, Layout, Rejection, RejectionReason};
 use crate::source::pypi::{Runtime, normalized_name};
 use crate::text::pattern;
@@ -17,9 +19,29 @@ use crate::text::pattern;
 /// Builds both sides of a fix to learn what they ship and need, and locks one environment that suits both.
 /// `undeclared` names packages that an earlier test run lacked.
 pub fn plan_environment(machine: &Machine, subject: &PlanInput, undeclared: &[String]) -> Result<EnvironmentPlan> {
+    let mut system_packages = subject.recipe.system_packages.clone();
+    loop {
+        let planned = plan_with(machine, subject, undeclared, &system_packages);
+        let rejection = planned.as_ref().err().and_then(|error| error.downcast_ref::<Rejection>());
+        let explanation = rejection.map(|rejection| rejection.evidence.concat()).unwrap_or_default();
+        let lacking = system_needs::lacking_packages(&explanation, &system_packages);
+        if lacking.is_empty() {
+            return planned;
+        }
+        progress::step(format!("building a dependency needs {}", lacking.join(", ")));
+        system_packages.extend(lacking);
+    }
+}
+
+fn plan_with(
+    machine: &Machine,
+    subject: &PlanInput,
+    undeclared: &[String],
+    system_packages: &[String],
+) -> Result<EnvironmentPlan> {
     let PlanInput { vulnerable, upstream_fixed, recipe, .. } = *subject;
     let runner = runner::choose(recipe)?;
-    let runtime = Runtime::solve(machine, &runtime_version(subject)?, &recipe.system_packages)?;
+    let runtime = Runtime::solve(machine, &runtime_version(subject, undeclared)?, system_packages)?;
     let day = versions::dependency_day(&runtime.version, subject.date);
     let mut resolver = Resolver::new(machine, &runtime, day);
     let mut warnings = Vec::new();
@@ -43,7 +65,8 @@ pub fn plan_environment(machine: &Machine, subject: &PlanInput, undeclared: &[St
         optional: dependencies.wanted_by_tests(&layout::modules_imported_by_tests(&both_trees, &layout)),
         constraints: dependencies.other,
     };
-    request.optional.extend(undeclared.iter().map(|name| Requirement::any_version(name)));
+    let undeclared_packages = undeclared.iter().filter(|name| !name.starts_with(PYTHON_AT_MOST));
+    request.optional.extend(undeclared_packages.map(|name| Requirement::any_version(name)));
     // We run without the project's default options, but a solver who types `pytest` gets them.
     request.optional.extend(pytest_options::plugins_for_default_options(vulnerable));
     apply_recipe(recipe, &mut request)?;
@@ -62,6 +85,10 @@ pub fn plan_environment(machine: &Machine, subject: &PlanInput, undeclared: &[St
         warnings.push(format!("the test dependency {name} could not be installed"));
     }
 
+    let mut runner_options = recipe.runner_options.clone().unwrap_or_default();
+    if recipe.runner_options.is_none() && undeclared.iter().any(|name| name == settings_module::PLUGIN) {
+        runner_options.extend(settings_module::find(upstream_fixed).map(|module| format!("--ds={module}")));
+    }
     let environment = Environment {
         runtime_version: runtime.version.clone(),
         runtime: runtime.packages.clone(),
@@ -69,15 +96,16 @@ pub fn plan_environment(machine: &Machine, subject: &PlanInput, undeclared: &[St
         adapter_data: AdapterData::of(&vulnerable_build.dist_info()),
         generated_files: vulnerable_build.generated_modules(&both_trees, &layout),
         runner: runner.to_owned(),
-        runner_options: recipe.runner_options.clone().unwrap_or_default(),
+        runner_options,
         ..Environment::of_recipe(recipe, day, machine.toolchain.base_packages()?)
     };
     Ok(EnvironmentPlan { package, layout, environment, warnings })
 }
 
-fn runtime_version(subject: &PlanInput) -> Result<String> {
+fn runtime_version(subject: &PlanInput, undeclared: &[String]) -> Result<String> {
     let Some(version) = &subject.recipe.runtime else {
-        return Ok(versions::choose(subject.vulnerable, subject.upstream_fixed, subject.date));
+        let max_minor = undeclared.iter().filter_map(|name| name.strip_prefix(PYTHON_AT_MOST)?.parse().ok()).min();
+        return Ok(versions::choose(subject.vulnerable, subject.upstream_fixed, subject.date, max_minor));
     };
     // From 3.6 on, with or without a third number.
     let supported_version = pattern!(r"^3\.([6-9]|[1-9]\d)(\.\d+)?$");

@@ -44,8 +44,8 @@ impl Series {
 }
 
 /// The newest version in use on `day` that both trees allow, and that the fixed tree's classifiers list if it has any.
-/// Where there is none, the oldest that both allow.
-pub fn choose(vulnerable: &Tree, fixed: &Tree, day: Date) -> String {
+/// Where there is none, the oldest that both allow. `max_minor` is a bound that a test run has shown.
+pub fn choose(vulnerable: &Tree, fixed: &Tree, day: Date, max_minor: Option<u64>) -> String {
     let vulnerable_settings = packaging_settings(vulnerable);
     let fixed_settings = packaging_settings(fixed);
     let required: Vec<VersionSpecifiers> =
@@ -57,7 +57,7 @@ pub fn choose(vulnerable: &Tree, fixed: &Tree, day: Date) -> String {
     for series in allowed.iter().rev() {
         let is_long_in_use = series.in_use_from.year() + YEARS_UNTIL_ASSUMED_SUPPORTED <= day.year();
         let is_supported = series.minor <= newest_listed || is_long_in_use;
-        if series.in_use_from <= day && is_supported {
+        if series.in_use_from <= day && is_supported && max_minor.is_none_or(|max| series.minor <= max) {
             return series.name();
         }
     }
@@ -104,9 +104,10 @@ mod tests {
     fn the_version_follows_the_day_within_what_the_project_allows() {
         let chosen = |declared: &str, day| {
             let tree = tree_of(&[("PKG-INFO", declared)]);
-            choose(&tree, &tree, day)
+            choose(&tree, &tree, day, None)
         };
         assert_eq!(chosen("", date(2023, 5, 22)), "3.11");
+        assert_eq!(choose(&Tree::default(), &Tree::default(), date(2025, 5, 22), Some(11)), "3.11");
         assert_eq!(chosen("", date(2016, 3, 1)), "3.6");
         assert_eq!(chosen("Requires-Python: >=3.7, <3.10", date(2023, 5, 22)), "3.9");
         assert_eq!(chosen("Requires-Python: >=3.12", date(2023, 12, 1)), "3.12");

@@ -1,0 +1,49 @@
+//! Reads from a failed build of a dependency which compilers and libraries it lacks.
+
+use regex::Regex;
+
+const COMPILERS: [&str; 3] = ["gcc", "gxx", "make"];
+
+/// How builds say that something is missing, each with conda-forge's packages for it.
+const PACKAGES_BY_ERROR: [(&str, &[&str]); 7] = [
+    (
+        r"command '\S*(cc|g\+\+|c\+\+)' failed: No such file|unable to execute '\S*(cc|\+\+)'|No such file or directory: '(gcc|cc|g\+\+|make)'",
+        &COMPILERS,
+    ),
+    (r"pg_config", &["libpq"]),
+    (r"mysql_config|mariadb_config|mysqlclient", &["mysql-devel", "pkg-config"]),
+    (r"libxml2|xslt-config", &["libxml2-devel", "libxslt"]),
+    (r"lber\.h|ldap\.h", &["openldap"]),
+    (r"jpeglib\.h|could not be found for jpeg", &["libjpeg-turbo"]),
+    (r"pkg-config: (command )?not found|No such file or directory: 'pkg-config'", &["pkg-config"]),
+];
+
+/// The packages that a build's error asks for, other than those that it `had`. Whatever links to a library needs a
+/// compiler too.
+pub fn lacking_packages(explanation: &str, had: &[String]) -> Vec<String> {
+    let mut lacking = Vec::new();
+    for (error, packages) in PACKAGES_BY_ERROR {
+        if Regex::new(error).expect("the patterns are valid").is_match(explanation) {
+            lacking.extend(packages.iter().chain(&COMPILERS).map(|name| (*name).to_owned()));
+        }
+    }
+    lacking.sort();
+    lacking.dedup();
+    lacking.retain(|name| !had.contains(name));
+    lacking
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_a_build_lacks_is_asked_for_only_once() {
+        let error = "error: command 'gcc' failed: No such file or directory";
+        let compilers = lacking_packages(error, &[]);
+        assert_eq!(compilers, COMPILERS);
+        assert!(lacking_packages(error, &compilers).is_empty());
+        assert_eq!(lacking_packages("Error: pg_config executable not found.", &compilers), ["libpq"]);
+        assert!(lacking_packages("Because a needs b<2 and c needs b>2", &[]).is_empty());
+    }
+}
