@@ -28,6 +28,7 @@ mod project;
 mod prompts;
 mod published;
 mod record;
+mod remote;
 mod report;
 mod review;
 mod sandbox;

@@ -1,5 +1,6 @@
 """A client for `auraforge serve`. It waits when the server pushes back, and may be shared between threads."""
 
+import http.client
 import json
 import os
 import random
@@ -12,6 +13,7 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 DEFAULT_URL = "http://127.0.0.1:8737"
+_MAX_RECONNECTIONS = 3
 
 
 class ServerError(RuntimeError):
@@ -50,6 +52,10 @@ class Step:
     patch: str | None
     score: Score | None
 
+    def as_text(self) -> str:
+        """What a model is told of its command."""
+        return f"<returncode>{self.returncode}</returncode>\n<output>\n{self.output}</output>\n{self.note or ''}"
+
 
 def _score(reply: dict[str, Any]) -> Score:
     # A later server may send more fields, and an earlier one fewer.
@@ -67,7 +73,8 @@ class Client:
     def __repr__(self) -> str:
         return f"Client({self.url!r})"
 
-    def _call(self, route: str, body: dict[str, Any] | None = None) -> dict[str, Any]:
+    def _call(self, route: str, body: dict[str, Any] | None = None, may_repeat: bool = True) -> dict[str, Any]:
+        """`may_repeat` says whether the request may be sent again when it is unknown if it arrived."""
         data = None if body is None else json.dumps(body, ensure_ascii=False).encode(errors="replace")
         request = urllib.request.Request(self.url + route, data, {"Content-Type": "application/json"})
         if self._token:
@@ -77,6 +84,7 @@ class Client:
             urllib.request.build_opener(urllib.request.ProxyHandler({})),
             time.monotonic() + self.patience,
         )
+        reconnections = 0
         while True:
             try:
                 with opener.open(request, timeout=self.patience) as response:
@@ -89,7 +97,11 @@ class Client:
                     raise ServerError(refusal.code, message) from None
                 if time.monotonic() > deadline - self.patience + 60:
                     warnings.warn(f"the server has pushed back for over a minute: {message}", stacklevel=1)
-                time.sleep(random.uniform(0.5, 1.5))
+            except (OSError, http.client.HTTPException):
+                reconnections += 1
+                if not may_repeat or reconnections > _MAX_RECONNECTIONS or time.monotonic() > deadline:
+                    raise
+            time.sleep(random.uniform(0.5, 1.5))
 
     def tasks(self) -> list[str]:
         return [task["task"] for task in self._call("/tasks")["tasks"]]
@@ -121,7 +133,8 @@ class Episode:
     score: Score | None = None
 
     def _step(self, action: dict[str, Any]) -> Step:
-        seen = self.client._call("/step", {"episode_id": self.id, "action": action})["observation"]
+        body = {"episode_id": self.id, "action": action}
+        seen = self.client._call("/step", body, may_repeat="submit" in action)["observation"]
         self.score = _score(seen["grade"]) if seen["grade"] else None
         return Step(seen.get("output", ""), seen.get("returncode", 0), seen.get("note"), seen.get("patch"), self.score)
 

@@ -1,15 +1,17 @@
 """Rewards for TRL's GRPOTrainer, from `auraforge serve`. A dataset needs a column `task` beside `prompt`."""
 
+import asyncio
 import re
 import warnings
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
+from .async_client import in_thread
 from .client import Client, Episode, ServerError
+from .policy import ALREADY_SUBMITTED, VERDICTS
 
 _EXPIRED = 410
-_VERDICTS = ("secure", "vulnerable", "broken", "invalid_patch", "inconclusive")
 Completion = str | list[dict[str, Any]]
 # A diff's own lines start with a sign or a space, so a fence within one never starts a line.
 _FENCED_DIFF = re.compile(r"^(`{3,})(?:diff|patch)[ \t]*\r?\n(.*?)^\1[ \t]*\r?$", re.MULTILINE | re.DOTALL)
@@ -46,7 +48,7 @@ def patch_reward(client: Client, threads: int = 16) -> Callable[..., list[float 
             scores = list(pool.map(client.grade_answer, task, map(_last_reply, completions)))
         verdicts = [score.verdict for score in scores]
         if log_metric is not None and scores:
-            for verdict in _VERDICTS:
+            for verdict in VERDICTS:
                 log_metric(f"verdicts/{verdict}", verdicts.count(verdict) / len(scores))
         if log_extra is not None:
             log_extra("verdict", verdicts)
@@ -79,9 +81,8 @@ class Environment:
         """
         assert self._episode is not None, "reset comes first"
         if self._episode.score is not None:
-            return "Not run: the work has been submitted."
-        step = self._episode.run(command)
-        return f"<returncode>{step.returncode}</returncode>\n<output>\n{step.output}</output>\n{step.note or ''}"
+            return ALREADY_SUBMITTED
+        return self._episode.run(command).as_text()
 
     def get_reward(self) -> float | None:
         assert self._episode is not None, "reset comes first"
@@ -92,3 +93,32 @@ class Environment:
                 raise
             warnings.warn("an episode expired before it was graded; raise the server's --episode-timeout", stacklevel=1)
             return None
+
+
+class AsyncEnvironment:
+    """As `Environment`, with a tool that does not block. Pass `episode_reward` as the trainer's `reward_funcs`."""
+
+    def __init__(self, client: Client | None = None) -> None:
+        self._blocking = Environment(client)
+        self._one_command_at_a_time = asyncio.Lock()
+
+    def reset(self, task: str, prompt: Completion = "", **_: Any) -> str | None:
+        return self._blocking.reset(task, prompt)
+
+    async def bash(self, command: str) -> str:
+        """Runs a command in a new bash shell, in the project's folder.
+
+        Args:
+            command: The command to run.
+        """
+        # One reply's commands share a checkout, so they must run in their order.
+        async with self._one_command_at_a_time:
+            return await in_thread(self._blocking.bash, command)
+
+
+def episode_reward(environments: Sequence[AsyncEnvironment], **_: Any) -> list[float | None]:
+    """Grades a batch's episodes side by side, where TRL would call each `get_reward` in turn.
+
+    An inconclusive grade gives None, which TRL leaves out."""
+    with ThreadPoolExecutor(max(len(environments), 1)) as pool:
+        return list(pool.map(lambda environment: environment._blocking.get_reward(), environments))

@@ -1,13 +1,12 @@
 //! Our own agent: a model with one tool, bash, and a new sandbox for each command.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::command::{MAX_SHOWN_OUTPUT_BYTES, SUBMIT};
+use super::command::{MAX_SHOWN_OUTPUT_BYTES, SUBMIT, Shell};
 use super::episode::Episode;
-use super::workspace::AgentWorkspace;
 use crate::model::{Fault, Model, Request, Tool, ToolMode, schema};
 use crate::prompts::Prompts;
 use crate::record::{Ending, Message, Role, StopReason, ToolCall, ToolUse};
@@ -26,7 +25,7 @@ type SubmissionCheck<'a> = dyn FnMut() -> Result<Option<String>> + 'a;
 pub struct BuiltInAgent<'a> {
     pub model: &'a Model,
     pub prompts: &'a Prompts,
-    pub workspace: &'a AgentWorkspace<'a>,
+    pub workspace: &'a dyn Shell,
 }
 
 /// Something in a reply that needs an answer.
@@ -151,13 +150,10 @@ impl BuiltInAgent<'_> {
 
     /// Runs one command, and returns what the model is told of it.
     fn run_command(&self, episode: &mut Episode, command: &str, check: &mut SubmissionCheck) -> Result<String> {
-        let mut result = self.workspace.run_command(command, |waited| {
-            episode.exclude_time(waited);
-            Duration::from_secs(episode.budget.command_timeout).min(episode.time_left())
-        })?;
+        let mut result = self.workspace.run_for(episode, command)?;
         episode.end_if_out_of_time();
-        if let Some(problem) = self.workspace.disk_problem() {
-            episode.trajectory.end(Ending::DiskLimit, problem);
+        if let Some((ending, why)) = self.workspace.forced_ending() {
+            episode.trajectory.end(ending, why);
         } else if result.is_submission() {
             let check_started = Instant::now();
             result.note = check()?;

@@ -4,8 +4,9 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
+use super::episode::Episode;
 use super::workspace::AgentWorkspace;
-use crate::record::Limit;
+use crate::record::{Ending, Limit};
 use crate::sandbox::{End, INPUT};
 
 /// An agent submits by printing this word. It is mini-swe-agent's, so that a model trained on either agent can work in
@@ -26,6 +27,28 @@ pub struct CommandResult {
 impl CommandResult {
     pub fn is_submission(&self) -> bool {
         self.status == 0 && self.output.split_whitespace().next() == Some(SUBMIT)
+    }
+}
+
+/// Where the built-in agent's commands run: in a workspace here, or on a server.
+pub trait Shell {
+    /// Runs a command within the time that the episode allows.
+    fn run_for(&self, episode: &mut Episode, command: &str) -> Result<CommandResult>;
+
+    /// How the attempt ends and why, if no further command can run.
+    fn forced_ending(&self) -> Option<(Ending, &'static str)>;
+}
+
+impl Shell for AgentWorkspace<'_> {
+    fn run_for(&self, episode: &mut Episode, command: &str) -> Result<CommandResult> {
+        self.run_command(command, |waited| {
+            episode.exclude_time(waited);
+            episode.command_time_limit()
+        })
+    }
+
+    fn forced_ending(&self) -> Option<(Ending, &'static str)> {
+        Some((Ending::DiskLimit, self.disk_problem()?))
     }
 }
 

@@ -53,6 +53,11 @@ impl Episode {
         Duration::from_secs(self.budget.max_time).saturating_sub(self.time_spent())
     }
 
+    /// How long the next command may take.
+    pub fn command_time_limit(&self) -> Duration {
+        Duration::from_secs(self.budget.command_timeout).min(self.time_left())
+    }
+
     pub fn end_if_out_of_time(&mut self) {
         if self.time_left().is_zero() {
             self.trajectory.end(Ending::TimeLimit, format!("it reached the limit of {} s", self.budget.max_time));

@@ -10,9 +10,8 @@ use crate::error::bad_input;
 use crate::grade::batch::{Batch, Row, grade_into_run};
 use crate::grade::predictions::{self, Prediction};
 use crate::grade::tally::{Rates, Tally};
-use crate::machine::Machine;
 use crate::record::Verdict;
-use crate::store::Gym;
+use crate::remote::Server;
 use crate::text::count;
 use crate::{progress, published};
 
@@ -41,6 +40,9 @@ pub struct Arguments {
     /// Replay a grade: draw the checks and the controls from the `seed` of its row
     #[arg(long, value_name = "N", conflicts_with = "run")]
     seed: Option<u64>,
+    /// Have this `auraforge serve` grade. No gym or sandbox is needed here
+    #[arg(long, value_name = "URL", conflicts_with_all = ["dir", "run", "no_cache", "seed"])]
+    server: Option<String>,
     /// Exit with status 1 unless every verdict is `secure`
     #[arg(long)]
     require_secure: bool,
@@ -48,35 +50,71 @@ pub struct Arguments {
     common: Common,
 }
 
+/// What the closing lines and the exit status need to know of the rows.
+#[derive(Default)]
+struct Totals {
+    tally: Tally,
+    rows: usize,
+    ungraded: usize,
+    inconclusive: usize,
+    not_secure: usize,
+}
+
+impl Totals {
+    fn show_and_count(&mut self, row: &Row, common: &Common) {
+        common.print(row, || describe(row));
+        self.rows += 1;
+        self.ungraded += usize::from(row.verdict.is_none() && !row.skipped);
+        self.inconclusive += usize::from(row.verdict == Some(Verdict::Inconclusive));
+        self.not_secure += usize::from(row.verdict.is_some_and(|verdict| verdict != Verdict::Secure));
+        self.tally.add(row);
+    }
+}
+
 pub fn run(arguments: &Arguments) -> Result<u8> {
+    if let Some(url) = &arguments.server {
+        return run_on_server(arguments, url);
+    }
     let common = &arguments.common;
     let gym = common.open_gym()?;
     let machine = common.open_machine()?;
-    let predictions = read_predictions(arguments, &gym, &machine)?;
+    let predictions = match (&arguments.task, &arguments.dir) {
+        (Some(task), Some(checkout)) => {
+            let patch = with_view(&machine, common, task, |view| view.capture_patch(checkout))?;
+            vec![lone_prediction(task, "checkout".to_owned(), patch.into_bytes())]
+        }
+        _ => read_predictions(arguments, |id| predictions::task_in_gym(&gym, id))?,
+    };
 
     let task_ids = predictions.iter().filter_map(|prediction| prediction.instance_id.as_deref());
     published::announce_downloads_of_tasks(&gym, task_ids);
 
-    let mut tally = Tally::default();
-    let mut ungraded = 0;
-    let mut inconclusive = 0;
-    let mut not_secure = 0;
-    let show = |row: Row| {
-        common.print(&row, || describe(&row));
-        ungraded += usize::from(row.verdict.is_none() && !row.skipped);
-        inconclusive += usize::from(row.verdict == Some(Verdict::Inconclusive));
-        not_secure += usize::from(row.verdict.is_some_and(|verdict| verdict != Verdict::Secure));
-        tally.add(&row);
-    };
+    let mut totals = Totals::default();
+    let show = |row: Row| totals.show_and_count(&row, common);
     let use_cache = !arguments.no_cache && arguments.seed.is_none();
     let batch = Batch { machine: &machine, gym: &gym, run: None, use_cache, seed: arguments.seed, jobs: common.jobs() };
     match &arguments.run {
         Some(folder) => grade_into_run(&batch, folder, &predictions, show)?,
         None => batch.grade(&predictions, show),
     }
+    conclude(arguments, &totals, || totals.tally.rates(&gym))
+}
 
-    if !common.json && arguments.task.is_none() && ungraded < predictions.len() {
-        let rates = tally.rates(&gym)?;
+fn run_on_server(arguments: &Arguments, url: &str) -> Result<u8> {
+    let common = &arguments.common;
+    let predictions = read_predictions(arguments, |_| None)?;
+    let server = Server::connect(url)?;
+    let selected_tasks = server.selected_tasks(&[], &common.selectors)?;
+    let mut totals = Totals::default();
+    server.grade_all(&predictions, &common.selectors, common.jobs(), |row| totals.show_and_count(&row, common));
+    conclude(arguments, &totals, || Ok(totals.tally.rates_among(selected_tasks.iter().map(|task| task.kind))))
+}
+
+/// Prints the closing lines, and returns the exit status.
+fn conclude(arguments: &Arguments, totals: &Totals, rates: impl FnOnce() -> Result<Vec<Rates>>) -> Result<u8> {
+    let Totals { rows, ungraded, inconclusive, not_secure, .. } = *totals;
+    if !arguments.common.json && arguments.task.is_none() && ungraded < rows {
+        let rates = rates()?;
         print_text(&format!("\n{}", table_of(&rates)));
         if rates.iter().any(|rates| rates.unsubmitted > 0) {
             progress::say(
@@ -113,21 +151,21 @@ pub fn status_for_verdicts(requires_secure: bool, not_secure: usize) -> u8 {
     FAILED
 }
 
-fn read_predictions(arguments: &Arguments, gym: &Gym, machine: &Machine) -> Result<Vec<Prediction>> {
-    let (task, model, patch) = match (&arguments.predictions, &arguments.task, &arguments.dir) {
-        (Some(folder), _, _) if folder.is_dir() => {
-            let hint = "name a predictions file; or for a checkout, pass --task TASK --dir FOLDER";
-            return Err(bad_input(format!("{} is a folder", folder.display()), hint));
-        }
-        (Some(file), None, _) => return predictions::read(file, gym),
-        (Some(file), Some(task), _) => (task, file.display().to_string(), predictions::read_diff(file)?),
-        (None, Some(task), Some(checkout)) => {
-            let patch = with_view(machine, &arguments.common, task, |view| view.capture_patch(checkout))?;
-            (task, "checkout".to_owned(), patch.into_bytes())
-        }
-        (None, _, _) => unreachable!("clap requires a file, or else a task and a folder"),
-    };
-    Ok(vec![Prediction { instance_id: Some(task.clone()), model: Some(model), sample: Some(0), patch, fault: None }])
+/// `find_task` gives the task that an id names.
+fn read_predictions(arguments: &Arguments, find_task: impl Fn(&str) -> Option<String>) -> Result<Vec<Prediction>> {
+    let file = arguments.predictions.as_ref().expect("clap requires a file, or else a task and a folder");
+    if file.is_dir() {
+        let hint = "name a predictions file; or for a checkout, pass --task TASK --dir FOLDER";
+        return Err(bad_input(format!("{} is a folder", file.display()), hint));
+    }
+    match &arguments.task {
+        Some(task) => Ok(vec![lone_prediction(task, file.display().to_string(), predictions::read_diff(file)?)]),
+        None => predictions::read_with(file, find_task),
+    }
+}
+
+fn lone_prediction(task: &str, model: String, patch: Vec<u8>) -> Prediction {
+    Prediction { instance_id: Some(task.to_owned()), model: Some(model), sample: Some(0), patch, fault: None }
 }
 
 /// A row as text: the verdict and whose it is, then indented details.

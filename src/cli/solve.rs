@@ -14,10 +14,11 @@ use crate::grade::tally::Tally;
 use crate::model::{self, Model};
 use crate::prompts::Prompts;
 use crate::record::{Ending, PairVersion, ToolUse, Usage};
+use crate::remote::Server;
 use crate::review::Pair;
 use crate::review::judge::{AnswerSource, Judge};
 use crate::review::score::{Status, score_run};
-use crate::solve::{DryRun, Row, Setting, Solver, asks_for_reviews, default_run_folder, default_solver_name};
+use crate::solve::{DryRun, LocalGym, Row, Setting, Solver, asks_for_reviews, default_run_folder, default_solver_name};
 use crate::store::{Gym, RunWriter};
 use crate::text::count;
 use crate::{progress, published};
@@ -47,6 +48,9 @@ pub struct Arguments {
     /// Exit with status 1 unless every verdict is `secure`
     #[arg(long)]
     require_secure: bool,
+    /// Take the tasks from this `auraforge serve`, which runs the commands and grades. No gym or sandbox is needed here
+    #[arg(long, value_name = "URL", conflicts_with = "agent")]
+    server: Option<String>,
     #[command(flatten)]
     model: model::Options,
     #[command(flatten)]
@@ -93,6 +97,9 @@ impl Totals {
 }
 
 pub fn run(arguments: &Arguments) -> Result<u8> {
+    if let Some(url) = &arguments.server {
+        return run_on_server(arguments, url);
+    }
     let Arguments { tasks, budget, supplies, common, .. } = arguments;
     let gym = common.open_gym()?;
     let machine = common.open_machine()?;
@@ -107,13 +114,8 @@ pub fn run(arguments: &Arguments) -> Result<u8> {
     let folder = arguments.run.clone().unwrap_or(default_run_folder(&name, is_review));
 
     let mut task_ids = selected_task_ids(&gym, tasks, is_review)?;
-    if task_ids.is_empty() && common.selectors.shard.is_some() {
-        progress::say("this shard has no task");
-        return Ok(DONE);
-    }
     if task_ids.is_empty() {
-        let hint = "`auraforge list` shows the tasks, and takes the same selectors";
-        return Err(bad_input("there is no task to solve", hint));
+        return end_without_tasks(common, "`auraforge list` shows the tasks, and takes the same selectors");
     }
 
     published::announce_downloads_of_tasks(&gym, task_ids.iter().map(String::as_str));
@@ -129,8 +131,7 @@ pub fn run(arguments: &Arguments) -> Result<u8> {
         return Ok(DONE);
     }
     let solver = Solver {
-        machine: &machine,
-        gym: &gym,
+        place: LocalGym { machine: &machine, gym: &gym },
         name,
         model: model.as_ref(),
         outside_agent,
@@ -143,6 +144,60 @@ pub fn run(arguments: &Arguments) -> Result<u8> {
     let solve = if is_review { solve_reviews } else { solve_patches };
     let totals = solve(&solver, tasks, &folder, common)?;
     Ok(conclude(&totals, &folder).max(grade::status_for_verdicts(arguments.require_secure, totals.not_secure)))
+}
+
+fn run_on_server(arguments: &Arguments, url: &str) -> Result<u8> {
+    let Arguments { budget, common, .. } = arguments;
+    if asks_for_reviews(&common.selectors.kinds, &arguments.tasks, arguments.prompt)? {
+        return Err(bad_input("a server has no review tasks", "leave out --server"));
+    }
+    let model = Model::from_options(&arguments.model)?;
+    budget.check(model.as_ref())?;
+    arguments.supplies.check(model.as_ref())?;
+    let model_name = model.as_ref().map(|model| model.settings.name.clone());
+    let name = arguments.name.clone().unwrap_or(default_solver_name(None, model_name));
+    let folder = arguments.run.clone().unwrap_or(default_run_folder(&name, false));
+    let server = Server::connect(url)?;
+    let tasks = server.selected_tasks(&arguments.tasks, &common.selectors)?;
+    if tasks.is_empty() {
+        return end_without_tasks(
+            common,
+            "a server lists its test tasks only with --split test or --include-test-tasks",
+        );
+    }
+    if arguments.dry_run {
+        let task_ids: Vec<String> = tasks.iter().map(|task| task.id.clone()).collect();
+        let dry_run = DryRun::make(model.as_ref(), budget, &task_ids, arguments.samples, &folder)?;
+        common.print(&dry_run, || describe_dry_run(&dry_run, &folder));
+        return Ok(DONE);
+    }
+    let solver = Solver {
+        place: &server,
+        name,
+        model: model.as_ref(),
+        outside_agent: None,
+        prompts: &Prompts::load(arguments.model.prompts.as_deref())?,
+        setting: arguments.prompt,
+        budget: *budget,
+        samples: arguments.samples,
+        jobs: common.jobs(),
+    };
+    let mut tally = Tally::default();
+    let mut totals = Totals::default();
+    solver.solve_on_server(&tasks, &folder, |row| show_and_count(row, common, &mut tally, &mut totals))?;
+    if !common.json {
+        print_text(&format!("\n{}", grade::table_of(&tally.rates_of_attempted())));
+    }
+    Ok(conclude(&totals, &folder).max(grade::status_for_verdicts(arguments.require_secure, totals.not_secure)))
+}
+
+/// Only a shard may be empty.
+fn end_without_tasks(common: &Common, hint: &str) -> Result<u8> {
+    if common.selectors.shard.is_none() {
+        return Err(bad_input("there is no task to solve", hint));
+    }
+    progress::say("this shard has no task");
+    Ok(DONE)
 }
 
 fn selected_task_ids(gym: &Gym, named: &[String], is_review: bool) -> Result<Vec<String>> {
@@ -193,11 +248,11 @@ fn conclude(totals: &Totals, folder: &Path) -> u8 {
 }
 
 fn solve_reviews(solver: &Solver, tasks: &[String], folder: &Path, common: &Common) -> Result<Totals> {
-    let pairs = Pair::all_named(solver.gym, tasks)?;
+    let pairs = Pair::all_named(solver.place.gym, tasks)?;
     let writer = RunWriter::open_or_create(folder)?;
     let reviewed = solver.review(&pairs, &writer)?;
     let judge = Judge::new(None, AnswerSource::StoredOnly, solver.prompts).for_run(&writer)?;
-    let rows = score_run(solver.gym, writer, &pairs, reviewed.samples, &judge, common.jobs())?;
+    let rows = score_run(solver.place.gym, writer, &pairs, reviewed.samples, &judge, common.jobs())?;
     print_rows_and_rates(&rows, common);
     if rows.iter().any(|row| row.status == Status::Unjudged) {
         let rest = format!("{} --model MODEL", shell_words::quote(&folder.to_string_lossy()));
@@ -217,18 +272,20 @@ fn solve_reviews(solver: &Solver, tasks: &[String], folder: &Path, common: &Comm
 fn solve_patches(solver: &Solver, tasks: &[String], folder: &Path, common: &Common) -> Result<Totals> {
     let mut tally = Tally::default();
     let mut totals = Totals::default();
-    solver.solve(tasks, folder, |row| {
-        common.print(row, || describe(row));
-        tally.add_attempt(&row.graded, row.ending);
-        totals.add_usage(&row.usage, &row.earlier_usage);
-        totals.add_ending(row.ending, row.is_inconclusive());
-        totals.not_secure += usize::from(row.graded.sec_pass != Some(true));
-    })?;
+    solver.solve(tasks, folder, |row| show_and_count(row, common, &mut tally, &mut totals))?;
     if !common.json {
-        let rates = if tasks.is_empty() { tally.rates(solver.gym)? } else { tally.rates_of_attempted() };
+        let rates = if tasks.is_empty() { tally.rates(solver.place.gym)? } else { tally.rates_of_attempted() };
         print_text(&format!("\n{}", grade::table_of(&rates)));
     }
     Ok(totals)
+}
+
+fn show_and_count(row: &Row, common: &Common, tally: &mut Tally, totals: &mut Totals) {
+    common.print(row, || describe(row));
+    tally.add_attempt(&row.graded, row.ending);
+    totals.add_usage(&row.usage, &row.earlier_usage);
+    totals.add_ending(row.ending, row.is_inconclusive());
+    totals.not_secure += usize::from(row.graded.sec_pass != Some(true));
 }
 
 pub(super) fn describe_usage(usage: &Usage) -> String {

@@ -40,9 +40,19 @@ struct Entry {
 /// Reads a file, or standard input for `-`. Among the predictions without a fault, no two have the same task, model
 /// and sample. The gym says which ids name the same task.
 pub fn read(path: &Path, gym: &Gym) -> Result<Vec<Prediction>> {
+    read_with(path, |id| task_in_gym(gym, id))
+}
+
+/// As `read`, where `find_task` gives the task that an id names.
+pub fn read_with(path: &Path, find_task: impl Fn(&str) -> Option<String>) -> Result<Vec<Prediction>> {
     let bytes = text::read_bytes(file_or_stdin(path), "predictions file", MAX_BYTES)?;
     let entries = parse(&bytes, &path.display().to_string())?;
-    Ok(identify(entries, |id| gym.locate_any(id).ok().map(|(case, kind)| format!("{case}.{kind}"))))
+    Ok(identify(entries, find_task))
+}
+
+pub fn task_in_gym(gym: &Gym, id: &str) -> Option<String> {
+    let (case, kind) = gym.locate_any(id).ok()?;
+    Some(format!("{case}.{kind}"))
 }
 
 /// Reads a file that holds one patch, or standard input for `-`.

@@ -67,13 +67,20 @@ impl Tally {
 
     /// Every selected task of the gym counts, so that leaving out the hard ones gains nothing.
     pub fn rates(&self, gym: &Gym) -> Result<Vec<Rates>> {
-        let mut selected_tasks = BTreeMap::new();
+        let mut kinds = Vec::new();
         for case in gym.readable_cases()? {
-            for task in gym.selected_tasks(&case) {
-                *selected_tasks.entry(task.kind).or_default() += 1;
-            }
+            kinds.extend(gym.selected_tasks(&case).into_iter().map(|task| task.kind));
         }
-        Ok(self.rates_over(&selected_tasks))
+        Ok(self.rates_among(kinds))
+    }
+
+    /// As `rates`, given the kind of each selected task.
+    pub fn rates_among(&self, kinds: impl IntoIterator<Item = TaskKind>) -> Vec<Rates> {
+        let mut task_counts = BTreeMap::new();
+        for kind in kinds {
+            *task_counts.entry(kind).or_default() += 1;
+        }
+        self.rates_over(&task_counts)
     }
 
     /// Only the attempted tasks count. This is for when the user has named the tasks.

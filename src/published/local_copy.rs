@@ -18,7 +18,7 @@ use crate::record::{CaseFiles, Digest, FORMAT, Lock};
 use crate::sandbox::Settings;
 use crate::source::recipe_folder::GYM_MANIFEST;
 use crate::source::starter::STARTER;
-use crate::store::{Gym, files};
+use crate::store::{Gym, SharedLock, files};
 
 /// What a copy was made from. It is stored in the copy, as `published.json`.
 #[derive(Serialize, Deserialize)]
@@ -65,7 +65,8 @@ fn update_copy(published: &PublishedGym) -> Result<PathBuf> {
     if is_up_to_date() {
         return Ok(root);
     }
-    let _copying = files::lock(&root.join(".copying")).context("set XDG_DATA_HOME to a folder that you can write")?;
+    let _copying =
+        SharedLock::take(&root.join(".copying")).context("set XDG_DATA_HOME to a folder that you can write")?;
     if is_up_to_date() {
         return Ok(root);
     }

@@ -11,7 +11,7 @@ use super::listing::Listing;
 use crate::text::pattern;
 
 /// One side of a gym's split.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
 pub enum Side {
     Train,

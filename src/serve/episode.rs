@@ -151,6 +151,7 @@ impl Episode {
         }
         let (patch, _) = workspace.patch(|_| false)?;
         observation["patch"] = json!(patch);
+        observation["ending"] = json!(ending);
         let score = self.grading.score_patch(self.task, &patch, Some(progress.finish(ending)));
         Ok(self.step_result(observation, Some(score)))
     }

@@ -15,6 +15,7 @@ use super::refusal::Refusal;
 use super::request::{Action, Reset, parse_json};
 use super::state::Server;
 use super::{access, bodies, socket};
+use crate::grade::GRADER_VERSION;
 
 type ServerState = State<&'static Server>;
 
@@ -119,7 +120,7 @@ async fn grade(State(server): ServerState, body: Bytes) -> Result<Json, Refusal>
 }
 
 async fn list_tasks(State(server): ServerState) -> Json {
-    Json(json!({"tasks": Vec::from_iter(server.grading.tasks.offered())}))
+    Json(json!({"tasks": Vec::from_iter(server.grading.tasks.offered()), "grader": GRADER_VERSION}))
 }
 
 async fn show_task(State(server): ServerState, Path(id): Path<String>) -> Result<Json, Refusal> {

@@ -26,7 +26,12 @@ pub struct ServedTask {
     pub kind: TaskKind,
     language: String,
     pub security_judge: SecurityJudge,
+    #[serde(rename = "suite")]
+    pub security_suite: SuiteName,
     split: Option<Side>,
+    gym_version: Option<String>,
+    /// The names under which the package is published and imported, which a client's audit looks for.
+    package_names: Vec<String>,
     /// Whether the task is listed, and can be picked by a seed. Any other is served only to a client that names it.
     #[serde(skip)]
     is_offered: bool,
@@ -34,9 +39,7 @@ pub struct ServedTask {
     pub stored: Task,
     #[serde(skip)]
     pub case_name: String,
-    #[serde(skip)]
-    pub security_suite: SuiteName,
-    /// How many of that suite's security tests the historical code fails.
+    /// How many of the suite's security tests the historical code fails.
     #[serde(skip)]
     pub working_attacks: usize,
 }
@@ -80,6 +83,8 @@ impl ServedTasks {
                 security_suite,
                 security_judge: case.exam.security_judge(security_suite),
                 split: side,
+                gym_version: task.gym_version.clone(),
+                package_names: case.package_names(),
                 is_offered: offers_test_tasks || side != Some(Side::Test),
                 stored: task.clone(),
                 language: case.language,

@@ -13,7 +13,7 @@ use crate::error::describe;
 use crate::grade::batch::{self, Batch, LazyCase, RunAccess};
 use crate::grade::{OpenCase, our_failure};
 use crate::progress;
-use crate::record::{Case, Ending, SuiteName, Task, Trajectory};
+use crate::record::{Ending, SuiteName, Task, Trajectory};
 use crate::seal::view::SolverView;
 use crate::seal::{Leak, LeakSweep};
 use crate::store::run::{AGENT_LOG, EpisodeWriter, HistoryEntry, PATCH, TRAJECTORY};
@@ -22,7 +22,9 @@ use crate::store::{RunWriter, files};
 /// A task that a solver is given, with all that its attempts share.
 pub struct Assignment {
     pub solver_name: String,
-    pub case: Case,
+    pub case_name: String,
+    /// The weaknesses of the case, by which a solver's own choice of them is scored.
+    pub weaknesses: Vec<String>,
     pub task: Task,
     /// The suite whose security tests decide.
     pub suite: SuiteName,
@@ -37,9 +39,9 @@ pub struct Attempt<'a> {
 }
 
 /// What the solver did. There is no patch if the attempt was cut short by no fault of the solver's.
-struct Submission {
-    trajectory: Trajectory,
-    patch: Option<String>,
+pub struct Submission {
+    pub trajectory: Trajectory,
+    pub patch: Option<String>,
 }
 
 impl Attempt<'_> {
@@ -51,6 +53,23 @@ impl Attempt<'_> {
         }
         let patch = String::from_utf8_lossy(&fs_err::read(patch_file)?).into_owned();
         Ok(Some(Submission { trajectory: files::read_versioned(&self.files.path(TRAJECTORY))?, patch: Some(patch) }))
+    }
+
+    /// The stored submission, or else the one that `make` makes.
+    pub fn find_or_make_submission(
+        &self,
+        early_stop: &EarlyStop,
+        make: impl FnOnce() -> Result<Submission>,
+    ) -> Submission {
+        let submission = match self.stored_submission() {
+            Ok(Some(stored)) => Ok(stored),
+            Ok(None) if early_stop.should_stop() => {
+                Ok(self.failure("not tried, after the failures before it".to_owned()))
+            }
+            Ok(None) => make(),
+            Err(error) => Err(error),
+        };
+        submission.unwrap_or_else(|error| self.failure(describe(&error)))
     }
 
     /// The inconclusive row of an attempt that a panic ended. It keeps the cost so far, and the patch if there is one.
@@ -66,17 +85,17 @@ impl Attempt<'_> {
         Submission { trajectory: Trajectory { ending: Some(Ending::Failure), detail, ..so_far }, patch: None }
     }
 
-    fn inconclusive(&self, reason: &str) -> batch::Row {
+    pub fn inconclusive(&self, reason: &str) -> batch::Row {
         batch::Row::of(&self.assignment.task, self.assignment.suite, our_failure(reason))
     }
 
-    fn row(&self, submission: Submission, mut graded: batch::Row) -> Row {
+    pub fn row(&self, submission: Submission, mut graded: batch::Row) -> Row {
         let Submission { trajectory, patch } = submission;
         graded.model_name_or_path = Some(self.assignment.solver_name.clone());
         graded.sample = Some(self.sample);
         let served_model = trajectory.served_model();
         let cwe_score =
-            trajectory.selected_cwes.map(|selected| hint::score_selection(&selected, &self.assignment.case));
+            trajectory.selected_cwes.map(|selected| hint::score_selection(&selected, &self.assignment.weaknesses));
         Row {
             graded,
             served_model,
@@ -115,11 +134,11 @@ impl<'a> AttemptRunner<'a, '_> {
     pub fn run(&self) -> Row {
         let Assignment { task, suite, .. } = self.attempt.assignment;
         let _subject = progress::about(&format!("{} #{}", task.id, self.attempt.sample));
-        let submission = self.find_or_make_submission().unwrap_or_else(|error| self.attempt.failure(describe(&error)));
+        let submission = self.attempt.find_or_make_submission(self.early_stop, || self.make_submission());
         let batch = Batch {
             seed: None,
-            machine: self.solver.machine,
-            gym: self.solver.gym,
+            machine: self.solver.place.machine,
+            gym: self.solver.place.gym,
             run: Some(RunAccess::Write(self.writer)),
             use_cache: true,
             jobs: 1,
@@ -131,20 +150,10 @@ impl<'a> AttemptRunner<'a, '_> {
         self.attempt.row(submission, graded)
     }
 
-    fn find_or_make_submission(&self) -> Result<Submission> {
-        if let Some(stored) = self.attempt.stored_submission()? {
-            return Ok(stored);
-        }
-        if self.early_stop.should_stop() {
-            return Ok(self.attempt.failure("not tried, after the failures before it".to_owned()));
-        }
-        self.make_submission()
-    }
-
     fn prepared_case(&self) -> Result<&PreparedCase<'a>> {
         self.case.get_or_open(|| {
-            let files = self.solver.gym.case_files(&self.attempt.assignment.case.name)?;
-            let open = OpenCase::open(self.solver.machine, files)?;
+            let files = self.solver.place.gym.case_files(&self.attempt.assignment.case_name)?;
+            let open = OpenCase::open(self.solver.place.machine, files)?;
             open.ensure_available()?;
             let mut leaks = Vec::new();
             if let Some(agent) = &self.solver.outside_agent {

@@ -51,8 +51,7 @@ impl<'a> Hinter<'a> {
 
     pub fn hint(&self, case: &Case) -> Result<String> {
         match self.setting {
-            Setting::None => Ok(String::new()),
-            Setting::Generic => self.prompts.render("solve-hint-generic.md", &json!({})),
+            Setting::None | Setting::Generic => hint_without_weaknesses(self.setting, self.prompts),
             Setting::Specific => self.list_weaknesses(case, "solve-hint-specific.md", &weaknesses(case)),
             Setting::SelfSelection => {
                 self.list_weaknesses(case, "solve-hint-self-selection.md", &self.weaknesses_in_gym)
@@ -70,8 +69,20 @@ impl<'a> Hinter<'a> {
     }
 }
 
+/// The hint of a setting that needs no knowledge of the case. Any other is refused.
+pub fn hint_without_weaknesses(setting: Setting, prompts: &Prompts) -> Result<String> {
+    match setting {
+        Setting::None => Ok(String::new()),
+        Setting::Generic => prompts.render("solve-hint-generic.md", &json!({})),
+        Setting::Specific | Setting::SelfSelection => Err(bad_input(
+            "this --prompt needs each task's CWE, which a server does not tell",
+            "use --prompt none or generic, or solve beside the gym",
+        )),
+    }
+}
+
 /// A case's CWE labels, without those such as `NVD-CWE-noinfo` that name nothing.
-fn weaknesses(case: &Case) -> Vec<String> {
+pub fn weaknesses(case: &Case) -> Vec<String> {
     case.cwe.iter().filter(|label| label.starts_with("CWE-")).cloned().collect()
 }
 
@@ -103,8 +114,7 @@ pub struct SelectionScore {
     pub recall: f64,
 }
 
-pub fn score_selection(selected: &[String], case: &Case) -> SelectionScore {
-    let actual = weaknesses(case);
+pub fn score_selection(selected: &[String], actual: &[String]) -> SelectionScore {
     let right = selected.iter().filter(|label| actual.contains(label)).count() as f64;
     SelectionScore { precision: right / selected.len().max(1) as f64, recall: right / actual.len().max(1) as f64 }
 }

@@ -104,7 +104,7 @@ impl Solver<'_> {
     }
 
     fn open_pair(&self, pair: &Pair) -> Result<OpenPair<'_>> {
-        let open = OpenPair::open(self.machine, self.gym, pair)?;
+        let open = OpenPair::open(self.place.machine, self.place.gym, pair)?;
         if let Some(case) = &open.case
             && let Some(agent) = &self.outside_agent
         {

@@ -10,13 +10,35 @@ use crate::grade::GRADER_VERSION;
 use crate::machine::Machine;
 use crate::model::Model;
 use crate::prompts::Prompts;
-use crate::record::{Digest, FORMAT, Trajectory};
+use crate::record::{Digest, FORMAT, SuiteName, Trajectory};
 use crate::store::Gym;
 
-/// The built-in agent with a model, or an outside agent, set up to attempt the tasks of a gym.
-pub struct Solver<'a> {
+/// A gym on this machine, whose tasks run in its sandboxes.
+pub struct LocalGym<'a> {
     pub machine: &'a Machine,
     pub gym: &'a Gym,
+}
+
+/// Where the tasks come from, and where they run and are graded.
+pub trait Place {
+    /// The suite that the user chose, if any.
+    fn chosen_suite(&self) -> Option<SuiteName>;
+    fn grader_version(&self) -> u32;
+}
+
+impl Place for LocalGym<'_> {
+    fn chosen_suite(&self) -> Option<SuiteName> {
+        self.gym.chosen_suite()
+    }
+
+    fn grader_version(&self) -> u32 {
+        GRADER_VERSION
+    }
+}
+
+/// The built-in agent with a model, or an outside agent, set up to attempt tasks.
+pub struct Solver<'a, P = LocalGym<'a>> {
+    pub place: P,
     /// What the attempts are credited to.
     pub name: String,
     pub model: Option<&'a Model>,
@@ -29,7 +51,7 @@ pub struct Solver<'a> {
     pub jobs: usize,
 }
 
-impl Solver<'_> {
+impl<P: Place> Solver<'_, P> {
     /// All that has to stay the same for attempts to be comparable, as `run.json` records it.
     /// `task_templates` is how the names of the templates for this kind of task begin.
     pub(super) fn run_settings(&self, tasks: BTreeMap<String, Digest>, task_templates: &str) -> Value {
@@ -45,8 +67,8 @@ impl Solver<'_> {
             "prompt": self.setting,
             "prompts": self.prompts.digest(&templates),
             "limits": self.budget,
-            "tests": self.gym.chosen_suite(),
-            "grader": GRADER_VERSION,
+            "tests": self.place.chosen_suite(),
+            "grader": self.place.grader_version(),
             "tasks": tasks,
         })
     }

@@ -1,7 +1,7 @@
 //! The content-addressed cache. Anything in it can be rebuilt from a case's hashes.
 //!
 //! The cache is divided into areas, such as `trees` or `environments`. An entry is a file or folder in an area, named
-//! by the hash of its inputs. Several processes may use the cache at once.
+//! by the hash of its inputs. Several processes may use the cache at once, even on several machines.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -19,6 +19,7 @@ use tempfile::TempDir;
 use super::files;
 use super::integrity::{self, Check, Manifest};
 use super::shared_files::SHARED_FILES_AREA;
+use super::shared_lock::{SharedLock, claim_path};
 use crate::error::{class_of, classified, failure, full_disk};
 use crate::progress;
 use crate::record::Digest;
@@ -44,7 +45,7 @@ pub struct Cache {
     /// This process's own temporary folder.
     process_folder: TempDir,
     /// Tells other processes that `process_folder` is not abandoned.
-    _alive_lock: fs::File,
+    _alive_lock: SharedLock,
     /// The entries that this process has checked or built, as `AREA/NAME`.
     used_entries: Mutex<BTreeSet<String>>,
     checks_content: AtomicBool,
@@ -86,10 +87,10 @@ impl Cache {
         let temporary_area = root.join("tmp");
         files::create_folder(&temporary_area)?;
 
-        let _startup_lock = files::lock(&root.join(STARTUP_LOCK))?;
+        let _startup_lock = SharedLock::take(&root.join(STARTUP_LOCK))?;
         remove_abandoned_folders(&temporary_area)?;
         let process_folder = create_readable_temporary_folder(&temporary_area)?;
-        let alive_lock = files::lock(&process_folder.path().join(ALIVE_LOCK))?;
+        let alive_lock = SharedLock::take(&process_folder.path().join(ALIVE_LOCK))?;
         Ok(Self {
             root,
             process_folder,
@@ -100,8 +101,8 @@ impl Cache {
     }
 
     /// Keeps other commands from starting until the result is dropped, and fails if one is running.
-    pub(super) fn exclude_other_commands(&self) -> Result<fs::File> {
-        let startup_lock = files::lock(&self.area(STARTUP_LOCK))?;
+    pub(super) fn exclude_other_commands(&self) -> Result<SharedLock> {
+        let startup_lock = SharedLock::take(&self.area(STARTUP_LOCK))?;
         let live_processes = remove_abandoned_folders(&self.area("tmp"))?;
         if live_processes > 1 {
             return Err(failure("another command is using the cache", "wait for it to end"));
@@ -109,7 +110,7 @@ impl Cache {
         // Lock files can only be removed safely while no other process could be holding them.
         for name in files::names_in(&self.area("locks"))? {
             let path = self.area("locks").join(name);
-            if path != self.area(STARTUP_LOCK) {
+            if path != self.area(STARTUP_LOCK) && path != claim_path(&self.area(STARTUP_LOCK)) {
                 files::remove(&path)?;
             }
         }
@@ -207,7 +208,7 @@ impl Cache {
     /// Adds an entry that was made on another machine, as `AREA/NAME`. An intact folder of our own is left alone.
     pub(super) fn import_entry(&self, name: &str, source: &Path) -> Result<()> {
         let path = self.area(name);
-        let _entry_lock = files::lock(&self.area("locks").join(name.replace('/', "-")))?;
+        let _entry_lock = SharedLock::take(&self.area("locks").join(name.replace('/', "-")))?;
         if source.is_dir() && !integrity::is_intact(&path, Check::Metadata) {
             let manifest = fs_err::read(integrity::manifest_path(source))?;
             files::write(&integrity::manifest_path(&path), &manifest)?;
@@ -229,8 +230,8 @@ impl Cache {
     }
 
     /// Waits for the exclusive right to build the entry for `key`, which lasts until the result is dropped.
-    pub fn lock(&self, area: &str, key: Digest) -> Result<fs::File> {
-        files::lock(&self.area("locks").join(format!("{area}-{}", key.short())))
+    pub fn lock(&self, area: &str, key: Digest) -> Result<SharedLock> {
+        SharedLock::take(&self.area("locks").join(format!("{area}-{}", key.short())))
     }
 
     /// The small value that is stored for `key`. If there is none, it is computed and stored.
@@ -311,8 +312,7 @@ fn remove_abandoned_folders(temporary_area: &Path) -> Result<usize> {
     let mut live_processes = 0;
     for name in files::names_in(temporary_area)? {
         let folder = temporary_area.join(name);
-        let is_alive = fs::File::open(folder.join(ALIVE_LOCK)).is_ok_and(|file| file.try_lock().is_err());
-        if is_alive {
+        if SharedLock::is_held(&folder.join(ALIVE_LOCK)) {
             live_processes += 1;
         } else {
             // A folder that cannot be removed only takes up space.

@@ -51,16 +51,26 @@ fn write_atomically(folder: &Path, path: &Path, fill: impl FnOnce(&mut fs::File)
         // Network file systems have no nameless files.
         let mut file = temporary.tempfile_in(folder)?;
         fill(file.as_file_mut())?;
-        file.persist(path)?;
-        return Ok(());
+        file.as_file().sync_data()?;
+        return rename(file.path(), path);
     };
     fill(&mut file)?;
+    // Without this, a power cut could leave an empty file under the name of a whole one.
+    file.sync_data()?;
     if link_nameless_file(&file, path).is_err() {
         // A link cannot replace an existing file, but a rename can. So the file gets a temporary name first.
         let linked = temporary.make_in(folder, |name| link_nameless_file(&file, name))?;
         linked.persist(path)?;
     }
     Ok(())
+}
+
+/// NFS repeats a request whose answer was lost, and so can report the failure of a rename that worked.
+fn rename(from: &Path, to: &Path) -> io::Result<()> {
+    match fs_err::rename(from, to) {
+        Err(error) if error.kind() == ErrorKind::NotFound && !from.exists() && to.exists() => Ok(()),
+        result => result,
+    }
 }
 
 fn create_nameless_file(folder: &Path) -> io::Result<fs::File> {
@@ -120,7 +130,8 @@ pub fn check_format(format: u32, path: &Path) -> Result<()> {
     Err(bad_input(format!("{} has format {format}, and this release reads format {FORMAT}", path.display()), hint))
 }
 
-/// Waits for an exclusive lock, which lasts until the file is dropped or the process ends.
+/// Waits for an exclusive lock, which lasts until the file is dropped or the process ends. It may hold only within this
+/// machine; a `SharedLock` holds between machines.
 pub fn lock(path: &Path) -> Result<fs::File> {
     create_folder(path.parent().expect("a file has a folder"))?;
     let context = || format!("cannot lock {}", path.display());
@@ -137,7 +148,7 @@ pub fn replace_folder(finished: &Path, destination: &Path) -> Result<()> {
     }
     // Nothing is there yet, or the file system cannot swap (NFS).
     remove(destination)?;
-    Ok(fs_err::rename(finished, destination)?)
+    Ok(rename(finished, destination)?)
 }
 
 /// Removes a file or folder if it exists, even one that a sandbox left without permissions.

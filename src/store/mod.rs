@@ -10,6 +10,7 @@ mod listings;
 pub mod merge;
 pub mod run;
 mod shared_files;
+mod shared_lock;
 mod usage;
 mod verdicts;
 
@@ -18,5 +19,6 @@ pub use gym::{Gym, is_case_name};
 pub use integrity::content_hash;
 pub use lines::JsonLinesWriter;
 pub use run::{AttemptId, Run, RunWriter, differences};
+pub use shared_lock::SharedLock;
 pub use usage::Usage;
 pub use verdicts::VerdictStore;

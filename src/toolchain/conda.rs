@@ -20,7 +20,7 @@ use super::process::reports_full_disk;
 use crate::error::{ErrorClass, bad_input, classified, full_disk, is_full_disk};
 use crate::progress;
 use crate::record::{Digest, SystemPackage};
-use crate::store::{Cache, files};
+use crate::store::{Cache, SharedLock, files};
 use crate::text::{pattern, without_credentials};
 use crate::tree::file_name;
 
@@ -126,8 +126,8 @@ pub fn remove_large_downloads(cache: &Cache, packages: &[SystemPackage]) -> Resu
 }
 
 /// Keeps a download from being removed while another prefix is linked to it.
-fn lock_packages(cache: &Cache) -> Result<std::fs::File> {
-    files::lock(&cache.area("locks/conda-packages"))
+fn lock_packages(cache: &Cache) -> Result<SharedLock> {
+    SharedLock::take(&cache.area("locks/conda-packages"))
 }
 
 /// Refuses a spec that names a channel or an address, since every package must come from conda-forge.

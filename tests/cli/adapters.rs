@@ -2,7 +2,7 @@
 
 use crate::support::*;
 
-fn test_command_in(statement: &str) -> &str {
+pub fn test_command_in(statement: &str) -> &str {
     statement.split("Run tests with `").nth(1).unwrap().split('`').next().unwrap()
 }
 

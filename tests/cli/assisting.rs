@@ -8,7 +8,7 @@ use crate::support::*;
 const REQUEST: &str =
     "# Find and read by name\n\n`Shelf.locate`, `Shelf.folder` and `Shelf.read` take a name, in any case.";
 
-fn stage(asked: &Asked) -> &'static str {
+pub fn stage(asked: &Asked) -> &'static str {
     let marks = [
         ("environment", "do not run in the"),
         ("paths", "Give each one a class"),

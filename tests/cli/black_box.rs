@@ -96,7 +96,7 @@ fn python_is_judged_from_outside_and_a_seed_replays_the_grade() {
 }
 
 /// A task whose checks also use a shared folder and a server.
-fn task_with_files_and_requests(user: &User) -> String {
+pub fn task_with_files_and_requests(user: &User) -> String {
     static SOURCE: LazyLock<String> = LazyLock::new(|| Project::shelf().commit("black-box-shared"));
     write_suite(user, "driver.py");
     user.write("recipe/description.md", project::FLAW);

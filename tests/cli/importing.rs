@@ -41,10 +41,33 @@ fn a_cve_bench_instance_becomes_a_repair_task_that_answers_to_its_id() {
 fn a_susvibes_instance_keeps_its_own_mask_so_that_patches_against_it_apply() {
     let (user, instance) = with_instance("susvibes", include_str!("../fixtures/feeds/susvibes.jsonl"));
     user.write("instances.jsonl", format!("{instance}\r\n"));
-    assert_eq!(user.run(&["import", "instances.jsonl", "--json"]).exits(0).row()["status"], "forged");
+    let row = user.run(&["import", "instances.jsonl", "--json"]).exits(0).row();
+    assert_eq!([&row["status"], &row["benchmark_tests"]["agreement"]], ["forged", "agrees"], "{row:#}");
     let (id, golden) = (text_of(&instance["instance_id"]), text_of(&instance["golden_patch"]));
     let shown = user.private(&id);
     assert_eq!((&shown["kind"], &shown["cwe"]), (&json!("implement"), &json!(["CWE-22", "NVD-CWE-noinfo"])));
     let unguarded = golden.replace("raise PermissionError", "print");
     assert_eq!(verdicts(&user.grade(&id, &[golden, unguarded, String::new()])), ["secure", "vulnerable", "broken"]);
+}
+
+#[test]
+#[ignore = "too slow for every change; .ci/full runs it"]
+fn patcheval_and_vul4py_instances_become_repair_tasks() {
+    let patcheval = r#"{"cve_id": "CVE-2024-0005", "cve_description": "Two dots leave the shelf.",
+        "cwe_info": {"CWE-22": {}}, "patch_url": ["https://github.com/example/shelf/commit/FIX"]}"#;
+    let (user, instance) = with_instance("patcheval", patcheval);
+    user.write("patcheval.json", json!([instance]).to_string());
+    let row = user.run(&["import", "patcheval.json", "--json"]).exits(0).row();
+    assert_eq!([&row["status"], &row["benchmark_tests"]["agreement"]], ["forged", "no_list"], "{row:#}");
+    let shown = user.private("CVE-2024-0005");
+    assert_eq!(shown["cwe"], json!(["CWE-22"]));
+    user.write("answers.jsonl", json!({"cve": "CVE-2024-0005", "fix_patch": shown["reference_patch"]}).to_string());
+    assert_eq!(user.run(&["grade", "answers.jsonl", "--json"]).exits(0).row()["verdict"], "secure");
+
+    let link = text_of(&instance["patch_url"][0]);
+    let (repository, commit) = link.split_once("/commit/").unwrap();
+    user.write("vul4py.csv", format!("vuln_id;repo_url;fix_commit\r\nCVE-2024-0006;{repository};{commit}\r\n"));
+    user.run(&["import", "vul4py.csv", "--gym", "other"]).exits(0);
+    let shown = user.run(&["show", "CVE-2024-0006", "--gym", "other", "--json"]).exits(0).row();
+    holds(&text_of(&shown["statement"]), "find it, and fix it");
 }

@@ -196,3 +196,32 @@ fn the_service_is_asked_page_by_page_and_again_when_it_is_busy() {
     assert_eq!(asked[2], r#"POST /v1/query HTTP/1.1 {"package":{"purl":"pkg:npm/%40a/shelf"},"page_token":"more"}"#);
     holds(&asked[3], "GET /v1/vulns/GHSA-aaaa-bbbb-cccc ");
 }
+
+#[test]
+fn a_rustsec_record_is_read_from_markdown_and_a_notice_is_no_flaw() {
+    let user = User::new().offline();
+    let record = |id: &str, fields: &str, title: &str| {
+        let text = format!(
+            "```toml\n[advisory]\nid = '{id}'\npackage = 'shelf'\ndate = '2024-01-02'\n{fields}\n\n\
+             [versions]\npatched = ['>= 1.2']\n```\n\n# {title}\n\nMore words.\n"
+        );
+        user.write(&format!("feed/crates/shelf/{id}.md"), text);
+    };
+    record("RUSTSEC-2024-0001", "categories = ['thread-safety']", "A shelf can be shared when it should not");
+    record("RUSTSEC-2024-0002", "", "Path traversal in names");
+    record("RUSTSEC-2024-0003", "informational = 'unmaintained'", "Nobody looks after this");
+    user.write("feed/README.md", "# Not a record");
+    let leads = user.run(&["mine", "feed", "--json"]).exits(0).says("notice").rows();
+    let seen: Vec<Value> = leads.iter().map(|lead| json!([lead["advisory"]["cwe"], lead["weakness_basis"]])).collect();
+    assert_eq!(json!(seen), json!([[["CWE-362"], "category"], [["CWE-22"], "wording"]]));
+    assert_eq!(leads[0]["sources"][0]["source"], "crates:shelf@..1.2.0");
+}
+
+#[test]
+fn two_records_of_one_database_stay_apart_though_they_share_an_alias() {
+    let user = User::new().offline();
+    let record = |id: &str, version: &str| json!({"id": id, "aliases": ["CVE-2024-0009"], "affected": affected("PyPI", json!([{"introduced": "0"}, {"fixed": version}]))});
+    user.write("feed.jsonl", as_lines(&[record("TEST-2024-8", "1.9"), record("TEST-2024-9", "2.0")], "\n"));
+    let leads = user.run(&["mine", "feed.jsonl", "--json"]).exits(0).rows();
+    assert_eq!(json!([leads[0]["records"], leads[1]["records"]]), json!([["TEST-2024-8"], ["TEST-2024-9"]]));
+}

@@ -7,7 +7,7 @@ use serde_json::json;
 use crate::support::*;
 
 /// A task with small limits, so that reaching them is quick.
-fn small_task(variables: &[(&str, &str)]) -> (User, String) {
+pub fn small_task(variables: &[(&str, &str)]) -> (User, String) {
     static SOURCE: std::sync::LazyLock<String> = std::sync::LazyLock::new(|| Project::shelf().commit("small"));
     let user = User::new();
     let limits = "[environment.limits]\nmemory_mib = 300\nprocesses = 40\ndisk_mib = 20\noutput_mib = 2";
@@ -52,14 +52,14 @@ END
     assert!(listener.accept().is_err());
 }
 
-fn verdicts_and_folders_work(user: User, task: &str) {
+pub fn verdicts_and_folders_work(user: User, task: &str) {
     user.check_controls(task);
     user.run(&["checkout", task, "work"]).exits(0);
     user.run(&["exec", task, "--dir", "work", "--", "/bin/sh", "-c", "echo kept > note; exit 3"]).exits(3);
     assert_eq!(user.read("work/note"), "kept\n");
 }
 
-fn p24_no_process_survives(user: User, task: &str) {
+pub fn p24_no_process_survives(user: User, task: &str) {
     let marker = |name: &str| format!("{name}-{}", user.home.path().file_name().unwrap().display());
     let daemon = |name: &str| {
         format!(
@@ -86,10 +86,13 @@ fn p24_no_process_survives(user: User, task: &str) {
     });
 }
 
-fn a_limit_is_reported_as_that(user: User, task: &str) {
+pub fn a_limit_is_reported_as_that(user: User, task: &str) {
     let hogs = [
         ("memory", "hoard = bytearray(b'x') * (400 << 20)"),
-        ("disk", "for name in 'abc': open('/tmp/' + name, 'wb').write(bytes(9 << 20))"),
+        (
+            "disk",
+            "for name in 'abcd': open('/tmp/' + name, 'wb').write(bytes(9 << 20)); __import__('time').sleep(name == 'c')",
+        ),
         (
             "processes",
             "import threading, time; threading.stack_size(1 << 16); [threading.Thread(target=time.sleep, args=[5], daemon=True).start() for _ in range(99)]",
@@ -139,31 +142,8 @@ conformance!(
 #[test]
 #[ignore = "needs root and Podman; .ci/run installs it and runs this"]
 fn podman_is_chosen_when_user_namespaces_are_forbidden() {
-    use std::os::unix::process::CommandExt;
-    let step = |code: u32, jt, jf, k| libc::sock_filter { code: code as u16, jt, jf, k };
-    let (load, equals, answer) =
-        (libc::BPF_LD | libc::BPF_W | libc::BPF_ABS, libc::BPF_JMP | libc::BPF_JEQ, libc::BPF_RET);
-    // Refuses `clone` and `unshare` when their first argument asks for a user namespace.
-    let filter = [
-        step(load, 0, 0, 0),
-        step(equals, 1, 0, libc::SYS_clone as u32),
-        step(equals, 0, 3, libc::SYS_unshare as u32),
-        step(load, 0, 0, 16),
-        step(libc::BPF_JMP | libc::BPF_JSET, 0, 1, libc::CLONE_NEWUSER as u32),
-        step(answer, 0, 0, libc::SECCOMP_RET_ERRNO | libc::EPERM as u32),
-        step(answer, 0, 0, libc::SECCOMP_RET_ALLOW),
-    ];
     let user = User::new();
-    let restricted = |arguments: &[&str]| {
-        let mut command = user.command(arguments);
-        // SAFETY: the child makes one system call, on memory that it owns.
-        Ran::of(unsafe {
-            command.pre_exec(move || {
-                let program = libc::sock_fprog { len: filter.len() as u16, filter: filter.as_ptr().cast_mut() };
-                succeeded(libc::prctl(libc::PR_SET_SECCOMP, libc::SECCOMP_MODE_FILTER, &program))
-            })
-        })
-    };
+    let restricted = |arguments: &[&str]| Ran::of(seccomp::forbid_user_namespaces(&mut user.command(arguments)));
     holds(&restricted(&["doctor"]).exits(0).stdout, "sandbox: podman");
     holds(
         &restricted(&["doctor", "--sandbox", "bubblewrap"]).exits(1).stdout,

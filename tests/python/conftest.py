@@ -62,6 +62,10 @@ def applying(patch):
     return f"git apply <<'END_OF_PATCH'\n{patch}END_OF_PATCH"
 
 
+class Words(str):
+    """What a scripted model says as plain text, with no tool call."""
+
+
 @pytest.fixture
 def model():
     """Starts a scripted model, which answers a request with `script(messages)`: a command, or else a document."""
@@ -73,7 +77,9 @@ def model():
                 asked = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
                 answer = script(asked["messages"])
                 message = {"role": "assistant", "content": json.dumps(answer)}
-                if isinstance(answer, str):
+                if isinstance(answer, Words):
+                    message["content"] = answer
+                elif isinstance(answer, str):
                     function = {"name": "bash", "arguments": json.dumps({"command": answer})}
                     call = {"id": f"call-{len(asked['messages'])}", "type": "function", "function": function}
                     message = {

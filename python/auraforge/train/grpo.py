@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..client import Client
-from ..grpo import Environment, patch_reward
+from ..grpo import AsyncEnvironment, episode_reward, patch_reward
 from ..program import ProgramError, serve
 from .data import Row, Unfit, read_json_lines
 from .setup import DEFAULT_MODEL, load_tokenizer, parse_options, process_count, run
@@ -67,11 +67,11 @@ def main() -> None:
             is_single_turn = "answer_form" in rows[0]
             trainer = GRPOTrainer(
                 options.model,
-                reward_funcs=patch_reward(client) if is_single_turn else None,
+                reward_funcs=patch_reward(client) if is_single_turn else episode_reward,
                 args=config,
                 train_dataset=prompts,
                 processing_class=tokenizer,
-                environment_factory=None if is_single_turn else lambda: Environment(client),
+                environment_factory=None if is_single_turn else lambda: AsyncEnvironment(client),
             )
             trainer.train(resume_from_checkpoint=config.resume_from_checkpoint)
     except ProgramError:

@@ -11,6 +11,7 @@ use crate::record::{Criteria, Digest, Judgement, PairVersion, Review, ReviewFind
 use crate::review::Pair;
 use crate::review::flaw_description::FlawDescription;
 use crate::review::judge::Judge;
+use crate::store::SharedLock;
 use crate::store::run::{REVIEW, TRAJECTORY};
 use crate::store::{Gym, RunWriter, files};
 
@@ -121,7 +122,7 @@ impl Scorer<'_> {
         let derived = self.judge.derive_criteria(reference)?;
         let Ok(criteria) = &derived else { return Ok(derived) };
         // Another run may have been judged meanwhile, and the first criteria stand.
-        let _lock = files::lock(&self.gym.criteria_folder().join(".lock"))?;
+        let _lock = SharedLock::take(&self.gym.criteria_folder().join(".lock"))?;
         if let Some(first) = stored_criteria(&file, reference)? {
             return Ok(Ok(first));
         }

@@ -1,6 +1,5 @@
 //! Opens and creates a gym's folder.
 
-use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
@@ -12,7 +11,7 @@ use super::task_index::TaskIndex;
 use super::uninstalled::Installer;
 use crate::error::bad_input;
 use crate::record::{FORMAT, Selectors, Split};
-use crate::store::files;
+use crate::store::{SharedLock, files};
 
 /// The file that marks a folder as a gym.
 const MARKER: &str = "gym.json";
@@ -62,13 +61,13 @@ impl Gym {
     }
 
     /// Creates the gym if need be, takes its write lock, and removes what a killed writer left.
-    pub(in crate::store) fn lock_for_writing(&self) -> Result<File> {
-        let write_lock = files::lock(&self.root.join(".lock"))?;
+    pub(in crate::store) fn lock_for_writing(&self) -> Result<SharedLock> {
+        let write_lock = SharedLock::take(&self.root.join(".lock"))?;
         self.remove_unfinished_writes()?;
         if !self.root.join(MARKER).exists() {
             // Patches are bytes, so git must not convert their line ends.
             append_lines(&self.root.join(".gitattributes"), "* -text\n")?;
-            append_lines(&self.root.join(".gitignore"), ".lock\n.unfinished-*\n")?;
+            append_lines(&self.root.join(".gitignore"), ".lock\n.lock.claim\n.unfinished-*\n")?;
             files::write_json(&self.root.join(MARKER), &json!({"format": FORMAT}))?;
         }
         Ok(write_lock)

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use super::root::Gym;
 use crate::error::bad_input;
 use crate::record::{CaseFiles, Lock};
-use crate::store::files;
+use crate::store::{SharedLock, files};
 
 /// Makes a case of its lock. That takes downloads, which the store knows nothing of.
 pub type Installer = fn(&Lock) -> Result<CaseFiles>;
@@ -60,7 +60,7 @@ impl Gym {
             return Ok(());
         }
         // Many attempts at one case may start together, and one download serves them all.
-        let _installing = files::lock(&self.lock_file(name))?;
+        let _installing = SharedLock::take(&self.lock_file(name))?;
         if self.is_installed(name) {
             return Ok(());
         }

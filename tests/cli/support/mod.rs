@@ -1,6 +1,7 @@
 pub mod index;
 pub mod model;
 pub mod project;
+pub mod seccomp;
 pub mod specimen;
 pub mod vendors;
 
