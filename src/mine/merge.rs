@@ -54,9 +54,19 @@ fn flaws_among(records: Vec<Flaw>) -> Vec<Flaw> {
     // MoreFixes' descriptions and labels only add to a record, and make no flaw by themselves.
     let (additions, records): (Vec<Flaw>, Vec<Flaw>) =
         records.into_iter().partition(|record| record.records.is_empty());
-    let linked_by_id =
-        merge_where(records, |one, other| names_a_record_of(one, other) || names_a_record_of(other, one));
-    let mut flaws = merge_where(linked_by_id, share_an_id);
+    let alone = (0..records.len()).map(|index| vec![index]).collect();
+    let by_id = |one: &Flaw, other: &Flaw| names_a_record_of(one, other) || names_a_record_of(other, one);
+    let groups = join_groups(&records, join_groups(&records, alone, by_id), share_an_id);
+    let mut flaws = Vec::new();
+    for mut group in groups {
+        // The order of the feeds decides whose wording a flaw keeps.
+        group.sort();
+        let mut flaw = records[group[0]].clone();
+        for index in &group[1..] {
+            flaw.merge(records[*index].clone());
+        }
+        flaws.push(flaw);
+    }
     for addition in additions {
         for flaw in flaws.iter_mut().filter(|flaw| share_an_id(flaw, &addition)) {
             flaw.merge(addition.clone());
@@ -65,17 +75,23 @@ fn flaws_among(records: Vec<Flaw>) -> Vec<Flaw> {
     flaws
 }
 
-/// Merges each record into the first flaw that it is linked to, and goes on until no two can be merged.
-fn merge_where(records: Vec<Flaw>, are_linked: impl Fn(&Flaw, &Flaw) -> bool + Copy) -> Vec<Flaw> {
-    let record_count = records.len();
-    let mut flaws: Vec<Flaw> = Vec::new();
-    for record in records {
-        match flaws.iter_mut().find(|flaw| are_linked(flaw, &record) && !are_told_apart(flaw, &record)) {
-            Some(flaw) => flaw.merge(record),
-            None => flaws.push(record),
+/// Joins each group to the first that it is linked to, and goes on until no two can be joined. A group holds indices of
+/// `records`.
+fn join_groups(records: &[Flaw], groups: Vec<Vec<usize>>, are_linked: fn(&Flaw, &Flaw) -> bool) -> Vec<Vec<usize>> {
+    let any_pair = |one: &[usize], other: &[usize], holds: fn(&Flaw, &Flaw) -> bool| {
+        one.iter().any(|first| other.iter().any(|second| holds(&records[*first], &records[*second])))
+    };
+    let group_count = groups.len();
+    let mut joined: Vec<Vec<usize>> = Vec::new();
+    for group in groups {
+        let fits =
+            |earlier: &[usize]| any_pair(earlier, &group, are_linked) && !any_pair(earlier, &group, are_told_apart);
+        match joined.iter_mut().find(|earlier| fits(earlier)) {
+            Some(earlier) => earlier.extend(group),
+            None => joined.push(group),
         }
     }
-    if flaws.len() < record_count { merge_where(flaws, are_linked) } else { flaws }
+    if joined.len() < group_count { join_groups(records, joined, are_linked) } else { joined }
 }
 
 fn share_an_id(one: &Flaw, other: &Flaw) -> bool {

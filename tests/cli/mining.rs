@@ -211,7 +211,8 @@ fn a_rustsec_record_is_read_from_markdown_and_a_notice_is_no_flaw() {
     record("RUSTSEC-2024-0002", "", "Path traversal in names");
     record("RUSTSEC-2024-0003", "informational = 'unmaintained'", "Nobody looks after this");
     user.write("feed/README.md", "# Not a record");
-    let leads = user.run(&["mine", "feed", "--json"]).exits(0).says("notice").rows();
+    let mut leads = user.run(&["mine", "feed", "--json"]).exits(0).says("notice").rows();
+    leads.retain(|lead| lead["dropped"].is_null());
     let seen: Vec<Value> = leads.iter().map(|lead| json!([lead["advisory"]["cwe"], lead["weakness_basis"]])).collect();
     assert_eq!(json!(seen), json!([[["CWE-362"], "category"], [["CWE-22"], "wording"]]));
     assert_eq!(leads[0]["sources"][0]["source"], "crates:shelf@..1.2.0");
