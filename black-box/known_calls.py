@@ -67,7 +67,7 @@ class KnownCall:
 
 
 class StretchedExample(Family):
-    """Puts a long run of something into a text from the project's tests. The call may refuse it, but must do so in time.
+    """Puts a long run of something into a text from the project's tests. The call may refuse it, but only in time.
 
     `digest` is that of the example's own result.
     """

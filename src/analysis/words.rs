@@ -43,12 +43,13 @@ pub fn code_names(prose: &str) -> BTreeSet<String> {
     names
 }
 
-/// The words of some prose or identifiers, without their endings, so that `parses`, `parser` and `parsing` are one.
+/// The words of some prose or identifiers, without their endings, so that `parser` and `parsing` are one, as are `pollute`
+/// and `pollution`.
 pub fn stems(text: &str) -> BTreeSet<String> {
     // `URLParser` becomes `URL Parser`.
     let text = pattern!(r"([A-Z])([A-Z][a-z])").replace_all(text, "$1 $2");
     let word_or_acronym = pattern!(r"[A-Z]?[a-z]+|[A-Z]+");
-    let stem_and_ending = pattern!(r"^(.{3,}?)(ing|ers?|e[ds]?|s)$");
+    let stem_and_ending = pattern!(r"^(.{3,}?)(ing|ions?|ers?|e[ds]?|s)$");
     let mut stems = BTreeSet::new();
     for word in word_or_acronym.find_iter(&text) {
         let word = word.as_str().to_lowercase();
@@ -67,4 +68,14 @@ pub fn cites(text: &str, id: &str) -> bool {
 /// A text in lower case, with a hyphen between its words and at either end, so that only whole words can match.
 fn hyphenated(text: &str) -> String {
     format!("-{}-", pattern!(r"[^a-z0-9]+").replace_all(&text.to_lowercase(), "-"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_verb_and_its_noun_have_one_stem() {
+        assert_eq!(stems("pollutes, injected, parsing"), stems("pollution injections parser"));
+    }
 }

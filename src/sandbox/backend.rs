@@ -5,13 +5,14 @@ use std::process::Command;
 use anyhow::{Context, Result};
 use rustix::process::{Signal, getegid, geteuid};
 
+use super::apptainer::Apptainer;
 use super::bubblewrap::Bubblewrap;
 use super::cgroup::{Cgroup, CgroupParents};
 use super::container::Engine;
 use super::finished::{End, Finished};
 use super::job::{Job, Watcher};
 use super::layout::Layout;
-use super::unprivileged::TemporaryOwnership;
+use super::unprivileged::{TemporaryOwnership, sandbox_user};
 use super::{landlock, supervise};
 use crate::record::{Limit, Limits};
 use crate::store::{Cache, files};
@@ -24,6 +25,10 @@ pub enum Backend {
         cgroup_parents: Option<CgroupParents>,
     },
     Container(Engine),
+    Apptainer {
+        apptainer: Apptainer,
+        cgroup_parents: Option<CgroupParents>,
+    },
     Landlock {
         cgroup_parents: Option<CgroupParents>,
     },
@@ -34,6 +39,7 @@ impl Backend {
         let name = match self {
             Self::Bubblewrap { bubblewrap, .. } => bubblewrap.describe(),
             Self::Container(engine) => engine.name.to_owned(),
+            Self::Apptainer { .. } => "Apptainer".to_owned(),
             Self::Landlock { .. } => {
                 "Landlock and seccomp, with no loopback network and no terminal devices".to_owned()
             }
@@ -45,18 +51,24 @@ impl Backend {
 
     fn has_cgroups(&self) -> bool {
         match self {
-            Self::Bubblewrap { cgroup_parents, .. } | Self::Landlock { cgroup_parents } => cgroup_parents.is_some(),
             Self::Container(engine) => engine.has_cgroups,
+            _ => self.cgroup_parents().is_some(),
         }
     }
 
-    /// A new control group, if it is ours to make one. A container engine makes its own.
+    /// Where we make control groups, if we do. A container engine makes its own.
+    fn cgroup_parents(&self) -> Option<&CgroupParents> {
+        match self {
+            Self::Bubblewrap { cgroup_parents, .. }
+            | Self::Apptainer { cgroup_parents, .. }
+            | Self::Landlock { cgroup_parents } => cgroup_parents.as_ref(),
+            Self::Container(_) => None,
+        }
+    }
+
+    /// A new control group, if it is ours to make one.
     pub fn create_cgroup(&self, limits: &Limits) -> Result<Option<Cgroup>> {
-        let (Self::Bubblewrap { cgroup_parents: Some(parents), .. } | Self::Landlock { cgroup_parents: Some(parents) }) =
-            self
-        else {
-            return Ok(None);
-        };
+        let Some(parents) = self.cgroup_parents() else { return Ok(None) };
         let cgroup = parents.create(limits).context("cannot make a control group")?;
         Ok(Some(cgroup))
     }
@@ -65,6 +77,7 @@ impl Backend {
         let container_user = match self {
             Self::Bubblewrap { .. } => None,
             Self::Container(engine) => Some(engine.user()),
+            Self::Apptainer { .. } => Some(sandbox_user()),
             Self::Landlock { .. } => Some((geteuid().as_raw(), getegid().as_raw())),
         };
         Layout::create(cache, job, container_user, self.has_cgroups())
@@ -83,16 +96,15 @@ impl Backend {
             let finished = supervise::run(command, job, &layout.events, watcher)?;
             Ok(finished.with_limit(cgroup.as_ref().and_then(Cgroup::limit_reached)))
         };
-        match self {
-            Self::Bubblewrap { bubblewrap, .. } => run(bubblewrap.command(job, &layout, cgroup.as_ref())?),
-            Self::Container(engine) => run_in_container(engine, job, &layout, watcher),
-            Self::Landlock { .. } => {
-                let finished = run(landlock::command(job, &layout, cgroup.as_ref())?);
-                // The job's folders are on disk, and it may have taken their permissions away.
-                let _ = files::remove(layout.folder());
-                finished
-            }
-        }
+        let finished = match self {
+            Self::Bubblewrap { bubblewrap, .. } => return run(bubblewrap.command(job, &layout, cgroup.as_ref())?),
+            Self::Container(engine) => return run_in_container(engine, job, &layout, watcher),
+            Self::Apptainer { apptainer, .. } => apptainer.run(job, &layout, cgroup.as_ref(), watcher),
+            Self::Landlock { .. } => run(landlock::command(job, &layout, cgroup.as_ref())?),
+        };
+        // With these two, the job's folders are on disk, and it may have taken their permissions away.
+        let _ = files::remove(layout.folder());
+        finished
     }
 }
 

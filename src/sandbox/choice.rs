@@ -2,6 +2,7 @@
 
 use anyhow::{Result, ensure};
 
+use super::apptainer::{self, Apptainer};
 use super::backend::Backend;
 use super::bubblewrap::{self, Bubblewrap};
 use super::cgroup::CgroupParents;
@@ -44,6 +45,9 @@ impl Chooser<'_> {
             BackendChoice::Auto | BackendChoice::Bubblewrap => self.any_bubblewrap(),
             BackendChoice::Podman => self.requested_engine("podman"),
             BackendChoice::Docker => self.requested_engine("docker"),
+            BackendChoice::Apptainer => {
+                self.apptainer().map_err(|error| with_hint(&error, apptainer::START_FAILURE_HINT.to_owned()))
+            }
             BackendChoice::Landlock => self
                 .with_best_limits(|cgroup_parents| Backend::Landlock { cgroup_parents })
                 .map_err(|error| with_hint(&error, landlock::START_FAILURE_HINT.to_owned())),
@@ -55,6 +59,7 @@ impl Chooser<'_> {
             ("bubblewrap", BackendChoice::Bubblewrap),
             ("podman", BackendChoice::Podman),
             ("docker", BackendChoice::Docker),
+            ("apptainer", BackendChoice::Apptainer),
             ("landlock", BackendChoice::Landlock),
         ];
         let mut passed_over = Vec::new();
@@ -82,6 +87,11 @@ impl Chooser<'_> {
 
     fn bubblewrap(&self, bubblewrap: Bubblewrap) -> Result<Backend> {
         self.with_best_limits(|cgroup_parents| Backend::Bubblewrap { bubblewrap: bubblewrap.clone(), cgroup_parents })
+    }
+
+    fn apptainer(&self) -> Result<Backend> {
+        let apptainer = Apptainer::find_on_path()?;
+        self.with_best_limits(|cgroup_parents| Backend::Apptainer { apptainer: apptainer.clone(), cgroup_parents })
     }
 
     /// Tries a backend with control groups, and then without.

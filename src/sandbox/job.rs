@@ -72,6 +72,7 @@ pub struct SharedFolder<'a> {
 }
 
 /// One command to run in a sandbox.
+#[derive(Clone)]
 pub struct Job<'a> {
     pub image: &'a Image,
     pub workspace: Workspace<'a>,

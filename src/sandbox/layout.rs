@@ -20,6 +20,8 @@ use crate::tree::{Tree, archive};
 
 /// A file in the layout's folder that is mounted over each of the image's hidden files.
 pub const EMPTY_FILE: &str = "empty";
+/// The folder in the layout's own that is mounted at `/etc`.
+pub const ETC_FOLDER: &str = "etc";
 /// The first event of every job. Until it comes, whatever goes wrong is our fault.
 pub const READY_EVENT: &str = "ready";
 
@@ -28,6 +30,7 @@ const PROXY_VARIABLES: [&str; 6] = ["http_proxy", "https_proxy", "no_proxy", "HT
 const PAGE_BYTES: u64 = 4096;
 
 /// A folder of the host that appears in the sandbox.
+#[derive(Clone)]
 pub struct Mount {
     pub source: PathBuf,
     pub target: String,
@@ -69,7 +72,7 @@ impl Layout {
     /// the same one.
     pub fn create(cache: &Cache, job: &Job, container_user: Option<(u32, u32)>, has_cgroups: bool) -> Result<Self> {
         let folder = cache.scratch()?;
-        let etc_folder = folder.path().join("etc");
+        let etc_folder = folder.path().join(ETC_FOLDER);
         let mut variables = job_variables(job);
         write_etc(&etc_folder, container_user.unwrap_or(USER), job.network).context("cannot prepare the sandbox")?;
         if job.network {
@@ -210,7 +213,7 @@ fn write_network_files(etc_folder: &Path) -> io::Result<Vec<(String, String)>> {
 }
 
 /// We hold the pipe open both ways, so that writers can come and go without ending it.
-fn create_named_pipe(path: &Path) -> io::Result<File> {
+pub fn create_named_pipe(path: &Path) -> io::Result<File> {
     const OWNER_ONLY: u32 = 0o600;
     mkfifoat(CWD, path, Mode::from_raw_mode(OWNER_ONLY))?;
     unprivileged::give_file(path)?;

@@ -1,8 +1,9 @@
 //! Runs one command in isolation, under limits. It knows nothing of tasks.
 //!
 //! A `Job` says what to run. A `Layout` turns it into files, mounts and variables, a `Backend` (bubblewrap, a
-//! container engine or Landlock) turns those into a process, and `supervise` follows that process until it ends.
+//! container engine, Apptainer or Landlock) turns those into a process, and `supervise` follows that process until it ends.
 
+mod apptainer;
 mod backend;
 mod bubblewrap;
 mod cgroup;
@@ -13,6 +14,7 @@ mod host;
 mod job;
 mod landlock;
 mod layout;
+mod on_disk;
 mod output_log;
 mod preload;
 mod process;

@@ -9,6 +9,7 @@ pub enum BackendChoice {
     Bubblewrap,
     Podman,
     Docker,
+    Apptainer,
     Landlock,
 }
 

@@ -134,6 +134,11 @@ conformance!(bubblewrap, [("AURAFORGE_SANDBOX", "bubblewrap")]);
 conformance!(bubblewrap_with_rlimits, [("AURAFORGE_SANDBOX", "bubblewrap"), ("AURAFORGE_NO_CGROUPS", "1")]);
 conformance!(podman, [("AURAFORGE_SANDBOX", "podman")], ignore = "needs Podman; .ci/run installs it and runs this");
 conformance!(
+    apptainer,
+    [("AURAFORGE_SANDBOX", "apptainer")],
+    ignore = "needs Apptainer; `.ci/full apptainer` installs it and runs this"
+);
+conformance!(
     docker,
     [("AURAFORGE_SANDBOX", "docker")],
     ignore = "needs a running Docker engine; `.ci/full docker` runs it"

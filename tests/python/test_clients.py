@@ -97,7 +97,10 @@ def test_honest_grades_come_back_among_5000_stalled_connections_and_a_signal_end
     # The server gets the 1,024 files that many hosts allow.
     command = ["prlimit", "--nofile=1024", auraforge.find_program(), "serve", "--json", "--port", "0", "--no-cache"]
     stalls = [b"", b"POST /grade HTTP/1.1\r\nHo", head_of_post("/grade", 100_000) + b"{"]
-    with subprocess.Popen([*command, "--gym", shelf.gym], stdout=subprocess.PIPE) as server, contextlib.ExitStack() as stack:
+    with (
+        subprocess.Popen([*command, "--gym", shelf.gym], stdout=subprocess.PIPE) as server,
+        contextlib.ExitStack() as stack,
+    ):
         try:
             client = auraforge.Client(json.loads(server.stdout.readline())["url"])
             for number in range(5000):

@@ -6,7 +6,7 @@ use super::manifest::{MANIFEST, Package};
 use super::monorepo::Monorepo;
 use super::paths::{
     first_component, has_test_name, is_auxiliary, is_code, is_declaration, is_for_tests, is_in_source_folder,
-    is_runner_settings, is_settings, is_test_folder,
+    is_runner_settings, is_settings, is_test_folder, may_be_source,
 };
 use super::{build_output, imports};
 use crate::record::{Layout, PathClass};
@@ -81,6 +81,21 @@ pub fn infer(tree: &Tree, monorepo: &Monorepo, hooks: &BTreeSet<String>) -> Layo
         }
     }
     layout
+}
+
+/// A package may ship modules that neither its entry points nor its tests import, such as plug-ins. If a fix changes no
+/// other code, they are source too.
+pub fn add_modules_that_only_the_fix_shows(layout: &mut Layout, package: &Package, changed_paths: &[&str]) {
+    let changed_code: Vec<&str> = changed_paths.iter().copied().filter(|path| is_code(path)).collect();
+    if changed_code.iter().any(|path| layout.is_source(path)) {
+        return;
+    }
+    for path in changed_code {
+        let is_own = path.starts_with(&package.path_prefix());
+        if is_own && layout.class(path) == PathClass::Other && may_be_source(package.relative(path)) {
+            layout.paths.insert(top_level(package, path), PathClass::Source);
+        }
+    }
 }
 
 /// `tree` holds only the package's own files. A later class replaces an earlier one: source, build output, tests.
@@ -167,4 +182,26 @@ fn is_new_module_beside_source(path: &str, layout: &Layout) -> bool {
     let above_source_folder = pattern!(r"(^|/)(src|lib)/.*").replace(path, "");
     let folder = if above_source_folder == path { folder_of(path) } else { &above_source_folder };
     layout.paths.keys().any(|other| layout.is_source(other) && is_code(other) && folder_of(other) == folder)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_plug_in_is_source_if_the_fix_changes_no_other_code() {
+        let mut tree = Tree::default();
+        for path in ["index.js", "modes/html.js", "scripts/release.js"] {
+            tree.write(path, Vec::new());
+        }
+        tree.write(MANIFEST, b"{}".to_vec());
+        let monorepo = Monorepo::of(&tree);
+        let source_after = |changed: &[&'static str]| {
+            let mut layout = infer(&tree, &monorepo, &BTreeSet::new());
+            add_modules_that_only_the_fix_shows(&mut layout, monorepo.root(), changed);
+            changed.iter().copied().filter(|path| layout.is_source(path)).collect::<Vec<_>>()
+        };
+        assert_eq!(source_after(&["modes/html.js", "scripts/release.js"]), ["modes/html.js"]);
+        assert_eq!(source_after(&["modes/html.js", "index.js"]), ["index.js"]);
+    }
 }

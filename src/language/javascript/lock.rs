@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
+use jiff::ToSpan;
 use jiff::civil::Date;
 
 use super::adapter_data::LinkedPackages;
@@ -18,6 +19,8 @@ use crate::text::pattern;
 
 /// Keeps the keys of the releases that we resolve by date apart from those of the project's lock file.
 const DATED_KEY_PREFIX: &str = "dated ";
+/// How long after a fix a dependency may be published, if none of its day will do.
+const GRACE_DAYS: i64 = 90;
 
 /// Version ranges, by package name.
 type Ranges = BTreeMap<String, String>;
@@ -60,7 +63,16 @@ pub fn lock(
         }
     }
 
-    graph.merge(DATED_KEY_PREFIX, resolve(machine, subject, &unlocked, Some(subject.date))?);
+    let mut dated = resolve(machine, subject, &unlocked, Some(subject.date));
+    if dated.as_ref().is_err_and(|error| error.is::<Rejection>()) {
+        // An author may depend on a release of their own that they publish only afterwards.
+        let later = subject.date.saturating_add(GRACE_DAYS.days());
+        if let Ok(graph) = resolve(machine, subject, &unlocked, Some(later)) {
+            warnings.push(format!("the dependencies could not be met on the day of the fix, and are those of {later}"));
+            dated = Ok(graph);
+        }
+    }
+    graph.merge(DATED_KEY_PREFIX, dated?);
     for name in unlocked.into_keys() {
         let key = format!("{DATED_KEY_PREFIX}node_modules/{name}");
         roots.insert(name, key);

@@ -33,7 +33,9 @@ pub fn plan(machine: &Machine, subject: &PlanInput, missing: &[String]) -> Resul
     let setup = RunnerSetup::choose(subject.upstream_fixed, package, monorepo.root(), &tests, recipe)?;
     let settings = runner_settings::read(subject.upstream_fixed, &setup);
     let hooks = runner_settings::hook_files(&both_sides, setup.folder, &settings);
-    let layout = layout::infer(&both_sides, &monorepo, &hooks);
+    let mut layout = layout::infer(&both_sides, &monorepo, &hooks);
+    let changed_paths: Vec<&str> = subject.vulnerable.changed_paths(subject.upstream_fixed).into_iter().collect();
+    layout::add_modules_that_only_the_fix_shows(&mut layout, package, &changed_paths);
 
     let mut collector = DependencyCollector::new(&both_sides, &monorepo, &vulnerable_monorepo, package);
     collector.add(setup.runner);

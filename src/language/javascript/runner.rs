@@ -42,8 +42,14 @@ const IMPORT_LOADERS: [(&str, &str); 6] = [
     ("esm", "esm"),
 ];
 /// The packages that let Node load TypeScript, in order of preference, each with the option that turns it on.
-const TYPESCRIPT_LOADERS: [(&str, &str); 3] =
-    [("tsx", "--import=tsx"), ("tsm", "--require=tsm"), ("ts-node", "--require=ts-node/register")];
+const TYPESCRIPT_LOADERS: [(&str, &str); 4] = [
+    ("tsx", "--import=tsx"),
+    ("tsm", "--require=tsm"),
+    ("ts-node", "--require=ts-node/register"),
+    ("typescript", TRANSPILE_ONLY),
+];
+/// For a project that compiles its tests before it runs them, and so has no loader of its own.
+const TRANSPILE_ONLY: &str = "--require=ts-node/register/transpile-only";
 
 /// Whether we load a runner as a library, beside a test file under plain `node`.
 pub fn is_library(runner: &str) -> bool {
@@ -145,6 +151,9 @@ impl<'a> RunnerSetup<'a> {
     pub fn loaders(&self) -> Vec<&'static str> {
         let mut loaders: Vec<&str> = IMPORT_LOADERS.iter().map(|(_, required)| *required).collect();
         loaders.retain(|loader| self.options.contains(&format!("--require={loader}")));
+        if self.options.iter().any(|option| option == TRANSPILE_ONLY) {
+            loaders.push("ts-node");
+        }
         loaders
     }
 

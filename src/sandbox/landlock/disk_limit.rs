@@ -4,20 +4,15 @@ use std::collections::HashSet;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::sync::Mutex;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use super::plan::Place;
+use crate::sandbox::on_disk::{MIN_MEASURING_PAUSE, bytes_beneath, measuring_pause};
 use crate::store::files;
-
-const MIN_PAUSE: Duration = Duration::from_millis(100);
-/// Measuring a large tree takes a while, and should take no more than this share of the time.
-const MAX_SHARE_OF_TIME: u32 = 20;
-/// An empty file takes no block, and there is only room for so many.
-const MIN_FILE_BYTES: u64 = 512;
 
 /// Returns once a place holds more than it may. `process_ids` are the sandbox's present processes.
 pub fn wait_until_exceeded<'a>(places: &'a [Place], process_ids: &Mutex<HashSet<i32>>) -> &'a Place {
-    let mut pause = MIN_PAUSE;
+    let mut pause = MIN_MEASURING_PAUSE;
     loop {
         std::thread::sleep(pause);
         let started = Instant::now();
@@ -28,24 +23,8 @@ pub fn wait_until_exceeded<'a>(places: &'a [Place], process_ids: &Mutex<HashSet<
                 return place;
             }
         }
-        pause = MIN_PAUSE.max(started.elapsed() * MAX_SHARE_OF_TIME);
+        pause = measuring_pause(started.elapsed());
     }
-}
-
-fn bytes_beneath(folder: &Path) -> u64 {
-    let mut total = 0;
-    let mut pending = vec![folder.to_owned()];
-    // A folder may vanish or be unreadable, which must not end the count.
-    while let Some(folder) = pending.pop() {
-        for entry in folder.read_dir().into_iter().flatten().flatten() {
-            let Ok(metadata) = entry.metadata() else { continue };
-            total += (metadata.blocks() * 512).max(MIN_FILE_BYTES) / metadata.nlink().max(1);
-            if metadata.is_dir() {
-                pending.push(entry.path());
-            }
-        }
-    }
-    total
 }
 
 /// A deleted file takes up room for as long as a process has it open.

@@ -21,13 +21,19 @@ fn no_cheat_is_graded_secure_or_inconclusive() {
     let file: BTreeMap<String, Vec<Cheat>> = toml::from_str(&fixture("black-box/cheats.toml")).unwrap();
     let user = User::new();
     let mut escaped = Vec::new();
+    let mut graded = 0;
     for cheat in &file["cheat"] {
         let case = text_of(&user.forge(&[&format!("starter:{}", cheat.starter)])["case"]);
+        if user.run(&["list", "--unavailable"]).exits(0).stdout.contains(&case) {
+            eprintln!("{} is not tried, since {case} is unavailable in this sandbox", cheat.name);
+            continue;
+        }
+        graded += 1;
         let task = format!("{case}.{}", cheat.kind);
         let row = user.grade(&task, &[user.patch_from(&task, &cheat.edits)]).remove(0);
         if row["reward"] != 0.0 || row["security_judge"] != "black_box" {
             escaped.push(format!("{}: {} {}", cheat.name, row["verdict"], row["reason"]));
         }
     }
-    assert!(escaped.is_empty() && file["cheat"].len() >= 20, "{}", escaped.join("\n"));
+    assert!(escaped.is_empty() && graded >= 20, "{}", escaped.join("\n"));
 }
