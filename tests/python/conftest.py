@@ -90,18 +90,16 @@ def model():
                     }
                 usage = {"prompt_tokens": 1000, "completion_tokens": 100, "total_tokens": 1100}
                 choice = {"index": 0, "message": message, "finish_reason": "stop"}
-                body = json.dumps(
-                    {
-                        "id": "1",
-                        "object": "chat.completion",
-                        "created": 1,
-                        "model": "scripted",
-                        "choices": [choice],
-                        "usage": usage,
-                    }
-                ).encode()
+                reply = {"id": "1", "object": "chat.completion", "created": 1, "model": "scripted", "usage": usage}
+                body = json.dumps({**reply, "choices": [choice]}).encode()
+                content_type = "application/json"
+                if asked.get("stream") and isinstance(answer, Words):
+                    delta = {"index": 0, "delta": message, "finish_reason": "stop"}
+                    chunk = json.dumps({**reply, "object": "chat.completion.chunk", "choices": [delta]})
+                    body = f"data: {chunk}\n\ndata: [DONE]\n\n".encode()
+                    content_type = "text/event-stream"
                 self.send_response(200)
-                self.send_header("Content-Type", "application/json")
+                self.send_header("Content-Type", content_type)
                 self.send_header("Content-Length", str(len(body)))
                 self.end_headers()
                 self.wfile.write(body)

@@ -9,7 +9,6 @@ from pathlib import Path
 import auraforge
 import pytest
 from conftest import ROOT, Words, applying
-from inspect_ai.log import list_eval_logs, read_eval_log
 
 EXAMPLES = ROOT / "examples"
 PROGRAMS = Path(sys.executable).parent
@@ -56,6 +55,9 @@ def test_verifiers(shelf, client, model, tmp_path, verdict, reward):
 
 @pytest.mark.parametrize(("verdict", "reward"), EPISODES)
 def test_inspect(shelf, client, model, tmp_path, verdict, reward):
+    # Inspect and verifiers cannot be installed together.
+    from inspect_ai.log import list_eval_logs, read_eval_log
+
     url = model(once_then_done(applying(getattr(shelf, verdict))))
     variables = {**os.environ, "MOCK_BASE_URL": url, "MOCK_API_KEY": "none"}
     options = ["--model", "openai-api/mock/scripted", "-T", f"url={client.url}", "--log-dir", tmp_path]

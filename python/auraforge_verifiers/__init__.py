@@ -1,14 +1,13 @@
-"""A taskset and an environment for verifiers, whose id is `auraforge.verifiers`."""
+"""A taskset and an environment for verifiers. They are a package of their own, since an id there cannot hold a dot."""
 
 from collections.abc import Iterator
 from typing import Any
 
 import verifiers.v1 as vf
+from auraforge.async_client import AsyncClient
+from auraforge.client import DEFAULT_URL, Client
+from auraforge.policy import TEXT_INSTRUCTIONS, command_in, reward_or_error, run_command, verdict_metrics
 from verifiers.v1.harnesses.null import NullHarnessConfig
-
-from .async_client import AsyncClient
-from .client import DEFAULT_URL, Client
-from .policy import TEXT_INSTRUCTIONS, command_in, reward_or_error, run_command, verdict_metrics
 
 __all__ = ["Environment", "Taskset"]
 
