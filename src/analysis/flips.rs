@@ -7,6 +7,7 @@ use anyhow::Result;
 use super::candidate_files::{NO_FLIP_HINT, candidate_files};
 use super::change::Change;
 use super::changes::Changes;
+use super::refusals::is_refusal_by_changed_code;
 use crate::error::bad_input;
 use crate::lab::{Lab, ObservedTest, OnHang, RunOptions, TestRun};
 use crate::language::Selection;
@@ -28,6 +29,8 @@ const MAX_EXAMPLES: usize = 5;
 pub struct Flips {
     /// The tests that flip, each with its outcome on the vulnerable tree.
     pub flipped: Vec<(Test, Outcome)>,
+    /// Whether each of those fails only because the old code refuses what the new code accepts.
+    pub only_loosens: bool,
     /// Upstream's tests that pass on both sides.
     #[serde(rename = "steady")]
     pub passing_on_both: Vec<ObservedTest>,
@@ -88,7 +91,15 @@ impl Flips {
         }
         let passed_on_vulnerable = on_vulnerable.passed();
         passing.retain(|test| passed_on_vulnerable.contains(test.id.as_str()));
-        Ok(Self { flipped, passing_on_both: passing, timed_out: reruns.timed_out, slowest_step: on_fixed.slowest_step })
+        let is_refused = |test: &Test| is_refusal_by_changed_code(changes, &on_vulnerable.result_of(test).message);
+        let only_loosens = flipped.iter().all(|(test, _)| is_refused(test));
+        Ok(Self {
+            flipped,
+            only_loosens,
+            passing_on_both: passing,
+            timed_out: reruns.timed_out,
+            slowest_step: on_fixed.slowest_step,
+        })
     }
 }
 

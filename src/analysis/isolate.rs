@@ -41,6 +41,7 @@ pub fn isolate(
     flaw: &FlawContext,
 ) -> Result<Isolation> {
     check_symbols_exist(changes, flaw.symbols)?;
+    reject_if_only_a_guard_is_loosened(flips, flaw)?;
     let is_commit_for_one_flaw = flaw.is_commit && flaw.other_advisories.is_empty();
     if is_commit_for_one_flaw && !flaw.is_in_doubt {
         return Ok(whole_commit(changes, flips));
@@ -85,6 +86,18 @@ pub fn isolate(
         fix = dependencies.with_required(&needed);
     }
     Ok(Isolation { reference: changes.tree_with(&fix), fix, security, groups })
+}
+
+/// An error that nobody catches can be the flaw itself, so a known weakness, or tests that the user names, overrule this.
+fn reject_if_only_a_guard_is_loosened(flips: &Flips, flaw: &FlawContext) -> Result<(), Rejection> {
+    let has_weakness = flaw.advisory.is_some_and(|advisory| !advisory.cwe.is_empty());
+    if !flips.only_loosens || has_weakness || flaw.has_named_tests {
+        return Ok(());
+    }
+    let detail = "the tests that flip show only that the new code accepts what the old code refused";
+    let hint = "if that refusal is the flaw, name the tests with --security-test";
+    let tests = flips.flipped.iter().take(10).map(|(test, _)| test.id.clone());
+    Err(Rejection::new(RejectionReason::UnrelatedTests, detail, hint).with_evidence(tests))
 }
 
 /// Takes every change of a commit as the fix, and every flipped test as a security test.

@@ -25,6 +25,7 @@ mod functional;
 mod isolate;
 mod mask;
 mod merge;
+mod refusals;
 mod search;
 #[cfg(test)]
 mod tests;

@@ -72,9 +72,22 @@ fn a_suite_is_derived_from_a_call_in_the_projects_own_tests() {
 #[test]
 fn tests_that_have_nothing_to_do_with_the_flaw_make_no_case() {
     let unfixed = Project::shelf().old;
-    let source = Project { new: unfixed.clone(), old: unfixed }.with_an_unrelated_change().commit("unrelated");
-    let user = User::new();
+    let index = Index::start();
+    let source = index.releases("unfixed", &Project { new: unfixed.clone(), old: unfixed }.with_an_unrelated_change());
+    let user = index.reader(User::new());
     user.write("flaw.md", "A token whose header lists an unknown critical extension is accepted.");
     let row = user.forge(&[&source, "--description", "flaw.md"]);
     assert_eq!([&row["status"], &row["reason"]], ["rejected", "unrelated_tests"], "{row:#}");
+}
+
+#[test]
+fn a_commit_that_only_loosens_a_guard_makes_no_case() {
+    let guard = "def title(name):\n    if name.startswith(START):\n        raise KeyError('no book may have this name')\n    return name\n";
+    let test = "from shelf.names import title\ndef test_one_underscore_is_fine():\n    assert title('_a') == '_a'\n";
+    let old = Project::shelf().old;
+    let project = Project { new: old.clone(), old }
+        .both(|files| files.set("shelf/names.py", guard.replace("START", "'_'")))
+        .fixed(|files| files.set("shelf/names.py", guard.replace("START", "'__'")).set("tests/test_names.py", test));
+    let row = User::new().run(&["forge", &project.commit("loosened"), "--json"]).exits(0).row();
+    assert_eq!(row["reason"], "unrelated_tests", "{row:#}");
 }

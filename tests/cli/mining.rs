@@ -215,7 +215,7 @@ fn a_rustsec_record_is_read_from_markdown_and_a_notice_is_no_flaw() {
     leads.retain(|lead| lead["dropped"].is_null());
     let seen: Vec<Value> = leads.iter().map(|lead| json!([lead["advisory"]["cwe"], lead["weakness_basis"]])).collect();
     assert_eq!(json!(seen), json!([[["CWE-362"], "category"], [["CWE-22"], "wording"]]));
-    assert_eq!(leads[0]["sources"][0]["source"], "crates:shelf@..1.2.0");
+    assert_eq!(leads[0]["sources"][0]["source"], "crate:shelf@..1.2.0");
 }
 
 #[test]

@@ -89,6 +89,20 @@ runners! {
         test: "exports['TITLE'] = function (test) { test.ok(CHECK); test.done() }",
         end: "",
     };
+    lab: Style {
+        command: "lab",
+        package: &[("@hapi/lab", "^24")],
+        start: "const lab = exports.lab = require('@hapi/lab').script()\nlab.experiment('shelf', () => {",
+        test: "lab.test('TITLE', () => { assert.ok(CHECK) })",
+        end: "})",
+    };
+    tap_5: Style {
+        command: "tap test/*.js",
+        package: &[("tap", "^5")],
+        start: "const { test } = require('tap')",
+        test: "test('TITLE', (t) => { t.ok(CHECK); t.end() })",
+        end: "",
+    };
     bare_script: Style {
         command: "node test/store.test.js",
         package: &[],

@@ -90,6 +90,9 @@ pub fn brief(arguments: &Brief, forge: &Forge, input: &ForgeInput) -> Result<u8>
         }
     };
     common.print(&json!({"case": name, "brief": text}), || text.clone());
+    if arguments.stage == Stage::Synth {
+        progress::say(&format!("try a draft with: {}", common.suggested_command("aura run", &format!("{name} DIR"))));
+    }
     progress::say(&format!("hand the answer in with: {next_command}"));
     Ok(DONE)
 }

@@ -19,7 +19,7 @@ pub struct FlipsStage<'a> {
 
 impl Stage for FlipsStage<'_> {
     const NAME: &'static str = "flips";
-    const VERSION: u32 = 2;
+    const VERSION: u32 = 3;
     type Output = Flips;
 
     fn run(&self, _: Resources) -> Result<Flips, StageError> {

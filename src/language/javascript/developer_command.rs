@@ -40,7 +40,7 @@ fn own_program(runner: &str) -> Option<String> {
     match runner {
         "jest" => Some("npx jest --coverage=false".to_owned()),
         "vitest" => Some("npx vitest run --coverage.enabled=false".to_owned()),
-        "mocha" | "ava" | "jasmine" | "qunit" | "nodeunit" => Some(format!("npx {runner}")),
+        "mocha" | "ava" | "jasmine" | "lab" | "qunit" | "nodeunit" => Some(format!("npx {runner}")),
         _ => None,
     }
 }

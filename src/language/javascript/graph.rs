@@ -41,8 +41,9 @@ struct Demand<'a> {
 /// Whether an optional package is a binary for another platform than Linux on x86-64 with glibc, as
 /// `@esbuild/darwin-arm64` is. Not every lock file says so, but the names do.
 pub fn is_for_another_platform(name: &str) -> bool {
+    // A system's name ends that of many a plain package, such as `is-windows`. A binary's has a scope or a processor too.
     let other_system = pattern!(
-        r"^fsevents$|[/-](darwin|win32|windows|android|\w+bsd|sunos|aix|openharmony|wasm32|wasi|linuxmusl|musl\w*)(-|$)"
+        r"^fsevents$|[/-](wasm32|wasi|linuxmusl|musl\w*)(-|$)|[/-](darwin|win32|windows|android|\w+bsd|sunos|aix|openharmony)-|^@.*-(darwin|win32)$"
     );
     let linux = pattern!(r"[/-]linux-");
     let our_processor = pattern!(r"-(x64|x86_64|amd64|64)(-|$)");
@@ -142,5 +143,16 @@ fn locked_package(path: &[&str], release: &Release) -> LockedPackage {
         integrity: release.integrity.clone(),
         path: if path == release.name { None } else { Some(path) },
         ..LockedPackage::default()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_package_that_only_speaks_of_a_system_is_for_every_platform() {
+        let names = ["is-windows", "path-win32", "@a/linux-x64", "@a/linux-x64-musl", "a-windows-64", "@a/cli-darwin"];
+        assert_eq!(names.map(is_for_another_platform), [false, false, false, true, true, true]);
     }
 }

@@ -25,6 +25,7 @@ const HARNESS_FILES: &[(&str, &str)] = harness_files!(
     "ava.js",
     "ava-assertions.js",
     "jasmine.js",
+    "lab.js",
     "qunit.js",
     "nodeunit.js",
     "vows.js",

@@ -41,9 +41,9 @@ pub enum TestStyle {
 
 pub fn test_style(code: &str) -> Option<TestStyle> {
     // Matches `it(`, `describe.each(` and `t.test(`, but not `regex.test(`.
-    let test_call = pattern!(r"(?m)(^|[^\w$.]|\b(t|tap|uvu)\.)(test|it|describe|suite|tape)(\.\w+)*\s*\(");
+    let test_call = pattern!(r"(?m)(^|[^\w$.]|\b(t|tap|uvu|lab)\.)(test|it|describe|suite|tape)(\.\w+)*\s*\(");
     // An assertion at the margin, or in a block there. A helper has its assertions in functions that it exports.
-    let assertion = pattern!(r"(?m)^(assert|expect|should|console\.assert)\b[.(]");
+    let assertion = pattern!(r"(?m)^(assert|expect|should|console\.assert|ok|throws|\w*[eE]qual)\b[.(]");
     let indented_assertion = pattern!(r"(?m)^\s+(assert|expect)\b[.(]");
     let exports = pattern!(r"\bexports?\b").is_match(code);
     let names_tests = pattern!(r#"['"]test[ _]|\btest\w*\s*[:=]"#).is_match(code);

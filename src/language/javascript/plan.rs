@@ -78,7 +78,9 @@ pub fn plan(machine: &Machine, subject: &PlanInput, missing: &[String]) -> Resul
 
 /// Adds what our harness needs in order to run the tests, even if the project does not declare it.
 fn require_runner(collector: &mut DependencyCollector, runner: &str, monorepo: &Monorepo, recipe: &EnvironmentRecipe) {
-    if is_package(runner) && recipe.report.is_none() && monorepo.named(runner).is_none() {
+    // Later versions of lab have a scope.
+    let has_it = collector.requirements.contains_key(&format!("@hapi/{runner}"));
+    if is_package(runner) && !has_it && recipe.report.is_none() && monorepo.named(runner).is_none() {
         collector.require(runner, "", "*");
     }
     // Before version 27, jest's default engine tells nobody when a test starts. Its other engine, jest-circus, does.

@@ -17,10 +17,14 @@ pub const NODE_TEST: &str = "node:test";
 pub const SCRIPT: &str = "script";
 /// A runner's name is also its npm package, except for the two above. If a project declares several and nothing else
 /// decides, the last in this list is chosen.
-pub const RUNNERS: [&str; 13] =
-    [SCRIPT, NODE_TEST, "vows", "nodeunit", "qunit", "jasmine", "ava", "tap", "tape", "uvu", "mocha", "jest", "vitest"];
+pub const RUNNERS: [&str; 14] = [
+    SCRIPT, NODE_TEST, "vows", "nodeunit", "lab", "qunit", "jasmine", "ava", "tap", "tape", "uvu", "mocha", "jest",
+    "vitest",
+];
 /// Packages and programs that wrap a runner or are its older name, each with that runner.
-const RUNNER_BY_OTHER_NAME: [(&str, &str); 10] = [
+const RUNNER_BY_OTHER_NAME: [(&str, &str); 12] = [
+    ("@hapi/lab", "lab"),
+    ("tap-only", "tap"),
     ("@jest/globals", "jest"),
     ("borp", NODE_TEST),
     ("blue-tape", "tape"),

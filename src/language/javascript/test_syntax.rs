@@ -40,7 +40,7 @@ impl<'t> TestCall<'t> {
             pattern!(r"(?s)\s*\.(only|skip|todo|concurrent|sequential|serial|cb|each|for|skipIf|runIf)\b.*");
         let callee = modifiers.replace(&full_callee, "").into_owned();
         // Such as `it`, `describe` or `t.test`.
-        let usual_callee = pattern!(r"^([\w$]+\.)?(test|it|specify|describe|suite|context|tape?)$");
+        let usual_callee = pattern!(r"^([\w$]+\.)?(test|it|specify|describe|experiment|suite|context|tape?)$");
         let is_test_call =
             usual_callee.is_match(&callee) || (is_string(title) && may_be_uvu_test(bytes, node, &callee));
         if !is_test_call {
@@ -57,7 +57,7 @@ impl<'t> TestCall<'t> {
     }
 
     fn is_suite(&self) -> bool {
-        pattern!(r"(^|\.)(describe|suite|context)$").is_match(&self.callee)
+        pattern!(r"(^|\.)(describe|experiment|suite|context)$").is_match(&self.callee)
     }
 
     fn written_title(&self) -> String {

@@ -19,7 +19,13 @@ use crate::tree::{Mode, Tree};
 const SCRIPT: &str = include_str!("harness/auraforge_build.py");
 
 /// Each gives a version to a tool that would read one from git. A tree holds no repository for it to read.
-const VERSION_VARIABLES: [&str; 5] = ["SETUPTOOLS_SCM_PRETEND_VERSION", "PDM_BUILD_SCM_VERSION", "PBR_VERSION", "POETRY_DYNAMIC_VERSIONING_BYPASS", "UV_DYNAMIC_VERSIONING_BYPASS"];
+const VERSION_VARIABLES: [&str; 5] = [
+    "SETUPTOOLS_SCM_PRETEND_VERSION",
+    "PDM_BUILD_SCM_VERSION",
+    "PBR_VERSION",
+    "POETRY_DYNAMIC_VERSIONING_BYPASS",
+    "UV_DYNAMIC_VERSIONING_BYPASS",
+];
 
 /// What the backend is asked to make.
 #[derive(Clone, Copy, Serialize)]

@@ -2,13 +2,33 @@
 'use strict'
 const { Test } = require('./report.js')
 
+// Before version 10, tap has no method through which every subtest goes.
+function wrapTestFunction(path, root) {
+  const declare = root.test
+  root.test = (title, ...rest) => {
+    const body = rest.pop()
+    if (typeof body !== 'function') return declare.call(root, title, ...rest, body)
+    const test = new Test(path, [], title)
+    if (!test.isWanted || (rest[0] && (rest[0].skip || rest[0].todo))) return test.finish()
+    return declare.call(root, title, ...rest, function (t) {
+      test.start()
+      t.once('end', () => {
+        const hasPassed = t.passing ? t.passing() : t.results.fail === 0
+        test.record(hasPassed ? 'passed' : 'failed', hasPassed ? undefined : 'not ok')
+        test.finish()
+      })
+      return body.call(this, t)
+    })
+  }
+}
+
 module.exports = async (path, isModule) => {
   const root = isModule ? (await import('tap')).default : require('tap')
   let owner = root
   while (owner && !(Object.prototype.hasOwnProperty.call(owner, 'sub') && owner !== root)) {
     owner = Object.getPrototypeOf(owner)
   }
-  if (!owner) throw new Error('this version of tap is too old to report each test')
+  if (!owner) return wrapTestFunction(path, root)
   const { sub } = owner
 
   function reporting(kind, options, caller) {

@@ -6,8 +6,9 @@ const { end, guardAssertions, whenLoaded } = require('./in-turn.js')
 const OUTCOMES = { honored: 'passed', broken: 'failed', errored: 'failed', pending: 'skipped' }
 
 module.exports = (path, isModule) => {
-  const { Suite } = require('vows/lib/vows/suite')
+  // The two modules import each other, and work only when loaded in this order.
   require('vows')
+  const { Suite } = require('vows/lib/vows/suite')
   const checkAssertions = guardAssertions()
   const suites = new Set()
   const { run } = Suite.prototype
