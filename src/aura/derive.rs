@@ -117,7 +117,7 @@ impl SuiteChecker<'_> {
         let mut templates: Vec<&'static Template> = TEMPLATES.iter().collect();
         templates
             .retain(|template| template.weaknesses.iter().any(|number| weaknesses.contains(&format!("CWE-{number}"))));
-        let calls = self.likeliest_calls(&templates);
+        let calls = self.calls_that_work(self.likeliest_calls(&templates))?;
         let mut routes = routes_through(&calls, &templates);
         if routes.is_empty() {
             return Ok(None);
@@ -137,6 +137,22 @@ impl SuiteChecker<'_> {
         });
         routes.truncate(MAX_KEPT_ROUTES);
         Ok(if routes.is_empty() { None } else { Some(self.suite_files(&calls, checks_for(&routes))) })
+    }
+
+    /// Those calls that return when made as they are written. One that needs its test's set-up would only fail, and
+    /// perhaps slowly, under each of hundreds of attacks.
+    fn calls_that_work(&self, calls: Vec<KnownCall>) -> Result<Vec<KnownCall>> {
+        if calls.is_empty() {
+            return Ok(calls);
+        }
+        let mut checks = String::new();
+        for index in 0..calls.len() {
+            checks += &format!("def benign_{index}(context):\n    context.call(\"call\", {index}, [])\n");
+        }
+        let run = self.run_on(&self.suite_files(&calls, checks), Side::Vulnerable)?;
+        let passed = run.passed();
+        let works = |index: usize| passed.contains(format!("{CHECKS_FILE}::benign_{index}").as_str());
+        Ok(calls.into_iter().enumerate().filter(|(index, _)| works(*index)).map(|(_, call)| call).collect())
     }
 
     /// A few of the calls that a template fits. Those of a function that the fix changes come first.

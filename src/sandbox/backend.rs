@@ -11,7 +11,7 @@ use super::cgroup::{Cgroup, CgroupParents};
 use super::container::Engine;
 use super::finished::{End, Finished};
 use super::job::{Job, Watcher};
-use super::layout::Layout;
+use super::layout::{Layout, Limiter};
 use super::unprivileged::{TemporaryOwnership, sandbox_user};
 use super::{landlock, supervise};
 use crate::record::{Limit, Limits};
@@ -80,7 +80,13 @@ impl Backend {
             Self::Apptainer { .. } => Some(sandbox_user()),
             Self::Landlock { .. } => Some((geteuid().as_raw(), getegid().as_raw())),
         };
-        Layout::create(cache, job, container_user, self.has_cgroups())
+        let limiter = match self {
+            _ if self.has_cgroups() => Limiter::ControlGroups,
+            Self::Bubblewrap { .. } => Limiter::RlimitsInUserNamespace,
+            Self::Container(engine) if engine.is_rootless_podman() => Limiter::RlimitsInUserNamespace,
+            _ => Limiter::Rlimits,
+        };
+        Layout::create(cache, job, container_user, limiter)
     }
 
     pub fn run(&self, cache: &Cache, job: &Job, watcher: Watcher) -> Result<Finished> {

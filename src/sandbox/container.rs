@@ -56,6 +56,11 @@ impl Engine {
         if self.is_rootless_docker { (0, 0) } else { unprivileged::sandbox_user() }
     }
 
+    /// If so, each container has a user namespace of its own.
+    pub fn is_rootless_podman(&self) -> bool {
+        self.is_podman && !unprivileged::is_root()
+    }
+
     /// The command that runs `job` in a new container. Call `start_remover` before starting it.
     pub fn command(&self, job: &Job, layout: &Layout) -> Result<Command> {
         let mut command = Command::new(&self.program);
@@ -91,9 +96,9 @@ impl Engine {
         }
         if self.is_podman {
             command.args(["--http-proxy=false", "--read-only-tmpfs=false"]);
-            if !unprivileged::is_root() {
-                command.arg("--userns=keep-id");
-            }
+        }
+        if self.is_rootless_podman() {
+            command.arg("--userns=keep-id");
         }
         if self.has_cgroups {
             command.arg(format!("--memory={}m", job.limits.memory_mib));

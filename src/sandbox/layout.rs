@@ -55,6 +55,16 @@ pub struct TmpfsMount {
     pub max_bytes: u64,
 }
 
+/// What limits a job's memory and processes.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Limiter {
+    ControlGroups,
+    /// The job has a user namespace of its own, within which the kernel may count its processes.
+    RlimitsInUserNamespace,
+    /// An rlimit on processes would count all those of the user, and so is not set.
+    Rlimits,
+}
+
 /// All that a backend needs to make one job's sandbox. Dropping it removes its files.
 pub struct Layout {
     folder: TempDir,
@@ -70,7 +80,7 @@ pub struct Layout {
 impl Layout {
     /// Writes the job's files into the cache. `container_user` is `None` for bubblewrap, which shows every user as
     /// the same one.
-    pub fn create(cache: &Cache, job: &Job, container_user: Option<(u32, u32)>, has_cgroups: bool) -> Result<Self> {
+    pub fn create(cache: &Cache, job: &Job, container_user: Option<(u32, u32)>, limiter: Limiter) -> Result<Self> {
         let folder = cache.scratch()?;
         let etc_folder = folder.path().join(ETC_FOLDER);
         let mut variables = job_variables(job);
@@ -93,7 +103,7 @@ impl Layout {
             archive::write_tar(tree, tar_file).context("cannot prepare the sandbox")?;
         }
 
-        let script = start_up_script(job, container_user.is_some(), has_cgroups);
+        let script = start_up_script(job, container_user.is_some(), limiter);
         let mut command = vec!["/bin/bash".to_owned(), "-c".to_owned(), script, "sandbox".to_owned()];
         command.extend_from_slice(&job.command);
         let mounts = mounts(job, &etc_folder, &input_folder)?;
@@ -152,16 +162,16 @@ pub fn unpacked_bytes(tree: &Tree) -> u64 {
 }
 
 /// A Bash script that unpacks the tree, sets the rlimits, sends `READY_EVENT`, and then runs its arguments.
-fn start_up_script(job: &Job, is_container: bool, has_cgroups: bool) -> String {
+fn start_up_script(job: &Job, is_container: bool, limiter: Limiter) -> String {
     let mut script = String::new();
     if let Workspace::Fresh(_) = job.workspace {
         script += &format!("{BASE}/bin/tar -xf {INPUT}/tree.tar || exit; ");
     }
     // `ulimit` takes sizes in KiB.
     script += &format!("umask 022; ulimit -c 0 -f {}; ", bytes_in_mib(job.limits.disk_mib) / 1024);
-    if !has_cgroups {
+    if limiter != Limiter::ControlGroups {
         script += &format!("ulimit -d {}; ", bytes_in_mib(job.limits.memory_mib) / 1024);
-        if !is_container && counts_processes_by_namespace() {
+        if limiter == Limiter::RlimitsInUserNamespace && counts_processes_by_namespace() {
             script += &format!("ulimit -u {}; ", job.limits.processes);
         }
     }

@@ -203,6 +203,10 @@ impl<'a> DependencyCollector<'a> {
                 self.add(compiler);
             }
         }
+        // A project may count on a compiler that is installed globally, or that only the root of its repository has.
+        if ["ts-jest", "ts-node"].iter().any(|loader| self.requirements.contains_key(*loader)) {
+            self.require("typescript", "", "*");
+        }
         if !self.requirements.contains_key("typescript") {
             return;
         }
