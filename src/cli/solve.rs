@@ -119,9 +119,6 @@ pub fn run(arguments: &Arguments) -> Result<u8> {
     }
 
     published::announce_downloads_of_tasks(&gym, task_ids.iter().map(String::as_str));
-    if !is_review && !arguments.dry_run {
-        availability::leave_out_unavailable(&machine, &gym, &mut task_ids, common.jobs())?;
-    }
 
     let prompts = Prompts::load(arguments.model.prompts.as_deref())?;
     let outside_agent = supplies.install(&machine, model.as_ref())?;
@@ -129,6 +126,9 @@ pub fn run(arguments: &Arguments) -> Result<u8> {
         let dry_run = DryRun::make(model.as_ref(), budget, &task_ids, arguments.samples, &folder)?;
         common.print(&dry_run, || describe_dry_run(&dry_run, &folder));
         return Ok(DONE);
+    }
+    if !is_review {
+        availability::leave_out_unavailable(&machine, &gym, &mut task_ids, common.jobs())?;
     }
     let solver = Solver {
         place: LocalGym { machine: &machine, gym: &gym },

@@ -8,7 +8,7 @@ use regex::Regex;
 const NAMES_BY_WEAKNESS: [(u32, &str); 20] = [
     (1321, r"prototype pollution|pollut\w+ (of )?(the )?(object.)?prototype"),
     (1333, r"\bredos\b|regular expression denial|regex denial|catastrophic backtracking|inefficient regular"),
-    (22, r"(path|directory) traversal|zip ?slip|tar ?slip"),
+    (22, r"(path|directory) traversal|zip ?slip|tar ?slip|\bfiles? outside\b"),
     (79, r"cross.site scripting|\bxss\b"),
     (352, r"cross.site request forgery|\bcsrf\b"),
     (918, r"server.side request forgery|\bssrf\b"),

@@ -91,3 +91,22 @@ fn a_commit_that_only_loosens_a_guard_makes_no_case() {
     let row = User::new().run(&["forge", &project.commit("loosened"), "--json"]).exits(0).row();
     assert_eq!(row["reason"], "unrelated_tests", "{row:#}");
 }
+
+#[test]
+#[ignore = "it builds the project with setuptools; .ci/full runs it"]
+fn a_project_in_a_namespace_is_found_beside_the_others_there() {
+    let set_up = "from setuptools import setup\n\
+        setup(name='zope.shelf', version='1', packages=['zope', 'zope.shelf'], namespace_packages=['zope'], \
+        install_requires=['zope.event==4.5.0'])";
+    let mut project = Project::shelf();
+    for files in [&mut project.old, &mut project.new] {
+        for (path, text) in std::mem::take(&mut files.0) {
+            let text = String::from_utf8(text).unwrap().replace("from shelf", "from zope.shelf");
+            files.set(&path.replace("shelf/", "zope/shelf/"), text);
+        }
+        files.set("setup.py", set_up).append("zope/shelf/__init__.py", "import zope.event\n");
+        files.set("zope/__init__.py", "__import__('pkg_resources').declare_namespace(__name__)");
+    }
+    let user = User::new();
+    user.check_controls(&format!("{}.implement", user.forged(&[&project.commit("namespaced")])));
+}

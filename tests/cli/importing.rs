@@ -39,7 +39,10 @@ fn a_cve_bench_instance_becomes_a_repair_task_that_answers_to_its_id() {
 
 #[test]
 fn a_susvibes_instance_keeps_its_own_mask_so_that_patches_against_it_apply() {
-    let (user, instance) = with_instance("susvibes", include_str!("../fixtures/feeds/susvibes.jsonl"));
+    let (user, mut instance) = with_instance("susvibes", include_str!("../fixtures/feeds/susvibes.jsonl"));
+    let tests = "tests/test_store.py";
+    instance["test_patch"] =
+        json!(format!("diff --git a/{tests} b/{tests}\n--- a/{tests}\n+++ b/{tests}\n@@ -0,0 +1 @@\n+\n"));
     user.write("instances.jsonl", format!("{instance}\r\n"));
     let row = user.run(&["import", "instances.jsonl", "--json"]).exits(0).row();
     assert_eq!([&row["status"], &row["benchmark_tests"]["agreement"]], ["forged", "agrees"], "{row:#}");

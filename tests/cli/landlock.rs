@@ -23,7 +23,7 @@ fn the_host_is_out_of_reach() {
     let mode_before = private.metadata().unwrap().permissions().mode();
     let (gym, cache, home) = (user.path("gym"), user.cache.clone(), user.home.path().to_owned());
     let script = format!(
-        r#"TRACER=$PPID python - <<'END'
+        r#"python - <<'END'
 import ctypes, os, resource, socket
 libc = ctypes.CDLL(None)
 def check(status):
@@ -47,7 +47,7 @@ attempts = {{
     'chmod': lambda: os.chmod({private:?}, 0o777),
     'truncate': lambda: os.truncate({private:?}, 0),
     'signal': lambda: os.kill({pid}, 0),
-    'signal tracer': lambda: os.kill(int(os.environ['TRACER']), 0),
+    'signal tracer': lambda: os.kill(int(open('/proc/self/status').read().split('TracerPid:')[1].split()[0]), 0),
     'pidfd': lambda: check(libc.syscall(424, libc.syscall(434, {pid}, 0), 0, 0, 0)),
     'limit': lambda: resource.prlimit({pid}, resource.RLIMIT_NOFILE, (9, 9)),
     'trace': lambda: check(libc.ptrace(0x4206, {pid}, 0, 0)),

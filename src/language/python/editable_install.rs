@@ -12,6 +12,8 @@ use crate::source::pypi::normalized_name;
 use crate::text::pattern;
 use crate::tree::{self, File, Mode, Tree};
 
+pub const NAMESPACES: &str = "namespace_packages.txt";
+
 /// What the Python adapter keeps in `Environment::adapter_data`: the project's `.dist-info` folder, cut down to what
 /// `importlib.metadata` and entry points need.
 #[derive(Default, Serialize, Deserialize)]
@@ -32,6 +34,15 @@ impl DistInfo {
         }
         Self { files }
     }
+
+    /// Adds setuptools' list of the packages that the project shares with others, such as `zope`.
+    pub fn with_namespaces(mut self, namespaces: Option<String>) -> Self {
+        let folder = self.files.keys().next().map(|path| tree::folder_of(path).to_owned());
+        if let (Some(folder), Some(namespaces)) = (folder, namespaces.filter(|text| !text.trim().is_empty())) {
+            self.files.insert(format!("{folder}/{NAMESPACES}"), namespaces);
+        }
+        self
+    }
 }
 
 /// What an editable install would leave: the metadata, the project's commands, and a path file that leads to the
@@ -48,8 +59,30 @@ pub fn files(dist_info: &DistInfo, layout: &Layout, interpreter: &str) -> Result
         );
         files.write(path, text.as_str());
         add_console_scripts(&mut files, text, interpreter);
+        if tree::file_name(path) == NAMESPACES {
+            // Path files are read in the order of their names, and this needs the paths of `tree.pth`.
+            files.write("with-namespaces.pth", namespace_set_up(text));
+        }
     }
     Ok(files)
+}
+
+/// Lines for a path file, which make each namespace span the workspace and the installed packages. The others that share
+/// it set it up at start too, and would leave the workspace out.
+fn namespace_set_up(namespaces: &str) -> String {
+    let mut lines = String::new();
+    for name in namespaces.lines().filter(|name| pattern!(r"^[\w.]+$").is_match(name)) {
+        let folder = name.replace('.', "/");
+        lines += &format!(
+            "import sys, types; module = sys.modules.setdefault('{name}', types.ModuleType('{name}')); \
+             module.__path__ = [root + '/{folder}' for root in sys.path]"
+        );
+        if let Some((parent, child)) = name.rsplit_once('.') {
+            lines += &format!("; sys.modules['{parent}'].{child} = module");
+        }
+        lines += "\n";
+    }
+    lines
 }
 
 /// Adds a program under `bin/` for each command in the `[console_scripts]` section of `entry_points`.

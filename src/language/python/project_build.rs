@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::backend::BuildGoal;
-use super::editable_install::DistInfo;
+use super::editable_install::{DistInfo, NAMESPACES};
 use super::resolve::{Resolution, Resolver};
 use crate::record::{EnvironmentRecipe, Layout};
 use crate::text::pattern;
@@ -71,6 +71,7 @@ impl ProjectBuild {
         let Some(name) = self.metadata_field("Name") else { return DistInfo::default() };
         let Some(version) = self.metadata_field("Version") else { return DistInfo::default() };
         DistInfo::new(&name, &version, dist_info_file(&self.output, "entry_points.txt"))
+            .with_namespaces(dist_info_file(&self.output, NAMESPACES))
     }
 
     /// Small modules that the wheel has and `tree` lacks, each by the path that it would have in the tree.

@@ -3,6 +3,7 @@
 //! uv runs outside the sandbox, so it only ever sees wheels. Where a package has none, we build one in a sandbox and
 //! ask uv again. That is recursive, since a build has requirements of its own to lock.
 
+use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
@@ -67,6 +68,8 @@ pub struct Resolver<'a> {
     excluded: Vec<String>,
     /// How many builds are waiting for this resolver's lock, each for the next.
     build_depth: usize,
+    /// Why each release failed to build. Every optional package starts another lock, which would only fail on it again.
+    failed_builds: RefCell<BTreeMap<Release, String>>,
 }
 
 /// A package's version.
@@ -92,7 +95,7 @@ struct SourceBuilds {
 
 impl<'a> Resolver<'a> {
     pub fn new(machine: &'a Machine, runtime: &'a Runtime, day: Date) -> Self {
-        Self { machine, runtime, day, excluded: Vec::new(), build_depth: 0 }
+        Self { machine, runtime, day, excluded: Vec::new(), build_depth: 0, failed_builds: RefCell::default() }
     }
 
     /// Keeps a package out of later locks, even where another package depends on it. Builds may still use it.
@@ -148,6 +151,7 @@ impl<'a> Resolver<'a> {
             day: self.day.max(EARLIEST_BUILD_DAY),
             excluded: Vec::new(),
             build_depth: self.build_depth + 1,
+            failed_builds: RefCell::default(),
         };
         let mut requirements = backend::declared_requirements(tree);
         let mut still_missing = Vec::new();
@@ -234,13 +238,19 @@ impl<'a> Resolver<'a> {
             return Ok(Resolution::Resolved(()));
         }
         builds.tried.insert(release.clone());
+        if let Some(explanation) = self.failed_builds.borrow().get(&release) {
+            return Ok(Resolution::Unresolved(explanation.clone()));
+        }
 
         let archive = download_source(self.machine, pin)?;
         let tree = unpack(&archive, &pin.name, &pin.version)?;
         let label = format!("{} {}", pin.name, pin.version);
         let finished = match self.build(&tree, &label, BuildGoal::Wheel)? {
             Resolution::Resolved(finished) => finished,
-            Resolution::Unresolved(explanation) => return Ok(Resolution::Unresolved(explanation)),
+            Resolution::Unresolved(explanation) => {
+                self.failed_builds.borrow_mut().insert(release, explanation.clone());
+                return Ok(Resolution::Unresolved(explanation));
+            }
         };
         let package = LockedPackage {
             name: pin.name.clone(),
