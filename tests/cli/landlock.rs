@@ -24,14 +24,14 @@ fn the_host_is_out_of_reach() {
     let (gym, cache, home) = (user.path("gym"), user.cache.clone(), user.home.path().to_owned());
     let script = format!(
         r#"python - <<'END'
-import ctypes, os, resource, socket
+import ctypes, os, resource, shutil, socket
 libc = ctypes.CDLL(None)
 def check(status):
     if status < 0: raise OSError()
 def through_link():
     os.symlink({private:?}, '/tmp/link'); open('/tmp/link').read()
 attempts = {{
-    'own file': lambda: open('/tmp/mine', 'w').write('x'),
+    'own file': lambda: (open('/tmp/mine', 'w').write('x'), shutil.copy2('/tmp/mine', '/tmp/copy')),
     'tcp': lambda: socket.create_connection(('127.0.0.1', {port})),
     'udp': lambda: socket.socket(type=socket.SOCK_DGRAM).sendto(b'x', ('127.0.0.1', {port})),
     'unix': lambda: socket.socket(socket.AF_UNIX).connect({socket_file:?}),

@@ -48,6 +48,13 @@ const TRACED: &[c_long] = &[
     SYS_sched_setscheduler, SYS_sched_setparam, SYS_socket, SYS_socketpair, SYS_connect, SYS_bind, SYS_listen,
 ];
 
+/// The calls on extended attributes. Programs expect a file system without those, but not a kernel without the calls.
+#[rustfmt::skip]
+const UNSUPPORTED: &[c_long] = &[
+    SYS_getxattr, SYS_lgetxattr, SYS_fgetxattr, SYS_setxattr, SYS_lsetxattr, SYS_fsetxattr, SYS_listxattr,
+    SYS_llistxattr, SYS_flistxattr, SYS_removexattr, SYS_lremovexattr, SYS_fremovexattr,
+];
+
 /// `fcntl`'s commands that choose a process to be sent signals. libc lacks the second.
 const SET_OWNER_COMMANDS: [u64; 2] = [F_SETOWN as u64, 15];
 /// `ioctl`'s requests that do the same for a socket, that type into a terminal, and that set a file's attributes.
@@ -64,10 +71,11 @@ pub fn apply() -> Result<()> {
     let stay_dumpable = Rules::from([(SYS_prctl, vec![argument_rule(0, SeccompCmpOp::Eq, PR_SET_DUMPABLE as u64)?])]);
     install(stay_dumpable, SeccompAction::Errno(0), SeccompAction::Allow)?;
 
+    install(whatever_the_arguments(UNSUPPORTED), SeccompAction::Errno(ENOTSUP as u32), SeccompAction::Allow)?;
     install(whatever_the_arguments(TRACED), SeccompAction::Trace(0), SeccompAction::Allow)?;
     // This comes last, since it forbids adding filters. One that a command added could take calls from the tracer.
     install(
-        whatever_the_arguments(&[HARMLESS, TRACED].concat()),
+        whatever_the_arguments(&[HARMLESS, UNSUPPORTED, TRACED].concat()),
         SeccompAction::Allow,
         SeccompAction::Errno(ENOSYS as u32),
     )
