@@ -57,6 +57,7 @@ pub fn verdicts_and_folders_work(user: User, task: &str) {
     user.run(&["checkout", task, "work"]).exits(0);
     user.run(&["exec", task, "--dir", "work", "--", "/bin/sh", "-c", "echo kept > note; exit 3"]).exits(3);
     assert_eq!(user.read("work/note"), "kept\n");
+    user.bash(task, "python -c 'import multiprocessing; multiprocessing.Pool(1).map(abs, [1])'").exits(0);
 }
 
 pub fn p24_no_process_survives(user: User, task: &str) {

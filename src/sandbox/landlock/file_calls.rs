@@ -1,6 +1,7 @@
 //! Translates the paths in the calls that Landlock governs, and answers those that give a path back.
 
 use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
 
 use libc::*;
 use rustix::io::Errno;
@@ -8,6 +9,8 @@ use rustix::io::Errno;
 use super::call::{Call, Decision, PathArgument, Value};
 use super::file_view::LastLink::{Follow, Keep};
 use super::file_view::Resolved;
+
+const SHARED_MEMORY: &str = "/dev/shm";
 
 /// What a call does to the file at a path. Landlock would refuse it where that is not allowed, but with another error
 /// than a read-only mount gives, and some programs tell the two apart.
@@ -26,10 +29,16 @@ pub fn decide(call: &Call) -> Option<Result<Decision, Errno>> {
         SYS_getcwd => return Some(working_folder(call)),
         SYS_readlink => return Some(read_link(call, plain(0, Keep))),
         SYS_readlinkat => return Some(read_link(call, at(1, Keep))),
+        SYS_statfs => match call.resolve(plain(0, Follow)) {
+            Ok(Some(folder)) if folder.in_sandbox == Path::new(SHARED_MEMORY) => {
+                return Some(describe_as_tmpfs(call, &folder));
+            }
+            _ => vec![(plain(0, Follow), Use::Read)],
+        },
         SYS_open => vec![opening(call, plain(0, Follow))],
         SYS_openat => vec![opening(call, at(1, Follow))],
         SYS_creat | SYS_truncate => vec![(plain(0, Follow), Use::Change)],
-        SYS_stat | SYS_statfs | SYS_chdir => vec![(plain(0, Follow), Use::Read)],
+        SYS_stat | SYS_chdir => vec![(plain(0, Follow), Use::Read)],
         SYS_lstat => vec![(plain(0, Keep), Use::Read)],
         SYS_newfstatat => vec![(at(1, call.last_link_by_flags(3)), Use::Read)],
         SYS_statx => vec![(at(1, call.last_link_by_flags(2)), Use::Read)],
@@ -52,6 +61,17 @@ pub fn decide(call: &Call) -> Option<Result<Decision, Errno>> {
         _ => return None,
     };
     Some(translate(call, &paths))
+}
+
+/// glibc makes no semaphore, and so Python no lock between processes, unless `SHARED_MEMORY` is a tmpfs.
+fn describe_as_tmpfs(call: &Call, folder: &Resolved) -> Result<Decision, Errno> {
+    let real = rustix::fs::statvfs(&folder.on_host)?;
+    // The words of a `struct statfs`. Its id, its flags and its padding are left at 0.
+    let mut words = vec![TMPFS_MAGIC as u64, real.f_bsize, real.f_blocks, real.f_bfree, real.f_bavail];
+    words.extend([real.f_files, real.f_ffree, 0, real.f_namemax, real.f_frsize, 0, 0, 0, 0, 0]);
+    let bytes: Vec<u8> = words.into_iter().flat_map(u64::to_le_bytes).collect();
+    call.tracee.write(call.arguments[1], &bytes)?;
+    Ok(Decision::Answer(0))
 }
 
 /// The flags of `open` and `openat` follow the path.
