@@ -50,8 +50,7 @@ fn two_machines_lose_nothing_through_a_forge_a_batch_and_a_clean() {
 
     // One machine has a command under way while the other starts its own, and tries to clean.
     user.run(&["checkout", &task, "work"]).exits(0);
-    let script =
-        "echo kept > /tmp/note; echo up; until [ -e go ]; do sleep 0.1; done; cat /tmp/note /etc/passwd";
+    let script = "echo kept > /tmp/note; echo up; until [ -e go ]; do sleep 0.1; done; cat /tmp/note /etc/passwd";
     let mut waiting = on_machine("first", &user, &["exec", &task, "--dir", "work", "--", "bash", "-c", script]);
     let mut waiting = waiting.stdout(Stdio::piped()).spawn().unwrap();
     waiting.stdout.as_mut().unwrap().read_exact(&mut [0; 3]).unwrap();
