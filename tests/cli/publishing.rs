@@ -67,7 +67,7 @@ fn a_lock_holds_no_upstream_code_and_gives_the_same_case_without_running_a_test(
     assert_eq!(listed(&user, "installed", "gym_version"), ["shelves@1"; 2]);
 
     // A recipe that was edited is forged, and its tasks belong to no version.
-    user.write(&format!("shelves/{case}/description.md"), "Some names lead out of the shelf.");
+    user.write(&format!("shelves/{case}/description.md"), "Some names read files outside the shelf.");
     user.run(&["forge", "shelves", "--gym", "edited"]).exits(0).says("written for another recipe");
     assert_eq!(listed(&user, "edited", "gym_version"), ["null"; 2]);
     user.run(&["forge", &format!("gym/recipes/{case}"), "--write-locks", "shelves"]).exits(2).says("is not the recipe");
