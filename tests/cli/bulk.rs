@@ -54,7 +54,7 @@ fn a_release_without_tests_gives_way_to_the_fix_commit_and_never_to_the_one_that
     assert_eq!(rows[0]["case"], format!("git-shelf-{:.12}", hashes[2]));
     assert_eq!([&rows[1]["reason"], &rows[2]["reason"]], ["no_tests", "source_unavailable"]);
     let table = ran.stderr.split_whitespace().collect::<Vec<_>>().join(" ");
-    for stage in ["dropped: withdrawn 1", "rejected: no_tests 1", "forged 1", "total 4"] {
+    for stage in ["dropped: withdrawn 1", "candidate: no_tests, at environment 1", "forged 1", "total 4"] {
         holds(&table, stage);
     }
     // With only the first commit linked, the affected release gives it away.
