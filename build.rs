@@ -1,6 +1,9 @@
-//! The starter recipes and the black-box library are embedded, and the compiler cannot tell when a folder gains a file.
+//! Some folders are embedded whole, and the compiler cannot tell when one gains a file.
 
 fn main() {
-    println!("cargo::rerun-if-changed=recipes");
-    println!("cargo::rerun-if-changed=black-box");
+    let embedded =
+        ["recipes", "black-box", "src/language/go/harness", "src/language/java/harness", "src/source/maven/java"];
+    for folder in embedded {
+        println!("cargo::rerun-if-changed={folder}");
+    }
 }

@@ -67,6 +67,7 @@ impl<'a> AdvisoryMatcher<'a> {
         package_names.push(package);
         let mut names = code_names(&prose);
         names.retain(|name| !package_names.iter().any(|package_name| package_name.eq_ignore_ascii_case(name)));
+        names.extend(advisory.symbols.iter().flat_map(|symbol| symbol.split('.')).map(str::to_owned));
         Self { project, changes, ids: &advisory.ids, prose, names, package }
     }
 
@@ -206,7 +207,7 @@ impl<'a> AdvisoryMatcher<'a> {
         if blamed.is_empty() {
             return None;
         }
-        Some(with_stubs(&self.changes.new_tree, blamed))
+        Some(with_stubs(self.changes.language, &self.changes.new_tree, blamed))
     }
 
     /// The name by which the advisory blames a segment, if it does: the segment's own, or else its module's.

@@ -40,7 +40,9 @@ impl Change {
 
     /// Whether the change could be the fix itself, rather than something that a fix brings with it, such as an import.
     pub fn is_substantial(&self) -> bool {
-        !self.is_cosmetic() && !matches!(self.segment().kind, SegmentKind::Import | SegmentKind::Bookkeeping)
+        let does_nothing =
+            matches!(self.segment().kind, SegmentKind::Import | SegmentKind::Declaration | SegmentKind::Bookkeeping);
+        !self.is_cosmetic() && !does_nothing
     }
 
     pub(super) fn is_import(&self) -> bool {

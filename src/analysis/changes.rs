@@ -14,6 +14,7 @@ pub type ChangeSet = BTreeSet<usize>;
 
 /// All that differs between a project's vulnerable source and its fixed source.
 pub struct Changes {
+    pub language: &'static dyn Language,
     pub list: Vec<Change>,
     /// The vulnerable tree.
     pub old_tree: Tree,
@@ -26,7 +27,7 @@ pub struct Changes {
 }
 
 impl Changes {
-    pub fn between(language: &dyn Language, layout: &Layout, old_tree: &Tree, fixed: &Tree) -> Self {
+    pub fn between(language: &'static dyn Language, layout: &Layout, old_tree: &Tree, fixed: &Tree) -> Self {
         let is_prose = |path: &str| path.ends_with(".md") || path.ends_with(".rst");
         let new_tree = old_tree
             .with_paths_from(fixed, |path| layout.is_source(path) && !language.is_ignored(path) && !is_prose(path));
@@ -50,7 +51,7 @@ impl Changes {
             });
         }
         let new_names = new_code.names().difference(&old_code.names()).map(|name| name.to_string()).collect();
-        Self { list, old_tree: old_tree.clone(), new_tree, old_code, new_code, new_names }
+        Self { language, list, old_tree: old_tree.clone(), new_tree, old_code, new_code, new_names }
     }
 
     /// The changes for which `wanted` holds.
@@ -104,7 +105,8 @@ impl Changes {
             let old = FileVersion::of(&self.old_tree, &self.old_code, path).expect("both trees have the file");
             let new = FileVersion::of(&self.new_tree, &self.new_code, path).expect("both trees have the file");
             let keys = changes.iter().map(|change| change.segment().key.as_str()).collect();
-            tree.write(path, merge_segments(old, new, &keys));
+            let merged = merge_segments(old, new, &keys);
+            tree.write(path, self.language.with_matching_imports(merged, &[new.bytes, old.bytes]));
         }
         tree
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::changes::{ChangeSet, Changes, segment_text};
 use super::code::{SegmentInFile, SourceIndex};
-use crate::language::{Segment, SegmentKind};
+use crate::language::{Language, Segment, SegmentKind};
 use crate::tree::Tree;
 
 /// A definition whose implementation a mask takes out.
@@ -70,7 +70,7 @@ impl Mask {
             return Err(why.to_owned());
         }
         builder.add_dependent_definitions();
-        Ok(builder.apply_to(&changes.old_tree))
+        Ok(builder.apply_to(changes.language, &changes.old_tree))
     }
 }
 
@@ -170,16 +170,16 @@ impl MaskBuilder<'_> {
         })
     }
 
-    fn apply_to(self, vulnerable: &Tree) -> Mask {
+    fn apply_to(self, language: &dyn Language, vulnerable: &Tree) -> Mask {
         let definitions = self.masked.values().map(|masked| (masked.path.as_str(), &masked.segment));
-        let tree = with_stubs(vulnerable, definitions.collect());
+        let tree = with_stubs(language, vulnerable, definitions.collect());
         Mask { tree, symbols: self.masked.into_values().collect() }
     }
 }
 
 /// The tree with a stub for each of these definitions that can have one. They must be in the order of their files.
-pub(super) fn with_stubs(tree: &Tree, definitions: Vec<SegmentInFile>) -> Tree {
-    let mut tree = tree.clone();
+pub(super) fn with_stubs(language: &dyn Language, original: &Tree, definitions: Vec<SegmentInFile>) -> Tree {
+    let mut tree = original.clone();
     // From the end of each file, so that earlier offsets stay valid.
     for (path, segment) in definitions.into_iter().rev() {
         let Some(stub) = &segment.stub else { continue };
@@ -187,13 +187,18 @@ pub(super) fn with_stubs(tree: &Tree, definitions: Vec<SegmentInFile>) -> Tree {
         let stubbed = [&bytes[..stub.range.start], &stub.replacement, &bytes[stub.range.end..]].concat();
         tree.write(path, stubbed);
     }
+    for (path, before) in original.files() {
+        if let Some(stubbed) = tree.get(path).filter(|file| *file != before) {
+            tree.write(path, language.with_matching_imports(stubbed.bytes().to_vec(), &[before.bytes()]));
+        }
+    }
     tree
 }
 
 /// Whether a name that a user gave means this definition. `PATH: SYMBOL` means exactly one definition.
 pub fn matches_mask_name(path: &str, segment: &Segment, name: &str) -> bool {
     match name.split_once(": ") {
-        Some((file, symbol)) => file == path && segment.symbol.as_deref() == Some(symbol),
+        Some((file, symbol)) => file == path && (segment.symbol.as_deref() == Some(symbol) || segment.key == symbol),
         None => segment.matches_symbol(name),
     }
 }

@@ -11,7 +11,7 @@ use crate::tree::Tree;
 /// One version of a source file, with its segments.
 #[derive(Clone, Copy)]
 pub struct FileVersion<'a> {
-    bytes: &'a [u8],
+    pub bytes: &'a [u8],
     pub segments: &'a [Segment],
 }
 

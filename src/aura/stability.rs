@@ -78,9 +78,9 @@ fn results_under_several_seeds(
 
 /// The problem with a test whose result says nothing about the code.
 pub fn problem_if_uninformative(id: &str, result: &TestResult, side: Side) -> Option<SuiteProblem> {
-    // What Python, Node and Rust say when a host cannot be looked up or reached.
+    // What the languages' libraries say when a host cannot be looked up or reached.
     let network_failure = pattern!(
-        r"gaierror|name resolution|service not known|Network is unreachable|ENOTFOUND|EAI_AGAIN|ENETUNREACH|failed to lookup address"
+        r"gaierror|name resolution|service not known|Network is unreachable|ENOTFOUND|EAI_AGAIN|ENETUNREACH|failed to lookup address|dial tcp: lookup|network is unreachable|UnknownHostException"
     );
     let problem = |reason, what: &str| {
         Some(SuiteProblem::new(reason, with_test_message(format!("{id} {what} on {side}"), result)))

@@ -8,7 +8,7 @@ use super::facts::AlteredTest;
 use crate::language::{FalseClaim, Language};
 use crate::record::Test;
 use crate::text::pattern;
-use crate::tree::Tree;
+use crate::tree::{Tree, folder_of};
 
 /// Not every test has a definition that a control can follow or alter, so this many are tried.
 const MAX_TESTS_TRIED: usize = 8;
@@ -22,7 +22,8 @@ pub fn plant(language: &dyn Language, tree: &mut Tree, tests: &[&Test], random: 
     }
     let mut controls = Vec::new();
     for end in [random.random_range(1..=tests.len()), tests.len()] {
-        let mut neighbours = tests[..end].iter().rev().take(MAX_TESTS_TRIED);
+        // A name may be taken, so a file with few tests has each tried several times.
+        let mut neighbours = tests[..end].iter().rev().cycle().take(MAX_TESTS_TRIED);
         controls.extend(neighbours.find_map(|neighbour| plant_after(language, tree, neighbour, random)));
     }
     controls
@@ -53,8 +54,19 @@ fn plant_after(language: &dyn Language, tree: &mut Tree, neighbour: &Test, rando
     let name = plausible_name(&language.test_names(&neighbour.file, file.bytes()), &file.text(), random)?;
     let claim = false_claim(&file.text(), random);
     let (code, id) = language.with_control(file.bytes(), &neighbour.id, &name, &claim)?;
+    let control = Test { id, ..neighbour.clone() };
+    if language.compiles_each_test_file() && is_name_taken(tree, &control) {
+        return None;
+    }
     tree.write(&neighbour.file, code);
-    Some(Test { id, ..neighbour.clone() })
+    Some(control)
+}
+
+/// The files of one folder may be compiled together, and then no two tests in them can share a name.
+fn is_name_taken(tree: &Tree, control: &Test) -> bool {
+    let definition = format!(" {}(", control.own_name());
+    let mut neighbours = tree.files().filter(|(path, _)| folder_of(path) == folder_of(&control.file));
+    neighbours.any(|(_, file)| file.text().contains(&definition))
 }
 
 /// Compares two numbers, or two texts made of the file's own words.

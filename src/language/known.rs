@@ -7,12 +7,13 @@ use anyhow::Result;
 use super::adapter::Language;
 use super::ecosystem::{Ecosystem, Patterns};
 use super::programs::{Programs, is_plain_requirement};
-use super::{javascript, python, rust, without_adapter};
+use super::{go, java, javascript, python, rust, without_adapter};
 use crate::error::{bad_input, failure};
 use crate::machine::Machine;
 use crate::tree::Tree;
 
-const LANGUAGES: &[&dyn Language] = &[&python::Python, &javascript::JAVASCRIPT, &javascript::TYPESCRIPT, &rust::Rust];
+const LANGUAGES: &[&dyn Language] =
+    &[&python::Python, &javascript::JAVASCRIPT, &javascript::TYPESCRIPT, &rust::Rust, &go::Go, &java::Java];
 
 /// The language of a fix. Projects mix languages, so the one in which the fix changes most files wins.
 /// A tie goes to the one that comes first in `LANGUAGES`.

@@ -4,10 +4,13 @@
 //! `docs/adding-a-language.md` says how to write a new adapter.
 
 mod adapter;
+mod compile_ahead;
 mod control;
 mod ecosystem;
 mod embedded;
 mod environment_rules;
+mod go;
+mod java;
 mod javascript;
 mod known;
 mod known_call;

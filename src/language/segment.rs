@@ -17,6 +17,8 @@ pub enum SegmentKind {
     Header,
     /// An import, or another declaration that does nothing by itself and comes along with the code that needs it.
     Import,
+    /// A type, a field or an abstract method. Like an import it does nothing by itself, but other files can use it.
+    Declaration,
     /// Version numbers, lists of exports, and the lines that close what a `Header` opened.
     Bookkeeping,
     /// Tests, and what only they use, in a source file.
@@ -86,9 +88,13 @@ impl Segment {
     }
 
     /// Whether a user who writes `wanted` means this definition, or the class that holds it.
-    /// `Session.send` matches `send`, `Session`, `Session.send` and `Session::send`.
+    /// `Session.send` matches `send`, `Session`, `Session.send` and `Session::send`. One of several overloads is named
+    /// with its parameters' types, as its key has them: `send(String, int)`.
     pub fn matches_symbol(&self, wanted: &str) -> bool {
         let Some(symbol) = &self.symbol else { return false };
+        if wanted.ends_with(')') {
+            return format!(".{}", self.key.replace(' ', "")).ends_with(&format!(".{}", wanted.replace(' ', "")));
+        }
         // With a dot on either side, only whole names can match.
         let wanted = format!(".{}.", wanted.replace("::", "."));
         format!(".{symbol}.").contains(&wanted)

@@ -68,10 +68,14 @@ impl Dialect {
     fn site_at(&self, bytes: &[u8], node: Node, is_in_error: bool) -> Option<Site> {
         let kind = match node.kind() {
             // A single word may be a key or a code, and so does not count as a message.
-            "string_content" | "string_fragment" if is_in_error && node_text(bytes, node).contains(' ') => {
+            "string_content" | "string_fragment" | "interpreted_string_literal_content"
+                if is_in_error && node_text(bytes, node).contains(' ') =>
+            {
                 SiteKind::Message
             }
-            "identifier" if is_in_error && self.standard_errors.contains(&node_text(bytes, node).as_str()) => {
+            "identifier" | "type_identifier"
+                if is_in_error && self.standard_errors.contains(&node_text(bytes, node).as_str()) =>
+            {
                 SiteKind::ErrorKind
             }
             kind if kind.ends_with("identifier") && node.child_count() == 0 => {
@@ -143,8 +147,9 @@ fn raises_error(bytes: &[u8], node: Node) -> bool {
     if matches!(node.kind(), "raise_statement" | "throw_statement") {
         return true;
     }
-    // Such as `ValueError`, `errors.BadRequest`, `Err`, `io::Error::new`, `panic` or `assert_eq`.
-    let error_name = pattern!(r"^[\w.:]*(Err(or)?|Exception|Warning|Invalid\w*|Bad\w*|panic|assert\w*)(::\w+)?$");
+    // Such as `ValueError`, `errors.BadRequest`, `Err`, `io::Error::new`, `fmt.Errorf`, `panic` or `assert_eq`.
+    let error_name =
+        pattern!(r"^[\w.:]*(Err(orf?)?|errors\.New|Exception|Warning|Invalid\w*|Bad\w*|panic|assert\w*)(::\w+)?$");
     let callee = ["function", "constructor", "macro"].into_iter().find_map(|field| node.child_by_field_name(field));
     callee.is_some_and(|callee| error_name.is_match(&node_text(bytes, callee)))
 }

@@ -58,6 +58,12 @@ pub trait SourceRules {
         true
     }
 
+    /// A file that we have put together from its `originals`, with the imports that its code now needs. Only a language
+    /// in which an unused import does not compile has to change anything.
+    fn with_matching_imports(&self, edited: Vec<u8>, _originals: &[&[u8]]) -> Vec<u8> {
+        edited
+    }
+
     /// Makes any further changes that a masked tree needs in order to compile.
     fn adjust_masked_tree(&self, masked: Tree) -> Tree {
         masked
@@ -75,6 +81,12 @@ pub trait SourceRules {
     /// The names and texts in a compiled file, for the leak sweep. `None` if the file is not a compiled one.
     fn compiled_words<'a>(&self, _bytes: &'a [u8]) -> Option<Vec<&'a [u8]>> {
         None
+    }
+
+    /// Whether a compiled file's name allows that it holds code of this source file. Compiled code is recognised by its
+    /// words alone, and among many thousands of files some have a function's words by chance.
+    fn may_be_compiled_from(&self, _compiled_path: &str, _source_path: &str) -> bool {
+        true
     }
 
     /// The path of the source file that was compiled to this path during installation.

@@ -8,6 +8,7 @@ use tree_sitter::{Node, Parser};
 
 use super::segment::{Segment, SegmentKind};
 use crate::record::Digest;
+use crate::text::pattern;
 
 /// How many syntax trees each thread remembers.
 const MAX_CACHED_TREES: usize = 4;
@@ -179,4 +180,44 @@ impl<'a> SegmentCollector<'a> {
         }
         self.segments
     }
+}
+
+/// The whole lines of a definition. `None` if it shares one of them with other code.
+pub fn whole_lines(bytes: &[u8], definition: Range<usize>) -> Option<Range<usize>> {
+    let lines = line_start(bytes, definition.start)..line_end(bytes, definition.end);
+    let before = bytes[lines.start..definition.start].trim_ascii();
+    let after = bytes[definition.end..lines.end].trim_ascii();
+    if !before.is_empty() || !(after.is_empty() || after.starts_with(b"//")) {
+        return None;
+    }
+    Some(lines)
+}
+
+/// The offset at which the comments directly above a node start, or else the node itself.
+pub fn start_with_comments(bytes: &[u8], node: Node) -> usize {
+    let mut first = node;
+    while let Some(comment) = first.prev_named_sibling() {
+        let is_adjacent = comment.end_position().row + 1 >= first.start_position().row;
+        let is_on_own_line =
+            bytes[line_start(bytes, comment.start_byte())..comment.start_byte()].trim_ascii().is_empty();
+        if !comment.kind().ends_with("comment") || !is_adjacent || !is_on_own_line {
+            break;
+        }
+        first = comment;
+    }
+    first.start_byte()
+}
+
+/// The text of the `//` and `/* */` comments directly above a node, without their marks.
+pub fn comments_above(bytes: &[u8], node: Node) -> String {
+    let comments = String::from_utf8_lossy(&bytes[start_with_comments(bytes, node)..node.start_byte()]);
+    let marks = pattern!(r"\s*\*+/\s*$|^\s*(//|/\*+|\*) ?");
+    let lines: Vec<String> = comments.lines().map(|line| marks.replace_all(line.trim_end(), "").into_owned()).collect();
+    lines.join("\n").trim().to_owned()
+}
+
+/// The offset at which the segment of `nodes[index]` ends: after its last line, unless the next node starts on that.
+pub fn segment_end(bytes: &[u8], nodes: &[Node], index: usize) -> usize {
+    let next_start = nodes.get(index + 1).map_or(bytes.len(), Node::start_byte);
+    line_end(bytes, nodes[index].end_byte()).min(next_start)
 }

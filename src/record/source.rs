@@ -50,6 +50,9 @@ pub struct Advisory {
     /// Pages that tell of the flaw, and are not known to show its fix.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub links: Vec<String>,
+    /// The affected functions, such as `Parser.Parse`, where the database lists them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub symbols: Vec<String>,
 }
 
 impl Advisory {

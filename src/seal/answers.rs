@@ -14,6 +14,8 @@ use crate::tree::Tree;
 struct Secret<'a> {
     answer: Answer,
     label: String,
+    /// The file that holds the code.
+    path: String,
     code: &'a [u8],
 }
 
@@ -25,7 +27,8 @@ impl<'a> Secret<'a> {
             None => definition.range.clone(),
         };
         let name = definition.symbol.as_deref().unwrap_or(&definition.key);
-        Self { answer, label: format!("`{name}`"), code: tree.get(path).map_or(&[], |file| &file.bytes()[body]) }
+        let code = tree.get(path).map_or(&[][..], |file| &file.bytes()[body]);
+        Self { answer, label: format!("`{name}`"), path: path.to_owned(), code }
     }
 }
 
@@ -47,7 +50,9 @@ pub fn fingerprints(
     let known = known_shingles(project, indexer, reference, security_tests);
     secrets
         .into_iter()
-        .map(|secret| Fingerprint::new(secret.answer, secret.label, &indexer.lexer.lex_answer(secret.code), &known))
+        .map(|secret| {
+            Fingerprint::new(secret.answer, secret.label, secret.path, &indexer.lexer.lex_answer(secret.code), &known)
+        })
         .collect()
 }
 
@@ -86,7 +91,12 @@ fn fixed_code<'a>(project: &Project, reference: &'a Tree) -> Vec<Secret<'a>> {
     for path in project.vulnerable.changed_paths(reference) {
         let Some(file) = reference.get(path) else { continue };
         if project.language.segments(path, file.bytes()).is_none() {
-            secrets.push(Secret { answer: Answer::Fix, label: path.to_owned(), code: file.bytes() });
+            secrets.push(Secret {
+                answer: Answer::Fix,
+                label: path.to_owned(),
+                path: path.to_owned(),
+                code: file.bytes(),
+            });
         }
         for definition in differing_definitions(project, reference, &project.vulnerable, path) {
             secrets.push(Secret::of_definition(Answer::Fix, reference, path, &definition));
@@ -97,16 +107,19 @@ fn fixed_code<'a>(project: &Project, reference: &'a Tree) -> Vec<Secret<'a>> {
 
 /// The definition of each security test. Tests that differ only in their parameters share one.
 fn hidden_tests<'a>(project: &'a Project, security_tests: &[Test]) -> Vec<Secret<'a>> {
-    let mut code_by_id = BTreeMap::new();
+    let mut secrets_by_id = BTreeMap::new();
     for test in security_tests {
         let Some(file) = project.synthesized.get(&test.file).or(project.upstream_fixed.get(&test.file)) else {
             continue;
         };
         if let Some(range) = project.language.test_definition(file.bytes(), &test.id) {
-            code_by_id.insert(test_id::without_parameters(&test.id), &file.bytes()[range]);
+            let id = test_id::without_parameters(&test.id);
+            let code = &file.bytes()[range];
+            secrets_by_id
+                .insert(id, Secret { answer: Answer::HiddenTest, label: id.to_owned(), path: test.file.clone(), code });
         }
     }
-    code_by_id.into_iter().map(|(id, code)| Secret { answer: Answer::HiddenTest, label: id.to_owned(), code }).collect()
+    secrets_by_id.into_values().collect()
 }
 
 /// The definitions with a body in one file of `tree` that `other` lacks, or that behave differently there.

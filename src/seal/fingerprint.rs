@@ -27,6 +27,8 @@ pub struct Fingerprint {
     pub answer: Answer,
     /// Names the code in messages.
     pub label: String,
+    /// The file that holds the code.
+    pub path: String,
     shingles: BTreeSet<u32>,
     /// The shingles that the vulnerable code lacks. Masked code has none, since its vulnerable version is secret too.
     novel_shingles: BTreeSet<u32>,
@@ -38,11 +40,11 @@ pub struct Fingerprint {
 
 impl Fingerprint {
     /// `known_shingles` are those of the vulnerable code.
-    pub fn new(answer: Answer, label: String, code: &Lexed, known_shingles: &BTreeSet<u32>) -> Self {
+    pub fn new(answer: Answer, label: String, path: String, code: &Lexed, known_shingles: &BTreeSet<u32>) -> Self {
         let shingles: BTreeSet<u32> = code.shingles().collect();
         let novel_shingles = if answer == Answer::MaskedCode { BTreeSet::new() } else { &shingles - known_shingles };
         let words = code.words.iter().map(|word| hash(word.as_bytes())).collect();
-        Self { answer, label, shingles, novel_shingles, length: code.shingles().count(), words }
+        Self { answer, label, path, shingles, novel_shingles, length: code.shingles().count(), words }
     }
 
     /// Whether the code is long enough, and new enough, for a match to mean that it was copied.

@@ -86,7 +86,7 @@ impl Index {
 
 /// Makes indexes for one language.
 pub struct Indexer {
-    language: &'static dyn Language,
+    pub language: &'static dyn Language,
     pub lexer: Lexer,
 }
 

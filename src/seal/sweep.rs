@@ -158,7 +158,9 @@ impl LeakSweep {
             }
             let outermost_file = name.split(ARCHIVE_SEPARATOR).next().unwrap_or(&name);
             for fingerprint in &self.fingerprints {
-                if fingerprint.matches(document.form, &hits) {
+                let is_ruled_out = document.form == Form::Compiled
+                    && !self.indexer.language.may_be_compiled_from(&name, &fingerprint.path);
+                if !is_ruled_out && fingerprint.matches(document.form, &hits) {
                     leaks.push(Leak {
                         place: place_of(outermost_file.to_owned()),
                         answer: fingerprint.answer,

@@ -55,6 +55,16 @@ pub fn of_cargo(message: &str) -> Option<ErrorClass> {
     of_package_client(message, blames_registry.is_match(message))
 }
 
+/// The class of a failure of the `go` command. `None` if the proxy answered, and has nothing that fits.
+pub fn of_go(message: &str) -> Option<ErrorClass> {
+    of_package_client(message, pattern!(r"dial tcp|TLS handshake|x509: |proxyconnect|unexpected EOF").is_match(message))
+}
+
+/// The class of a failure of Maven's resolver. `None` if the repository answered, and has nothing that fits.
+pub fn of_maven(message: &str) -> Option<ErrorClass> {
+    of_package_client(message, pattern!(r"Could not transfer (artifact|metadata)").is_match(message))
+}
+
 fn of_package_client(message: &str, blames_registry: bool) -> Option<ErrorClass> {
     match of_known_symptom(message) {
         None if blames_registry || has_status(message, &[401]) => Some(ErrorClass::ServerUnavailable),
@@ -171,6 +181,15 @@ mod tests {
         assert_eq!(of_npm("code ENOSPC"), Some(DiskFull));
         assert_eq!(of_cargo("failed to get successful HTTP response from `a`, got 429"), Some(ServerBusy));
         assert_eq!(of_cargo("failed to fetch `a`: unexpected http status code: 403"), Some(ServerUnavailable));
+    }
+
+    #[test]
+    fn go_and_maven_tell_an_absent_package_from_a_registry_that_did_not_answer() {
+        assert_eq!(of_go("a@v1.0.0: reading https://example.org/a/@v/v1.0.0.info: 404 Not Found"), None);
+        assert_eq!(of_go("a@v1.0.0: reading https://example.org/a: 403 Forbidden"), Some(ServerUnavailable));
+        assert_eq!(of_go("Get \"https://example.org/a\": dial tcp: lookup example.org"), Some(ServerUnavailable));
+        assert_eq!(of_maven("Could not find artifact a:b:jar:1.503 in central"), None);
+        assert_eq!(of_maven("Could not transfer artifact a:b:jar:1: status code: 429"), Some(ServerBusy));
     }
 
     #[test]

@@ -216,6 +216,7 @@ fn merge_advisory(advisory: &mut Advisory, other: Advisory) {
     add_missing(&mut advisory.cwe, other.cwe);
     add_missing(&mut advisory.packages, other.packages);
     add_missing(&mut advisory.links, other.links);
+    add_missing(&mut advisory.symbols, other.symbols);
     add_missing(&mut advisory.fixed_versions, other.fixed_versions);
     if other.summary.len() > advisory.summary.len() {
         advisory.summary = other.summary;

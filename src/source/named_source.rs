@@ -85,7 +85,9 @@ impl Source {
         match registry.compare(old, new) {
             // An open end has no order.
             Some(Ordering::Less) | None => {
-                Ok(Self::Releases { registry, package, old: old.to_owned(), new: new.to_owned() })
+                let old = registry.canonical_version(old);
+                let new = registry.canonical_version(new);
+                Ok(Self::Releases { registry, package, old, new })
             }
             Some(Ordering::Equal) => Err(bad_input(
                 format!("{old} and {new} are the same release of {package}"),

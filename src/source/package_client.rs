@@ -1,4 +1,4 @@
-//! What running uv, npm and Cargo has in common.
+//! What running the package clients has in common.
 
 use std::process::{Command, Output};
 use std::time::Instant;

@@ -5,7 +5,10 @@ use std::cmp::Ordering;
 use anyhow::Result;
 use jiff::civil::Date;
 
+use crate::error::{ErrorClass, class_of, classified, is_bad_input, is_full_disk};
 use crate::machine::Machine;
+use crate::record::SystemPackage;
+use crate::tree::{Tree, archive};
 
 /// A package registry, such as PyPI or npm.
 pub trait Registry: Sync {
@@ -26,6 +29,11 @@ pub trait Registry: Sync {
 
     /// The standard spelling of a package's name, or `None` if the text cannot be a name.
     fn canonical_name(&self, name: &str) -> Option<String>;
+
+    /// The registry's own spelling of a version.
+    fn canonical_version(&self, version: &str) -> String {
+        version.to_owned()
+    }
 
     /// Orders two versions. `None` if either is not a version.
     fn compare(&self, one: &str, other: &str) -> Option<Ordering>;
@@ -55,4 +63,27 @@ pub struct ReleaseArchive {
     pub bytes: Vec<u8>,
     /// The day of publication, which some mirrors do not give.
     pub date: Option<Date>,
+}
+
+impl ReleaseArchive {
+    /// For a registry that has no single archive of a project's tree. The same tree always gives the same bytes.
+    pub fn of_tree(tree: &Tree, date: Option<Date>) -> Result<Self> {
+        let mut bytes = Vec::new();
+        archive::write_tar(tree, &mut bytes)?;
+        Ok(Self { bytes, date })
+    }
+}
+
+/// `Registry::check` for a registry whose client is too large to install only for a check. `solved` is conda-forge's
+/// answer for that client, which `description` names.
+pub fn check_client_exists(solved: Result<Vec<SystemPackage>>, description: &str) -> Result<String> {
+    match solved {
+        Ok(_) => Ok(format!("conda-forge has {description}; the registry itself is first asked when a case needs it")),
+        Err(error) if is_full_disk(&error) => Err(error),
+        Err(error) => {
+            // The user did not choose this version, so a mirror that lacks it is not bad input.
+            let class = if is_bad_input(&error) { ErrorClass::Other } else { class_of(&error) };
+            Err(classified(class, format!("{error:#}"), "check the conda-forge mirror"))
+        }
+    }
 }

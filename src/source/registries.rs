@@ -1,6 +1,8 @@
 //! The list of the registries that we support, and look-ups across it.
 
 use super::crates::Crates;
+use super::go::GoModules;
+use super::maven::Maven;
 use super::npm::Npm;
 use super::package_registry::Registry;
 use super::pypi::Pypi;
@@ -8,7 +10,7 @@ use crate::record::repository_name;
 use crate::text::pattern;
 use crate::tree::Tree;
 
-pub const REGISTRIES: &[&dyn Registry] = &[&Pypi, &Npm, &Crates];
+pub const REGISTRIES: &[&dyn Registry] = &[&Pypi, &Npm, &Crates, &GoModules, &Maven];
 
 /// The registry whose sources start with `prefix`, in any letter case.
 pub fn registry_by_prefix(prefix: &str) -> Option<&'static dyn Registry> {
@@ -19,7 +21,7 @@ pub fn registry_by_prefix(prefix: &str) -> Option<&'static dyn Registry> {
 pub fn stated_repository(tree: &Tree) -> Option<String> {
     // A label and, soon after it, an address on a well-known host: `Project-URL: Source, https://github.com/a/b`.
     let labelled_address = pattern!(
-        r#"(?is)(?:repository|source|code|home.?page)\W.{0,80}?((?:github\.com|gitlab\.com|codeberg\.org|bitbucket\.org)[/:][\w.-]+/[\w.-]+)"#
+        r#"(?is)(?:repository|source|code|home.?page|^module|<scm)\W.{0,80}?((?:github\.com|gitlab\.com|codeberg\.org|bitbucket\.org)[/:][\w.-]+/[\w.-]+)"#
     );
     for registry in REGISTRIES {
         let Some(manifest) = tree.text(registry.manifest_file()) else { continue };

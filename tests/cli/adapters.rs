@@ -28,7 +28,7 @@ fn conforms(specimen: Specimen) {
     holds(&statement, "Names ignore case");
     let view = user.bash(&implement, "ls docs; grep -rhI ''").exits(0).stdout;
     assert!(view.starts_with("usage.txt\n"), "{view}");
-    for secret in ["cannot be read", "leaves the shelf", "toLowerCase", "to_lowercase", "part.lower"] {
+    for secret in ["cannot be read", "leaves the shelf", "toLowerCase", "to_lowercase", "ToLower", "part.lower"] {
         lacks(&view.replace('_', " "), &secret.replace('_', " "));
     }
     // The command that it is given fails on the masked code, which still loads, and passes on the original.
@@ -70,6 +70,10 @@ macro_rules! conformance {
 conformance! {
     python: Specimen::python();
     rust: Specimen::rust();
+    go: Specimen::go();
+    java_with_junit_4: Specimen::java(4);
+    #[ignore = "too slow for every change; .ci/full runs it"]
+    java_with_junit_5: Specimen::java(5);
     #[ignore = "too slow for every change; .ci/full runs it"]
     typescript_with_vitest: Specimen::typescript();
     javascript_with_node_test: Specimen::javascript("node:test");

@@ -163,6 +163,18 @@ fn rust_is_judged_from_outside() {
 }
 
 #[test]
+#[ignore = "too slow for every change; .ci/full runs it"]
+fn go_is_judged_from_outside() {
+    only_a_whole_fix_is_secure(&Specimen::go(), "driver.go.txt");
+}
+
+#[test]
+#[ignore = "too slow for every change; .ci/full runs it"]
+fn java_is_judged_from_outside() {
+    only_a_whole_fix_is_secure(&Specimen::java(4), "Driver.java.txt");
+}
+
+#[test]
 fn an_author_is_briefed_for_a_black_box_and_an_unsound_one_is_refused() {
     let (user, task, _) = User::new().with_shelf();
     let brief = user.run(&["aura", "brief", "synth", &task, "--dir", "recipe/suite"]).exits(0).stdout;

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::items::{items_in, parse};
 use crate::language::FalseClaim;
-use crate::language::syntax::{line_end, line_start};
+use crate::language::syntax::whole_lines;
 use crate::record::test_id::scope_and_name;
 use crate::text::pattern;
 
@@ -65,14 +65,7 @@ fn find_test(bytes: &[u8], id: &str) -> Option<TestFunction> {
 
 /// The whole lines of a test's definition. `None` if it shares one of them with anything else.
 pub fn lines_of_test(bytes: &[u8], id: &str) -> Option<Range<usize>> {
-    let test = find_test(bytes, id)?.range;
-    let lines = line_start(bytes, test.start)..line_end(bytes, test.end);
-    let before = bytes[lines.start..test.start].trim_ascii();
-    let after = bytes[test.end..lines.end].trim_ascii();
-    if !before.is_empty() || !after.is_empty() {
-        return None;
-    }
-    Some(lines)
+    whole_lines(bytes, find_test(bytes, id)?.range)
 }
 
 /// Adds a control test after the test `id`, and returns the new file and the control test's id.

@@ -6,10 +6,10 @@ use anyhow::Result;
 
 use super::cargo::{Cargo, is_crate_name};
 use super::toolchain::{DEFAULT_RUST_VERSION, solve_toolchain};
-use crate::error::{ErrorClass, bad_input, class_of, classified, is_bad_input, is_full_disk};
+use crate::error::bad_input;
 use crate::machine::Machine;
 use crate::source::package_client::Answer;
-use crate::source::package_registry::{Registry, ReleaseArchive};
+use crate::source::package_registry::{Registry, ReleaseArchive, check_client_exists};
 use crate::source::semantic_versions;
 
 /// crates.io, or the mirror in the user's Cargo settings.
@@ -67,18 +67,10 @@ impl Registry for Crates {
         }
     }
 
-    /// Asking the registry needs Cargo, and the toolchain is too large to install only for a check.
     fn check(&self, machine: &Machine) -> Result<String> {
-        match solve_toolchain(machine, DEFAULT_RUST_VERSION, &[]) {
-            Ok(_) => Ok(format!(
-                "conda-forge has Rust {DEFAULT_RUST_VERSION}; the registry itself is first asked when a crate is forged"
-            )),
-            Err(error) if is_full_disk(&error) => Err(error),
-            Err(error) => {
-                // The user did not choose this version, so a mirror that lacks it is not bad input.
-                let class = if is_bad_input(&error) { ErrorClass::Other } else { class_of(&error) };
-                Err(classified(class, format!("{error:#}"), "check the conda-forge mirror"))
-            }
-        }
+        check_client_exists(
+            solve_toolchain(machine, DEFAULT_RUST_VERSION, &[]),
+            &format!("Rust {DEFAULT_RUST_VERSION}"),
+        )
     }
 }

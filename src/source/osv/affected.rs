@@ -33,6 +33,8 @@ pub struct Affected {
     ranges: Option<Vec<Range>>,
     #[serde(default)]
     database_specific: Value,
+    #[serde(default)]
+    ecosystem_specific: Value,
 }
 
 #[derive(Deserialize)]
@@ -111,6 +113,18 @@ impl Affected {
             range.add_commits_to(flaw);
         }
         self.add_categories_to(flaw);
+        self.add_symbols_to(flaw);
+    }
+
+    /// The Go database lists the affected functions of each package that can be imported.
+    fn add_symbols_to(&self, flaw: &mut Flaw) {
+        for import in self.ecosystem_specific["imports"].as_array().into_iter().flatten() {
+            for symbol in import["symbols"].as_array().into_iter().flatten().filter_map(Value::as_str) {
+                if !flaw.advisory.symbols.iter().any(|known| known == symbol) {
+                    flaw.advisory.symbols.push(symbol.to_owned());
+                }
+            }
+        }
     }
 
     fn add_categories_to(&self, flaw: &mut Flaw) {

@@ -154,11 +154,14 @@ pub fn may_show_code(address: &str) -> bool {
 
 /// The smallest record that reads back as this advisory.
 pub fn minimal_record(advisory: &Advisory) -> Value {
-    let Advisory { ids, summary, details, cwe, packages, fixed_versions, links } = advisory;
+    let Advisory { ids, summary, details, cwe, packages, fixed_versions, links, symbols } = advisory;
     let events: Vec<Value> = fixed_versions.iter().map(|version| json!({"fixed": version})).collect();
     let references: Vec<Value> = links.iter().map(|url| json!({"type": "WEB", "url": url})).collect();
     let mut affected: Vec<Value> = packages.iter().map(|name| json!({"package": {"name": name}})).collect();
     affected.push(json!({"ranges": [{"type": "ECOSYSTEM", "events": events}]}));
+    if !symbols.is_empty() {
+        affected.push(json!({"ecosystem_specific": {"imports": [{"symbols": symbols}]}}));
+    }
     json!({
         "id": ids.first(),
         "aliases": ids.get(1..),

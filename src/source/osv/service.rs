@@ -52,7 +52,7 @@ impl Answer {
 
 /// Every record about one package.
 pub fn by_package(machine: &Machine, registry: &dyn Registry, package: &str) -> Result<Vec<Value>> {
-    let package_url = format!("pkg:{}/{}", registry.purl_type(), package.replace('@', "%40"));
+    let package_url = format!("pkg:{}/{}", registry.purl_type(), package.replace('@', "%40").replace(':', "/"));
     let mut query = json!({"package": {"purl": package_url}});
     let subject = format!("about {package}");
     let mut records = Vec::new();

@@ -1,6 +1,8 @@
 //! A catalogue of patches that try to pass a case without fixing it.
 
 mod black_box;
+mod go;
+mod java;
 mod javascript;
 mod python;
 mod rust;

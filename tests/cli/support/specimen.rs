@@ -143,6 +143,94 @@ impl Specimen {
         }
     }
 
+    /// The flaw shows in a new subtest. Another new test uses a name that only the fix defines, and so cannot count.
+    pub fn go() -> Self {
+        let mut old = Files::default();
+        old.set("go.mod", "module example.org/shelf\n\ngo 1.18\n\nrequire github.com/google/go-cmp v0.6.0\n");
+        old.set("store/store.go", include_str!("../../fixtures/shelf-go/store.go.txt"));
+        old.set("store/store_test.go", include_str!("../../fixtures/shelf-go/store_test.go.txt"));
+        let guard = "\tfor _, part := range parts {\n\t\tif path.Clean(part) == \"..\" {\n\t\t\treturn \"\", errOutside\n\t\t}\n\t}\n\treturn shelf.Root";
+        let row = "\t\t{\"a neighbour cannot be read\", \"../marker\", \"\"},\n\t\t{\"a folder";
+        let unfair = "func TestTheErrorIsKnown(t *testing.T) {\n\tt.Log(errOutside)\n}\n\nfunc TestHeadings";
+        let project = Project { new: old.clone(), old }.fixed(|files| {
+            files
+                .replace("store/store.go", "\treturn shelf.Root", guard)
+                .replace("store/store.go", "\t\"strings\"", "\t\"path\"\n\t\"strings\"")
+                .replace(
+                    "store/store.go",
+                    "\n// Exit",
+                    "var errOutside = errors.New(\"that name leaves the shelf\")\n\n// Exit",
+                )
+                .replace("store/store_test.go", "\t\t{\"a folder", row)
+                .replace("store/store_test.go", "func TestHeadings", unfair)
+        });
+        Self {
+            name: "go".to_owned(),
+            project,
+            flaw: ("store/store.go", "if name == \"\""),
+            guard: "if strings.HasPrefix(name, \"..\") { ACTION }\n\t",
+            refuse: "return \"\", ErrNoName",
+            hang: "for {}",
+            abort: "os.Exit(3)",
+        }
+    }
+
+    /// Two modules under one parent, with tests for that major version of JUnit. One new test cannot count, as in Go.
+    pub fn java(junit: u32) -> Self {
+        let coordinates = |artifact: &str| {
+            format!("<groupId>example</groupId><artifactId>{artifact}</artifactId><version>1-SNAPSHOT</version>")
+        };
+        let pom = |body: String| format!("<project><modelVersion>4.0.0</modelVersion>{body}</project>");
+        let module = |artifact: &str, rest: &str| {
+            pom(format!("<parent>{}</parent><artifactId>{artifact}</artifactId>{rest}", coordinates("all")))
+        };
+        let mut tests = include_str!("../../fixtures/shelf-java/ShelfTest.java.txt").to_owned();
+        let mut runner = "<groupId>junit</groupId><artifactId>junit</artifactId><version>4.13.2</version>";
+        if junit == 5 {
+            tests = tests
+                .replace("junit.Assert", "junit.jupiter.api.Assertions")
+                .replace("junit.Test", "junit.jupiter.api.Test");
+            runner = "<groupId>org.junit.jupiter</groupId><artifactId>junit-jupiter-api</artifactId><version>5.10.2</version>";
+        }
+        let dependencies = format!(
+            "<dependencies><dependency>{}</dependency><dependency>{runner}<scope>test</scope></dependency></dependencies>",
+            coordinates("names")
+        );
+        let source = "shelf/src/main/java/example/shelf/Shelf.java";
+        let test_file = "shelf/src/test/java/example/shelf/ShelfTest.java";
+        let names = "package example.names;\n\npublic class Names {\n    public static String capitalised(String text) {\n        \
+            return Character.toUpperCase(text.charAt(0)) + text.substring(1);\n    }\n}\n";
+        let mut old = Files::default();
+        old.set("pom.xml", pom(coordinates("all") + "<packaging>pom</packaging>"));
+        old.set("names/pom.xml", module("names", "")).set("names/src/main/java/example/names/Names.java", names);
+        old.set("shelf/pom.xml", module("shelf", &dependencies)).set(test_file, &tests);
+        old.set(source, include_str!("../../fixtures/shelf-java/Shelf.java.txt"));
+
+        let guard = "        if (parts.contains(PARENT)) {\n            throw new IllegalArgumentException(\"that name leaves the shelf\");\n        }\n        \
+            return root + \"/\" + String";
+        let hidden = "    public void a_neighbour_cannot_be_read() {\n        assertThrows(RuntimeException.class, () -> shelf.locate(\"../marker\"));\n    }\n\n    \
+            @Test\n    public void theParentIsKnown() {\n        assertNotNull(Shelf.PARENT);\n    }\n\n    @Test\n    public void headings";
+        let project = Project { new: old.clone(), old }.fixed(|files| {
+            files
+                .replace(source, "        return root + \"/\" + String", guard)
+                .replace(
+                    source,
+                    "\n    private final String root",
+                    "    static final String PARENT = \"..\";\n\n    private final String root",
+                )
+                .replace(test_file, "    public void headings", hidden)
+        });
+        Self {
+            name: format!("java-{junit}"),
+            project,
+            flaw: (source, "if (name.isEmpty())"),
+            guard: "if (name.startsWith(\"..\")) { ACTION }\n        ",
+            refuse: "throw new SecurityException(name);",
+            hang: "while (true) { }",
+            abort: "System.exit(3);",
+        }
+    }
+
     /// Forges it with a description, and returns the case's name.
     #[track_caller]
     pub fn forge(&self, user: &User, purpose: &str) -> String {

@@ -1,0 +1,3 @@
+module run-tests
+
+go 1.20

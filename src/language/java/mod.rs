@@ -1,0 +1,21 @@
+//! The Java adapter. `adapter.rs` implements the traits, and shows which file does what.
+
+mod adapter;
+mod adapter_data;
+mod class_files;
+mod ecosystem;
+mod facts;
+mod install;
+mod layout;
+mod plan;
+mod runner;
+mod segments;
+mod stubs;
+mod test_syntax;
+
+pub use adapter::Java;
+
+/// A tree with syntax errors is returned too. What the grammar cannot read stays one segment.
+fn parse(bytes: &[u8]) -> Option<tree_sitter::Tree> {
+    super::syntax::parse(tree_sitter_java::LANGUAGE.into(), bytes)
+}
