@@ -15,9 +15,9 @@ ONCE = """
 git apply --whitespace=nowarn "$1" && cp -r /tmp/kit/tests/. . && bash /tmp/kit/run >/tmp/output 2>&1 ||
     { tail -n 30 /tmp/output >&2; exit 1; }
 """
-# `/tmp` lasts from round to round, and with it jest's cache.
+# `/tmp` and the home folder last from round to round, and with them jest's cache and Go's. Java's is in the workspace.
 ROUNDS = """
-mkdir /tmp/kit && tar -xf - -C /tmp/kit && cp -a /workspace /tmp/start || exit
+mkdir /tmp/kit && tar -xf - -C /tmp/kit && { ! command -v mvn || mvn compile; } >/dev/null && cp -a /workspace /tmp/start || exit
 for patch in /tmp/kit/patches/*; do
     find /workspace -mindepth 1 -delete && cp -r /tmp/start/. /workspace && bash /tmp/kit/once "$patch" || exit
     echo passed
@@ -33,10 +33,17 @@ def runner(environment: Row, tests: List[Row]) -> List[str]:
         return ["python", "-m", "pytest", "-q", "-o", "addopts=", *options, *ids]
     if name in ["tape", "mocha", "jest"]:
         return [f"/node_modules/.bin/{name}", *options, *["--runInBand", "--coverage=false"] * (name == "jest"), *files]
+    if name == "go":
+        names = dict.fromkeys(test.split("::")[1].split("[")[0] for test in ids)
+        folders = dict.fromkeys(f"./{Path(file).parent}" for file in files)
+        return ["go", "test", "-count=1", *options, f"-run=^({'|'.join(names)})$", *folders]
+    if name == "junit":
+        # This is our stand-in, which starts one JVM and no plugin. Maven itself takes longer.
+        return ["mvn", "test", "-Dtest=" + ",".join(Path(file).stem for file in files)] if files else ["mvn", "compile"]
     assert any(file.endswith(".rs") for file in files), f"the benchmark does not know how to start {name}"
     targets = {f"--test={Path(file).stem}" if file.startswith("tests/") else "--lib" for file in files}
-    names = [test["id"][len(test["file"]) + 2 :] for test in tests]
-    return ["cargo", "test", "--quiet", *targets, *options, "--", "--test-threads=1", "--exact", *names]
+    paths = [test["id"][len(test["file"]) + 2 :] for test in tests]
+    return ["cargo", "test", "--quiet", *targets, *options, "--", "--test-threads=1", "--exact", *paths]
 
 
 def write_kit(gym: Gym, task: Row, patches: List[str], kit: Path) -> None:

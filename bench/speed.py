@@ -22,6 +22,8 @@ CASES = [
     "shell-quote-words",
     "superjson-paths",
     "tar-unpack-folders",
+    "jwt-token-parts",
+    "commons-io-prefix",
 ]
 HEADING = ["Case", "Tests", "Bare", "In a batch", "Of bare", "Of bare's CPU", "`grade` alone"]
 CONTAINERS = ["`podman run`", "SWE-bench", "With start and clean-up"]

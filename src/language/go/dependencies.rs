@@ -5,8 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 
 use super::adapter_data::GoData;
+use super::imports;
 use super::install::MODULES_MOUNT;
-use super::layout::{MainModule, is_passed_over};
+use super::layout::{MainModule, TEST_FILE_ENDING, is_passed_over};
 use super::module_file::{self, MODULE_FILE};
 use crate::language::environment_rules::PlanInput;
 use crate::machine::Machine;
@@ -54,6 +55,9 @@ pub fn lock(
     let PlanInput { vulnerable, upstream_fixed, .. } = request.input;
     let mut warnings = Vec::new();
     let mut resolution = Resolution { module_file: request.first_module_file(), ..Resolution::default() };
+    if !upstream_fixed.has(&join(&request.module.folder, MODULE_FILE)) {
+        resolution.module_file += &request.requirements_of_the_day(client, changed)?;
+    }
     for tree in [upstream_fixed, vulnerable] {
         if let Answer::NoMatch(reason) = resolution.extend(machine, client, request, tree, changed)? {
             let hint = "in a recipe, `packages` can name other versions, as MODULE@vX.Y.Z";
@@ -73,9 +77,6 @@ pub fn lock(
         resolution = wider;
     } else {
         warnings.push(format!("the dependencies of {} cannot all be had, and are left out", some_of(importers, 3)));
-    }
-    if !upstream_fixed.has(&join(&request.module.folder, MODULE_FILE)) && !resolution.modules.is_empty() {
-        warnings.push("the project has no go.mod, so today's dependencies are used".to_owned());
     }
 
     let mut modules = resolution.downloaded_modules();
@@ -112,6 +113,37 @@ impl Request<'_> {
             text += &format!("require {name} {version}\nreplace {name} => {name} {version}\n");
         }
         text
+    }
+
+    /// For a project from before modules: `require` lines for what these packages import, as it was on the day of the fix.
+    /// Go takes today's version of anything else.
+    fn requirements_of_the_day(&self, client: &GoClient, folders: &BTreeSet<String>) -> Result<String> {
+        let mut modules = BTreeSet::new();
+        let mut seen = folders.clone();
+        let mut pending = Vec::from_iter(folders.iter().cloned());
+        while let Some(folder) = pending.pop() {
+            let is_compiled = |path: &str| {
+                folder_of(path) == folder
+                    && path.ends_with(".go")
+                    && (folders.contains(&folder) || !path.ends_with(TEST_FILE_ENDING))
+            };
+            for (_, file) in self.input.upstream_fixed.files().filter(|(path, _)| is_compiled(path)) {
+                for import in imports::paths_in(&file.text()) {
+                    match self.module.folder_of_import(import) {
+                        Some(own) if seen.insert(own.clone()) => pending.push(own),
+                        Some(_) => {}
+                        None => modules.extend(usual_module_path(import)),
+                    }
+                }
+            }
+        }
+        let mut lines = String::new();
+        for module in modules {
+            if let Some(version) = client.version_as_of(&module, self.input.date)? {
+                lines += &format!("require {module} {version}\n");
+            }
+        }
+        Ok(lines)
     }
 
     /// All that Go reads in order to resolve. It has no links, and nothing that would send Go out of the tree.
@@ -212,6 +244,12 @@ impl Resolution {
         }
         text
     }
+}
+
+/// The module that an import path most likely belongs to: `HOST/OWNER/NAME`, or all up to a version such as `.v2`.
+fn usual_module_path(import: &str) -> Option<String> {
+    let module = pattern!(r"^[\w-]+(\.[\w-]+)+(/[\w-]+\.v\d+|(/[\w.-]+){1,2})").find(import)?;
+    Some(module.as_str().to_owned())
 }
 
 /// A module's path without its major version.

@@ -154,7 +154,10 @@ fn unpack_modules(machine: &Machine, environment: &Environment, folder: &Path) -
             // A file that is not in a package's own folder may be embedded by the nearest package above it.
             let package = folders_of(path).filter(|folder| packages.contains(folder)).last().unwrap_or_default();
             let is_for_tests = path.ends_with(TEST_FILE_ENDING) || path.contains("testdata/");
-            !is_for_tests && needed.contains(format!("{module_path}/{package}").trim_end_matches('/'))
+            // Assembly code can include a file from any folder.
+            let may_be_included = path.ends_with(".s") || path.ends_with(".h");
+            !is_for_tests
+                && (may_be_included || needed.contains(format!("{module_path}/{package}").trim_end_matches('/')))
         });
         // Its own requirements are left out, since the project's go.mod lists all that is needed.
         let own_file = tree.text(MODULE_FILE).unwrap_or_default();

@@ -171,8 +171,7 @@ fn resolve(machine: &Machine, client: &MavenClient, input: &PlanInput, tree: &Tr
 
 fn folders_of_modules(input: &PlanInput, modules: &[ModuleModel]) -> JavaData {
     let existing = |module: &ModuleModel, written: &str| {
-        let relative = pattern!(r"^\$\{(project\.|pom\.)?basedir\}/?").replace(written, "");
-        let folder = resolve_path(&module.folder, &relative).filter(|folder| *folder != module.folder)?;
+        let folder = resolve_path(&module.folder, written).filter(|folder| *folder != module.folder)?;
         let prefix = format!("{folder}/");
         let is_in = |tree: &Tree| tree.paths().any(|path| path.starts_with(&prefix));
         (is_in(input.upstream_fixed) || is_in(input.vulnerable)).then_some(folder)

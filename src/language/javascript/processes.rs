@@ -2,7 +2,7 @@
 //! isolates files itself or the selection lets them share.
 
 use super::install::install_path;
-use super::runner::{is_library, runner_of_file};
+use super::runner::{is_library, runner_to_start};
 use crate::language::Selection;
 use crate::record::Environment;
 use crate::sandbox::{INPUT, WORKSPACE};
@@ -37,7 +37,7 @@ pub fn plan(environment: &Environment, tree: &Tree, selection: &Selection) -> Ve
     for file in selected_files(selection) {
         let Some(code) = tree.text(file) else { continue };
         // A project on its way from one library to another uses both, so each file says which it needs.
-        let runner = runner_of_file(&code).filter(|runner| is_library(runner)).unwrap_or(&environment.runner);
+        let runner = runner_to_start(&code, &environment.runner);
         let may_share =
             isolates_files_itself(runner) || (can_share_process(runner) && selection.harmless.contains(file));
         let path = format!("{WORKSPACE}/{file}");

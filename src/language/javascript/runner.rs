@@ -74,11 +74,23 @@ fn known_runner(name: &str) -> Option<&'static str> {
 }
 
 /// The runner that a test file needs, if its code shows that.
-pub fn runner_of_file(code: &str) -> Option<&'static str> {
-    let imported = imports::specifiers(code).find_map(known_runner);
-    if imported.is_some() {
-        return imported;
-    }
+fn runner_of_file(code: &str) -> Option<&'static str> {
+    imported_runner(code).or_else(|| runner_of_style(code))
+}
+
+/// The runner that starts a file in a project whose main runner is `main`.
+pub fn runner_to_start<'a>(code: &str, main: &'a str) -> &'a str {
+    // A file's style is only a guess. Where the main runner finds its tests by a call, as mocha does, it overrules that.
+    let goes_by_style = matches!(main, "qunit" | "vows" | "nodeunit" | SCRIPT);
+    let needed = if goes_by_style { runner_of_file(code) } else { imported_runner(code) };
+    needed.filter(|runner| is_library(runner)).unwrap_or(main)
+}
+
+fn imported_runner(code: &str) -> Option<&'static str> {
+    imports::specifiers(code).find_map(known_runner)
+}
+
+fn runner_of_style(code: &str) -> Option<&'static str> {
     match test_style(code)? {
         TestStyle::Calls => None,
         TestStyle::QUnit => Some("qunit"),
@@ -246,4 +258,19 @@ fn unwrap_node_options(command: &[String]) -> Vec<&str> {
         }
     }
     words
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_files_style_decides_its_runner_only_where_the_main_one_goes_by_style() {
+        let exported = "exports.reads = function (test) { test.ok(1); test.done() }";
+        assert_eq!(
+            ["mocha", "tape", "vows"].map(|main| runner_to_start(exported, main)),
+            ["mocha", "tape", "nodeunit"]
+        );
+        assert_eq!(runner_to_start("const test = require('tape')", "mocha"), "tape");
+    }
 }

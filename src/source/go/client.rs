@@ -5,7 +5,9 @@ use std::process::{Command, Output};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
+use jiff::Timestamp;
 use jiff::civil::Date;
+use jiff::tz::TimeZone;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
@@ -64,6 +66,7 @@ pub struct ListedModule {
     pub version: String,
     pub versions: Vec<String>,
     pub main: bool,
+    pub time: Option<Timestamp>,
     pub replace: Option<Box<ListedModule>>,
 }
 
@@ -133,6 +136,27 @@ impl GoClient {
             Answer::Found(modules) => modules.into_iter().flat_map(|module| module.versions).collect(),
             Answer::NoMatch(_) => Vec::new(),
         })
+    }
+
+    /// The last tagged version of a module that was out on a day, or else its first. `None` if it has none.
+    pub fn version_as_of(&self, module: &str, day: Date) -> Result<Option<String>> {
+        if !is_module_path(module) {
+            return Ok(None);
+        }
+        let versions = self.versions(module)?;
+        // A binary search, since each version's day takes a request.
+        let mut candidates = &versions[..];
+        while candidates.len() > 1 {
+            let (earlier, later) = candidates.split_at(candidates.len() / 2);
+            let output = self.run_outside_any_module(&["list", "-m", "-json", &format!("{module}@{}", later[0])])?;
+            let time = match documents::<ListedModule>(&output)? {
+                Answer::Found(found) => found.first().and_then(|listed| listed.time),
+                Answer::NoMatch(_) => None,
+            };
+            let was_out = time.is_some_and(|time| time.to_zoned(TimeZone::UTC).date() <= day);
+            candidates = if was_out { later } else { earlier };
+        }
+        Ok(candidates.first().cloned())
     }
 
     /// The packages that `patterns` and their tests need, in the module in `folder`. Go may add to its go.mod.

@@ -8,8 +8,8 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use include_dir::{Dir, include_dir};
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::toolchain::{JAVA_VERSIONS, install_jdk, install_maven, solve_jdk};
@@ -35,8 +35,8 @@ pub struct Resolved {
     pub jars: Vec<Artifact>,
 }
 
-/// What a module's pom and its parents say of it. Its folders are as the pom writes them.
-#[derive(Clone, Deserialize, Serialize)]
+/// What a module's pom and its parents say of it. Its other folders are relative to `folder`.
+#[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct ModuleModel {
     /// `GROUP:ARTIFACT`.

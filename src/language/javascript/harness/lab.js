@@ -41,9 +41,20 @@ async function call(body, context) {
   if (passesDone && body.length > 0) {
     return new Promise((resolve, reject) => body((error) => (error ? reject(error) : resolve()), () => {}))
   }
-  const flags = { context, note() {}, mustCall: (called) => called }
+  const counters = []
+  function mustCall(called, expected) {
+    const counter = { expected, calls: 0 }
+    counters.push(counter)
+    return function (...values) {
+      counter.calls += 1
+      return called.apply(this, values)
+    }
+  }
+  const flags = { context, note() {}, mustCall }
   try {
     await body(flags)
+    const wrong = counters.find((counter) => counter.calls !== counter.expected)
+    if (wrong) throw new Error(`a function had to be called ${wrong.expected} times, and was called ${wrong.calls} times`)
   } finally {
     if (flags.onCleanup) await flags.onCleanup()
   }

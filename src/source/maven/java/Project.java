@@ -1,5 +1,6 @@
 import java.io.File;
 import java.io.IOException;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
@@ -173,10 +174,10 @@ final class Project {
             public void populateResult(RepositorySystemSession session, ArtifactDescriptorResult descriptor, Model model) {
                 super.populateResult(session, descriptor, model);
                 result.name = model.getGroupId() + ":" + model.getArtifactId();
-                result.sources = model.getBuild().getSourceDirectory();
-                result.resources = foldersOf(model.getBuild().getResources());
-                result.testSources = model.getBuild().getTestSourceDirectory();
-                result.testResources = foldersOf(model.getBuild().getTestResources());
+                result.sources = withinModule(module, model.getBuild().getSourceDirectory());
+                result.resources = foldersOf(module, model.getBuild().getResources());
+                result.testSources = withinModule(module, model.getBuild().getTestSourceDirectory());
+                result.testResources = foldersOf(module, model.getBuild().getTestResources());
                 result.javaVersion = javaVersionOf(model);
             }
         });
@@ -185,12 +186,17 @@ final class Project {
         return result;
     }
 
+    private static String withinModule(Workspace.Module module, String folder) {
+        Path own = module.pom.toPath().getParent();
+        return own.relativize(own.resolve(folder).normalize()).toString();
+    }
+
     /** Resources with a target path are left out. They are usually licences from the module's own folder. */
-    private static List<String> foldersOf(List<Resource> resources) {
+    private static List<String> foldersOf(Workspace.Module module, List<Resource> resources) {
         List<String> folders = new ArrayList<>();
         for (Resource resource : resources) {
             if (resource.getDirectory() != null && resource.getTargetPath() == null) {
-                folders.add(resource.getDirectory());
+                folders.add(withinModule(module, resource.getDirectory()));
             }
         }
         return folders;

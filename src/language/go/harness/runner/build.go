@@ -87,6 +87,8 @@ func (source *packageSource) build(program string, tests []test, options []strin
 	for attempt := 1; ; attempt++ {
 		build := exec.Command("go", append([]string{"test", "-c", "-ldflags=-s -w", "-o", program}, options...)...)
 		build.Dir = source.folder
+		// The compiler and the linker end soon, so collecting their garbage less often saves a fifth of their time.
+		build.Env = append(build.Environ(), "GOGC=400")
 		output, err := build.CombinedOutput()
 		if err == nil {
 			return unbuilt, nil

@@ -1,6 +1,8 @@
 package auraforge;
 
 import com.sun.source.util.JavacTask;
+import java.io.File;
+import java.io.IOException;
 import java.nio.file.Path;
 import java.nio.file.Paths;
 import java.util.ArrayList;
@@ -16,6 +18,7 @@ import javax.tools.JavaCompiler;
 import javax.tools.JavaFileObject;
 import javax.tools.SimpleJavaFileObject;
 import javax.tools.StandardJavaFileManager;
+import javax.tools.StandardLocation;
 import javax.tools.ToolProvider;
 
 /** Runs the compiler inside this JVM, which saves starting another. */
@@ -57,13 +60,12 @@ final class Javac {
     }
 
     /** Compiles the text of some files, and whatever they need of the files in sourcePath. */
-    List<Fault> compile(Map<Path, String> sources, String classPath, List<Path> sourcePath, Path output) {
-        StringJoiner roots = new StringJoiner(":");
-        sourcePath.forEach(root -> roots.add(root.toString()));
-        // Without a source path, the compiler would look for source on the class path.
-        String searched = sourcePath.isEmpty() ? output.toString() : roots.toString();
-        List<String> options = Arrays.asList("-g", "-parameters", "-nowarn", "-proc:none", "-Xprefer:source", "-Xmaxerrs", "10000",
-                "-XDignore.symbol.file", "-classpath", classPath, "-sourcepath", searched, "-d", output.toString());
+    List<Fault> compile(Map<Path, String> sources, String classPath, List<Path> sourcePath, Path output) throws IOException {
+        // Java 8 reads these from options only for a file manager's first compilation.
+        setFolders(StandardLocation.CLASS_PATH, Arrays.asList(classPath.split(":")));
+        setFolders(StandardLocation.SOURCE_PATH, sourcePath);
+        setFolders(StandardLocation.CLASS_OUTPUT, Arrays.asList(output));
+        List<String> options = Arrays.asList("-g", "-parameters", "-nowarn", "-proc:none", "-Xprefer:source", "-Xmaxerrs", "10000");
         DiagnosticCollector<JavaFileObject> diagnostics = new DiagnosticCollector<>();
         if (!sources.isEmpty()) {
             compiler.getTask(null, files, diagnostics, options, null, inMemory(sources)).call();
@@ -75,6 +77,12 @@ final class Javac {
             }
         }
         return faults;
+    }
+
+    private void setFolders(StandardLocation location, List<?> paths) throws IOException {
+        List<File> folders = new ArrayList<>();
+        paths.forEach(path -> folders.add(new File(path.toString())));
+        files.setLocation(location, folders);
     }
 
     private Fault faultOf(Diagnostic<? extends JavaFileObject> diagnostic) {

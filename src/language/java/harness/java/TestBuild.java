@@ -53,7 +53,7 @@ final class TestBuild {
     }
 
     /** An error in a helper does not say which of the files need that helper. */
-    private void compileOneByOne(String classPath) {
+    private void compileOneByOne(String classPath) throws IOException {
         for (Path file : new ArrayList<>(sources.keySet())) {
             Map<Path, String> alone = Collections.singletonMap(file, sources.get(file));
             List<Javac.Fault> faults = javac.compile(alone, classPath, settings.testSources, settings.testClasses);
