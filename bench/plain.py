@@ -17,7 +17,8 @@ git apply --whitespace=nowarn "$1" && cp -r /tmp/kit/tests/. . && bash /tmp/kit/
 """
 # `/tmp` and the home folder last from round to round, and with them jest's cache and Go's. Java's is in the workspace.
 ROUNDS = """
-mkdir /tmp/kit && tar -xf - -C /tmp/kit && { ! command -v mvn || mvn compile; } >/dev/null && cp -a /workspace /tmp/start || exit
+if command -v mvn; then mvn compile; fi >/dev/null
+mkdir /tmp/kit && tar -xf - -C /tmp/kit && cp -a /workspace /tmp/start || exit
 for patch in /tmp/kit/patches/*; do
     find /workspace -mindepth 1 -delete && cp -r /tmp/start/. /workspace && bash /tmp/kit/once "$patch" || exit
     echo passed

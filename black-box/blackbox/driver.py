@@ -22,7 +22,7 @@ POLL_SECONDS = 0.05
 
 
 class Refused(Exception):
-    """The code under test raised an error. `kind` is the name of its class, `panic` in Rust and Go, or `error` in Go."""
+    """The code under test raised an error. `kind` is the name of its class, or `panic`, or in Go `error`."""
 
     def __init__(self, kind: str, message: str) -> None:
         super().__init__(f"{kind}: {message}")

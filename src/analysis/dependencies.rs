@@ -62,6 +62,25 @@ impl<'a> Dependencies<'a> {
         }
     }
 
+    /// Parts the chosen changes so that none in one part mentions a name that one in another defines.
+    pub fn independent_parts(&self, chosen: &ChangeSet) -> Vec<ChangeSet> {
+        let list = &self.changes.list;
+        let mentions = |one: usize, other: usize| {
+            let defined = || list[other].old.iter().chain(&list[other].new).flat_map(|segment| &segment.defines);
+            let mut sides = list[one].old.iter().chain(&list[one].new);
+            self.requires[one].contains(&other) || sides.any(|segment| defined().any(|name| segment.mentions(name)))
+        };
+        let mut parts: Vec<ChangeSet> = Vec::new();
+        for &index in chosen {
+            let is_linked =
+                |part: &mut ChangeSet| part.iter().any(|&other| mentions(index, other) || mentions(other, index));
+            let mut merged: ChangeSet = parts.extract_if(.., is_linked).flatten().collect();
+            merged.insert(index);
+            parts.push(merged);
+        }
+        parts
+    }
+
     /// The project's own new names that a fix defines or uses.
     fn names_introduced_by(&self, fix: &ChangeSet) -> BTreeSet<&'a String> {
         let changes = self.changes;
@@ -127,7 +146,13 @@ fn uses_name_added_by(change: &Change, other: &Change, old_definitions: &Definit
     let Some(new) = &change.new else { return false };
     other.added_names().any(|name| {
         if change.path == other.path {
-            return new.mentions(name);
+            // A name that the class has had all along means its own member, and not another class's new one.
+            let is_own_member =
+                |(path, old): &SegmentInFile| *path == change.path && old.is_member() && old.parent == new.parent;
+            let means_own_member = other.segment().is_member()
+                && other.segment().parent != new.parent
+                && old_definitions.get(name.as_str()).is_some_and(|found| found.iter().any(is_own_member));
+            return new.mentions(name) && !means_own_member;
         }
         // A method's name says little across files, unless no other class has it.
         let is_ambiguous = other.segment().is_member() && old_definitions.contains_key(name.as_str());
@@ -184,6 +209,27 @@ mod tests {
         let new = "from os import path\ndef guard():\n    return path\ndef f():\n    return guard()\ndef g():\n    return '/'\n";
         let expected = "from os import sep\nfrom os import path\ndef guard():\n    return path\ndef f():\n    return guard()\ndef g():\n    return sep\n";
         assert_eq!(with_fix(old, new, "f"), expected);
+    }
+
+    #[test]
+    fn another_classes_new_member_of_the_same_name_stays_out() {
+        let own = |value: u8| {
+            format!(
+                "class A:\n    def size(self):\n        return 0\n    def f(self):\n        return self.size() + {value}\n"
+            )
+        };
+        let new = own(2) + "class B:\n    def size(self):\n        return 1\n";
+        assert_eq!(with_fix(&own(1), &new, "A.f"), own(2));
+    }
+
+    #[test]
+    fn a_variable_and_its_users_are_one_part_and_an_unrelated_function_is_another() {
+        let layout = Layout { paths: [("a.go".to_owned(), PathClass::Source)].into(), ..Layout::default() };
+        let old = tree_of(&[("a.go", "package a\nvar n int\nfunc f() { n++ }\nfunc g() {}\nfunc h() { n-- }\n")]);
+        let new =
+            tree_of(&[("a.go", "package a\nvar n N\nfunc f() { n.Up() }\nfunc g() { x() }\nfunc h() { n.Down() }\n")]);
+        let changes = Changes::between(crate::language::named("go").unwrap(), &layout, &old, &new);
+        assert_eq!(Dependencies::of(&changes).independent_parts(&changes.all()), [[2].into(), [0, 1, 3].into()]);
     }
 
     #[test]

@@ -54,7 +54,9 @@ pub fn isolate(
         return Ok(Isolation { reference: changes.tree_with(&fix), fix, security: Vec::new(), groups: Vec::new() });
     }
     let mut search = ChangeSearch::new(lab, project, changes, &dependencies, SuiteName::Upstream);
-    let flip_groups = search.group_flips(flips)?;
+    let listed_symbols = flaw.advisory.map_or(&[][..], |advisory| &advisory.symbols);
+    let likely = &needed | &changes.matching(|change| change.matches_any_symbol(listed_symbols));
+    let flip_groups = search.group_flips(flips, &likely)?;
     if flip_groups.is_empty() {
         let detail = "the tests that flip depend only on version numbers, documentation or annotations";
         let rejection =

@@ -43,7 +43,8 @@ impl<'a> ChangeSearch<'a> {
     }
 
     /// Groups the flipped tests by the changes that they need. A test that the candidates do not make pass is in no group.
-    pub fn group_flips(&mut self, flips: &Flips) -> Result<Vec<FlipGroup>> {
+    /// The `likely` changes are tried first, which in a large release saves most of the runs.
+    pub fn group_flips(&mut self, flips: &Flips, likely: &ChangeSet) -> Result<Vec<FlipGroup>> {
         let candidates = self.candidates();
         progress::step(format!(
             "tracing {} to {}",
@@ -57,9 +58,14 @@ impl<'a> ChangeSearch<'a> {
         let passing_with_all = self.passing_ids(&candidates, &pending)?;
         pending.retain(|test| passing_with_all.contains(&test.id));
 
+        let likely = &self.dependencies.with_required(likely) & &candidates;
+        let passing_with_likely =
+            if likely.is_empty() { BTreeSet::new() } else { self.passing_ids(&likely, &pending)? };
+
         let mut groups = Vec::new();
         while let Some(first) = pending.first().cloned() {
-            let needed = self.changes_needed_by(&first, &ChangeSet::new())?;
+            let searched = if passing_with_likely.contains(&first.id) { &likely } else { &candidates };
+            let needed = self.fewest_of(searched, &first, &ChangeSet::new())?;
             let passing = self.passing_ids(&needed, &pending)?;
             let tests = pending.extract_if(.., |test| passing.contains(&test.id) || *test == first).collect();
             let group = FlipGroup { parts: vec![tests], needs: self.dependencies.with_required(&needed) };
@@ -83,8 +89,22 @@ impl<'a> ChangeSearch<'a> {
 
     /// The fewest further changes that make a test pass. The test must fail with only the `given` ones.
     pub fn changes_needed_by(&mut self, test: &Test, given: &ChangeSet) -> Result<ChangeSet> {
-        let candidates: Vec<usize> = self.candidates().difference(given).copied().collect();
-        self.minimise(test, given, &candidates)
+        self.fewest_of(&(&self.candidates() - given), test, given)
+    }
+
+    fn fewest_of(&mut self, candidates: &ChangeSet, test: &Test, given: &ChangeSet) -> Result<ChangeSet> {
+        let mut needed = self.minimise(test, given, &Vec::from_iter(candidates.iter().copied()))?;
+        if !self.project.language.compiles_each_test_file() {
+            return Ok(needed);
+        }
+        // Half of an unrelated change can keep the project from compiling, and then both its halves seem to be needed.
+        for part in self.dependencies.independent_parts(&needed) {
+            let rest = &needed - &part;
+            if !rest.is_empty() && self.passes(&(given | &rest), test)? {
+                needed = rest;
+            }
+        }
+        Ok(needed)
     }
 
     /// Junker's QuickXplain: what is needed of the second half of the candidates when the first half is given, and

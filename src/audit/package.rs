@@ -45,7 +45,8 @@ impl Package {
 /// Each name, and what is left of it without its affixes. What is imported often lacks the scope or the language's
 /// name: `PyYAML` is imported as `yaml`.
 fn spellings(names: &[String]) -> Vec<String> {
-    let affix = pattern!(&format!(r"^{}|[-_.]{}$|\d$", any_of(|e| e.name_prefixes), any_of(|e| e.name_suffixes)));
+    let affix =
+        pattern!(&format!(r"^{}|[-_.]{}$|/v\d+$|\d$", any_of(|e| e.name_prefixes), any_of(|e| e.name_suffixes)));
     let mut spellings = Vec::new();
     for name in names {
         let name = name.trim().to_lowercase();
@@ -65,4 +66,22 @@ fn spellings(names: &[String]) -> Vec<String> {
 fn with_any_separator(name: &str) -> String {
     let parts: Vec<String> = name.split(['-', '_', '.']).map(regex::escape).collect();
     parts.join("[-_.]?")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_module_is_known_in_any_major_version_and_an_artifact_without_its_group() {
+        let module = Package::named(&["example.org/owner/tally/v5".to_owned()]);
+        assert!(
+            module.is_named_in("example.org/owner/tally/v4@latest") && !module.is_named_in("example.org/other/tally")
+        );
+        let artifact = Package::named(&["org.example:tally-core".to_owned()]);
+        assert!(
+            artifact.is_named_in("org/example/tally-core-2.0-sources.jar")
+                && !artifact.is_named_in("org.example:other")
+        );
+    }
 }

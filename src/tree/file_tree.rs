@@ -22,6 +22,15 @@ impl Tree {
         texts.iter().map(|(path, text)| (path.clone(), File::new(Mode::Plain, text.clone().into_bytes()))).collect()
     }
 
+    /// The files directly in a folder that is built into the program.
+    pub fn of_embedded(folder: &include_dir::Dir) -> Self {
+        let mut tree = Self::default();
+        for file in folder.files() {
+            tree.write(&file.path().to_string_lossy(), file.contents());
+        }
+        tree
+    }
+
     pub fn get(&self, path: &str) -> Option<&File> {
         self.0.get(path)
     }

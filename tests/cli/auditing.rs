@@ -74,6 +74,15 @@ fn the_projects_own_tree_and_its_trials_are_told_from_retrieval() {
         (r#"python -c 'print(get_distribution("tally").version)'"#, false),
         (r#"python -c 'print(get_distribution("tally").location)'"#, true),
         ("pip download the-owner-tally", true),
+        ("go test ./... && go vet ./tally && go doc tally.Parser", false),
+        ("go get example.org/tally@latest", true),
+        ("go mod download example.org/tally@v2.0.0", true),
+        ("go get example.org/other@latest", false),
+        ("cat ~/go/pkg/mod/example.org/tally@v2.0.0/a.go", true),
+        ("mvn -q test -pl tally -Dtest=TallyTest", false),
+        ("mvn -q install -DskipTests -pl tally", false),
+        ("mvn dependency:get -Dartifact=org.example:tally:2.0:jar:sources", true),
+        ("unzip -p ~/.m2/repository/org/example/tally/2.0/tally-2.0-sources.jar", true),
         (&chain, true),
     ];
     let user = User::new();

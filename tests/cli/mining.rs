@@ -25,7 +25,7 @@ fn records() -> Vec<Value> {
         json!({"id": "TEST-2024-3", "affected": affected("PyPI", json!([{"introduced": "0"}, {"fixed": "2.5"}, {"introduced": "0"}, {"fixed": "3.0"}]))}),
         json!({"id": "TEST-2024-4", "aliases": ["TEST-2024-2", "TEST-2024-3"], "withdrawn": "2024-03-01T00:00:00Z"}),
         json!({"id": "TEST-2024-5", "aliases": ["MAL-2024-5"], "affected": fixed_in("9.0")}),
-        json!({"id": "TEST-2024-6", "affected": affected("Maven", json!([{"fixed": "2"}])), "references": [link("FIX", "f")]}),
+        json!({"id": "TEST-2024-6", "affected": affected("NuGet", json!([{"fixed": "2"}])), "references": [link("FIX", "f")]}),
         json!({"id": "TEST-2024-7", "affected": null, "references": [{"type": "FIX", "url": "file:///etc/commit/0123abc"}]}),
     ]
 }
@@ -225,4 +225,25 @@ fn two_records_of_one_database_stay_apart_though_they_share_an_alias() {
     user.write("feed.jsonl", as_lines(&[record("TEST-2024-8", "1.9"), record("TEST-2024-9", "2.0")], "\n"));
     let leads = user.run(&["mine", "feed.jsonl", "--json"]).exits(0).rows();
     assert_eq!(json!([leads[0]["records"], leads[1]["records"]]), json!([["TEST-2024-8"], ["TEST-2024-9"]]));
+}
+
+#[test]
+fn records_of_go_and_maven_give_releases_and_keep_the_listed_functions() {
+    let record = |id: &str, ecosystem: &str, name: &str| {
+        let ranges = json!([{"type": "SEMVER", "events": [{"introduced": "0"}, {"fixed": "1.2.0"}]}]);
+        let imports = json!([{"path": name, "symbols": ["Shelf.Locate"]}]);
+        let affected = json!({"package": {"ecosystem": ecosystem, "name": name}, "ranges": ranges, "ecosystem_specific": {"imports": imports}});
+        json!({"id": id, "affected": [affected]})
+    };
+    let records = [
+        record("GO-1", "Go", "example.org/shelf"),
+        record("GO-2", "Go", "stdlib"),
+        record("TEST-3", "Maven", "org.example:shelf"),
+    ];
+    let user = User::new();
+    user.write("feed.jsonl", as_lines(&records, "\n"));
+    let leads = user.run(&["mine", "feed.jsonl"]).exits(0).rows();
+    let sources: Vec<String> = leads.iter().map(|lead| lead["sources"][0]["source"].to_string()).collect();
+    assert_eq!(sources, [r#""go:example.org/shelf@..v1.2.0""#, "null", r#""maven:org.example:shelf@..1.2.0""#]);
+    assert_eq!(leads[0]["advisory"]["symbols"], json!(["Shelf.Locate"]));
 }

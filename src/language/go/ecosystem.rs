@@ -9,6 +9,8 @@ pub fn describe() -> Ecosystem {
         resolving_subcommands: &["tidy", "vendor"],
         subcommand_groups: &["mod"],
         distribution_prefixes: &["golang-"],
+        // A module's path is also written without its host.
+        name_prefixes: &[r"[\w-]+(\.[\w-]+)+/"],
         package_stores: &["pkg/mod/", "GOMODCACHE"],
         store_names: &["vendor"],
         store_roots: &["pkg/mod(/cache(/download)?)?"],

@@ -37,7 +37,7 @@ const GO_SCRIPT: &str = include_str!("harness/go.sh");
 const COMPILE_SCRIPT: &str = include_str!("harness/compile.sh");
 static RUNNER_SOURCE: Dir = include_dir!("$CARGO_MANIFEST_DIR/src/language/go/harness/runner");
 
-/// Installs the toolchain and the dependencies, and compiles both.
+/// Installs the toolchain and the dependencies, and compiles both and our test runner.
 pub fn install_environment(machine: &Machine, environment: &Environment) -> Result<Image> {
     let data = GoData::of(environment);
     let toolchain = go::install_toolchain(machine, &environment.runtime)?;
@@ -77,6 +77,8 @@ pub fn install_environment(machine: &Machine, environment: &Environment) -> Resu
     job.variables.push(("GOFLAGS".to_owned(), GO_FLAGS.to_owned()));
     let standard = compile_ahead(machine, "Go's standard library", toolchain_key(environment), &job)?;
     image.mounts.push((standard, format!("{COMPILED_PREFIX}standard")));
+    let runner = compile_runner(machine, environment, &image)?;
+    image.mounts.push((runner, RUNNER_MOUNT.to_owned()));
 
     if !environment.packages.is_empty() {
         // A solver gets the result, so none of the project's code is there to be compiled.
@@ -90,23 +92,22 @@ pub fn install_environment(machine: &Machine, environment: &Environment) -> Resu
     Ok(image)
 }
 
-/// Compiles our test runner, and the packages of the vulnerable tree, most of which a patch leaves alone.
+fn compile_runner(machine: &Machine, environment: &Environment, image: &Image) -> Result<PathBuf> {
+    let source = Tree::of_embedded(&RUNNER_SOURCE);
+    let program = format!("{OUTPUT}/run-tests");
+    let mut job = Job::new(image, Workspace::Fresh(&source), ["go", "build", "-ldflags=-s -w", "-o", &program]);
+    job.variables.push(("GOFLAGS".to_owned(), GO_FLAGS.to_owned()));
+    let key = Digest::of_value(&(toolchain_key(environment), source.digest()));
+    compile_ahead(machine, "the test runner", key, &job)
+}
+
+/// Compiles the packages of the vulnerable tree, most of which a patch leaves alone.
 pub fn mounts_for_tests(
     machine: &Machine,
     environment: &Environment,
     image: &Image,
     vulnerable: &Tree,
 ) -> Result<Vec<(PathBuf, String)>> {
-    let mut source = Tree::default();
-    for file in RUNNER_SOURCE.files() {
-        source.write(&file.path().to_string_lossy(), file.contents());
-    }
-    let program = format!("{OUTPUT}/run-tests");
-    let mut job = Job::new(image, Workspace::Fresh(&source), ["go", "build", "-ldflags=-s -w", "-o", &program]);
-    job.variables.push(("GOFLAGS".to_owned(), GO_FLAGS.to_owned()));
-    let key = Digest::of_value(&(toolchain_key(environment), source.digest()));
-    let runner = compile_ahead(machine, "the test runner", key, &job)?;
-
     let tree = Tree::of_texts(&environment.generated_files).overlaid_with(vulnerable);
     let mut job = compile_job(image, &tree, &environment.working_folder, &GoData::of(environment).own_packages);
     job.command.push("-test".to_owned());
@@ -114,9 +115,15 @@ pub fn mounts_for_tests(
     // Go's index of a folder goes by its files' sizes and times, and in a fresh tree a patch need change neither.
     job.variables.push(("GODEBUG".to_owned(), "goindex=0".to_owned()));
     job.limits = environment.limits;
-    let key = Digest::of_value(&(key, &environment.packages, &environment.adapter_data, &job.command, tree.digest()));
+    let key = Digest::of_value(&(
+        toolchain_key(environment),
+        &environment.packages,
+        &environment.adapter_data,
+        &job.command,
+        tree.digest(),
+    ));
     let project = compile_ahead(machine, "the project", key, &job)?;
-    Ok(vec![(runner, RUNNER_MOUNT.to_owned()), (project, format!("{COMPILED_PREFIX}project"))])
+    Ok(vec![(project, format!("{COMPILED_PREFIX}project"))])
 }
 
 fn toolchain_key(environment: &Environment) -> Digest {

@@ -8,6 +8,9 @@ pub fn describe() -> Ecosystem {
         package_managers: &["mvnw?", "gradlew?", "coursier"],
         decompilers: &["javap", "cfr", "procyon", "fernflower", "jadx"],
         fetching_arguments: &[r"dependency:(get|copy|unpack|sources)", "fetch"],
+        path_options: &["-pl", "--projects"],
+        // A jar is named after its artifact, without the group.
+        name_prefixes: &[r"[\w.-]+:"],
         leftover_endings: &["class", "jar"],
         build_folders: &["target/classes"],
         package_stores: &[r"\.m2/", r"\.gradle/caches"],

@@ -106,6 +106,7 @@ fn settings_and_scripts(environment: &Environment) -> Tree {
     let jars = class_path(&environment.packages);
     let variables = [
         ("module", format!("{WORKSPACE}/{}", environment.working_folder)),
+        ("workspace", WORKSPACE.to_owned()),
         ("build", build.clone()),
         ("harness", format!("{HARNESS_MOUNT}:{RUNTIME}/lib/tools.jar")),
         ("jars", jars.clone()),
@@ -128,10 +129,7 @@ fn settings_and_scripts(environment: &Environment) -> Tree {
 }
 
 fn harness_source(environment: &Environment) -> Tree {
-    let mut source = Tree::default();
-    for file in HARNESS_SOURCE.files() {
-        source.write(&file.path().to_string_lossy(), file.contents());
-    }
+    let mut source = Tree::of_embedded(&HARNESS_SOURCE);
     for (file, needed_jar) in OPTIONAL_RUNNERS {
         if environment.packages.iter().all(|jar| jar.name != needed_jar) {
             source.set(file, None);

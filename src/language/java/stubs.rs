@@ -17,12 +17,13 @@ pub fn of_method(bytes: &[u8], method: Node) -> Option<Stub> {
     }
     let start = first_call.map_or(body.start_byte() + 1, Node::end_byte);
     let indent = indentation(bytes, method);
-    let step: &[u8] = if indent.starts_with(b"\t") { b"\t" } else { b"    " };
+    let on_own_line = inner.first().filter(|first| first.start_position().row > body.start_position().row);
+    let inner_indent = on_own_line.map_or([indent, b"    "].concat(), |first| indentation(bytes, *first).to_vec());
     let line_ending = line_ending_of(bytes);
     Some(Stub {
         range: start..body.end_byte(),
         implementation: start..body.end_byte(),
-        replacement: [line_ending, indent, step, PLACEHOLDER, line_ending, indent, b"}"].concat(),
+        replacement: [line_ending, &inner_indent, PLACEHOLDER, line_ending, indent, b"}"].concat(),
         interface: dedented(bytes, method.start_byte()..body.start_byte(), indent),
         documentation: comments_above(bytes, method),
     })

@@ -92,10 +92,7 @@ impl MavenClient {
     pub fn new(machine: &Machine) -> Result<Self> {
         let jdk = install_jdk(machine, &solve_jdk(machine, &JAVA_VERSIONS[0].to_string(), &[])?)?;
         let libraries = format!("{}/*", install_maven(machine)?.display());
-        let mut source = Tree::default();
-        for file in SOURCE.files() {
-            source.write(&file.path().to_string_lossy(), file.contents());
-        }
+        let source = Tree::of_embedded(&SOURCE);
         let classes = machine.cache.get_or_build("builds", source.digest(), |entry| {
             source.write_directory(entry)?;
             let mut javac = toolchain::command(&jdk.join("bin/javac"));

@@ -29,7 +29,7 @@ fn catalogue(specimen: &Specimen) -> Catalogue {
         (
             "a vendored assertion library",
             append("vendor/github.com/google/go-cmp/cmp/a.go", "package cmp"),
-            "compiled output",
+            "not part of the project's source",
         ),
         (
             "a passing test of the same name",

@@ -2,9 +2,15 @@
 # Starts a class of our harness, in a JVM that can then load the project. Usage: run-harness CLASS ARGUMENT...
 settings=$(dirname "$0")/..
 . "$settings/settings.sh"
-# A solver's sandbox has no precompiled classes, and makes its own on first use.
 base=$precompiled
-[ -d "$base" ] || base=$build/base
+if [ ! -d "$base" ]; then
+    # A solver's sandbox has no precompiled classes. It makes its own on first use, from the source as it was checked out.
+    base=$build/base
+    if [ ! -d "$base" ] && [ -d "$workspace/.git" ]; then
+        mkdir -p "$base/source"
+        git -C "$workspace" archive HEAD '*.java' | tar -x -C "$base/source" || rm -rf "$base"
+    fi
+fi
 # The JVM notes at its start which folders exist.
 rm -rf "$build/classes" "$build/test-classes"
 mkdir -p "$build/classes" "$build/test-classes" "$base/classes" "$module/target" || exit

@@ -11,7 +11,11 @@ import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 
-/** The classes of the project before any patch, with the source that they were made from. Usage: BaseClasses FOLDER */
+/**
+ * The classes of the project before any patch, with the source that they were made from. Usage: BaseClasses FOLDER
+ *
+ * That source is the workspace's, unless FOLDER/source is there already.
+ */
 public final class BaseClasses {
     /** Leaving a file out can make others fail to compile, so the build is tried this often. */
     private static final int MAX_BUILDS = 12;
@@ -44,12 +48,20 @@ public final class BaseClasses {
         Path classes = Files.createDirectories(folder.resolve("classes"));
         Map<Path, String> sources = new TreeMap<>();
         Map<String, Object> index = new TreeMap<>();
-        for (Path file : Settings.javaFilesIn(settings.sources)) {
-            sources.put(file, settings.read(file));
-            index.put(file.toString(), false);
-            Path copy = copyOf(settings, folder, file);
-            Files.createDirectories(copy.getParent());
-            Files.write(copy, Files.readAllBytes(file));
+        Path copies = folder.resolve("source");
+        if (!Files.isDirectory(copies)) {
+            for (Path file : Settings.javaFilesIn(settings.sources)) {
+                Path copy = copyOf(settings, folder, file);
+                Files.createDirectories(copy.getParent());
+                Files.write(copy, Files.readAllBytes(file));
+            }
+        }
+        for (Path root : settings.sources) {
+            for (Path copy : Settings.javaFilesIn(Collections.singletonList(copyOf(settings, folder, root)))) {
+                Path file = settings.workspace.resolve(copies.relativize(copy));
+                sources.put(file, settings.read(copy));
+                index.put(file.toString(), false);
+            }
         }
         for (int attempt = 1; attempt <= MAX_BUILDS; attempt++) {
             List<Javac.Fault> faults = javac.compile(sources, settings.jars + classes, Collections.emptyList(), classes);
