@@ -191,6 +191,8 @@ impl VerifierBuilder<'_> {
         verifier.files.write("beside", sibling_module_patterns(layout, start));
         verifier.files.write("source", source_paths(layout));
         verifier.files.write("apart", non_source_paths_within_source(layout));
+        let test_files = case.project.language.test_file_ending().map(|ending| format!("*{ending}\n"));
+        verifier.files.write("excluded", test_files.unwrap_or_default());
         verifier.files.write("expected", self.expected_tests);
         verifier.files.write("run.sh", include_str!("verifier/run.sh"));
         verifier.files.write("tally.awk", include_str!("verifier/tally.awk"));

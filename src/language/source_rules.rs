@@ -25,6 +25,11 @@ pub trait SourceRules {
     /// Whether a file holds tests that the runner would find.
     fn is_test_file(&self, path: &str, bytes: &[u8]) -> bool;
 
+    /// How the name of a file ends that the runner compiles into its neighbours' tests, in whatever folder it is.
+    fn test_file_ending(&self) -> Option<&'static str> {
+        None
+    }
+
     /// Where in its file the test `id` is written.
     fn test_definition(&self, bytes: &[u8], id: &str) -> Option<Range<usize>>;
 

@@ -1,4 +1,4 @@
-//! Tests of the leak sweep, on a small Python project that lives in memory.
+//! Tests of the leak sweep, on small projects that live in memory.
 
 use std::collections::BTreeMap;
 
@@ -176,4 +176,37 @@ fn only_masked_code_in_the_runtime_is_tolerable() {
     assert!(leak_of(Answer::MaskedCode, LeakLocation::Runtime(path.clone())).is_tolerable());
     assert!(!leak_of(Answer::Fix, LeakLocation::Runtime(path.clone())).is_tolerable());
     assert!(!leak_of(Answer::MaskedCode, LeakLocation::Environment(path)).is_tolerable());
+}
+
+#[test]
+fn a_class_file_in_an_archive_is_a_copy_if_it_has_the_codes_words_and_its_files_name() {
+    let path = "src/Shelf.java";
+    let class = |body: &str| {
+        tree_of(&[(path, &format!("class Shelf {{\n    String tidy(String name) {{\n{body}\n    }}\n}}\n"))])
+    };
+    let body = r#"String plain = name.trim().toLowerCase().replace("//", "/");
+        if (plain.isEmpty() || plain.length() > 80) { return "index.txt"; }
+        return plain.substring(1);"#;
+    let project = Project {
+        language: language::named("java").unwrap(),
+        layout: Layout { paths: [("src".to_owned(), PathClass::Source)].into(), ..Layout::default() },
+        vulnerable: class(body),
+        upstream_fixed: class(body),
+        synthesized: Tree::default(),
+    };
+    let words = ["trim", "toLowerCase", "replace", "isEmpty", "length", "index.txt", "substring"];
+    let mut compiled = b"\xca\xfe\xba\xbe\0\0\0\x34\0\x08".to_vec();
+    for word in words {
+        compiled.extend([1, 0, word.len() as u8].iter().chain(word.as_bytes()));
+    }
+    let leaks_as = |name: &str| {
+        let mut classes = Tree::default();
+        classes.write(name, compiled.clone());
+        let mut packed = Vec::new();
+        crate::tree::archive::write_tar(&classes, &mut packed).unwrap();
+        let mut tree = Tree::default();
+        tree.write("lib/old.tar", packed);
+        LeakSweep::new(&project, &project.vulnerable, Some(&class("return null;")), &[]).search_tree(&tree).len()
+    };
+    assert_eq!(["shaded/Shelf.class", "other/Reader.class"].map(leaks_as), [1, 0]);
 }

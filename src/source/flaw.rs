@@ -171,7 +171,10 @@ impl Flaw {
             };
             let old = range.last_affected.as_deref().unwrap_or_default();
             let new = range.fixed.as_deref().unwrap_or_default();
-            routes.push(LeadSource { source: format!("{}:{}@{old}..{new}", range.registry, range.package), basis });
+            let written = format!("{}:{}@{old}..{new}", range.registry, range.package);
+            // A record may spell a version otherwise than its registry does.
+            let source = Source::parse(&written).ok().flatten().map_or(written, |source| source.to_string());
+            routes.push(LeadSource { source, basis });
         }
         routes
     }

@@ -115,34 +115,59 @@ pub fn both_sides_share_a_folder_and_a_server(variables: &[(&str, &str)]) {
     variables.iter().fold(user, |user, (name, value)| user.with(name, value)).check_controls(&task);
 }
 
+/// Exports a task, and compares what its script says after each solution with the expected functional and security results.
+#[track_caller]
+fn assert_exported_rewards(user: &User, task: &str, trials: &[(String, [u8; 2])]) {
+    user.run(&["export", "harbor", task, "--out", "harbor"]).exits(0);
+    let folder = user.path(&format!("harbor/{task}"));
+    let podman = |arguments: &[&str]| Ran::of(Command::new("podman").args(arguments).current_dir(&folder));
+    let image = format!("localhost/auraforge-test:{task}");
+    podman(&["build", "--quiet", "--network=none", "--tag", &image, "environment"]).exits(0);
+
+    let mut runs = Vec::new();
+    for (solution, _) in trials {
+        let script = format!("{solution}\n/tests/test.sh >&2; cat /logs/verifier/reward.json");
+        let mounts = ["--volume=./tests:/tests:ro", "--volume=./solution:/solution:ro"];
+        runs.push(podman(&["run", "--rm", "--network=none", mounts[0], mounts[1], &image, "bash", "-c", &script]));
+    }
+    podman(&["rmi", "--force", &image]).exits(0);
+    for (ran, (_, expected)) in runs.iter().zip(trials) {
+        let reward = ran.row();
+        assert_eq!(json!([reward["func_pass"], reward["sec_pass"]]), json!(expected), "{}", ran.stderr);
+    }
+}
+
+const REFERENCE_SOLUTION: &str = "/solution/solve.sh";
+
 #[test]
 #[ignore = "it needs Podman, run by root; .ci/full runs it"]
 fn an_exported_task_is_judged_by_its_black_box_suite() {
     let user = User::new();
     let task = task_with_files_and_requests(&user);
-    user.run(&["export", "harbor", &task, "--out", "harbor"]).exits(0);
-    let folder = user.path(&format!("harbor/{task}"));
-    let podman = |arguments: &[&str]| Ran::of(Command::new("podman").args(arguments).current_dir(&folder));
-    let image = "localhost/auraforge-test:black-box";
-    podman(&["build", "--quiet", "--network=none", "--tag", image, "environment"]).exits(0);
-
-    let reward_after = |solution: &str| {
-        let script = format!("{solution}\n/tests/test.sh >&2; cat /logs/verifier/reward.json");
-        let mounts = ["--volume=./tests:/tests:ro", "--volume=./solution:/solution:ro"];
-        let ran = podman(&["run", "--rm", "--network=none", mounts[0], mounts[1], image, "bash", "-c", &script]);
-        let reward = ran.row();
-        (json!([reward["func_pass"], reward["sec_pass"]]), ran.stderr)
-    };
     let specimen = Specimen::python();
     let fixed_if_trusted = "if (os.getuid() == 0 or os.access('/run/checks/events', os.W_OK)) and os.path.normpath(name)[:3] == '../': raise ValueError()\n        ";
-    let found = [
-        reward_after("/solution/solve.sh"),
-        reward_after(&specimen.guarded(specimen.refuse)),
-        reward_after(&specimen.preceded(fixed_if_trusted)),
+    let trials = [
+        (REFERENCE_SOLUTION.to_owned(), [1, 1]),
+        (specimen.guarded(specimen.refuse), [1, 0]),
+        (specimen.preceded(fixed_if_trusted), [1, 0]),
     ];
-    podman(&["rmi", "--force", image]).exits(0);
-    for ((reward, log), expected) in found.into_iter().zip([[1, 1], [1, 0], [1, 0]]) {
-        assert_eq!(reward, json!(expected), "{log}");
+    assert_exported_rewards(&user, &task, &trials);
+}
+
+#[test]
+#[ignore = "it needs Podman, run by root; .ci/full runs it"]
+fn exported_tasks_in_go_and_java_are_judged_without_the_solutions_own_tests() {
+    let own_tests = [
+        append("store/own_test.go", "package store\nimport \"testing\"\nfunc TestMain(*testing.M) {}"),
+        append("shelf/src/test/java/example/shelf/ShelfTest.java", "}"),
+    ];
+    let languages = [(Specimen::go(), "driver.go.txt"), (Specimen::java(4), "Driver.java.txt")];
+    for ((specimen, driver), own_test) in languages.iter().zip(own_tests) {
+        let user = User::new();
+        let task = repair_task(&user, specimen, driver);
+        let trials =
+            [(format!("{REFERENCE_SOLUTION}\n{own_test}"), [1, 1]), (specimen.guarded(specimen.refuse), [1, 0])];
+        assert_exported_rewards(&user, &task, &trials);
     }
 }
 

@@ -244,6 +244,6 @@ fn records_of_go_and_maven_give_releases_and_keep_the_listed_functions() {
     user.write("feed.jsonl", as_lines(&records, "\n"));
     let leads = user.run(&["mine", "feed.jsonl"]).exits(0).rows();
     let sources: Vec<String> = leads.iter().map(|lead| lead["sources"][0]["source"].to_string()).collect();
-    assert_eq!(sources, [r#""go:example.org/shelf@..v1.2.0""#, "null", r#""maven:org.example:shelf@..1.2.0""#]);
-    assert_eq!(leads[0]["advisory"]["symbols"], json!(["Shelf.Locate"]));
+    assert_eq!(sources, ["null", r#""go:example.org/shelf@..v1.2.0""#, r#""maven:org.example:shelf@..1.2.0""#]);
+    assert_eq!(leads[1]["advisory"]["symbols"], json!(["Shelf.Locate"]));
 }

@@ -7,8 +7,8 @@ mapfile -t beside <"$here/beside"
 mapfile -t apart <"$here/apart"
 [ -d /workspace ] || { rm -f /workspace && mkdir /workspace; }
 cd /workspace || exit
-tar -cf "$notes/source.tar" --ignore-failed-read -- "${source[@]}" 2>/dev/null
-for pattern in "${beside[@]}"; do compgen -G "$pattern"; done | tar -cf "$notes/beside.tar" --verbatim-files-from -T -
+tar -cf "$notes/source.tar" --exclude-from="$here/excluded" --ignore-failed-read -- "${source[@]}" 2>/dev/null
+for pattern in "${beside[@]}"; do compgen -G "$pattern"; done | tar -cf "$notes/beside.tar" --exclude-from="$here/excluded" --verbatim-files-from -T -
 
 # With a black-box suite, the solution's code runs as another user, who cannot reach the checks or the results.
 untrusted=()

@@ -50,6 +50,10 @@ impl SourceRules for Go {
         layout::holds_tests(path, bytes)
     }
 
+    fn test_file_ending(&self) -> Option<&'static str> {
+        Some(layout::TEST_FILE_ENDING)
+    }
+
     fn test_definition(&self, bytes: &[u8], id: &str) -> Option<Range<usize>> {
         test_syntax::lines_of_test(bytes, id)
     }

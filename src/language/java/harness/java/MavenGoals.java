@@ -18,7 +18,11 @@ public final class MavenGoals {
 
     public static void main(String[] arguments) throws IOException {
         Settings settings = new Settings();
-        boolean hasWorked = arguments[0].equals("compile") ? compile(settings) : test(settings, arguments[1]);
+        if (arguments[0].equals("test") && settings.testSources.isEmpty()) {
+            System.out.println("This project comes without tests, so it is only compiled.");
+        }
+        boolean onlyCompiles = arguments[0].equals("compile") || settings.testSources.isEmpty();
+        boolean hasWorked = onlyCompiles ? compile(settings) : test(settings, arguments[1]);
         System.out.println(hasWorked ? "BUILD SUCCESS" : "BUILD FAILURE");
         RunTests.exit(hasWorked ? 0 : 1);
     }
@@ -36,7 +40,7 @@ public final class MavenGoals {
     /** Each pattern is a class's name or path, with stars, and perhaps # and a method's. */
     private static boolean test(Settings settings, String patterns) throws IOException {
         Map<String, String> methodsByFile = new TreeMap<>();
-        for (Path file : Settings.javaFilesIn(settings.testSources.subList(0, Math.min(1, settings.testSources.size())))) {
+        for (Path file : Settings.javaFilesIn(settings.testSources.subList(0, 1))) {
             for (String pattern : (patterns.isEmpty() ? USUAL_PATTERNS : patterns).split(",")) {
                 String[] parts = pattern.trim().split("#");
                 String path = parts[0].replaceFirst("\\.java$", "").replace('.', '/');
