@@ -18,6 +18,7 @@ mod forging;
 mod formats;
 mod grading;
 mod importing;
+mod java;
 mod landlock;
 mod measuring;
 mod mining;

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
+use super::module_file::MODULE_FILE;
 use super::{ecosystem, facts, imports, install, layout, parse, plan, runner, segments, test_syntax};
 use crate::language::syntax::without_lines;
 use crate::language::{
@@ -14,7 +15,7 @@ use crate::language::{
 use crate::machine::Machine;
 use crate::record::{Environment, Layout};
 use crate::sandbox::Image;
-use crate::tree::Tree;
+use crate::tree::{Tree, file_name};
 
 /// The adapter for Go modules.
 pub struct Go;
@@ -28,9 +29,11 @@ impl Language for Go {
         ecosystem::describe()
     }
 
-    /// A project from before modules has no file that marks it.
+    /// A project from before modules has no go.mod, and is known by its tests or by a package at its root.
     fn recognises(&self, tree: &Tree) -> bool {
-        tree.paths().any(|path| self.is_code(path))
+        let is_at_root = |path: &str| self.is_code(path) && !path.contains('/');
+        tree.paths()
+            .any(|path| file_name(path) == MODULE_FILE || path.ends_with(layout::TEST_FILE_ENDING) || is_at_root(path))
     }
 }
 

@@ -14,7 +14,7 @@ use crate::language::{
 use crate::machine::Machine;
 use crate::record::{Environment, Layout};
 use crate::sandbox::Image;
-use crate::tree::Tree;
+use crate::tree::{Tree, file_name};
 
 /// The adapter for Java projects that a pom describes.
 pub struct Java;
@@ -28,9 +28,9 @@ impl Language for Java {
         ecosystem::describe()
     }
 
-    /// A project without a pom is recognised too, so that its rejection can say what to do.
+    /// A project that Gradle builds is recognised too, so that its rejection can say what to do.
     fn recognises(&self, tree: &Tree) -> bool {
-        tree.paths().any(|path| self.is_code(path))
+        layout::uses_gradle(tree) || tree.paths().any(|path| file_name(path) == layout::POM)
     }
 }
 

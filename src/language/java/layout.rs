@@ -3,9 +3,13 @@
 use super::adapter_data::JavaData;
 use crate::record::{Layout, PathClass};
 use crate::text::pattern;
-use crate::tree::{file_name, folder_of, join};
+use crate::tree::{Tree, file_name, folder_of, join};
 
 pub const POM: &str = "pom.xml";
+
+pub fn uses_gradle(tree: &Tree) -> bool {
+    tree.paths().any(|path| file_name(path).starts_with("build.gradle"))
+}
 
 /// Whether a Java file holds a class that JUnit can run. Its tests may all be inherited.
 pub fn holds_tests(path: &str, bytes: &[u8]) -> bool {

@@ -112,8 +112,7 @@ fn check_recipe(recipe: &EnvironmentRecipe) -> Result<()> {
 }
 
 fn no_pom(tree: &Tree) -> Rejection {
-    let uses_gradle = tree.paths().any(|path| file_name(path).starts_with("build.gradle"));
-    let detail = if uses_gradle {
+    let detail = if layout::uses_gradle(tree) {
         "the project is built with Gradle, whose scripts cannot be read without running them"
     } else {
         "no pom.xml describes the changed Java code"

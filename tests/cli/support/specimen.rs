@@ -198,7 +198,7 @@ impl Specimen {
         );
         let source = "shelf/src/main/java/example/shelf/Shelf.java";
         let test_file = "shelf/src/test/java/example/shelf/ShelfTest.java";
-        let names = "package example.names;\n\npublic class Names {\n    public static String capitalised(String text) {\n        \
+        let names = "package example.names;\n\npublic class Names {\n    public static final String PREFIX = \"\";\n\n    public static String capitalised(String text) {\n        \
             return Character.toUpperCase(text.charAt(0)) + text.substring(1);\n    }\n}\n";
         let mut old = Files::default();
         old.set("pom.xml", pom(coordinates("all") + "<packaging>pom</packaging>"));
