@@ -175,7 +175,7 @@ impl Specimen {
         }
     }
 
-    /// Two modules under one parent, with tests for that major version of JUnit. One new test cannot count, as in Go.
+    /// Two modules under one parent, with tests for JUnit 4 on Java 8, or JUnit 5 on Java 17. One new test cannot count, as in Go.
     pub fn java(junit: u32) -> Self {
         let coordinates = |artifact: &str| {
             format!("<groupId>example</groupId><artifactId>{artifact}</artifactId><version>1-SNAPSHOT</version>")
@@ -186,7 +186,9 @@ impl Specimen {
         };
         let mut tests = include_str!("../../fixtures/shelf-java/ShelfTest.java.txt").to_owned();
         let mut runner = "<groupId>junit</groupId><artifactId>junit</artifactId><version>4.13.2</version>";
+        let mut java_version = 8;
         if junit == 5 {
+            java_version = 17;
             tests = tests
                 .replace("junit.Assert", "junit.jupiter.api.Assertions")
                 .replace("junit.Test", "junit.jupiter.api.Test");
@@ -196,12 +198,14 @@ impl Specimen {
             "<dependencies><dependency>{}</dependency><dependency>{runner}<scope>test</scope></dependency></dependencies>",
             coordinates("names")
         );
+        let properties =
+            format!("<properties><maven.compiler.release>{java_version}</maven.compiler.release></properties>");
         let source = "shelf/src/main/java/example/shelf/Shelf.java";
         let test_file = "shelf/src/test/java/example/shelf/ShelfTest.java";
         let names = "package example.names;\n\npublic class Names {\n    public static final String PREFIX = \"\";\n\n    public static String capitalised(String text) {\n        \
             return Character.toUpperCase(text.charAt(0)) + text.substring(1);\n    }\n}\n";
         let mut old = Files::default();
-        old.set("pom.xml", pom(coordinates("all") + "<packaging>pom</packaging>"));
+        old.set("pom.xml", pom(format!("{}<packaging>pom</packaging>{properties}", coordinates("all"))));
         old.set("names/pom.xml", module("names", "")).set("names/src/main/java/example/names/Names.java", names);
         old.set("shelf/pom.xml", module("shelf", &dependencies)).set(test_file, &tests);
         old.set(source, include_str!("../../fixtures/shelf-java/Shelf.java.txt"));
