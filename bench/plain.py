@@ -5,15 +5,15 @@ A black-box suite has no plain runner, so its checks are left out: our grade doe
 import json
 import shlex
 import shutil
-import subprocess
+import tarfile
 from pathlib import Path
 from typing import List
 
 from common import Gym, Row, cache_folder
 
 ONCE = """
-git apply --whitespace=nowarn "$1" && cp -r /tmp/kit/tests/. . && bash /tmp/kit/run >/tmp/output 2>&1 ||
-    { tail -n 30 /tmp/output >&2; exit 1; }
+git apply --whitespace=nowarn "$1" && tar -cf - -C /tmp/kit/tests . | tar -xmf - &&
+    bash /tmp/kit/run >/tmp/output 2>&1 || { tail -n 30 /tmp/output >&2; exit 1; }
 """
 # `/tmp` and the home folder last from round to round, and with them jest's cache and Go's. Java's is in the workspace.
 ROUNDS = """
@@ -40,7 +40,8 @@ def runner(environment: Row, tests: List[Row]) -> List[str]:
         return ["go", "test", "-count=1", *options, f"-run=^({'|'.join(names)})$", *folders]
     if name == "junit":
         # This is our stand-in, which starts one JVM and no plugin. Maven itself takes longer.
-        return ["mvn", "test", "-Dtest=" + ",".join(Path(file).stem for file in files)] if files else ["mvn", "compile"]
+        methods = [f"{Path(test['file']).stem}#{test['id'].split('::')[1].split('[')[0]}" for test in tests]
+        return ["mvn", "test", "-Dtest=" + ",".join(dict.fromkeys(methods))]
     assert any(file.endswith(".rs") for file in files), f"the benchmark does not know how to start {name}"
     targets = {f"--test={Path(file).stem}" if file.startswith("tests/") else "--lib" for file in files}
     paths = [test["id"][len(test["file"]) + 2 :] for test in tests]
@@ -57,8 +58,9 @@ def write_kit(gym: Gym, task: Row, patches: List[str], kit: Path) -> None:
         own = [test for test in suite["functional"] + suite["security"] if test["id"] in wanted]
         if suite["name"] == "upstream" and any(test in own for test in suite["functional"]):
             archive = cache_folder() / "trees" / f"{case['trees']['upstream_fixed'][:32]}.tar"
-            paths = [path for path, kind in case["layout"]["paths"].items() if kind == "test"]
-            subprocess.run(["tar", "-xf", archive, "-C", kit / "tests", *paths], check=True)
+            paths = tuple(f"{path}/" for path, kind in case["layout"]["paths"].items() if kind == "test")
+            with tarfile.open(archive) as fixed:
+                fixed.extractall(kit / "tests", [file for file in fixed if f"{file.name}/".startswith(paths)])
         tests += own
     commands = [environment["build_command"], shlex.join(runner(environment, tests))]
     (kit / "run").write_text(" && ".join(filter(None, commands)))
