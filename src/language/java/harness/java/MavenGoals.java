@@ -66,7 +66,12 @@ public final class MavenGoals {
             }
         });
         List<String> files = new ArrayList<>(methodsByFile.keySet());
-        RunTests.run(settings, files, isWanted, isWanted, report).forEach((id, why) -> report.end(id, "errored", why));
+        Map<String, String> unbuilt = RunTests.run(settings, files, isWanted, isWanted, report);
+        for (String id : unbuilt.keySet()) {
+            if (isWanted.test(id)) {
+                report.end(id, "errored", unbuilt.get(id));
+            }
+        }
         System.out.println(counts.isEmpty() ? "No test matches." : "Tests: " + counts);
         return !counts.isEmpty() && !counts.containsKey("failed") && !counts.containsKey("errored");
     }
