@@ -73,3 +73,18 @@ fn every_kind_of_junit_test_counts_and_no_stale_class_hides_a_change() {
         holds(&text_of(&row["reason"]), reason);
     }
 }
+
+#[test]
+#[ignore = "too slow for every change; .ci/full runs it"]
+fn mvn_fails_on_a_test_that_does_not_compile_only_if_it_was_asked_for() {
+    let user = User::new();
+    let task = format!("{}.repair", Specimen::java(4).forge(&user, "goals"));
+    let class = "package example.shelf; public class HalfTest {\n\
+                 @org.junit.Test public void whole() {}\n @org.junit.Test public void unfinished() { missing(); }\n}";
+    let run_tests = |pattern: &str| {
+        let script = format!("echo '{class}' > {TESTS}/HalfTest.java && mvn test '-Dtest={pattern}'");
+        user.run(&["exec", &task, "--", "bash", "-c", &script])
+    };
+    holds(&run_tests("HalfTest#whole").exits(0).stdout, "BUILD SUCCESS");
+    holds(&run_tests("HalfTest").exits(1).stdout, "HalfTest.java::unfinished: it does not build");
+}
