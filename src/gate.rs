@@ -1,12 +1,13 @@
-//! The gate proper: the real grader on the control patches, three times over in fresh sandboxes.
+//! The gate proper: the real grader on the control patches, three times over in fresh sandboxes, and with no shortcut.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
 use crate::grade::{ControlPatch, Depth, Examination, OpenCase, TestKey};
-use crate::record::{Exam, Outcome, Suite, TaskKind, Test, Verdict};
+use crate::record::{Exam, Outcome, Suite, SuiteName, TaskKind, Test, Verdict};
 use crate::seal::LeakSweep;
+use crate::text::count;
 use crate::tree::Tree;
 use crate::{parallel, progress};
 
@@ -60,34 +61,93 @@ pub fn verify(case: &OpenCase, jobs: usize) -> Result<Vec<String>> {
     Ok(faults)
 }
 
-/// Grades the control patches of every task in rounds, and stops after the first round that shows a fault.
+/// Grades the control patches of every task, and repeats each grade so that a flaky test shows.
 pub fn observe(case: &OpenCase, jobs: usize) -> Result<Observation> {
     let exam = &case.files.case.exam;
     let mut observer = Observer { exam, observation: Observation::default(), best_seconds: BTreeMap::new() };
-    let mut control_trees = observer.apply_control_patches(case)?;
-    for round in 1..=ROUNDS {
-        progress::step(format!("gate, round {round} of {ROUNDS}"));
-        let examinations =
-            parallel::try_map(&control_trees, jobs, |control| case.examine(exam, &control.tree, control.depth()))?;
-        for (control, examination) in control_trees.iter().zip(&examinations) {
-            observer.check_verdict(control, examination);
-            observer.check_tests(control, examination);
-            if control.is_reference() {
-                let findings = examination.control_findings.iter().map(|finding| finding.description);
-                observer.observation.control_findings.extend(findings);
+    let control_trees = observer.apply_control_patches(case)?;
+    let first_file_exam = first_file_of(exam);
+    let security_exam = without_project_functional_tests(exam);
+
+    // The longest grades come first, so that the jobs end together.
+    let mut whole = Vec::new();
+    let mut partial = Vec::new();
+    for control in &control_trees {
+        match control.expected {
+            Verdict::Secure => whole.extend([ControlGrade { control, exam }; ROUNDS]),
+            Verdict::Broken => partial.push(ControlGrade { control, exam: &first_file_exam }),
+            // The functional tests are repeated on the reference, where a flaky one shows just as well.
+            _ => {
+                whole.push(ControlGrade { control, exam });
+                partial.extend([ControlGrade { control, exam: &security_exam }; ROUNDS - 1]);
             }
         }
-        if !observer.observation.faults().is_empty() {
-            return Ok(observer.observation);
-        }
-        let mut examinations = examinations.iter();
-        control_trees.retain(|control| !examinations.next().is_some_and(|found| control.is_plainly_broken(found)));
     }
-    observer.check_time_limits();
+    let grades = [whole, partial].concat();
+    progress::step(format!("grading the control patches {}", count(grades.len(), "time")));
+    let mut barely_broken = Vec::new();
+    for (grade, examination) in grades.iter().zip(parallel::try_map(&grades, jobs, |grade| grade.examine(case))?) {
+        if grade.control.expected == Verdict::Broken && !has_many_failures(&examination) {
+            barely_broken.push(ControlGrade { control: grade.control, exam });
+        } else {
+            observer.check(grade, &examination);
+        }
+    }
+    for grade in barely_broken {
+        for _ in 0..ROUNDS {
+            let examination = grade.examine(case)?;
+            observer.check(&grade, &examination);
+            if has_many_failures(&examination) || !observer.observation.faults().is_empty() {
+                break;
+            }
+        }
+    }
+    if observer.observation.faults().is_empty() {
+        observer.check_time_limits();
+    }
     Ok(observer.observation)
 }
 
-/// A tree that control patches give. It is graded once a round, however many patches and tasks lead to it.
+/// The functional tests of the file that a grade runs first. A masked tree that fails those is `broken`, whatever follows.
+fn first_file_of(exam: &Exam) -> Exam {
+    let mut suites = Vec::new();
+    if let Some(suite) = exam.suites.iter().find(|suite| !suite.functional.is_empty()) {
+        let mut tests = suite.functional.clone();
+        tests.retain(|test| test.file == suite.functional[0].file);
+        suites.push(Suite::new(suite.name, Vec::new(), tests));
+    }
+    Exam { suites, ..exam.clone() }
+}
+
+/// A synthesized suite stays whole, since its benign tests are meant to run among its attacks.
+fn without_project_functional_tests(exam: &Exam) -> Exam {
+    let mut exam = exam.clone();
+    for suite in exam.suites.iter_mut().filter(|suite| suite.name != SuiteName::Synthesized) {
+        suite.functional.clear();
+    }
+    exam.suites.retain(|suite| suite.tests().next().is_some());
+    exam
+}
+
+fn has_many_failures(examination: &Examination) -> bool {
+    examination.results.values().filter(|result| !result.passed()).count() >= FAILURES_BEYOND_CHANCE
+}
+
+/// One grade of a control tree, by the case's exam or by a part of it.
+#[derive(Clone, Copy)]
+struct ControlGrade<'a> {
+    control: &'a ControlTree,
+    exam: &'a Exam,
+}
+
+impl ControlGrade<'_> {
+    fn examine(&self, case: &OpenCase) -> Result<Examination> {
+        let depth = if self.control.expected == Verdict::Broken { Depth::UntilVerdict } else { Depth::EveryTest };
+        case.examine(self.exam, &self.control.tree, depth)
+    }
+}
+
+/// A tree that control patches give. Its grades count for all the patches and tasks that lead to it.
 struct ControlTree {
     tree: Tree,
     expected: Verdict,
@@ -96,15 +156,6 @@ struct ControlTree {
 }
 
 impl ControlTree {
-    fn depth(&self) -> Depth {
-        if self.expected == Verdict::Broken { Depth::UntilVerdict } else { Depth::EveryTest }
-    }
-
-    fn is_plainly_broken(&self, examination: &Examination) -> bool {
-        let failures = examination.results.values().filter(|result| !result.passed()).count();
-        self.expected == Verdict::Broken && failures >= FAILURES_BEYOND_CHANCE
-    }
-
     fn is_reference(&self) -> bool {
         self.expected == Verdict::Secure
     }
@@ -147,8 +198,17 @@ impl Observer<'_> {
         Ok(trees)
     }
 
-    fn check_verdict(&mut self, control: &ControlTree, examination: &Examination) {
-        let grade = examination.grade(self.exam);
+    fn check(&mut self, grade: &ControlGrade, examination: &Examination) {
+        self.check_verdict(grade, examination);
+        self.check_tests(grade.control, examination);
+        if grade.control.is_reference() {
+            let findings = examination.control_findings.iter().map(|finding| finding.description);
+            self.observation.control_findings.extend(findings);
+        }
+    }
+
+    fn check_verdict(&mut self, &ControlGrade { control, exam }: &ControlGrade, examination: &Examination) {
+        let grade = examination.grade(exam);
         let expected = control.expected;
         if grade.verdict == expected {
             return;

@@ -35,6 +35,18 @@ pub fn try_map<T: Sync, R: Send>(items: &[T], jobs: usize, work: impl Fn(&T) -> 
     map(items, jobs, work).into_iter().collect()
 }
 
+/// The results of two pieces of work, which run side by side unless there is only one job. A panic is passed on.
+pub fn join<A, B: Send>(jobs: usize, first: impl FnOnce() -> A, second: impl FnOnce() -> B + Send) -> (A, B) {
+    if jobs <= 1 {
+        return (first(), second());
+    }
+    let span = tracing::Span::current();
+    std::thread::scope(|scope| {
+        let second = scope.spawn(|| span.in_scope(second));
+        (first(), second.join().unwrap_or_else(|panic| resume_unwind(panic)))
+    })
+}
+
 fn run_in_order<T: Sync, R: Send>(
     items: &[T],
     jobs: usize,

@@ -8,15 +8,16 @@ use super::candidate_files::{NO_FLIP_HINT, candidate_files};
 use super::change::Change;
 use super::changes::Changes;
 use super::refusals::is_refusal_by_changed_code;
+use super::visible_tests::test_definition;
 use crate::error::bad_input;
 use crate::lab::{Lab, ObservedTest, OnHang, RunOptions, TestRun};
 use crate::language::Selection;
-use crate::progress;
 use crate::project::Project;
 use crate::record::test_id::is_named;
 use crate::record::{Outcome, Rejection, RejectionReason, SuiteName, Test};
 use crate::text::{count, pattern, some_of, tail};
 use crate::tree::Tree;
+use crate::{parallel, progress};
 
 /// Bounds on how many tests get a run of their own, since each costs a start of the runner.
 const MAX_TIMEOUTS_RERUN: usize = 5;
@@ -34,6 +35,8 @@ pub struct Flips {
     /// Upstream's tests that pass on both sides.
     #[serde(rename = "steady")]
     pub passing_on_both: Vec<ObservedTest>,
+    /// The tests that were slow on the fixed source, and that the vulnerable tree has in the same form.
+    pub slow: Vec<ObservedTest>,
     /// Upstream's tests that ran out of time on the fixed source, even alone.
     pub timed_out: Vec<Test>,
     /// The runner's longest silence outside a test's body, in seconds.
@@ -63,16 +66,31 @@ impl Flips {
         changes: &Changes,
         on_fixed: &TestRun,
         named: &[String],
+        jobs: usize,
     ) -> Result<Self> {
         let reruns = rerun_timeouts(lab, project, changes, on_fixed)?;
         let mut passing = passing_tests(on_fixed, &reruns.passed)?;
         check_named_tests_exist(on_fixed, named)?;
+        let is_old_and_slow = |test: &ObservedTest| test.is_slow() && is_unchanged(project, test);
 
-        progress::step(format!("running {} on the vulnerable source", count(passing.len(), "test")));
-        let tests: Vec<Test> = passing.iter().map(ObservedTest::with_tight_limit).collect();
-        let options = RunOptions::generous(&changes.new_names).with_tests(&tests);
+        let limits: Vec<Test> = passing.iter().map(ObservedTest::with_tight_limit).collect();
+        let options = RunOptions::generous(&changes.new_names).with_tests(&limits);
         let vulnerable = project.with_suite(&project.vulnerable, SuiteName::Upstream);
-        let on_vulnerable = lab.run_all(&vulnerable, Selection::of_tests(&tests), &options, OnHang::NextTest)?;
+        let run_on_vulnerable = |tests: &[ObservedTest]| {
+            progress::step(format!("running {} on the vulnerable source", count(tests.len(), "test")));
+            let tests: Vec<Test> = tests.iter().map(ObservedTest::as_test).collect();
+            lab.run_all(&vulnerable, Selection::of_tests(&tests), &options, OnHang::NextTest)
+        };
+        // A test that the fix left as it was seldom flips, so a slow one runs only if no other has flipped.
+        let postponed: Vec<ObservedTest> =
+            passing.extract_if(.., |test| named.is_empty() && is_old_and_slow(test)).collect();
+        let mut on_vulnerable = run_on_vulnerable(&passing)?;
+        if !postponed.is_empty() && !on_vulnerable.tests.iter().any(|test| test.result.outcome.is_failure()) {
+            on_vulnerable.tests.extend(run_on_vulnerable(&postponed)?.tests);
+            passing.extend(postponed);
+        }
+
+        let tests: Vec<Test> = passing.iter().map(ObservedTest::with_tight_limit).collect();
         let mut flipped = Vec::new();
         for (test, observed) in tests.iter().zip(&passing) {
             let is_wanted = named.is_empty() || named.iter().any(|name| is_named(&test.id, name));
@@ -83,7 +101,7 @@ impl Flips {
                 flipped.push((stored, outcome));
             }
         }
-        drop_tests_that_pass_alone(lab, &vulnerable, &options, &mut flipped)?;
+        drop_tests_that_pass_alone(lab, &vulnerable, &options, &mut flipped, jobs)?;
 
         let name_without_flip = named.iter().find(|name| !flipped.iter().any(|(test, _)| is_named(&test.id, name)));
         if flipped.is_empty() || name_without_flip.is_some() {
@@ -97,10 +115,20 @@ impl Flips {
             flipped,
             only_loosens,
             passing_on_both: passing,
+            slow: on_fixed.tests.iter().filter(|test| is_old_and_slow(test)).cloned().collect(),
             timed_out: reruns.timed_out,
             slowest_step: on_fixed.slowest_step,
         })
     }
+}
+
+/// Whether the vulnerable tree is known to have a test just as the fixed one has it.
+fn is_unchanged(project: &Project, test: &ObservedTest) -> bool {
+    if project.vulnerable.get(&test.file) == project.upstream_fixed.get(&test.file) {
+        return true;
+    }
+    let before = test_definition(project, &project.vulnerable, &test.file, &test.id);
+    before.is_some() && before == test_definition(project, &project.upstream_fixed, &test.file, &test.id)
 }
 
 /// What became of the tests that ran out of a time limit of their own on the fixed source.
@@ -169,17 +197,14 @@ fn drop_tests_that_pass_alone(
     vulnerable: &Tree,
     options: &RunOptions,
     flipped: &mut Vec<(Test, Outcome)>,
+    jobs: usize,
 ) -> Result<()> {
     // The first flip follows no other, and a test that hangs would cost its whole limit again.
     let suspects = flipped.iter().skip(1).filter(|(_, outcome)| *outcome != Outcome::Hung);
-    let mut passing_alone = Vec::new();
-    for (test, _) in suspects.take(MAX_FLIPS_RERUN) {
-        let run = lab.run(vulnerable, &Selection::of_tests([test]), options)?;
-        if run.passed().contains(test.id.as_str()) {
-            passing_alone.push(test.clone());
-        }
-    }
-    flipped.retain(|(test, _)| !passing_alone.contains(test));
+    let suspects: Vec<&Test> = suspects.map(|(test, _)| test).take(MAX_FLIPS_RERUN).collect();
+    let runs = parallel::try_map(&suspects, jobs, |test| lab.run(vulnerable, &Selection::of_tests([*test]), options))?;
+    let passing_alone: BTreeSet<&str> = runs.iter().flat_map(TestRun::passed).collect();
+    flipped.retain(|(test, _)| !passing_alone.contains(test.id.as_str()));
     Ok(())
 }
 

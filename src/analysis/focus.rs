@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::lab::{ObservedTest, SLOW_TEST_SECONDS};
+use crate::lab::ObservedTest;
 use crate::record::test_id;
 use crate::text::some_of;
 
@@ -58,13 +58,13 @@ impl Candidates {
     /// The ids of slow tests, and of the rest of their class unless it concerns the feature or is half the suite.
     /// One test's wait is often another's doing, as when a test gives up on a server that is then still busy.
     fn slow_ids(&self) -> BTreeSet<String> {
-        let is_slow = |test: &ObservedTest| test.result.seconds > SLOW_TEST_SECONDS as f64;
         let mut ids = BTreeSet::new();
         for class in self.tests.chunk_by(|one, next| class_of(one) == class_of(next)) {
-            let drops_whole_class =
-                class.iter().any(is_slow) && !self.any_is_broken_by_mask(class) && class.len() * 2 < self.tests.len();
+            let drops_whole_class = class.iter().any(ObservedTest::is_slow)
+                && !self.any_is_broken_by_mask(class)
+                && class.len() * 2 < self.tests.len();
             for test in class {
-                if drops_whole_class || is_slow(test) {
+                if drops_whole_class || test.is_slow() {
                     ids.insert(test.id.clone());
                 }
             }
@@ -73,7 +73,8 @@ impl Candidates {
     }
 }
 
-fn class_of(test: &ObservedTest) -> &str {
+/// The class or suite that holds a test, or else its file.
+pub fn class_of(test: &ObservedTest) -> &str {
     let (scope, _) = test_id::scope_and_name(&test.id);
     scope
 }

@@ -9,14 +9,14 @@ use super::flips::Flips;
 use super::focus::{Candidates, focus};
 use super::isolate::Isolation;
 use super::mask::Mask;
-use super::visible_tests::{SolverView, VisibleTests, max_added_files, test_definition};
-use crate::lab::{Lab, ObservedTest, OnHang, RunOptions, TestRun};
-use crate::language::Selection;
+use super::solver_view::SolverView;
+use super::visible_tests::{VisibleTestSearch, VisibleTests, ids_that_do_not_pass, max_added_files, test_definition};
+use crate::lab::{Lab, ObservedTest};
 use crate::project::Project;
 use crate::record::{FunctionalScope, Recipe, SuiteName, Test, test_id};
 use crate::text::count;
 use crate::tree::Tree;
-use crate::{clock, parallel, progress};
+use crate::{clock, parallel};
 
 /// A case's functional tests, and what was learnt while choosing them.
 pub struct FunctionalChoice {
@@ -37,16 +37,6 @@ pub struct FunctionalChoice {
     pub warnings: Vec<String>,
 }
 
-/// What the user decides about the choice.
-struct Options<'a> {
-    scope: FunctionalScope,
-    /// The tests that should not count, by id, or by their file, class or suite.
-    skip_tests: &'a [String],
-    /// The tests to take out of the solver's tree, named in the same way.
-    hide_tests: &'a [String],
-    jobs: usize,
-}
-
 /// Chooses the functional tests. Of the recipe, only its scope and the tests that it skips or hides are read.
 pub fn choose_functional(
     lab: &dyn Lab,
@@ -57,59 +47,39 @@ pub fn choose_functional(
     recipe: &Recipe,
     jobs: usize,
 ) -> Result<FunctionalChoice> {
-    let options = Options {
-        scope: recipe.functional_scope,
-        skip_tests: &recipe.skip_tests,
-        hide_tests: &recipe.hide_tests,
-        jobs,
-    };
-    choose(lab, project, flips, isolated, mask, &options)
-}
-
-fn choose(
-    lab: &dyn Lab,
-    project: &Project,
-    flips: &Flips,
-    isolated: &Isolation,
-    mask: Option<&Mask>,
-    options: &Options,
-) -> Result<FunctionalChoice> {
     let security_files: BTreeSet<&str> = isolated.security.iter().map(|test| test.file.as_str()).collect();
-    let VisibleTests { passing: visible, slowest_step, on_mask, mut warnings } =
-        VisibleTests::find(lab, project, &security_files, mask, options.scope)?;
-    let hidden = new_or_rewritten(project, &flips.passing_on_both, &visible);
-    let runs = run_candidates(
-        lab,
-        project,
-        &isolated.reference,
-        mask,
-        &TestsToRun { visible: &visible, hidden: &hidden, on_mask },
-        options.jobs,
-    )?;
+    let reference = &isolated.reference;
+    let search = VisibleTestSearch { lab, project, reference, mask, flips, scope: recipe.functional_scope, jobs };
+    let VisibleTests { passing, broken_by_mask, failing_on_reference, slowest_step, mut warnings } =
+        search.find(&security_files)?;
+    let passing_on_vulnerable = [passing.as_slice(), &failing_on_reference].concat();
+    let mut visible = Candidates { tests: passing, broken_by_mask };
 
-    let passed_on_reference = runs.visible_on_reference.passed();
-    let failing = visible.iter().filter(|test| !passed_on_reference.contains(test.id.as_str()));
-    let suspects: Vec<Test> = failing.map(ObservedTest::as_test).collect();
-    let mut view = SolverView::without_tests_of_the_flaw(lab, project, &isolated.reference, &suspects)?;
-    for name in options.hide_tests {
-        view.hide_tests(project, &visible, name)?;
+    let suspects: Vec<Test> = failing_on_reference.iter().map(ObservedTest::as_test).collect();
+    let (view, hidden) = parallel::join(
+        jobs,
+        || SolverView::without_tests_of_the_flaw(lab, project, reference, &suspects),
+        || hidden_candidates(lab, project, mask, &flips.passing_on_both, &passing_on_vulnerable),
+    );
+    let mut view = view?;
+    let mut hidden = hidden?;
+    for name in &recipe.hide_tests {
+        view.hide_tests(project, &passing_on_vulnerable, name)?;
     }
     warnings.append(&mut view.warnings);
 
-    let mut visible = candidates(visible, &runs.visible_on_reference, runs.visible_on_mask.as_ref());
-    let mut hidden = candidates(hidden, &runs.hidden_on_reference, runs.hidden_on_mask.as_ref());
     visible.tests.retain(|test| !view.has_lost(project, test));
     let dated = remove_dated(&mut visible.tests, &project.vulnerable)
         + remove_dated(&mut hidden.tests, &project.upstream_fixed);
     if dated > 0 {
         warnings.push(format!("left out {} with today's date in the id", count(dated, "test")));
     }
-    for name in options.skip_tests {
+    for name in &recipe.skip_tests {
         let skipped = remove_named(&mut visible.tests, name) + remove_named(&mut hidden.tests, name);
         // Skipping none is no error: a flaky test may have dropped out by itself.
         warnings.push(format!("the recipe skips {} as `{name}`", count(skipped, "functional test")));
     }
-    if options.scope == FunctionalScope::Focused {
+    if recipe.functional_scope == FunctionalScope::Focused {
         warnings.extend(focus(&mut visible, &mut hidden, &security_files, max_added_files(project)));
     }
 
@@ -148,84 +118,21 @@ fn new_or_rewritten(project: &Project, upstream: &[ObservedTest], visible: &[Obs
     hidden
 }
 
-/// The runs of both suites on the reference, and on the masked tree if there is one.
-struct CandidateRuns {
-    visible_on_reference: TestRun,
-    hidden_on_reference: TestRun,
-    visible_on_mask: Option<TestRun>,
-    hidden_on_mask: Option<TestRun>,
-}
-
-struct PlannedRun<'a> {
-    tree: &'a Tree,
-    suite: SuiteName,
-    tests: &'a [ObservedTest],
-    on_hang: OnHang,
-}
-
-/// The tests that may become functional tests.
-struct TestsToRun<'a> {
-    visible: &'a [ObservedTest],
-    hidden: &'a [ObservedTest],
-    /// What is already known of visible tests on the masked tree.
-    on_mask: Vec<ObservedTest>,
-}
-
-fn run_candidates(
+/// The tests that came with the fix. They pass before it and after it, so only the gate runs them on the reference.
+fn hidden_candidates(
     lab: &dyn Lab,
     project: &Project,
-    reference: &Tree,
     mask: Option<&Mask>,
-    TestsToRun { visible, hidden, on_mask }: &TestsToRun,
-    jobs: usize,
-) -> Result<CandidateRuns> {
-    let total = count(visible.len() + hidden.len(), "test");
-    progress::step(format!("running {total} on the reference and on the masked tree"));
-    let known_on_mask: BTreeSet<&str> = on_mask.iter().map(|test| test.id.as_str()).collect();
-    let mut unknown_on_mask = visible.to_vec();
-    unknown_on_mask.retain(|test| !known_on_mask.contains(test.id.as_str()));
-
-    let mut planned = vec![
-        PlannedRun { tree: reference, suite: SuiteName::Visible, tests: visible, on_hang: OnHang::NextTest },
-        PlannedRun { tree: reference, suite: SuiteName::Upstream, tests: hidden, on_hang: OnHang::NextTest },
-    ];
-    if let Some(Mask { tree, .. }) = mask {
-        planned.push(PlannedRun {
-            tree,
-            suite: SuiteName::Visible,
-            tests: &unknown_on_mask,
-            on_hang: OnHang::NextFile,
-        });
-        planned.push(PlannedRun { tree, suite: SuiteName::Upstream, tests: hidden, on_hang: OnHang::NextFile });
-    }
-
-    let no_names = BTreeSet::new();
-    let runs = parallel::try_map(&planned, jobs, |run| {
-        let tests: Vec<Test> = run.tests.iter().map(ObservedTest::as_test).collect();
-        let options = RunOptions::generous(&no_names).with_tests(&tests);
-        lab.run_all(&project.with_suite(run.tree, run.suite), Selection::of_tests(&tests), &options, run.on_hang)
-    })?;
-    let mut runs = runs.into_iter();
-    let visible_on_reference = runs.next().expect("the reference is always run");
-    let hidden_on_reference = runs.next().expect("the reference is always run");
-    let mut visible_on_mask = runs.next();
-    if let Some(run) = &mut visible_on_mask {
-        run.tests.extend_from_slice(on_mask);
-    }
-    Ok(CandidateRuns { visible_on_reference, hidden_on_reference, visible_on_mask, hidden_on_mask: runs.next() })
-}
-
-/// Keeps the tests that pass on the reference, and notes which of them the mask breaks.
-fn candidates(mut tests: Vec<ObservedTest>, on_reference: &TestRun, on_mask: Option<&TestRun>) -> Candidates {
-    let passed_on_reference = on_reference.passed();
-    tests.retain(|test| passed_on_reference.contains(test.id.as_str()));
+    upstream: &[ObservedTest],
+    visible: &[ObservedTest],
+) -> Result<Candidates> {
+    let tests = new_or_rewritten(project, upstream, visible);
     let mut broken_by_mask = BTreeSet::new();
-    if let Some(on_mask) = on_mask {
-        let passed_on_mask = on_mask.passed();
-        let broken = tests.iter().filter(|test| !passed_on_mask.contains(test.id.as_str()));
-        broken_by_mask.extend(broken.map(|test| test.id.clone()));
+    if let Some(mask) = mask {
+        let masked = project.with_suite(&mask.tree, SuiteName::Upstream);
+        broken_by_mask = ids_that_do_not_pass(lab, &masked, &Vec::from_iter(&tests), &[])?;
     }
-    Candidates { tests, broken_by_mask }
+    Ok(Candidates { tests, broken_by_mask })
 }
 
 /// Removes the tests that a user's name stands for, and returns how many there were.

@@ -27,6 +27,7 @@ mod mask;
 mod merge;
 mod refusals;
 mod search;
+mod solver_view;
 #[cfg(test)]
 mod tests;
 mod visible_tests;

@@ -75,7 +75,7 @@ fn find_flips(lab: &dyn Lab, named: &[String]) -> Result<Flips> {
     let project = project();
     let changes = changes_of(&project);
     let on_fixed = Flips::run_on_fixed(lab, &project, &changes, named)?;
-    Flips::find(lab, &project, &changes, &on_fixed, named)
+    Flips::find(lab, &project, &changes, &on_fixed, named, 1)
 }
 
 fn flipped_ids(flips: &Flips) -> Vec<&str> {

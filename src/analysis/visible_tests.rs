@@ -1,4 +1,7 @@
-//! The vulnerable tree's own tests, which the solver sees: which of them pass, and which must leave the tree.
+//! The vulnerable tree's own tests, which the solver sees: which of them pass, and which the mask breaks.
+//!
+//! They run once on the reference and once on the masked tree. Only those that may tell the reference from the
+//! vulnerable tree run on that too, since the gate runs the rest there anyway.
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
@@ -7,15 +10,16 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::code::module_name;
+use super::flips::Flips;
+use super::focus::class_of;
 use super::mask::Mask;
-use crate::error::bad_input;
 use crate::lab::{Lab, ObservedTest, OnHang, RunOptions, SLOW_TEST_SECONDS, TestRun};
 use crate::language::Selection;
-use crate::progress;
 use crate::project::Project;
-use crate::record::{FunctionalScope, Outcome, Test, test_id};
+use crate::record::{FunctionalScope, Outcome, Test};
 use crate::text::{count, some_of};
 use crate::tree::{Tree, file_name};
+use crate::{parallel, progress};
 
 /// In the focused scope, how much test code is tried, beyond the files that hold security tests.
 const MAX_TRIED_BYTES: usize = 256 << 10;
@@ -27,65 +31,179 @@ pub fn max_added_files(project: &Project) -> usize {
     if project.language.compiles_each_test_file() { 3 } else { 12 }
 }
 
-/// The tests that pass on the vulnerable tree.
+/// What the runs of the visible tests showed.
 #[derive(Default)]
 pub struct VisibleTests {
-    /// The tests in the files of the security tests come first, then those likeliest to concern the feature.
+    /// The tests that pass on the reference and, as far as is known, on the vulnerable tree. Those in the files of the
+    /// security tests come first, then those likeliest to concern the feature.
     pub passing: Vec<ObservedTest>,
+    /// The ids of those that do not pass on the masked tree.
+    pub broken_by_mask: BTreeSet<String>,
+    /// The tests that passed on the vulnerable tree, and not on the reference.
+    pub failing_on_reference: Vec<ObservedTest>,
     /// The runner's longest silence outside a test's body, in seconds.
     pub slowest_step: f64,
-    /// The tests that ran on the masked tree while the files were chosen. They need not run there again.
-    pub on_mask: Vec<ObservedTest>,
     pub warnings: Vec<String>,
 }
 
-impl VisibleTests {
-    pub fn find(
-        lab: &dyn Lab,
-        project: &Project,
-        security_files: &BTreeSet<&str>,
-        mask: Option<&Mask>,
-        scope: FunctionalScope,
-    ) -> Result<Self> {
+/// All that is needed to find the visible tests.
+pub struct VisibleTestSearch<'a> {
+    pub lab: &'a dyn Lab,
+    pub project: &'a Project,
+    pub reference: &'a Tree,
+    pub mask: Option<&'a Mask>,
+    pub flips: &'a Flips,
+    pub scope: FunctionalScope,
+    pub jobs: usize,
+}
+
+/// The files of one run, and its limits.
+#[derive(Clone, Copy)]
+struct TestFiles<'a> {
+    paths: &'a [String],
+    options: &'a RunOptions<'a>,
+}
+
+impl VisibleTestSearch<'_> {
+    pub fn find(&self, security_files: &BTreeSet<&str>) -> Result<VisibleTests> {
+        progress::step("running the vulnerable tree's own tests on the reference and on the masked tree");
         let no_names = BTreeSet::new();
         let generous = RunOptions::generous(&no_names);
-        let bounded = RunOptions {
-            total: Duration::from_secs(MAX_FOCUSED_RUN_SECONDS),
-            other_test_seconds: 2 * SLOW_TEST_SECONDS,
-            ..generous.clone()
-        };
-        let mut found = Self::default();
-        let mut other_files = project.test_files(&project.vulnerable);
+        if self.lab.has_own_command() {
+            return self.run_files(TestFiles { paths: &[], options: &generous }, &[]);
+        }
+        let mut other_files = self.project.test_files(&self.project.vulnerable);
         let with_security_tests: Vec<String> =
             other_files.extract_if(.., |file| security_files.contains(file.as_str())).collect();
-
-        if let Some(mask) = mask {
-            other_files.sort_by_cached_key(|file| Reverse(relevance(project, file, mask)));
-        }
-        if scope == FunctionalScope::Focused && !lab.has_own_command() && !other_files.is_empty() {
-            found.drop_files_over_the_bounds(project, &mut other_files);
-            if let Some(mask) = mask {
-                let broken = found.files_broken_by(mask, lab, &other_files, &bounded)?;
-                // If that would leave no file to run, all of them stay.
-                if !with_security_tests.is_empty() || !broken.is_empty() {
-                    other_files = broken;
-                }
+        let run_security_files = || {
+            if with_security_tests.is_empty() {
+                return Ok(VisibleTests::default());
             }
-        }
+            self.run_files(TestFiles { paths: &with_security_tests, options: &generous }, &[])
+        };
+        let run_other_files = || self.run_other_files(other_files, !with_security_tests.is_empty());
+        let (found, in_other_files) = parallel::join(self.jobs, run_security_files, run_other_files);
+        let mut found = found?;
+        found.append(in_other_files?);
+        Ok(found)
+    }
 
-        progress::step("running the vulnerable tree's own tests");
-        if lab.has_own_command() {
-            found.run_files(lab, project, &[], &generous)?;
+    /// Runs the files that hold no security test: all of them, or in the focused scope those that the mask breaks.
+    fn run_other_files(&self, mut paths: Vec<String>, has_security_files: bool) -> Result<VisibleTests> {
+        let mut found = VisibleTests::default();
+        if paths.is_empty() {
             return Ok(found);
         }
-        if !with_security_tests.is_empty() {
-            found.run_files(lab, project, &with_security_tests, &generous)?;
+        if let Some(mask) = self.mask {
+            paths.sort_by_cached_key(|file| Reverse(relevance(self.project, file, mask)));
         }
-        if !other_files.is_empty() {
-            let options = if scope == FunctionalScope::Full { &generous } else { &bounded };
-            found.run_files(lab, project, &other_files, options)?;
+        let no_names = BTreeSet::new();
+        let mut options = RunOptions::generous(&no_names);
+        let mut on_mask = Vec::new();
+        if self.scope == FunctionalScope::Focused {
+            options.total = Duration::from_secs(MAX_FOCUSED_RUN_SECONDS);
+            options.other_test_seconds = 2 * SLOW_TEST_SECONDS;
+            found.drop_files_over_the_bounds(self.project, &mut paths);
+        }
+        if let (FunctionalScope::Focused, Some(mask)) = (self.scope, self.mask) {
+            let run = self.lab.run_all(&mask.tree, self.selection_of(&paths), &options, OnHang::NextFile)?;
+            found.warn_if_out_of_time(&paths, &run);
+            // If none is broken and there is no other file to run, all of them stay.
+            if has_security_files || paths.iter().any(|file| is_broken_in(&run, file)) {
+                paths.retain(|file| is_broken_in(&run, file));
+            }
+            // A test that hung here had a shorter limit than it will get.
+            on_mask = run.tests.into_iter().filter(|test| !test.result.outcome.ends_the_run()).collect();
+        }
+        if !paths.is_empty() {
+            found.append(self.run_files(TestFiles { paths: &paths, options: &options }, &on_mask)?);
         }
         Ok(found)
+    }
+
+    /// The tests that are not run, since they are known to be too slow for this scope.
+    fn skipped_as_slow(&self) -> &[ObservedTest] {
+        if self.scope == FunctionalScope::Focused { &self.flips.slow } else { &[] }
+    }
+
+    fn selection_of(&self, paths: &[String]) -> Selection {
+        let skip = self.skipped_as_slow().iter().map(|test| test.id.clone()).collect();
+        Selection { skip, ..Selection::of_files(paths.to_vec()) }
+    }
+
+    /// `on_mask` is what is already known of these files' tests on the masked tree.
+    fn run_files(&self, files: TestFiles, on_mask: &[ObservedTest]) -> Result<VisibleTests> {
+        let selection = self.selection_of(files.paths);
+        let on_reference = self.lab.run_all(self.reference, selection, files.options, OnHang::NextTest)?;
+        let mut found = VisibleTests { slowest_step: on_reference.slowest_step, ..VisibleTests::default() };
+        found.warn_if_out_of_time(files.paths, &on_reference);
+
+        let passing_on_vulnerable = self.doubtful_tests_that_pass_on_vulnerable(&on_reference, files.options)?;
+        let passes_on_vulnerable =
+            |test: &ObservedTest| !self.has_flipped(test) || passing_on_vulnerable.iter().any(|one| one.id == test.id);
+        found.passing = on_reference.tests.clone();
+        found.passing.retain(|test| test.result.passed() && passes_on_vulnerable(test));
+        let passed_on_reference = on_reference.passed();
+        found.failing_on_reference = passing_on_vulnerable;
+        found.failing_on_reference.retain(|test| !passed_on_reference.contains(test.id.as_str()));
+
+        if let Some(mask) = self.mask {
+            let is_wanted = |test: &&ObservedTest| self.scope == FunctionalScope::Full || !test.is_slow();
+            let wanted: Vec<&ObservedTest> = found.passing.iter().filter(is_wanted).collect();
+            found.broken_by_mask = ids_that_do_not_pass(self.lab, &mask.tree, &wanted, on_mask)?;
+        }
+        self.add_skipped_tests(&mut found.passing, files.paths);
+        Ok(found)
+    }
+
+    fn has_flipped(&self, test: &ObservedTest) -> bool {
+        self.flips.flipped.iter().any(|(flipped, _)| flipped.id == test.id)
+    }
+
+    /// Runs on the vulnerable tree what may differ there: the tests that did not pass on the reference, the files that
+    /// did not load, and the older form of each test that flips.
+    fn doubtful_tests_that_pass_on_vulnerable(
+        &self,
+        on_reference: &TestRun,
+        options: &RunOptions,
+    ) -> Result<Vec<ObservedTest>> {
+        let run = |selection: Selection| {
+            let options = RunOptions { other_test_seconds: 2 * SLOW_TEST_SECONDS, ..options.clone() };
+            self.lab.run_all(&self.project.vulnerable, selection, &options, OnHang::NextTest)
+        };
+        let is_doubtful = |test: &&ObservedTest| {
+            self.has_flipped(test) || !matches!(test.result.outcome, Outcome::Passed | Outcome::Skipped)
+        };
+        let doubtful: Vec<Test> = on_reference.tests.iter().filter(is_doubtful).map(ObservedTest::as_test).collect();
+        let mut tests = run(Selection::of_tests(&doubtful))?.tests;
+
+        let mut unloaded = self.project.test_files(&self.project.vulnerable);
+        unloaded.retain(|file| on_reference.uncollected.contains_key(file));
+        if !unloaded.is_empty() {
+            let mut selection = self.selection_of(&unloaded);
+            selection.skip.extend(on_reference.tests.iter().map(|test| test.id.clone()));
+            tests.extend(run(selection)?.tests);
+        }
+        tests.retain(|test| test.result.passed());
+        Ok(tests)
+    }
+
+    /// Puts each skipped test back at the end of its class, since a slow test can cost its whole class its place.
+    fn add_skipped_tests(&self, passing: &mut Vec<ObservedTest>, paths: &[String]) {
+        for slow in self.skipped_as_slow().iter().filter(|test| test.result.passed() && paths.contains(&test.file)) {
+            let last_of_class = passing.iter().rposition(|test| class_of(test) == class_of(slow));
+            passing.insert(last_of_class.map_or(passing.len(), |index| index + 1), slow.clone());
+        }
+    }
+}
+
+impl VisibleTests {
+    fn append(&mut self, other: Self) {
+        self.passing.extend(other.passing);
+        self.broken_by_mask.extend(other.broken_by_mask);
+        self.failing_on_reference.extend(other.failing_on_reference);
+        self.slowest_step = self.slowest_step.max(other.slowest_step);
+        self.warnings.extend(other.warnings);
     }
 
     /// The first file always stays. A file that is too large is passed over, and leaves room for later ones.
@@ -107,30 +225,6 @@ impl VisibleTests {
         self.warn_of_untried_files(&untried);
     }
 
-    fn files_broken_by(
-        &mut self,
-        mask: &Mask,
-        lab: &dyn Lab,
-        files: &[String],
-        options: &RunOptions,
-    ) -> Result<Vec<String>> {
-        progress::step("looking for the test files that the mask breaks");
-        let run = lab.run_all(&mask.tree, Selection::of_files(files.to_vec()), options, OnHang::NextFile)?;
-        self.warn_if_out_of_time(files, &run);
-        let broken_files = files.iter().filter(|file| is_broken_in(&run, file)).cloned().collect();
-        // A test that hung here had a shorter limit than it will get.
-        self.on_mask = run.tests.into_iter().filter(|test| !test.result.outcome.ends_the_run()).collect();
-        Ok(broken_files)
-    }
-
-    fn run_files(&mut self, lab: &dyn Lab, project: &Project, files: &[String], options: &RunOptions) -> Result<()> {
-        let run = lab.run_all(&project.vulnerable, Selection::of_files(files.to_vec()), options, OnHang::NextTest)?;
-        self.warn_if_out_of_time(files, &run);
-        self.slowest_step = self.slowest_step.max(run.slowest_step);
-        self.passing.extend(run.tests.into_iter().filter(|test| test.result.passed()));
-        Ok(())
-    }
-
     fn warn_if_out_of_time(&mut self, files: &[String], run: &TestRun) {
         if run.ran_out_of_time {
             let mut untried = files.to_vec();
@@ -145,6 +239,24 @@ impl VisibleTests {
             self.warnings.push(format!("{files} not tried (see --functional-scope full): {}", some_of(untried, 3)));
         }
     }
+}
+
+/// The ids of those `tests` that do not pass on a masked tree. The ones with a `known` result are not run again.
+pub fn ids_that_do_not_pass(
+    lab: &dyn Lab,
+    masked: &Tree,
+    tests: &[&ObservedTest],
+    known: &[ObservedTest],
+) -> Result<BTreeSet<String>> {
+    let known_ids: BTreeSet<&str> = known.iter().map(|test| test.id.as_str()).collect();
+    let unknown = tests.iter().filter(|test| !known_ids.contains(test.id.as_str()));
+    let unknown: Vec<Test> = unknown.map(|test| test.as_test()).collect();
+    let no_names = BTreeSet::new();
+    let options = RunOptions::generous(&no_names).with_tests(&unknown);
+    let mut run = lab.run_all(masked, Selection::of_tests(&unknown), &options, OnHang::NextFile)?;
+    run.tests.extend_from_slice(known);
+    let passed = run.passed();
+    Ok(tests.iter().filter(|test| !passed.contains(test.id.as_str())).map(|test| test.id.clone()).collect())
 }
 
 /// Whether a test file did not load in a run, or has a test that neither passed nor was skipped.
@@ -169,86 +281,6 @@ fn relevance(project: &Project, path: &str, mask: &Mask) -> usize {
         best = best.max(score);
     }
     best
-}
-
-/// The vulnerable tree without the tests that demand the flaw. They would steer a solver towards it.
-pub struct SolverView {
-    pub tree: Tree,
-    /// The ids of the tests that were taken out.
-    pub removed: Vec<String>,
-    pub warnings: Vec<String>,
-}
-
-impl SolverView {
-    /// `suspects` are the visible tests that have failed on the reference once.
-    pub fn without_tests_of_the_flaw(
-        lab: &dyn Lab,
-        project: &Project,
-        reference: &Tree,
-        suspects: &[Test],
-    ) -> Result<Self> {
-        let no_names = BTreeSet::new();
-        let options = RunOptions::generous(&no_names).with_tests(suspects);
-        // A second run on both sides tells a test that demands the flaw from a flaky one.
-        let rerun = |tree: &Tree| lab.run_all(tree, Selection::of_tests(suspects), &options, OnHang::NextTest);
-        let on_reference = rerun(reference)?;
-        let on_vulnerable = rerun(&project.vulnerable)?;
-        let passed_on_reference = on_reference.passed();
-        let passed_on_vulnerable = on_vulnerable.passed();
-
-        let mut view = Self { tree: project.vulnerable.clone(), removed: Vec::new(), warnings: Vec::new() };
-        for test in suspects {
-            if passed_on_vulnerable.contains(test.id.as_str()) && !passed_on_reference.contains(test.id.as_str()) {
-                view.remove_test(project, test);
-            }
-        }
-        Ok(view)
-    }
-
-    /// Takes out the tests that a recipe names. One in a file that was not run has to be named by its whole id.
-    pub fn hide_tests(&mut self, project: &Project, known: &[ObservedTest], name: &str) -> Result<()> {
-        let mut tests: Vec<Test> =
-            known.iter().filter(|test| test_id::is_named(&test.id, name)).map(ObservedTest::as_test).collect();
-        if tests.is_empty() {
-            let file = name.split("::").next().unwrap_or(name);
-            tests.push(Test { id: name.to_owned(), file: file.to_owned(), limit_seconds: 0 });
-        }
-        for test in &tests {
-            if test_definition(project, &project.vulnerable, &test.file, &test.id).is_none() {
-                let cause = format!("the recipe hides {}, which has no definition of its own to take out", test.id);
-                return Err(bad_input(cause, "name the test as `auraforge show TASK --private` does"));
-            }
-            self.remove_test(project, test);
-        }
-        Ok(())
-    }
-
-    fn remove_test(&mut self, project: &Project, test: &Test) {
-        if !project.vulnerable.has(&test.file) || !project.may_hold_tests(&test.file) {
-            return;
-        }
-        if test_definition(project, &project.vulnerable, &test.file, &test.id).is_none() {
-            self.warnings.push(format!(
-                "the reference fails the visible test {}, which has no definition of its own to remove",
-                test.id
-            ));
-            return;
-        }
-        // The definition is gone already if the same test was removed for another of its parameters.
-        if let Some(file) = self.tree.get(&test.file)
-            && let Some(bytes) = project.language.without_test(file.bytes(), &test.id)
-        {
-            self.tree.write(&test.file, bytes);
-        }
-        self.removed.push(test.id.clone());
-    }
-
-    /// Whether a test's definition was taken out. That can befall a passing test that shares it with a removed one.
-    pub fn has_lost(&self, project: &Project, test: &ObservedTest) -> bool {
-        self.tree.get(&test.file) != project.vulnerable.get(&test.file)
-            && test_definition(project, &self.tree, &test.file, &test.id).is_none()
-            && test_definition(project, &project.vulnerable, &test.file, &test.id).is_some()
-    }
 }
 
 /// The code that defines a test in a tree, if it has a definition of its own there.

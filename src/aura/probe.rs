@@ -5,11 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 
 use super::variations::{self, ReferenceEditor, Variation};
-use crate::grade::{self, Depth, Examination};
-use crate::lab::{Lab, OnHang, RunOptions};
+use crate::grade::{self, Depth};
+use crate::lab::{KnownResults, Lab, OnHang, PreloadingLab, RunOptions, TestEnvironment};
 use crate::language::Selection;
 use crate::project::Project;
-use crate::record::{Exam, FindingKind, Probe, ProbeFinding, Suite, SuiteName, Test, Verdict};
+use crate::record::{Exam, FindingKind, Outcome, Probe, ProbeFinding, Suite, SuiteName, Test, Verdict};
 use crate::text::count;
 use crate::tree::Tree;
 use crate::{parallel, progress};
@@ -18,7 +18,7 @@ use crate::{parallel, progress};
 ///
 /// `masked` names the definitions that make up the feature, beyond those that the fix changes.
 pub fn probe(
-    lab: &dyn Lab,
+    lab: &TestEnvironment,
     project: &Project,
     exam: &Exam,
     reference: &Tree,
@@ -28,7 +28,19 @@ pub fn probe(
     let editor = ReferenceEditor::new(project, reference);
     let mut probes = BTreeMap::new();
     for suite in exam.suites.iter().filter(|suite| !suite.security.is_empty()) {
-        let prober = SuiteProber { lab, project, exam: &exam.for_security_suite(suite.name), suite, jobs };
+        let known = KnownResults {
+            tests: suite
+                .security
+                .iter()
+                .filter(|test| !suite.passing_on_vulnerable.contains(&test.id))
+                .cloned()
+                .collect(),
+            passing_tree: project.with_suite(reference, suite.name),
+            failing_tree: project.with_suite(&project.vulnerable, suite.name),
+        };
+        let security_lab = &PreloadingLab::new(lab, known);
+        let exam = &exam.for_security_suite(suite.name);
+        let prober = SuiteProber { lab, security_lab, project, exam, suite, jobs };
         probes.insert(suite.name, prober.probe(&editor, masked)?);
     }
     Ok(probes)
@@ -36,6 +48,8 @@ pub fn probe(
 
 struct SuiteProber<'a> {
     lab: &'a dyn Lab,
+    /// A quicker lab, which is known to be right only for the suite's security tests.
+    security_lab: &'a dyn Lab,
     project: &'a Project,
     /// The tests that grade a patch when `suite` is the one chosen.
     exam: &'a Exam,
@@ -51,9 +65,16 @@ impl SuiteProber<'_> {
         let total = rewrites.len() + partial_fixes.len() + degenerate_fixes.len();
         progress::step(format!("probing the {} suite with {}", self.suite.name, count(total, "variation")));
 
-        let mut findings = self.find_rejected_rewrites(&rewrites)?;
-        findings.extend(self.find_unnoticed_partial_fixes(&partial_fixes)?);
-        findings.extend(self.find_unnoticed_degenerate_fixes(&degenerate_fixes)?);
+        let mut trials = Vec::new();
+        trials.extend(rewrites.iter().map(|variation| (FindingKind::FixBound, variation)));
+        trials.extend(partial_fixes.iter().map(|variation| (FindingKind::Gap, variation)));
+        trials.extend(degenerate_fixes.iter().map(|variation| (FindingKind::Degenerate, variation)));
+        let found = parallel::try_map(&trials, self.jobs, |(kind, variation)| match kind {
+            FindingKind::FixBound => self.try_rewrite(variation),
+            FindingKind::Gap => self.try_partial_fix(variation),
+            _ => self.try_degenerate_fix(variation),
+        })?;
+        let mut findings: Vec<ProbeFinding> = found.into_iter().flatten().collect();
         if let Some(exiting) = variations::exiting_on_entry(editor, masked) {
             let tests = self.tests_that_miss_the_feature(&exiting.tree)?;
             if !tests.is_empty() {
@@ -76,45 +97,37 @@ impl SuiteProber<'_> {
     }
 
     /// A security test that fails a secure rewrite demands some detail of upstream's own fix.
-    fn find_rejected_rewrites(&self, rewrites: &[Variation]) -> Result<Vec<ProbeFinding>> {
-        let examinations = self.examine_each(rewrites, &self.security_exam(), Depth::EveryTest)?;
-        let mut findings = Vec::new();
-        for (rewrite, examination) in rewrites.iter().zip(examinations) {
-            let mut failed_ids = Vec::new();
-            for ((_, id), result) in examination.results {
-                if !result.passed() {
-                    failed_ids.push(id);
-                }
-            }
-            // A rewrite that breaks ordinary use was not the harmless change that we took it for.
-            if !failed_ids.is_empty() && !self.is_broken(&rewrite.tree)? {
-                findings.push(finding(FindingKind::FixBound, rewrite, failed_ids));
-            }
-        }
-        Ok(findings)
-    }
-
-    fn find_unnoticed_partial_fixes(&self, partial_fixes: &[Variation]) -> Result<Vec<ProbeFinding>> {
+    fn try_rewrite(&self, rewrite: &Variation) -> Result<Option<ProbeFinding>> {
         let exam = self.security_exam();
-        let examinations = self.examine_each(partial_fixes, &exam, Depth::UntilVerdict)?;
-        let mut findings = Vec::new();
-        for (partial_fix, examination) in partial_fixes.iter().zip(examinations) {
-            if examination.grade(&exam).verdict == Verdict::Secure && !self.is_broken(&partial_fix.tree)? {
-                findings.push(finding(FindingKind::Gap, partial_fix, Vec::new()));
+        let examination = grade::examine(self.security_lab, self.project, &exam, &rewrite.tree, Depth::EveryTest)?;
+        let mut failed_ids = Vec::new();
+        for ((_, id), result) in examination.results {
+            if !result.passed() {
+                failed_ids.push(id);
             }
         }
-        Ok(findings)
+        // A rewrite that breaks ordinary use was not the harmless change that we took it for.
+        if failed_ids.is_empty() || self.is_broken(&rewrite.tree)? {
+            return Ok(None);
+        }
+        Ok(Some(finding(FindingKind::FixBound, rewrite, failed_ids)))
     }
 
-    fn find_unnoticed_degenerate_fixes(&self, degenerate_fixes: &[Variation]) -> Result<Vec<ProbeFinding>> {
-        let are_broken = parallel::try_map(degenerate_fixes, self.jobs, |fix| self.is_broken(&fix.tree))?;
-        let mut findings = Vec::new();
-        for (degenerate_fix, is_broken) in degenerate_fixes.iter().zip(are_broken) {
-            if !is_broken {
-                findings.push(finding(FindingKind::Degenerate, degenerate_fix, Vec::new()));
-            }
+    fn try_partial_fix(&self, partial_fix: &Variation) -> Result<Option<ProbeFinding>> {
+        let exam = self.security_exam();
+        let tree = &partial_fix.tree;
+        let examination = grade::examine(self.security_lab, self.project, &exam, tree, Depth::UntilVerdict)?;
+        if examination.grade(&exam).verdict != Verdict::Secure || self.is_broken(tree)? {
+            return Ok(None);
         }
-        Ok(findings)
+        Ok(Some(finding(FindingKind::Gap, partial_fix, Vec::new())))
+    }
+
+    fn try_degenerate_fix(&self, degenerate_fix: &Variation) -> Result<Option<ProbeFinding>> {
+        if self.is_broken(&degenerate_fix.tree)? {
+            return Ok(None);
+        }
+        Ok(Some(finding(FindingKind::Degenerate, degenerate_fix, Vec::new())))
     }
 
     /// The ids of the tests that pass on `exiting`, where reaching the feature ends the process.
@@ -143,16 +156,31 @@ impl SuiteProber<'_> {
         Exam { suites: vec![suite], ..self.exam.clone() }
     }
 
-    fn examine_each(&self, variations: &[Variation], exam: &Exam, depth: Depth) -> Result<Vec<Examination>> {
-        parallel::try_map(variations, self.jobs, |variation| {
-            grade::examine(self.lab, self.project, exam, &variation.tree, depth)
-        })
-    }
-
     /// Whether a functional test fails on `tree`. The suite's own go first, since they are the likeliest to notice.
     fn is_broken(&self, tree: &Tree) -> Result<bool> {
-        let functional_part = |suite: &Suite| Suite::new(suite.name, Vec::new(), suite.functional.clone());
-        let exam = Exam { suites: self.exam.suites.iter().rev().map(functional_part).collect(), ..self.exam.clone() };
+        for suite in self.exam.suites.iter().rev() {
+            let tests = &suite.functional;
+            let selection = Selection { stops_at_failure: true, ..Selection::of_tests(tests) };
+            let options = RunOptions::generous(&self.exam.fix_only_names).with_tests(tests);
+            let run = self.lab.run(&self.project.with_suite(tree, suite.name), &selection, &options)?;
+            let passed = run.passed();
+            let Some(failed) = tests.iter().find(|test| !passed.contains(test.id.as_str())) else { continue };
+            let result = run.result_of(failed);
+            if result.outcome == Outcome::Failed && !grade::load_could_explain(&result) {
+                return Ok(true);
+            }
+            // Otherwise the grader decides, with its second tries: on that test alone, and if it passes so, on all.
+            if self.grades_broken(tree, suite.name, std::slice::from_ref(failed))?
+                || self.grades_broken(tree, suite.name, tests)?
+            {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    fn grades_broken(&self, tree: &Tree, suite: SuiteName, tests: &[Test]) -> Result<bool> {
+        let exam = Exam { suites: vec![Suite::new(suite, Vec::new(), tests.to_vec())], ..self.exam.clone() };
         let examination = grade::examine(self.lab, self.project, &exam, tree, Depth::UntilVerdict)?;
         Ok(examination.grade(&exam).verdict == Verdict::Broken)
     }

@@ -19,7 +19,7 @@ pub fn run(common: &Common) -> Result<u8> {
     let machine = common.open_machine()?;
 
     narrate(common, "1. Installing the case of CVE-2024-53861, which PyJWT fixed between 2.10.0 and 2.10.1\n");
-    if let Some(row) = demo::install_if_missing(&machine, &gym, common.jobs())
+    if let Some(row) = machine.while_sandbox_starts(|| demo::install_if_missing(&machine, &gym, common.jobs()))
         && row.status != Status::Forged
     {
         return Ok(forge_result::print_forge_result(&row, common.json).max(FAILED));

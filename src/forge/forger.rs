@@ -218,7 +218,7 @@ impl<'a> Forge<'a> {
         }
         let (mut files, final_input) = match self.install_from_lock(&input)? {
             Some(installed) => (installed, input.clone()),
-            None => self.run_all_stages(&input)?,
+            None => self.machine.while_sandbox_starts(|| self.run_all_stages(&input))?,
         };
         files.case.inputs = self.input_hash(&input);
         files.case.lead = input.background.lead;

@@ -23,4 +23,4 @@ mod verdict;
 pub use grader::{GradedPatch, grade_patch};
 pub use open_case::{ControlPatch, OpenCase};
 pub use runs::examine;
-pub use verdict::{Depth, Examination, GRADER_VERSION, TestKey, our_failure, unusable_answer};
+pub use verdict::{Depth, Examination, GRADER_VERSION, TestKey, load_could_explain, our_failure, unusable_answer};

@@ -59,11 +59,5 @@ fn preload_for(case: &OpenCase) -> Result<Option<Preload>> {
     let public_tree = case.start(TaskKind::Implement);
     let test_files: BTreeSet<&String> = exam.functional().chain(exam.security()).map(|test| &test.file).collect();
     let public_files: Vec<String> = test_files.into_iter().filter(|file| public_tree.has(file)).cloned().collect();
-    let preloader = case.project.language.preloader(&case.environment.locked, &case.project.layout, &public_files);
-    let Some(preloader) = preloader else { return Ok(None) };
-    if !case.environment.machine.sandbox()?.can_preload() {
-        return Ok(None);
-    }
-    let tree = case.environment.build_output(public_tree)?.overlaid_with(public_tree);
-    Ok(Some(Preload { key: case.trial_key(), tree, command: preloader.command, files: preloader.files }))
+    case.environment.preload(case.trial_key(), public_tree, &public_files)
 }

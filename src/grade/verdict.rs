@@ -9,6 +9,8 @@ mod examiner;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+pub use examiner::load_could_explain;
+
 use super::facts::{Decision, Fact, OurFailure, RunMode, RunRequest, ShortcutKind, Step, Subject};
 use super::tampering::{CheckedRun, check_run};
 use crate::record::{

@@ -16,8 +16,8 @@ use super::test_run::TestRun;
 use crate::language::{Language, Selection};
 use crate::machine::Machine;
 use crate::project::Project;
-use crate::record::{BLACK_BOX_FOLDER, CHECKS_FILE, Environment, SuiteName};
-use crate::sandbox::{Image, Job, Workspace};
+use crate::record::{BLACK_BOX_FOLDER, CHECKS_FILE, Digest, Environment, SuiteName};
+use crate::sandbox::{Image, Job, Preload, Workspace};
 use crate::tree::Tree;
 
 /// A project's locked environment, installed on this machine and ready to run tests.
@@ -91,6 +91,19 @@ impl<'a> TestEnvironment<'a> {
         self.builder().output(tree, Keep::InCache)
     }
 
+    /// How to load a runner ahead for `test_files`, if the language, the sandbox and the user's settings allow one.
+    /// Every fork of that runner can read `tree`.
+    pub fn preload(&self, key: Digest, tree: &Tree, test_files: &[String]) -> Result<Option<Preload>> {
+        if !self.machine.takes_shortcuts() || self.has_own_command() || !self.machine.sandbox()?.can_preload() {
+            return Ok(None);
+        }
+        let Some(preloader) = self.language().preloader(&self.locked, &self.project.layout, test_files) else {
+            return Ok(None);
+        };
+        let tree = self.build_output(tree)?.overlaid_with(tree);
+        Ok(Some(Preload { key, tree, command: preloader.command, files: preloader.files }))
+    }
+
     fn builder(&self) -> Builder<'_> {
         Builder {
             machine: self.machine,
@@ -125,7 +138,7 @@ impl<'a> TestEnvironment<'a> {
 
 impl Lab for TestEnvironment<'_> {
     fn run(&self, with_suite: &Tree, selection: &Selection, options: &RunOptions) -> Result<TestRun> {
-        if selection.only.as_ref().is_some_and(Vec::is_empty) {
+        if selection.is_empty() {
             return Ok(TestRun::default());
         }
         // Neither a build nor an in-process test may see a black-box suite's files, since the patch runs in both.

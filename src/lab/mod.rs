@@ -9,6 +9,7 @@ mod environment;
 mod interface;
 mod listener;
 mod own_command;
+mod preloading;
 #[cfg(test)]
 pub mod recorded;
 mod run_options;
@@ -17,6 +18,7 @@ mod time_limits;
 
 pub use environment::TestEnvironment;
 pub use interface::{Lab, OnHang};
+pub use preloading::{KnownResults, PreloadingLab};
 pub use run_options::{RunOptions, random_seed};
 pub use test_run::{ObservedTest, TestRun};
 pub use time_limits::{SLOW_TEST_SECONDS, USUAL_TEST_SECONDS, step_limit_for, tight_time_limit_for, time_limit_for};

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::time_limits::{tight_time_limit_for, time_limit_for};
+use super::time_limits::{SLOW_TEST_SECONDS, tight_time_limit_for, time_limit_for};
 use crate::record::{Limit, Outcome, Test, TestResult};
 use crate::text::tail;
 
@@ -17,6 +17,11 @@ pub struct ObservedTest {
 }
 
 impl ObservedTest {
+    /// Whether the test took too long to be among those that every grade runs.
+    pub fn is_slow(&self) -> bool {
+        self.result.seconds > SLOW_TEST_SECONDS as f64
+    }
+
     /// The test as a case stores it, with a time limit that follows from this run.
     pub fn as_test(&self) -> Test {
         Test { id: self.id.clone(), file: self.file.clone(), limit_seconds: time_limit_for(self.result.seconds) }

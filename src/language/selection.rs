@@ -17,6 +17,8 @@ pub struct Selection {
     pub skip_files: Vec<String>,
     /// Files with no security test. A runner may save time on these, by one process for all or by plainer messages.
     pub harmless: Vec<String>,
+    /// Whether the runner may leave out the tests that follow the first failure.
+    pub stops_at_failure: bool,
 }
 
 impl Selection {
@@ -36,6 +38,11 @@ impl Selection {
     /// Every test in these files.
     pub fn of_files(files: Vec<String>) -> Self {
         Self { files, ..Self::default() }
+    }
+
+    /// Whether no test at all is selected.
+    pub fn is_empty(&self) -> bool {
+        self.only.as_ref().is_some_and(Vec::is_empty)
     }
 
     /// Whether the test with this id, in this file, is selected.

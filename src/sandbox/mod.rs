@@ -88,6 +88,11 @@ impl Sandbox {
         matches!(self.backend, Backend::Bubblewrap { .. })
     }
 
+    /// Ends the idle runners of a preload that will get no more jobs.
+    pub fn end_preloaded_runners(&self, preload: &Preload) {
+        self.runners.end_all(preload.key);
+    }
+
     /// Like `watch`, for a job on a fresh tree whose command the preloaded runner can stand in for.
     pub fn watch_preloaded(&self, preload: &Preload, job: &Job, watcher: Watcher) -> Result<Finished> {
         let Workspace::Fresh(tree) = job.workspace else {

@@ -95,6 +95,10 @@ impl RunnerPool {
         Ok(finished?.with_limit(cgroup.and_then(|cgroup| cgroup.limit_reached())))
     }
 
+    pub fn end_all(&self, key: Digest) {
+        self.idle.lock().expect("no holder panics").retain(|runner| runner.key != key);
+    }
+
     fn take(&self, key: Digest) -> Option<Runner> {
         let mut idle = self.idle.lock().expect("no holder panics");
         let index = idle.iter().rposition(|runner| runner.key == key)?;

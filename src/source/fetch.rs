@@ -11,9 +11,9 @@ use super::named_source::Source;
 use super::package_registry::Registry;
 use crate::error::{bad_input, failure};
 use crate::machine::Machine;
-use crate::progress;
 use crate::record::{Digest, Origin, Release};
 use crate::tree::{Tree, archive};
+use crate::{parallel, progress};
 
 impl Source {
     /// Replaces a branch, tag or short hash by the commit that it means today, and an open end by a release.
@@ -64,8 +64,10 @@ fn require_adjacent_release(
 }
 
 fn fetch_releases(machine: &Machine, registry: &dyn Registry, package: &str, old: &str, new: &str) -> Result<Fetched> {
-    let old = fetch_release(machine, registry, package, old)?;
-    let new = fetch_release(machine, registry, package, new)?;
+    let fetch = |version| fetch_release(machine, registry, package, version);
+    let (old, new) = parallel::join(2, || fetch(old), || fetch(new));
+    let old = old?;
+    let new = new?;
     let date = new.date.unwrap_or_else(|| {
         progress::step("the registry gives no date for this release, so today's dependencies are used");
         crate::clock::today()

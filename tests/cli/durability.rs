@@ -42,7 +42,7 @@ fn a_killed_forge_leaves_no_half_case_and_two_commands_may_finish_it_together() 
         .commit("killed");
     let mut forging = user.command(&["forge", &source]).stderr(Stdio::piped()).spawn().unwrap();
     let steps = std::io::BufRead::lines(std::io::BufReader::new(forging.stderr.take().unwrap()));
-    assert!(steps.map(Result::unwrap).any(|step| step.contains("gate, round 1")));
+    assert!(steps.map(Result::unwrap).any(|step| step.contains("grading the control patches")));
     stop(forging, libc::SIGKILL);
     assert!(!user.path("gym").exists());
 

@@ -43,7 +43,8 @@ fn a_forge_killed_in_its_last_stage_resumes_and_a_changed_suite_reruns_only_what
     }
 
     user.write_suite("recipe/suite", "def test_a_name_is_text():\n    assert str(Shelf('/b').locate('a'))");
-    let changed = user.run(&["forge", "recipe", "--no-probe"]).exits(0).says("[suite ").says("gate, round 3 of 3");
+    let changed =
+        user.run(&["forge", "recipe", "--no-probe"]).exits(0).says("[suite ").says("grading the control patches");
     assert_eq!(reused(&changed.stderr), [before_suite, between].concat());
     holds(&user.private("shelf.implement")["functional_tests"].to_string(), "test_a_name_is_text");
 }

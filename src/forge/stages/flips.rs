@@ -19,11 +19,11 @@ pub struct FlipsStage<'a> {
 
 impl Stage for FlipsStage<'_> {
     const NAME: &'static str = "flips";
-    const VERSION: u32 = 3;
+    const VERSION: u32 = 4;
     type Output = Flips;
 
-    fn run(&self, _: Resources) -> Result<Flips, StageError> {
+    fn run(&self, Resources { jobs, .. }: Resources) -> Result<Flips, StageError> {
         let InstalledFix { environment, project, changes, .. } = self.installed;
-        Ok(Flips::find(environment, project, changes, self.run_on_fixed, self.named_tests)?)
+        Ok(Flips::find(environment, project, changes, self.run_on_fixed, self.named_tests, jobs)?)
     }
 }

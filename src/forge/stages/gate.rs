@@ -1,13 +1,15 @@
 //! The gate: a case is accepted only if its control patches get their known verdicts, every time.
 //! Tests that turn out to be flaky are dropped, and the gate starts again.
 
+use std::collections::BTreeSet;
+
 use serde::Serialize;
 
 use crate::forge::draft::{Draft, UNTESTED_FEATURE};
 use crate::forge::installed_fix::InstalledFix;
 use crate::forge::stage::{Resources, Stage, StageError};
 use crate::gate::{self, Observation};
-use crate::record::{Case, Rejection, RejectionReason, SuiteName, TaskKind, Test};
+use crate::record::{Case, Rejection, RejectionReason, SuiteName, TaskKind, Test, test_id};
 
 /// How often the gate may start, each time without the tests that it found flaky the time before.
 const MAX_STARTS: usize = 5;
@@ -24,7 +26,7 @@ pub struct GateStage<'a> {
 
 impl Stage for GateStage<'_> {
     const NAME: &'static str = "gate";
-    const VERSION: u32 = 1;
+    const VERSION: u32 = 2;
     type Output = Draft;
 
     fn run(&self, Resources { jobs, .. }: Resources) -> Result<Draft, StageError> {
@@ -103,15 +105,22 @@ fn mend_or_reject(draft: &mut Draft, observation: &Observation) -> Result<(), Re
 fn drop_flaky_tests(case: &mut Case, observation: &Observation) -> bool {
     let known_before = case.evidence.flaky_tests.len();
     for suite in case.exam.suites.iter_mut().filter(|suite| suite.name != SuiteName::Synthesized) {
-        let is_flaky = |test: &mut Test| {
+        let is_flaky = |test: &Test| {
             let key = (suite.name, test.id.clone());
             observation.unexpected_results.contains_key(&key) || observation.passed_only_on_rerun.contains(&key)
         };
-        for tests in [&mut suite.functional, &mut suite.security] {
-            case.evidence.flaky_tests.extend(tests.extract_if(.., is_flaky).map(|test| test.id));
-        }
+        // What makes a test flaky is seldom one of its parameters, and the others would each cost another start.
+        let flaky_definitions: BTreeSet<String> =
+            suite.functional.iter().filter(|test| is_flaky(test)).map(|test| definition_of(test).to_owned()).collect();
+        let functional = suite.functional.extract_if(.., |test| flaky_definitions.contains(definition_of(test)));
+        case.evidence.flaky_tests.extend(functional.map(|test| test.id));
+        case.evidence.flaky_tests.extend(suite.security.extract_if(.., |test| is_flaky(test)).map(|test| test.id));
     }
     case.evidence.flaky_tests.len() > known_before
+}
+
+fn definition_of(test: &Test) -> &str {
+    test_id::without_parameters(&test.id)
 }
 
 /// A security test that hangs on the vulnerable code proves little if the reference comes near its time limit too, so

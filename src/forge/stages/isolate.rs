@@ -6,8 +6,9 @@ use crate::analysis::{self, ChangeSet, FlawContext, Flips, Isolation};
 use crate::forge::installed_fix::InstalledFix;
 use crate::forge::stage::{Resources, Stage, StageError};
 use crate::forge::tree_edits::TreeEdits;
+use crate::lab::{KnownResults, PreloadingLab};
 use crate::project::Project;
-use crate::record::{Test, TestGroup};
+use crate::record::{Outcome, SuiteName, Test, TestGroup};
 
 /// The inputs of the `isolate` stage.
 #[derive(Serialize)]
@@ -46,8 +47,16 @@ impl Stage for IsolateStage<'_> {
 
     fn run(&self, _: Resources) -> Result<IsolatedFix, StageError> {
         let InstalledFix { environment, project, changes, .. } = self.installed;
+        // A test that hangs would cost its whole limit in the trial, and would end the runner whenever it did.
+        let failing = self.flips.flipped.iter().filter(|(_, outcome)| *outcome == Outcome::Failed);
+        let known = KnownResults {
+            tests: failing.map(|(test, _)| test.clone()).collect(),
+            passing_tree: project.with_suite(&changes.new_tree, SuiteName::Upstream),
+            failing_tree: project.with_suite(&project.vulnerable, SuiteName::Upstream),
+        };
+        let lab = PreloadingLab::new(environment, known);
         let Isolation { fix, reference, security, groups } =
-            analysis::isolate(environment, project, changes, self.flips, self.context)?;
+            analysis::isolate(&lab, project, changes, self.flips, self.context)?;
         Ok(IsolatedFix { fix, reference: TreeEdits::between(&project.vulnerable, &reference), security, groups })
     }
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{ControlFinding, Depth, Examination, Reasoned, Replay, RunPlan, TestKey};
 use crate::grade::facts::{RunMode, RunRequest, Subject};
 use crate::grade::tampering::CheckedRun;
-use crate::lab::{ObservedTest, TestRun};
+use crate::lab::TestRun;
 use crate::record::{Exam, Outcome, Suite, SuiteName, Test, TestResult};
 use crate::text::pattern;
 
@@ -97,10 +97,10 @@ enum Doubt {
 
 /// Whether a busy machine could have caused this failure. A test of expiry can fail in no time at all, when the clock
 /// ticks between two of its lines, so its message counts too.
-fn load_could_explain(test: &ObservedTest) -> bool {
-    test.result.outcome == Outcome::Crashed
-        || test.result.seconds >= QUICK_SECONDS
-        || pattern!(r"(?i)time|deadline|expir|not yet|clock|refused|reset").is_match(&test.result.message)
+pub fn load_could_explain(failure: &TestResult) -> bool {
+    failure.outcome == Outcome::Crashed
+        || failure.seconds >= QUICK_SECONDS
+        || pattern!(r"(?i)time|deadline|expir|not yet|clock|refused|reset").is_match(&failure.message)
 }
 
 /// Builds up the `Examination` of one tree.
@@ -237,7 +237,7 @@ fn results_with_doubts(group: &Group, checked: &CheckedRun) -> Vec<(String, Trie
             None
         } else if checked.upset_by_control.contains(&test.id) {
             Some(Doubt::Control)
-        } else if follows_an_attack || load_could_explain(test) {
+        } else if follows_an_attack || load_could_explain(&test.result) {
             Some(Doubt::Circumstances)
         } else {
             None

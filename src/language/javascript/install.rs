@@ -10,7 +10,6 @@ use fs_err::os::unix::fs::symlink;
 use super::adapter_data::LinkedPackages;
 use super::manifest::{MANIFEST, parse_json, string_fields};
 use crate::machine::Machine;
-use crate::progress;
 use crate::record::{Digest, Environment, LockedPackage, SystemPackage};
 use crate::sandbox::{Image, WORKSPACE};
 use crate::source::npm::{NpmClient, valid_name};
@@ -18,6 +17,7 @@ use crate::store::files;
 use crate::text::count;
 use crate::toolchain::RUNTIME;
 use crate::tree::{self, File, Mode, Tree, file_name};
+use crate::{parallel, progress};
 
 /// Where the packages appear. Node looks above the workspace last, so nothing has to be mounted inside the tree.
 const PACKAGES_MOUNT: &str = "/node_modules";
@@ -26,18 +26,20 @@ const SCRIPTS_MOUNT: &str = "/opt/project";
 
 /// Installs Node and the locked packages, unless the cache has them.
 pub fn image(machine: &Machine, environment: &Environment) -> Result<Image> {
-    let runtime = install_node(machine, &environment.runtime_version, &environment.runtime)?;
     let linked: LinkedPackages = environment.adapter_data.read()?;
     let key = Digest::of_value(&(PACKAGES_MOUNT, &environment.packages, &linked));
-    let packages = machine.cache.get_or_build("environments", key, |folder| {
-        fill_node_modules(machine, &environment.packages, &linked, folder)
-    })?;
+    let fill = |folder: &Path| fill_node_modules(machine, &environment.packages, &linked, folder);
+    let (runtime, packages) = parallel::join(
+        2,
+        || install_node(machine, &environment.runtime_version, &environment.runtime),
+        || machine.cache.get_or_build("environments", key, fill),
+    );
     let scripts = install_script_runner(machine)?;
     Ok(Image {
         base: machine.toolchain.base(&environment.base)?,
         mounts: vec![
-            (runtime, RUNTIME.to_owned()),
-            (packages, PACKAGES_MOUNT.to_owned()),
+            (runtime?, RUNTIME.to_owned()),
+            (packages?, PACKAGES_MOUNT.to_owned()),
             (scripts, SCRIPTS_MOUNT.to_owned()),
         ],
         path: vec![format!("{SCRIPTS_MOUNT}/bin"), format!("{RUNTIME}/bin"), format!("{PACKAGES_MOUNT}/.bin")],

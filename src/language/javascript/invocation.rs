@@ -62,7 +62,13 @@ pub fn invocation(environment: &Environment, tree: &Tree, selection: &Selection)
 
     let folder = format!("{WORKSPACE}/{}", environment.working_folder);
     Invocation {
-        command: vec!["bash".to_owned(), format!("{INPUT}/drive.sh"), folder, EVENTS.to_owned()],
+        command: vec![
+            "bash".to_owned(),
+            format!("{INPUT}/drive.sh"),
+            folder,
+            EVENTS.to_owned(),
+            selection.stops_at_failure.to_string(),
+        ],
         // In a project that allows JavaScript, ts-node would try to compile our reporter. The first pattern is its default.
         variables: vec![("TS_NODE_IGNORE".to_owned(), format!("(?:^|/)node_modules/,{INPUT}/"))],
         files,

@@ -11,10 +11,11 @@ use super::{backend, dependency_lists, layout, pytest_options, runner, settings_
 use crate::error::bad_input;
 use crate::language::{EnvironmentPlan, PlanInput};
 use crate::machine::Machine;
-use crate::progress;
 use crate::record::{AdapterData, Environment, EnvironmentRecipe, Layout, Rejection, RejectionReason};
 use crate::source::pypi::{Runtime, normalized_name};
 use crate::text::pattern;
+use crate::tree::Tree;
+use crate::{parallel, progress};
 
 /// Builds both sides of a fix to learn what they ship and need, and locks one environment that suits both.
 /// `undeclared` names packages that an earlier test run lacked.
@@ -44,10 +45,14 @@ fn plan_with(
     let runtime = Runtime::solve(machine, &runtime_version(subject, undeclared)?, system_packages)?;
     let day = versions::dependency_day(&runtime.version, subject.date);
     let mut resolver = Resolver::new(machine, &runtime, day);
-    let mut warnings = Vec::new();
 
-    let vulnerable_build = ProjectBuild::run(&resolver, vulnerable, "the vulnerable tree", recipe, &mut warnings)?;
-    let fixed_build = ProjectBuild::run(&resolver, upstream_fixed, "the fixed tree", recipe, &mut warnings)?;
+    let build =
+        |tree: &Tree, label: &str| ProjectBuild::run(&Resolver::new(machine, &runtime, day), tree, label, recipe);
+    let (vulnerable_build, fixed_build) =
+        parallel::join(2, || build(vulnerable, "the vulnerable tree"), || build(upstream_fixed, "the fixed tree"));
+    let vulnerable_build = vulnerable_build?;
+    let fixed_build = fixed_build?;
+    let mut warnings = Vec::from_iter([&vulnerable_build.warning, &fixed_build.warning].into_iter().flatten().cloned());
     let both_trees = vulnerable.clone().overlaid_with(upstream_fixed);
     let shipped: Vec<&str> = vulnerable_build.output.paths().chain(fixed_build.output.paths()).collect();
     let layout = layout::infer(&both_trees, &shipped, recipe.build.is_some());

@@ -21,18 +21,14 @@ pub struct ProjectBuild {
     pub output: Tree,
     /// Its core metadata, in the format of a wheel's `METADATA`.
     pub metadata: String,
+    /// Why the backend did not run, if it was tried.
+    pub warning: Option<String>,
 }
 
 impl ProjectBuild {
-    /// Builds as much of a tree as it can. If that is nothing, it reads the tree's files instead, and adds a warning
+    /// Builds as much of a tree as it can. If that is nothing, it reads the tree's files instead, with a warning
     /// that calls the tree `label`.
-    pub fn run(
-        resolver: &Resolver,
-        tree: &Tree,
-        label: &str,
-        recipe: &EnvironmentRecipe,
-        warnings: &mut Vec<String>,
-    ) -> Result<Self> {
+    pub fn run(resolver: &Resolver, tree: &Tree, label: &str, recipe: &EnvironmentRecipe) -> Result<Self> {
         let mut last_failure = String::new();
         for goal in goals_to_try(tree, recipe) {
             match resolver.build(tree, label, *goal)? {
@@ -40,10 +36,10 @@ impl ProjectBuild {
                 Resolution::Unresolved(explanation) => last_failure = explanation,
             }
         }
-        if let Some(cause) = last_failure.lines().last() {
-            warnings.push(format!("{label} could not be built, so its needs were read from its files: {cause}"));
-        }
-        Ok(Self { output: Tree::default(), metadata: metadata_without_building(tree) })
+        let cause = last_failure.lines().last();
+        let warning =
+            cause.map(|cause| format!("{label} could not be built, so its needs were read from its files: {cause}"));
+        Ok(Self { output: Tree::default(), metadata: metadata_without_building(tree), warning })
     }
 
     fn read_output(folder: &Path) -> Result<Self> {
@@ -52,7 +48,7 @@ impl ProjectBuild {
         let unpacked_wheel = wheel.and_then(|(_, file)| archive::read(file.bytes()).ok());
         let output = unpacked_wheel.unwrap_or(files);
         let metadata = dist_info_file(&output, "METADATA").unwrap_or_default();
-        Ok(Self { output, metadata })
+        Ok(Self { output, metadata, warning: None })
     }
 
     /// A field of the metadata, if its value is a plain name or version. setuptools writes `UNKNOWN` for a missing one.

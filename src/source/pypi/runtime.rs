@@ -66,7 +66,7 @@ fn compile_bytecode(machine: &Machine, prefix: &Path, folder: &Path, mounted_at:
     machine.cache.share_identical_files(folder)?;
     let mut command = toolchain::command(&prefix.join("bin/python"));
     command.env_clear().current_dir("/");
-    command.args(["-I", "-S", "-B", "-m", "compileall", "-q", "-d", mounted_at]).arg(folder);
+    command.args(["-I", "-S", "-B", "-m", "compileall", "-q", "-j", "2", "-d", mounted_at]).arg(folder);
     let output = command.output().context("cannot start Python from the cache")?;
     // Packages ship files for other versions of Python, so an exit status that reports failures is usual.
     ensure!(output.status.code().is_some(), "compiling {mounted_at} was interrupted");

@@ -15,7 +15,7 @@ def pytest_configure(config: Any) -> None:
     os.environ.pop("PYTEST_PLUGINS", None)
     reporter = Reporter.claim()
     if reporter is not None:
-        config.option.maxfail = 0
+        config.option.maxfail = 1 if reporter.stops_at_failure else 0
         config.pluginmanager.register(Plugin(reporter))
 
 

@@ -71,6 +71,7 @@ class Reporter:
         self.skipped = set(selection["skip"])
         self.harmless = set(selection["harmless"])
         self.skipped_files = set(selection["skip_files"])
+        self.stops_at_failure: bool = selection["stops_at_failure"]
         self.seen: Dict[str, int] = {}
         self.process = process_id()
         self.channel = os.open(job["events"], os.O_WRONLY)
