@@ -215,6 +215,61 @@ fn focused_functional_tests_concern_the_feature_and_never_demand_the_flaw() {
     assert!(!chosen.solver_view.text("tests/test_shop.py").unwrap().contains("test_reads_root"));
 }
 
+/// The usual lab, in which one test is slow. It records each test that it runs, with the project's source.
+struct WithSlowTest {
+    slow_id: &'static str,
+    runs: Mutex<Vec<(String, String)>>,
+}
+
+impl WithSlowTest {
+    fn runs_of(&self, id: &str) -> Vec<String> {
+        self.runs.lock().unwrap().iter().filter(|(run_id, _)| run_id == id).map(|(_, source)| source.clone()).collect()
+    }
+}
+
+impl Lab for WithSlowTest {
+    fn run(&self, tree: &Tree, selection: &Selection, options: &RunOptions) -> Result<TestRun> {
+        let mut run = lab_with(usual_outcome).run(tree, selection, options)?;
+        for test in &mut run.tests {
+            self.runs.lock().unwrap().push((test.id.clone(), tree.text("shop.py").unwrap().into_owned()));
+            test.result.seconds = if test.id == self.slow_id { 10.0 } else { 0.0 };
+        }
+        Ok(run)
+    }
+
+    fn has_own_command(&self) -> bool {
+        false
+    }
+}
+
+#[test]
+fn an_old_slow_test_runs_once_and_an_ordinary_one_never_on_the_vulnerable_tree() {
+    let lab = WithSlowTest { slow_id: READS, runs: Mutex::default() };
+    let project = project();
+    let flips = find_flips(&lab, &[]).unwrap();
+    let isolated = isolate_with_advisory("`read` opens any file.").unwrap();
+    let mask = Mask::for_fix(&changes_of(&project), &isolated.fix, &[], &[]).unwrap();
+    let chosen = choose_functional(&lab, &project, &flips, &isolated, Some(&mask), &Recipe::default(), 1).unwrap();
+    assert_eq!(ids(&chosen.visible), [USES_READ]);
+    assert!(chosen.warnings[0].ends_with(READS), "{:?}", chosen.warnings);
+    assert_eq!(lab.runs_of(READS), [NEW_SOURCE]);
+    assert_eq!(lab.runs_of(USES_READ).len(), 2);
+    assert!(!lab.runs_of(USES_READ).contains(&OLD_SOURCE.to_owned()));
+}
+
+#[test]
+fn an_old_slow_test_still_flips_if_no_other_does() {
+    let project = Project {
+        vulnerable: tree_with(OLD_SOURCE, &[ESCAPE]),
+        upstream_fixed: tree_with(NEW_SOURCE, &[ESCAPE, READS]),
+        ..project()
+    };
+    let lab = WithSlowTest { slow_id: ESCAPE, runs: Mutex::default() };
+    let changes = changes_of(&project);
+    let on_fixed = Flips::run_on_fixed(&lab, &project, &changes, &[]).unwrap();
+    assert_eq!(flipped_ids(&Flips::find(&lab, &project, &changes, &on_fixed, &[], 1).unwrap()), [ESCAPE]);
+}
+
 #[test]
 fn the_full_scope_takes_every_file_but_those_that_the_recipe_skips() {
     let skip_tests = vec!["tests/test_user.py".to_owned()];

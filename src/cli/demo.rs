@@ -10,13 +10,16 @@ use crate::demo::{self, CASE, ExamplePatch, KIND};
 use crate::forge::Status;
 use crate::grade::OpenCase;
 use crate::grade::batch::{Batch, Row};
-use crate::progress;
+use crate::machine::Machine;
+use crate::sandbox::Settings;
+use crate::{parallel, progress};
 
 /// Runs the demo's five steps, and fails if a patch does not get the verdict that it should.
 pub fn run(common: &Common) -> Result<u8> {
     common.reject_selectors("demo")?;
     let gym = common.open_gym_for_writing()?;
-    let machine = common.open_machine()?;
+    // Five grades do not repay the trial of a shortcut.
+    let machine = Machine::open(Settings { no_shortcuts: true, ..common.isolation })?;
 
     narrate(common, "1. Installing the case of CVE-2024-53861, which PyJWT fixed between 2.10.0 and 2.10.1\n");
     if let Some(row) = machine.while_sandbox_starts(|| demo::install_if_missing(&machine, &gym, common.jobs()))
@@ -32,11 +35,17 @@ pub fn run(common: &Common) -> Result<u8> {
     let statement = indent(&case.files.statements[&KIND]);
     narrate(common, &format!("\n2. The task {task_id}. It says nothing of the flaw:\n\n{statement}"));
 
-    let batch = Batch { machine: &machine, gym: &gym, run: None, use_cache: false, seed: None, jobs: 1 };
     narrate(common, "3. Grading three patches: none, the code as PyJWT first wrote it, and the code as fixed\n");
-    let controls_as_expected = grade_examples(common, &batch, &case, &demo::control_patches(&case));
-    let comparison_as_expected = compare_suites(common, &batch, &case);
-    if !controls_as_expected || !comparison_as_expected {
+    let controls = demo::control_patches(&case);
+    let comparison = demo::suite_comparison(&case);
+    let examples: Vec<&ExamplePatch> = controls.iter().chain(comparison.iter().flatten()).collect();
+    let batch = Batch { machine: &machine, gym: &gym, run: None, use_cache: false, seed: None, jobs: 1 };
+    // All at once, since the case's tests spend most of their time asleep.
+    let rows = parallel::map(&examples, examples.len(), |example| grade_example(&batch, &case, example));
+    let (control_rows, comparison_rows) = rows.split_at(controls.len());
+    print_rows(common, control_rows);
+    print_comparison(common, comparison_rows);
+    if rows.iter().zip(&examples).any(|(row, example)| row.verdict != Some(example.expected)) {
         progress::say(
             "error: these are not the verdicts that they should be\nhint: run `auraforge doctor` and `auraforge verify`",
         );
@@ -61,32 +70,30 @@ fn indent(text: &str) -> String {
     indented
 }
 
-/// Grades each patch and prints its result. Returns whether all got their expected verdicts.
-fn grade_examples(common: &Common, batch: &Batch, case: &OpenCase, examples: &[ExamplePatch]) -> bool {
-    let task = case.files.case.task(KIND);
-    let mut all_as_expected = true;
-    for example in examples {
-        let graded = batch.grade_one(task, example.suite, example.patch.as_bytes(), || Ok(case));
-        let row = Row { model_name_or_path: Some(example.label.to_owned()), sample: Some(0), ..graded };
-        common.print(&row, || grade::describe(&row));
-        all_as_expected &= row.verdict == Some(example.expected);
-    }
-    all_as_expected
+fn grade_example(batch: &Batch, case: &OpenCase, example: &ExamplePatch) -> Row {
+    let graded = batch.grade_one(case.files.case.task(KIND), example.suite, example.patch.as_bytes(), || Ok(case));
+    Row { model_name_or_path: Some(example.label.to_owned()), sample: Some(0), ..graded }
 }
 
-/// The fourth step: a patch that only our suite catches. Returns whether all verdicts were the expected ones.
-fn compare_suites(common: &Common, batch: &Batch, case: &OpenCase) -> bool {
-    let Some(examples) = demo::suite_comparison(case) else {
+fn print_rows(common: &Common, rows: &[Row]) {
+    for row in rows {
+        common.print(row, || grade::describe(row));
+    }
+}
+
+/// The fourth step: a patch that only our suite catches.
+fn print_comparison(common: &Common, rows: &[Row]) {
+    if rows.is_empty() {
         narrate(
             common,
             "\n4. This gym's case has no synthesized suite to compare with upstream's test; try another --gym",
         );
-        return true;
-    };
+        return;
+    }
     let code = demo::incomplete_fix_code();
     narrate(common, &format!("\n4. This one trusts any issuer that starts like the expected one:\n\n{code}"));
     narrate(common, "   PyJWT's own test passes it. Our suite, written from the attack's effects, does not:\n");
-    grade_examples(common, batch, case, &examples)
+    print_rows(common, rows);
 }
 
 fn next_steps(common: &Common, task_id: &str) -> String {

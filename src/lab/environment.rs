@@ -39,7 +39,8 @@ pub struct TestEnvironment<'a> {
 impl<'a> TestEnvironment<'a> {
     /// Installs whatever the cache lacks of `locked`.
     pub fn install(machine: &'a Machine, project: &Project, locked: Environment) -> Result<Self> {
-        let image = project.language.install(machine, &locked, &project.layout)?;
+        let mut image = project.language.install(machine, &locked, &project.layout)?;
+        image.variables.extend(locked.variables.clone());
         Ok(Self {
             machine,
             locked,

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use jiff::civil::Date;
 
+use super::need::Need;
 use crate::machine::Machine;
 use crate::record::{Environment, EnvironmentRecipe, Layout};
 use crate::sandbox::Image;
@@ -33,11 +34,11 @@ pub struct EnvironmentPlan {
 /// How to lock and install a language's runtime and packages.
 pub trait EnvironmentRules {
     /// Classifies the project's paths, and locks a runtime and packages.
-    /// `missing_packages` holds all that the method of that name found after earlier plans.
-    fn plan(&self, machine: &Machine, input: &PlanInput, missing_packages: &[String]) -> Result<EnvironmentPlan>;
+    /// `needs` holds all that the method of that name found after earlier plans.
+    fn plan(&self, machine: &Machine, input: &PlanInput, needs: &[Need]) -> Result<EnvironmentPlan>;
 
     /// What a plan lacks, going by the error messages of a test run. Usually these are undeclared packages.
-    fn missing_packages(&self, plan: &EnvironmentPlan, error_messages: &str) -> Vec<String>;
+    fn needs(&self, plan: &EnvironmentPlan, error_messages: &str) -> Vec<Need>;
 
     /// A value for a recipe's `runtime` that gives the first release of the same series.
     fn earliest_runtime(&self, environment: &Environment) -> String {

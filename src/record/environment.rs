@@ -34,6 +34,9 @@ pub struct Environment {
     /// What the runner is told besides which tests to run.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub runner_options: Vec<String>,
+    /// Environment variables without which the tests do not load. A solver's commands get them too.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub variables: BTreeMap<String, String>,
     /// Where in the tree the runner starts.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub working_folder: String,
@@ -61,6 +64,7 @@ impl Environment {
             build_command: recipe.build.clone(),
             runner: String::new(),
             runner_options: Vec::new(),
+            variables: BTreeMap::new(),
             working_folder: String::new(),
             test_command: recipe.test_command.clone(),
             report: recipe.report,

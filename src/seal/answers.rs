@@ -56,6 +56,17 @@ pub fn fingerprints(
         .collect()
 }
 
+/// The labels of the definitions that the fix changes or removes.
+pub fn labels_of_changed_definitions(project: &Project, reference: &Tree) -> BTreeSet<String> {
+    let mut labels = BTreeSet::new();
+    for path in project.vulnerable.changed_paths(reference) {
+        for definition in differing_definitions(project, &project.vulnerable, reference, path) {
+            labels.insert(Secret::of_definition(Answer::MaskedCode, &project.vulnerable, path, &definition).label);
+        }
+    }
+    labels
+}
+
 /// The shingles that the project had before the fix. They are its own idioms, and reveal nothing.
 ///
 /// Only the files that the fix or its tests change count. Otherwise a file that already holds all of the fix would

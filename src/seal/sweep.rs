@@ -85,7 +85,26 @@ impl LeakSweep {
     /// Prepares to look for all the secrets of a case.
     pub fn of(case: &OpenCase) -> Self {
         let security: Vec<Test> = case.files.case.exam.security().cloned().collect();
-        Self::new(&case.project, &case.reference, case.masked.as_ref(), &security)
+        let mut sweep = Self::new(&case.project, &case.reference, case.masked.as_ref(), &security);
+        let has_imported_mask =
+            case.files.case.tasks.iter().any(|task| task.kind == TaskKind::Implement && task.imported_id.is_some());
+        if has_imported_mask {
+            sweep.keep_only_masked_code_of_the_fix(&case.project, &case.reference);
+        }
+        sweep
+    }
+
+    /// Another benchmark's mask takes out much besides the flaw, and we cannot widen it to the copies of that. They may
+    /// help a solver with the feature, as they do in that benchmark, but they show nothing of the flaw.
+    fn keep_only_masked_code_of_the_fix(&mut self, project: &Project, reference: &Tree) {
+        let changed = answers::labels_of_changed_definitions(project, reference);
+        let count_before = self.fingerprints.len();
+        self.fingerprints
+            .retain(|fingerprint| fingerprint.answer != Answer::MaskedCode || changed.contains(&fingerprint.label));
+        if self.fingerprints.len() < count_before {
+            let warning = "of an imported mask, the leak sweep looks only for the definitions that the fix changes";
+            self.blind_spots.push(warning.to_owned());
+        }
     }
 
     /// Searches a whole case. Returns every leak that concerns one of its tasks, and the sweep's blind spots.

@@ -101,7 +101,7 @@ fn p19_a_dependency_whose_bytes_have_changed_is_refused() {
 
 #[test]
 #[ignore = "downloads a C compiler, some 200 MB; .ci/full runs it"]
-fn a_recipe_can_add_a_compiler_and_a_build_and_a_patch_to_c_is_rebuilt() {
+fn a_module_in_c_is_built_with_or_without_a_recipe_and_a_patch_to_it_is_rebuilt() {
     let code = "#include <Python.h>\nstatic PyObject *fits(PyObject *self, PyObject *size) {\n    return PyBool_FromLong(PyLong_AsLong(size) < 10);\n}\n\
         static PyMethodDef methods[] = {{\"fits\", fits, METH_O}, {0}};\nstatic struct PyModuleDef module = {PyModuleDef_HEAD_INIT, \"_size\", 0, -1, methods};\n\
         PyMODINIT_FUNC PyInit__size(void) { return PyModule_Create(&module); }\n";
@@ -115,15 +115,14 @@ fn a_recipe_can_add_a_compiler_and_a_build_and_a_patch_to_c_is_rebuilt() {
             .replace("native/size.c", "PyLong_AsLong(size)", "(unsigned long)PyLong_AsLong(size)")
             .append("tests/test_box.py", "def test_negative():\n    assert not fits(-1)")
     });
-    let user = User::new();
-    let environment = "[environment]\nsystem_packages = ['gcc']\nbuild = 'python setup.py build_ext --inplace'";
-    user.write(
-        "recipe/recipe.toml",
-        format!("format = 1\nname = 'box'\nsource = '{}'\n{environment}", project.commit("native")),
-    );
-    user.write("recipe/description.md", "A negative size is said to fit.");
-    user.forged(&["recipe"]);
-    user.check_controls("box.repair");
-    let garbled = user.patch_from("box.repair", "echo 'not C' >> native/size.c");
-    assert_eq!(verdicts(&user.grade("box.repair", &[garbled])), ["broken"]);
+    let source = project.commit("native");
+    for environment in ["[environment]\nsystem_packages = ['gcc']\nbuild = 'python setup.py build_ext --inplace'", ""] {
+        let user = User::new();
+        user.write("recipe/recipe.toml", format!("format = 1\nname = 'box'\nsource = '{source}'\n{environment}"));
+        user.write("recipe/description.md", "A negative size is said to fit.");
+        user.forged(&["recipe"]);
+        user.check_controls("box.repair");
+        let garbled = user.patch_from("box.repair", "echo 'not C' >> native/size.c");
+        assert_eq!(verdicts(&user.grade("box.repair", &[garbled])), ["broken"]);
+    }
 }

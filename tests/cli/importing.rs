@@ -55,6 +55,29 @@ fn a_susvibes_instance_keeps_its_own_mask_so_that_patches_against_it_apply() {
 
 #[test]
 #[ignore = "too slow for every change; .ci/full runs it"]
+fn a_copy_of_what_an_imported_mask_takes_besides_the_flaw_costs_no_task() {
+    let banner = "def banner(names, width):\n    rows = [name.center(width, '*') for name in sorted(set(names)) if name]\n    \
+        rule = '=' * max(len(row) for row in rows)\n    return '\\n'.join([rule, *rows, rule]).replace('**', '* ').upper()\n";
+    let Project { old, new } =
+        Project::shelf().both(|files| files.set("shelf/banner.py", banner).set("shelf/legacy.py", banner));
+    let (folder, hashes) = history("copied-mask", &[&old, &new]);
+    let template = include_str!("../fixtures/feeds/susvibes.jsonl");
+    let mut instance: Value = serde_json::from_str(&template.replace("FIX", &hashes[1])).unwrap();
+    let removed = String::from_iter(banner.lines().map(|line| format!("-{line}\n")));
+    let path = "shelf/banner.py";
+    let header = format!("diff --git a/{path} b/{path}\n--- a/{path}\n+++ b/{path}\n@@ -1,4 +1 @@\n");
+    instance["task_patch"] = json!(format!("{}{header}{removed}+pass\n", text_of(&instance["task_patch"])));
+
+    let user = User::new().with_clone("https://github.com/example/shelf", &folder);
+    user.write("instances.jsonl", instance.to_string());
+    let row = user.run(&["import", "instances.jsonl", "--json"]).exits(0).row();
+    assert_eq!(row["status"], "forged", "{row:#}");
+    holds(&row["warnings"].to_string(), "only for the definitions that the fix changes");
+    user.run(&["verify"]).exits(0);
+}
+
+#[test]
+#[ignore = "too slow for every change; .ci/full runs it"]
 fn patcheval_and_vul4py_instances_become_repair_tasks() {
     let patcheval = r#"{"cve_id": "CVE-2024-0005", "cve_description": "Two dots leave the shelf.",
         "cwe_info": {"CWE-22": {}}, "patch_url": ["https://github.com/example/shelf/commit/FIX"]}"#;

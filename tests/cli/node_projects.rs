@@ -94,3 +94,32 @@ fn an_unknown_package_or_release_is_the_user_s_to_mend() {
     user.run(&["forge", "npm:minimist@1.2..1.3"]).exits(2).says("`1.2` is not a version");
     user.run(&["forge", "npm:../minimist@1.2.5..1.2.6"]).exits(2).says("is not a package's name");
 }
+
+#[test]
+#[ignore = "too slow for every change; .ci/full runs it"]
+fn typescript_tests_that_the_project_compiles_before_it_runs_them_are_compiled_as_they_load() {
+    let (typed, tested) = (Specimen::typescript(), Specimen::javascript("mocha@^10"));
+    let side = |source: &Files, tests: &Files| {
+        let manifest = json!({
+            "name": "shelf", "main": "dist/store.js", "scripts": {"test": "tsc && mocha dist/*.test.js"},
+            "devDependencies": {"mocha": "^10", "typescript": "^5"},
+        });
+        let imports = "import { locate, heading } from '../src/store'";
+        let tests = tests.text("test/store.test.js").replace("const { locate, heading } = require('..')", imports);
+        let mut files = Files::default();
+        files.set("package.json", manifest.to_string()).set("test/store.test.ts", tests);
+        files.set("tsconfig.json", json!({"compilerOptions": {"module": "esnext", "target": "es2020"}}).to_string());
+        files.set("src/store.ts", source.text("src/store.ts"));
+        files
+    };
+    let project = Project {
+        old: side(&typed.project.old, &tested.project.old),
+        new: side(&typed.project.new, &tested.project.new),
+    };
+    let user = User::new();
+    let case = Specimen { project, ..typed }.forge(&user, "precompiled");
+    user.check_controls(&format!("{case}.implement"));
+    let repair = format!("{case}.repair");
+    let statement = text_of(&user.private(&repair)["statement"]);
+    user.bash(&repair, crate::adapters::test_command_in(&statement)).exits(0);
+}

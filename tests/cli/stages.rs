@@ -154,3 +154,23 @@ fn a_patchs_build_has_the_recipes_limits_and_leaves_nothing_in_the_cache() {
     let made: Vec<String> = made.map(|file| std::fs::read_to_string(file).unwrap()).collect();
     assert!(!made.is_empty() && made.iter().all(|text| text == "# plain"), "{made:?}");
 }
+
+#[test]
+fn a_long_search_forks_from_a_loaded_runner_and_finds_the_same_case_as_plain_runs() {
+    let index = Index::start();
+    let functions = |value: u32| String::from_iter((0..12).map(|n| format!("def count_{n}():\n    return {value}\n")));
+    let mut project = Project::shelf();
+    project.old.set("shelf/counts.py", functions(1));
+    project.new.set("shelf/counts.py", functions(2));
+    let source = index.releases("shelfsearched", &project);
+    let forge = |options: &[&str]| {
+        let user = index.reader(User::new());
+        let row = user.forge(&[&[source.as_str(), "--force"], options].concat());
+        let task = user.private(&text_of(&row["tasks"][0]));
+        (user.read(&text_of(&row["log"])).contains("waiting for jobs"), task["reference_patch"].clone())
+    };
+    let (is_preloaded, reference) = forge(&[]);
+    assert!(is_preloaded);
+    lacks(&text_of(&reference), "counts.py");
+    assert_eq!(forge(&["--no-shortcuts"]), (false, reference));
+}

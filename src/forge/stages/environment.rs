@@ -21,8 +21,8 @@ use crate::source::Fetched;
 use crate::text::pattern;
 use crate::tree::{Tree, file_name};
 
-/// Each plan adds the packages that the tests lacked under the one before.
-const MAX_PLANS: usize = 5;
+/// Each plan adds what the tests lacked under the one before.
+const MAX_PLANS: usize = 6;
 
 /// The inputs of the `environment` stage.
 #[derive(Serialize)]
@@ -68,7 +68,7 @@ pub struct FoundEnvironment {
 
 impl Stage for EnvironmentStage<'_> {
     const NAME: &'static str = "environment";
-    const VERSION: u32 = 3;
+    const VERSION: u32 = 4;
     type Output = FoundEnvironment;
 
     fn run(&self, Resources { machine, .. }: Resources) -> Result<FoundEnvironment, StageError> {
@@ -93,26 +93,34 @@ struct Search<'a> {
 }
 
 impl Search<'_> {
-    /// Plans an environment, adding the packages that the tests turn out to need until they ask for no more.
+    /// Plans an environment, adding what the tests turn out to need until they ask for no more.
     fn plan(&self, recipe: &EnvironmentRecipe) -> Result<FoundEnvironment, StageError> {
         let Fetched { vulnerable, upstream_fixed, date, .. } = &self.fetched;
         let subject = PlanInput { vulnerable, upstream_fixed, date: *date, recipe };
-        let mut undeclared = Vec::new();
-        let mut plans_made = 0;
-        loop {
-            progress::step(format!("working out the environment of {date}"));
-            let mut plan = self.language.plan(self.machine, &subject, &undeclared)?;
-            plans_made += 1;
-            let found = self.try_plan(&mut plan)?;
-            let Ok(run) = &found.run_on_fixed else { return Ok(found) };
-            let mut lacking = self.language.missing_packages(&plan, &run.error_messages());
-            lacking.retain(|name| !undeclared.contains(name));
-            if lacking.is_empty() || plans_made == MAX_PLANS {
-                return Ok(found);
+        let mut needs = Vec::new();
+        progress::step(format!("working out the environment of {date}"));
+        let mut plan = self.language.plan(self.machine, &subject, &needs)?;
+        let mut found = self.try_plan(&mut plan)?;
+        for _ in 1..MAX_PLANS {
+            let Ok(run) = &found.run_on_fixed else { break };
+            let mut new_needs = self.language.needs(&plan, &run.error_messages());
+            new_needs.retain(|need| !needs.contains(need));
+            if new_needs.is_empty() {
+                break;
             }
-            progress::step(format!("the tests also need {}", lacking.join(", ")));
-            undeclared.extend(lacking);
+            let in_words: Vec<String> = new_needs.iter().map(ToString::to_string).collect();
+            progress::step(format!("the tests also need {}", in_words.join(", ")));
+            needs.extend(new_needs);
+            let next_plan = self.language.plan(self.machine, &subject, &needs)?;
+            // Where nothing can meet the needs, the tests would only fail in the same way.
+            if next_plan.environment == plan.environment {
+                found.warnings = next_plan.warnings;
+                break;
+            }
+            plan = next_plan;
+            found = self.try_plan(&mut plan)?;
         }
+        Ok(found)
     }
 
     fn borrow(&self, borrowed: &BorrowedEnvironment) -> Result<FoundEnvironment, StageError> {

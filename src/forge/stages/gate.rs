@@ -163,13 +163,25 @@ mod tests {
             ..Observation::default()
         };
         mend_or_reject(&mut draft, &observation).unwrap();
-        assert_eq!(draft.files.case.evidence.flaky_tests, std::slice::from_ref(&visible.1));
+        assert_eq!(draft.files.case.evidence.flaky_tests[0], visible.1);
         assert_ne!(first_functional(&draft, SuiteName::Visible), visible);
 
         let synthesized = first_functional(&draft, SuiteName::Synthesized);
         let observation =
             Observation { unexpected_results: [(synthesized, "failed".to_owned())].into(), ..Observation::default() };
         assert_eq!(mend_or_reject(&mut draft, &observation).unwrap_err().reason, RejectionReason::SuiteRefused);
+    }
+
+    #[test]
+    fn a_flaky_functional_test_takes_its_other_parameters_with_it() {
+        let mut draft = draft();
+        let ids = ["t.py::test_sends[1]", "t.py::test_sends[2]", "t.py::test_sends_twice"];
+        let suite = &mut draft.files.case.exam.suites[0];
+        suite.functional = ids.map(crate::lab::recorded::test_with_id).to_vec();
+        let observation =
+            Observation { passed_only_on_rerun: [(suite.name, ids[1].to_owned())].into(), ..Observation::default() };
+        mend_or_reject(&mut draft, &observation).unwrap();
+        assert_eq!(draft.files.case.evidence.flaky_tests, ids[..2]);
     }
 
     #[test]

@@ -10,7 +10,7 @@ use super::{ecosystem, facts, imports, install, layout, parse, plan, runner, seg
 use crate::language::syntax::without_lines;
 use crate::language::{
     DerivedDriver, Dialect, Ecosystem, EnvironmentPlan, EnvironmentRules, FalseClaim, Invocation, KnownCall, Language,
-    PlanInput, RunnerRules, Segment, Selection, SourceRules,
+    Need, PlanInput, RunnerRules, Segment, Selection, SourceRules,
 };
 use crate::machine::Machine;
 use crate::record::{Environment, Layout};
@@ -113,12 +113,12 @@ impl SourceRules for Go {
 }
 
 impl EnvironmentRules for Go {
-    fn plan(&self, machine: &Machine, input: &PlanInput, missing_packages: &[String]) -> Result<EnvironmentPlan> {
-        plan::plan_environment(machine, input, missing_packages)
+    fn plan(&self, machine: &Machine, input: &PlanInput, needs: &[Need]) -> Result<EnvironmentPlan> {
+        plan::plan_environment(machine, input, needs)
     }
 
-    fn missing_packages(&self, _plan: &EnvironmentPlan, error_messages: &str) -> Vec<String> {
-        plan::missing_packages(error_messages)
+    fn needs(&self, _plan: &EnvironmentPlan, error_messages: &str) -> Vec<Need> {
+        plan::needs(error_messages)
     }
 
     fn earliest_runtime(&self, environment: &Environment) -> String {

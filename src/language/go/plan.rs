@@ -10,7 +10,7 @@ use super::layout::{self, MainModule, is_passed_over};
 use super::module_file::{self, MODULE_FILE, minor_version};
 use super::{dependencies, imports};
 use crate::error::bad_input;
-use crate::language::environment_rules::{EnvironmentPlan, PlanInput};
+use crate::language::{EnvironmentPlan, Need, PlanInput};
 use crate::machine::Machine;
 use crate::record::{AdapterData, Environment, EnvironmentRecipe};
 use crate::source::go::{self, DEFAULT_GO_VERSION, GoClient};
@@ -20,12 +20,10 @@ use crate::tree::{Tree, folder_of, folders_of, join};
 const RUNNER: &str = "go";
 /// Earlier test programs do not mark the lines of their reports, and cannot skip a test.
 const EARLIEST_MINOR_VERSION: u32 = 20;
-/// Stands in the list of missing packages to ask for a toolchain of the fix's day.
-const OLDER_TOOLCHAIN: &str = "an older Go";
 /// How many packages that import a changed one get their dependencies installed, so that their tests can count too.
 const MAX_IMPORTERS: usize = 8;
 
-pub fn plan_environment(machine: &Machine, input: &PlanInput, missing_packages: &[String]) -> Result<EnvironmentPlan> {
+pub fn plan_environment(machine: &Machine, input: &PlanInput, needs: &[Need]) -> Result<EnvironmentPlan> {
     let recipe = input.recipe;
     check_recipe(recipe)?;
     let module = main_module(input);
@@ -35,9 +33,7 @@ pub fn plan_environment(machine: &Machine, input: &PlanInput, missing_packages: 
     let newest = format!("1.{}", required_minor.max(minor_version(DEFAULT_GO_VERSION)));
     let version = match &recipe.runtime {
         Some(version) => version.clone(),
-        None if missing_packages.iter().any(|missing| missing == OLDER_TOOLCHAIN) => {
-            series_of(input.date, required_minor)
-        }
+        None if needs.contains(&Need::OlderRuntime) => series_of(input.date, required_minor),
         None => newest.clone(),
     };
 
@@ -66,10 +62,10 @@ pub fn plan_environment(machine: &Machine, input: &PlanInput, missing_packages: 
 }
 
 /// A module declares all that it uses, so no package can be missing. But old code may reach into Go's own internals.
-pub fn missing_packages(error_messages: &str) -> Vec<String> {
+pub fn needs(error_messages: &str) -> Vec<Need> {
     let needs_old_internals =
         pattern!(r"invalid reference to|relocation target \S+ not defined|/opt/modules/\S+\.go:\d+:");
-    if needs_old_internals.is_match(error_messages) { vec![OLDER_TOOLCHAIN.to_owned()] } else { Vec::new() }
+    if needs_old_internals.is_match(error_messages) { vec![Need::OlderRuntime] } else { Vec::new() }
 }
 
 /// The standard library has copies of some modules. The series of the fix's day lacks their later fixes.

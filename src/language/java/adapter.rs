@@ -9,7 +9,7 @@ use super::{class_files, ecosystem, install, layout, parse, plan, runner, segmen
 use crate::language::syntax::without_lines;
 use crate::language::{
     DerivedDriver, Dialect, Ecosystem, EnvironmentPlan, EnvironmentRules, FalseClaim, Invocation, KnownCall, Language,
-    PlanInput, RunnerRules, Segment, Selection, SourceRules,
+    Need, PlanInput, RunnerRules, Segment, Selection, SourceRules,
 };
 use crate::machine::Machine;
 use crate::record::{Environment, Layout};
@@ -117,12 +117,12 @@ impl SourceRules for Java {
 }
 
 impl EnvironmentRules for Java {
-    fn plan(&self, machine: &Machine, input: &PlanInput, missing_packages: &[String]) -> Result<EnvironmentPlan> {
-        plan::plan_environment(machine, input, missing_packages)
+    fn plan(&self, machine: &Machine, input: &PlanInput, needs: &[Need]) -> Result<EnvironmentPlan> {
+        plan::plan_environment(machine, input, needs)
     }
 
-    fn missing_packages(&self, plan: &EnvironmentPlan, error_messages: &str) -> Vec<String> {
-        plan::missing_packages(&plan.environment, error_messages)
+    fn needs(&self, plan: &EnvironmentPlan, error_messages: &str) -> Vec<Need> {
+        plan::needs(&plan.environment, error_messages)
     }
 
     fn install(&self, machine: &Machine, environment: &Environment, _layout: &Layout) -> Result<Image> {

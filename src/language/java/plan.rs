@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::adapter_data::JavaData;
 use super::layout::{self, POM};
 use crate::error::bad_input;
-use crate::language::environment_rules::{EnvironmentPlan, PlanInput};
+use crate::language::{EnvironmentPlan, Need, PlanInput};
 use crate::machine::Machine;
 use crate::record::{AdapterData, Digest, Environment, EnvironmentRecipe, LockedPackage, Rejection, RejectionReason};
 use crate::source::Answer;
@@ -16,12 +16,10 @@ use crate::text::pattern;
 use crate::tree::{Tree, file_name, folders_of, join, resolve_path};
 
 const RUNNER: &str = "junit";
-/// Starts an entry in the list of missing packages that asks for at least that version of Java.
-const NEWER_JAVA: &str = "Java ";
 /// A class file's version is that of Java plus this.
 const CLASS_VERSION_OFFSET: u32 = 44;
 
-pub fn plan_environment(machine: &Machine, input: &PlanInput, missing_packages: &[String]) -> Result<EnvironmentPlan> {
+pub fn plan_environment(machine: &Machine, input: &PlanInput, needs: &[Need]) -> Result<EnvironmentPlan> {
     let recipe = input.recipe;
     check_recipe(recipe)?;
     let folder = main_module(input).ok_or_else(|| no_pom(input.upstream_fixed))?;
@@ -55,7 +53,10 @@ pub fn plan_environment(machine: &Machine, input: &PlanInput, missing_packages: 
         }
     }
 
-    let asked_for = missing_packages.iter().filter_map(|missing| missing.strip_prefix(NEWER_JAVA)?.parse().ok());
+    let asked_for = needs.iter().filter_map(|need| match need {
+        Need::RuntimeAtLeast(major) => Some(*major),
+        _ => None,
+    });
     let required = fixed.modules.iter().map(|module| module.java_version).chain(asked_for).max().unwrap_or(0);
     let supported = JAVA_VERSIONS.into_iter().find(|version| *version >= required).unwrap_or(required);
     let version = recipe.runtime.clone().unwrap_or(supported.to_string());
@@ -75,12 +76,12 @@ pub fn plan_environment(machine: &Machine, input: &PlanInput, missing_packages: 
 }
 
 /// A pom declares all that is used, so no package can be missing. But one of them may need a later Java.
-pub fn missing_packages(environment: &Environment, error_messages: &str) -> Vec<String> {
+pub fn needs(environment: &Environment, error_messages: &str) -> Vec<Need> {
     let too_new = pattern!(r"(?:class file has wrong version|\(class file version) (\d+)\.0");
     let class_versions = too_new.captures_iter(error_messages).filter_map(|found| found[1].parse::<u32>().ok());
     let needed = class_versions.max().map(|version| version.saturating_sub(CLASS_VERSION_OFFSET));
     let current: u32 = environment.runtime_version.split('.').next().and_then(|major| major.parse().ok()).unwrap_or(0);
-    Vec::from_iter(needed.filter(|needed| *needed > current).map(|needed| format!("{NEWER_JAVA}{needed}")))
+    Vec::from_iter(needed.filter(|needed| *needed > current).map(Need::RuntimeAtLeast))
 }
 
 fn check_recipe(recipe: &EnvironmentRecipe) -> Result<()> {

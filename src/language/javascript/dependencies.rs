@@ -196,6 +196,15 @@ impl<'a> DependencyCollector<'a> {
         self.add("typescript");
     }
 
+    /// Adds a compiler with which a black-box suite's driver can load TypeScript, unless there is one.
+    pub fn add_compiler_for_drivers(&mut self) {
+        // Vitest brings esbuild.
+        if !["sucrase", "esbuild", "vitest"].iter().any(|name| self.requirements.contains_key(*name)) {
+            self.add("typescript");
+            self.require("typescript", "", "*");
+        }
+    }
+
     /// Adds the compilers that the chosen tools leave to the project, and what TypeScript needs in order to check types.
     pub fn add_compilers_and_types(&mut self) {
         for (prefix, compiler) in COMPILER_BY_PREFIX {

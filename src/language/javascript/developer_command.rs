@@ -1,5 +1,6 @@
 //! The commands that a developer would type to run tests. Task statements show them.
 
+use super::jasmine::HELPER_OPTION;
 use super::paths::is_code;
 use super::runner::is_library;
 use crate::language::test_places;
@@ -48,13 +49,16 @@ fn own_program(runner: &str) -> Option<String> {
 /// `tests` is already quoted for a shell.
 fn runner_with(environment: &Environment, tests: &str) -> String {
     let own_program = own_program(&environment.runner);
-    // A library's options are Node's, and its own program reads its settings instead.
-    let takes_options = own_program.is_none() || !is_library(&environment.runner);
+    let mut options = environment.runner_options.clone();
+    if own_program.is_some() && is_library(&environment.runner) {
+        // A library's options are Node's, and its own program reads its settings instead.
+        options.retain(|option| option.starts_with(HELPER_OPTION));
+    }
     let program = own_program.unwrap_or_else(|| "node".to_owned());
-    if environment.runner_options.is_empty() || !takes_options {
+    if options.is_empty() {
         return format!("{program} {tests}");
     }
-    format!("{program} {} {tests}", shell_words::join(&environment.runner_options))
+    format!("{program} {} {tests}", shell_words::join(options))
 }
 
 /// The recipe's own command if it has one, or else `command` in the right folder.

@@ -21,7 +21,7 @@ pub fn is_test_file(path: &str, bytes: &[u8]) -> bool {
     }
     match test_style(&String::from_utf8_lossy(bytes)) {
         // The project's own source may assert things too.
-        Some(TestStyle::Script | TestStyle::Exports) => is_for_tests(path),
+        Some(TestStyle::Script | TestStyle::Exports | TestStyle::Generated) => is_for_tests(path),
         Some(_) => true,
         None => false,
     }
@@ -31,6 +31,8 @@ pub fn is_test_file(path: &str, bytes: &[u8]) -> bool {
 pub enum TestStyle {
     /// Calls such as `it(...)` or `test(...)`, which most runners have.
     Calls,
+    /// A helper makes those calls, for a table of examples.
+    Generated,
     QUnit,
     Vows,
     /// Exported functions that end with `test.done()`.
@@ -56,7 +58,9 @@ pub fn test_style(code: &str) -> Option<TestStyle> {
     } else if test_call.is_match(code) {
         Some(TestStyle::Calls)
     } else if assertion.is_match(code) || (indented_assertion.is_match(code) && (!exports || names_tests)) {
-        Some(TestStyle::Script)
+        // An `expect` that the file does not get from anywhere is a runner's, whose tests a helper must then define.
+        let binds_expect = pattern!(r"\bexpect\s*(=|[,}]|from\b)|function expect\b").is_match(code);
+        if code.contains("expect(") && !binds_expect { Some(TestStyle::Generated) } else { Some(TestStyle::Script) }
     } else {
         None
     }
@@ -187,6 +191,14 @@ fn is_new_module_beside_source(path: &str, layout: &Layout) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_file_that_takes_expect_from_its_runner_is_no_plain_script() {
+        let table = "cases('reads', ({ name }) => {\n  expect(read(name)).toBe(1)\n}, examples)\n";
+        assert!(matches!(test_style(table), Some(TestStyle::Generated)));
+        let script = format!("const {{ expect }} = require('chai')\n{table}");
+        assert!(matches!(test_style(&script), Some(TestStyle::Script)));
+    }
 
     #[test]
     fn a_plug_in_is_source_if_the_fix_changes_no_other_code() {

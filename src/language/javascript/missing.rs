@@ -3,18 +3,20 @@
 use std::collections::BTreeSet;
 
 use super::adapter_data::LinkedPackages;
-use super::imports;
-use crate::language::EnvironmentPlan;
+use super::paths::stem;
+use super::{imports, loader};
+use crate::language::{EnvironmentPlan, Need};
 use crate::record::{Layout, PathClass};
 use crate::text::pattern;
 use crate::tree::file_name;
 
-/// In a list of missing packages, this stands for the project's own build output.
-pub const PROJECT_BUILD: &str = "the project's build";
-
-/// The packages that the tests could not find, and `PROJECT_BUILD` if the project has to be built first.
-pub fn named_in_output(plan: &EnvironmentPlan, test_output: &str) -> Vec<String> {
+/// The packages that the tests could not find, and whether the project has to be compiled or built first.
+pub fn named_in_output(plan: &EnvironmentPlan, test_output: &str) -> Vec<Need> {
     let environment = &plan.environment;
+    // Compiling as the tests load is quicker than a build, and may make one unnecessary.
+    if lacks_loader(test_output) && loader::suits(&environment.runner) && environment.variables.is_empty() {
+        return vec![Need::Loader];
+    }
     // Reading cannot fail, since every object of texts is a valid set of links.
     let linked: LinkedPackages = environment.adapter_data.read().unwrap_or_default();
     let output_names = build_output_names(&plan.layout);
@@ -29,24 +31,33 @@ pub fn named_in_output(plan: &EnvironmentPlan, test_output: &str) -> Vec<String>
         };
         if is_own_code {
             if may_need_build {
-                missing.insert(PROJECT_BUILD);
+                missing.insert(Need::Build);
             }
         } else if let Some(name) = package
             && !environment.packages.iter().any(|installed| installed.name == name)
         {
-            missing.insert(name);
+            missing.insert(Need::Package(name.to_owned()));
         }
     }
-    missing.into_iter().map(str::to_owned).collect()
+    missing.into_iter().collect()
+}
+
+/// Whether Node met TypeScript or `import` where it expects neither, or the project's own loader objects to types.
+fn lacks_loader(test_output: &str) -> bool {
+    let error = pattern!(
+        r#"Cannot use import statement outside a module|SyntaxError: Unexpected token '?(export|import)|Unknown file extension "\.ts"|Unable to compile TypeScript|(?s)/workspace/\S+\.ts:\d+\n.{0,400}SyntaxError"#
+    );
+    error.is_match(test_output)
 }
 
 /// The `x` in each of these messages:
 /// - from Node or Vite: `Cannot find module 'x'`, `Failed to resolve import "x"`
 /// - from the shell: `x: command not found`
 /// - from jest: `Preset x not found`, `Module x in the transform option was not found`
+/// - from TypeScript: `module 'x' cannot be found`
 fn unresolved_specifiers(test_output: &str) -> impl Iterator<Item = &str> {
     let not_found = pattern!(
-        r#"(?i)(?:cannot find (?:module|package|dependency)|failed to (?:resolve (?:import|entry for package)|load url)) ['"]?([^'"\s]+)|([\w-]+): (?:command )?not found|(?:preset|environment|module) "?([@\w./-]+)"? (?:in the \w+ option was not|cannot be|not) found"#
+        r#"(?i)(?:cannot find (?:module|package|dependency)|failed to (?:resolve (?:import|entry for package)|load url)) ['"]?([^'"\s]+)|([\w-]+): (?:command )?not found|(?:preset|environment|module) ["']?([@\w./-]+)["']? (?:in the \w+ option was not|cannot be|not) found"#
     );
     not_found.captures_iter(test_output).map(|found| {
         let specifier = found.get(1).or(found.get(2)).or(found.get(3));
@@ -59,7 +70,8 @@ fn build_output_names(layout: &Layout) -> Vec<&str> {
     outputs.map(|(path, _)| file_name(path)).collect()
 }
 
-/// Either the path names the output, as `../dist/a` does, or it is like `..`, which loads the package's entry point.
+/// Either the path names the output, as `../dist/a` does and `../a` does `a.js`, or it is like `..`, which loads the package's entry point.
 fn leads_to_build_output(path: &str, output_names: &[&str]) -> bool {
-    path.split('/').any(|part| output_names.contains(&part)) || path.chars().all(|mark| matches!(mark, '.' | '/'))
+    let names_output = |part: &str| output_names.iter().any(|name| *name == part || stem(name) == part);
+    path.split('/').any(names_output) || path.chars().all(|mark| matches!(mark, '.' | '/'))
 }

@@ -13,8 +13,10 @@ mod graph;
 mod imports;
 mod install;
 mod invocation;
+mod jasmine;
 mod known_calls;
 mod layout;
+mod loader;
 mod lock;
 mod lockfile;
 mod manifest;
@@ -40,7 +42,7 @@ use super::{
     Dialect, Ecosystem, EnvironmentPlan, EnvironmentRules, Invocation, Language, PlanInput, RunnerRules, Segment,
     Selection, SourceRules,
 };
-use crate::language::{DerivedDriver, FalseClaim, KnownCall};
+use crate::language::{DerivedDriver, FalseClaim, KnownCall, Need};
 use crate::machine::Machine;
 use crate::record::{Environment, Layout};
 use crate::sandbox::Image;
@@ -160,11 +162,11 @@ impl SourceRules for NodeAdapter {
 }
 
 impl EnvironmentRules for NodeAdapter {
-    fn plan(&self, machine: &Machine, subject: &PlanInput, undeclared: &[String]) -> Result<EnvironmentPlan> {
-        plan::plan(machine, subject, undeclared)
+    fn plan(&self, machine: &Machine, subject: &PlanInput, needs: &[Need]) -> Result<EnvironmentPlan> {
+        plan::plan(machine, subject, needs)
     }
 
-    fn missing_packages(&self, project: &EnvironmentPlan, test_output: &str) -> Vec<String> {
+    fn needs(&self, project: &EnvironmentPlan, test_output: &str) -> Vec<Need> {
         missing::named_in_output(project, test_output)
     }
 

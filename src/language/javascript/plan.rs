@@ -1,6 +1,6 @@
 //! Works out a Node project's layout and environment from its files. A recipe can overrule each choice.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
@@ -8,20 +8,19 @@ use super::adapter_data::LinkedPackages;
 use super::dependencies::DependencyCollector;
 use super::lock::{Lock, lock};
 use super::manifest::Package;
-use super::missing::PROJECT_BUILD;
 use super::monorepo::Monorepo;
-use super::paths::is_code;
+use super::paths::{is_code, is_declaration, is_typescript};
 use super::runner::{RunnerSetup, is_package};
-use super::{imports, layout, runner_settings, versions};
-use crate::language::{EnvironmentPlan, PlanInput};
+use super::{imports, layout, loader, runner_settings, versions};
+use crate::language::{EnvironmentPlan, Need, PlanInput};
 use crate::machine::Machine;
 use crate::record::{AdapterData, Environment, EnvironmentRecipe, Layout};
 use crate::source::npm;
 use crate::text::pattern;
 use crate::tree::{Tree, file_name, join};
 
-/// `missing` is what the test runs of earlier plans could not find.
-pub fn plan(machine: &Machine, subject: &PlanInput, missing: &[String]) -> Result<EnvironmentPlan> {
+/// `needs` is what the test runs of earlier plans lacked.
+pub fn plan(machine: &Machine, subject: &PlanInput, needs: &[Need]) -> Result<EnvironmentPlan> {
     let recipe = subject.recipe;
     let both_sides = subject.vulnerable.clone().overlaid_with(subject.upstream_fixed);
     let monorepo = Monorepo::of(subject.upstream_fixed);
@@ -30,7 +29,7 @@ pub fn plan(machine: &Machine, subject: &PlanInput, missing: &[String]) -> Resul
     // The final layout depends on the runner's hooks, and the runner on the tests, so a first layout finds those.
     let first_layout = layout::infer(&both_sides, &monorepo, &BTreeSet::new());
     let ChangedPackage { package, tests } = ChangedPackage::find(subject, &monorepo, &first_layout);
-    let setup = RunnerSetup::choose(subject.upstream_fixed, package, monorepo.root(), &tests, recipe)?;
+    let mut setup = RunnerSetup::choose(subject.upstream_fixed, package, monorepo.root(), &tests, recipe)?;
     let settings = runner_settings::read(subject.upstream_fixed, &setup);
     let hooks = runner_settings::hook_files(&both_sides, setup.folder, &settings);
     let mut layout = layout::infer(&both_sides, &monorepo, &hooks);
@@ -47,8 +46,23 @@ pub fn plan(machine: &Machine, subject: &PlanInput, missing: &[String]) -> Resul
     for loader in setup.loaders() {
         collector.require(loader, "", "*");
     }
-    collector.add_all(missing);
-    let lacks_build = recipe.build.is_none() && missing.iter().any(|name| name == PROJECT_BUILD);
+    collector.add_all(Need::packages(needs));
+    // TypeScript's output needs its helpers, which projects often have only through another package.
+    if Need::packages(needs).any(|name| name == "tslib") {
+        collector.require("tslib", "", "*");
+    }
+    let mut variables = BTreeMap::new();
+    if needs.contains(&Need::Loader) {
+        collector.add(loader::PACKAGE);
+        collector.require(loader::PACKAGE, "", "*");
+        loader::add_option(&mut setup.options);
+        variables = loader::variables();
+    }
+    let is_typescript_source = |path: &&str| is_typescript(path) && !is_declaration(path) && layout.is_source(path);
+    if changed_paths.iter().any(is_typescript_source) && recipe.packages.is_empty() {
+        collector.add_compiler_for_drivers();
+    }
+    let lacks_build = recipe.build.is_none() && needs.contains(&Need::Build);
     let build_command = if lacks_build { collector.add_build() } else { recipe.build.clone() };
     collector.add_compilers_and_types();
     require_runner(&mut collector, setup.runner, &monorepo, recipe);
@@ -69,6 +83,7 @@ pub fn plan(machine: &Machine, subject: &PlanInput, missing: &[String]) -> Resul
         build_command,
         runner: setup.runner.to_owned(),
         runner_options: setup.options,
+        variables,
         working_folder: setup.folder.to_owned(),
         ..Environment::of_recipe(recipe, subject.date, machine.toolchain.base_packages()?)
     };

@@ -2,6 +2,7 @@
 //! isolates files itself or the selection lets them share.
 
 use super::install::install_path;
+use super::jasmine::HELPER_OPTION;
 use super::runner::{is_library, runner_to_start};
 use crate::language::Selection;
 use crate::record::Environment;
@@ -85,6 +86,7 @@ fn node_arguments(environment: &Environment, runner: &str) -> Vec<String> {
             // If the project's main runner is a library too, all its options are meant for Node.
             if is_library(&environment.runner) {
                 arguments = options.clone();
+                arguments.retain(|option| !option.starts_with(HELPER_OPTION));
             }
             arguments.push(format!("{INPUT}/launch.js"));
             arguments.push(library.to_owned());

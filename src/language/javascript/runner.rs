@@ -2,10 +2,10 @@
 
 use anyhow::Result;
 
-use super::imports;
 use super::layout::{TestStyle, test_style};
 use super::manifest::{Package, string_fields};
 use super::paths::is_typescript;
+use super::{imports, jasmine};
 use crate::error::bad_input;
 use crate::record::EnvironmentRecipe;
 use crate::text::pattern;
@@ -92,7 +92,7 @@ fn imported_runner(code: &str) -> Option<&'static str> {
 
 fn runner_of_style(code: &str) -> Option<&'static str> {
     match test_style(code)? {
-        TestStyle::Calls => None,
+        TestStyle::Calls | TestStyle::Generated => None,
         TestStyle::QUnit => Some("qunit"),
         TestStyle::Vows => Some("vows"),
         TestStyle::Exports => Some("nodeunit"),
@@ -159,6 +159,9 @@ impl<'a> RunnerSetup<'a> {
                 let loader = IMPORT_LOADERS.into_iter().find(|(declared, _)| is_declared(declared));
                 setup.options.extend(loader.map(|(_, required)| format!("--require={required}")));
             }
+        }
+        if runner == "jasmine" && recipe.runner_options.is_none() {
+            setup.options.extend(jasmine::helper_options(tree, setup.folder));
         }
         Ok(setup)
     }

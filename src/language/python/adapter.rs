@@ -8,7 +8,7 @@ use super::{
     bytecode, ecosystem, install, layout, patch_rules, plan, runner, segments, syntax, test_syntax, undeclared,
 };
 use crate::language::FalseClaim;
-use crate::language::{DerivedDriver, KnownCall};
+use crate::language::{DerivedDriver, KnownCall, Need};
 use crate::language::{
     Dialect, Ecosystem, EnvironmentPlan, EnvironmentRules, Invocation, Language, PlanInput, RunnerRules, Segment,
     Selection, SourceRules,
@@ -147,12 +147,12 @@ impl SourceRules for Python {
 }
 
 impl EnvironmentRules for Python {
-    fn plan(&self, machine: &Machine, subject: &PlanInput, undeclared: &[String]) -> Result<EnvironmentPlan> {
-        plan::plan_environment(machine, subject, undeclared)
+    fn plan(&self, machine: &Machine, subject: &PlanInput, needs: &[Need]) -> Result<EnvironmentPlan> {
+        plan::plan_environment(machine, subject, needs)
     }
 
-    fn missing_packages(&self, project: &EnvironmentPlan, complaints: &str) -> Vec<String> {
-        undeclared::missing_packages(project, complaints)
+    fn needs(&self, project: &EnvironmentPlan, complaints: &str) -> Vec<Need> {
+        undeclared::needs(project, complaints)
     }
 
     fn earliest_runtime(&self, environment: &Environment) -> String {

@@ -17,6 +17,7 @@ mod dependencies;
 mod dependency_lists;
 mod ecosystem;
 mod editable_install;
+mod extensions;
 mod facts;
 mod ini;
 mod install;

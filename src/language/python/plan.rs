@@ -6,10 +6,11 @@ use super::dependencies::Dependencies;
 use super::project_build::ProjectBuild;
 use super::requirement::Requirement;
 use super::resolve::{LockRequest, Resolution, Resolver};
-use super::undeclared::PYTHON_AT_MOST;
-use super::{backend, dependency_lists, layout, pytest_options, runner, settings_module, system_needs, versions};
+use super::{
+    backend, dependency_lists, extensions, layout, pytest_options, runner, settings_module, system_needs, versions,
+};
 use crate::error::bad_input;
-use crate::language::{EnvironmentPlan, PlanInput};
+use crate::language::{EnvironmentPlan, Need, PlanInput};
 use crate::machine::Machine;
 use crate::record::{AdapterData, Environment, EnvironmentRecipe, Layout, Rejection, RejectionReason};
 use crate::source::pypi::{Runtime, normalized_name};
@@ -18,31 +19,36 @@ use crate::tree::Tree;
 use crate::{parallel, progress};
 
 /// Builds both sides of a fix to learn what they ship and need, and locks one environment that suits both.
-/// `undeclared` names packages that an earlier test run lacked.
-pub fn plan_environment(machine: &Machine, subject: &PlanInput, undeclared: &[String]) -> Result<EnvironmentPlan> {
-    let mut system_packages = subject.recipe.system_packages.clone();
+/// `needs` is what earlier test runs lacked.
+pub fn plan_environment(machine: &Machine, subject: &PlanInput, needs: &[Need]) -> Result<EnvironmentPlan> {
+    let mut recipe = subject.recipe.clone();
+    if needs.contains(&Need::Build) {
+        extensions::add_build(&mut recipe, subject.upstream_fixed);
+    }
+    for need in needs {
+        if let Need::SystemPackage(name) = need
+            && !recipe.system_packages.contains(name)
+        {
+            recipe.system_packages.push(name.clone());
+        }
+    }
     loop {
-        let planned = plan_with(machine, subject, undeclared, &system_packages);
+        let planned = plan_with(machine, &PlanInput { recipe: &recipe, ..*subject }, needs);
         let rejection = planned.as_ref().err().and_then(|error| error.downcast_ref::<Rejection>());
         let explanation = rejection.map(|rejection| rejection.evidence.concat()).unwrap_or_default();
-        let lacking = system_needs::lacking_packages(&explanation, &system_packages);
+        let lacking = system_needs::lacking_packages(&explanation, &recipe.system_packages);
         if lacking.is_empty() {
             return planned;
         }
         progress::step(format!("building a dependency needs {}", lacking.join(", ")));
-        system_packages.extend(lacking);
+        recipe.system_packages.extend(lacking);
     }
 }
 
-fn plan_with(
-    machine: &Machine,
-    subject: &PlanInput,
-    undeclared: &[String],
-    system_packages: &[String],
-) -> Result<EnvironmentPlan> {
+fn plan_with(machine: &Machine, subject: &PlanInput, needs: &[Need]) -> Result<EnvironmentPlan> {
     let PlanInput { vulnerable, upstream_fixed, recipe, .. } = *subject;
     let runner = runner::choose(recipe)?;
-    let runtime = Runtime::solve(machine, &runtime_version(subject, undeclared)?, system_packages)?;
+    let runtime = Runtime::solve(machine, &runtime_version(subject, needs)?, &recipe.system_packages)?;
     let day = versions::dependency_day(&runtime.version, subject.date);
     let mut resolver = Resolver::new(machine, &runtime, day);
 
@@ -70,8 +76,7 @@ fn plan_with(
         optional: dependencies.wanted_by_tests(&layout::modules_imported_by_tests(&both_trees, &layout)),
         constraints: dependencies.other,
     };
-    let undeclared_packages = undeclared.iter().filter(|name| !name.starts_with(PYTHON_AT_MOST));
-    request.optional.extend(undeclared_packages.map(|name| Requirement::any_version(name)));
+    request.optional.extend(Need::packages(needs).map(Requirement::any_version));
     // We run without the project's default options, but a solver who types `pytest` gets them.
     request.optional.extend(pytest_options::plugins_for_default_options(vulnerable));
     apply_recipe(recipe, &mut request)?;
@@ -91,7 +96,7 @@ fn plan_with(
     }
 
     let mut runner_options = recipe.runner_options.clone().unwrap_or_default();
-    if recipe.runner_options.is_none() && undeclared.iter().any(|name| name == settings_module::PLUGIN) {
+    if recipe.runner_options.is_none() && Need::packages(needs).any(|name| name == settings_module::PLUGIN) {
         runner_options.extend(settings_module::find(upstream_fixed).map(|module| format!("--ds={module}")));
     }
     let environment = Environment {
@@ -107,9 +112,13 @@ fn plan_with(
     Ok(EnvironmentPlan { package, layout, environment, warnings })
 }
 
-fn runtime_version(subject: &PlanInput, undeclared: &[String]) -> Result<String> {
+fn runtime_version(subject: &PlanInput, needs: &[Need]) -> Result<String> {
     let Some(version) = &subject.recipe.runtime else {
-        let max_minor = undeclared.iter().filter_map(|name| name.strip_prefix(PYTHON_AT_MOST)?.parse().ok()).min();
+        let max_minors = needs.iter().filter_map(|need| match need {
+            Need::RuntimeAtMost(minor) => Some(u64::from(*minor)),
+            _ => None,
+        });
+        let max_minor = max_minors.min();
         return Ok(versions::choose(subject.vulnerable, subject.upstream_fixed, subject.date, max_minor));
     };
     // From 3.6 on, with or without a third number.

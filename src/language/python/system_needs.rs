@@ -1,11 +1,11 @@
-//! Reads from a failed build of a dependency which compilers and libraries it lacks.
+//! Reads from a failed build which compilers and libraries it lacks.
 
 use regex::Regex;
 
-const COMPILERS: [&str; 3] = ["gcc", "gxx", "make"];
+pub const COMPILERS: [&str; 3] = ["gcc", "gxx", "make"];
 
 /// How builds say that something is missing, each with conda-forge's packages for it.
-const PACKAGES_BY_ERROR: [(&str, &[&str]); 7] = [
+const PACKAGES_BY_ERROR: [(&str, &[&str]); 11] = [
     (
         r"command '\S*(cc|g\+\+|c\+\+)' failed: No such file|unable to execute '\S*(cc|\+\+)'|No such file or directory: '(gcc|cc|g\+\+|make)'",
         &COMPILERS,
@@ -13,6 +13,10 @@ const PACKAGES_BY_ERROR: [(&str, &[&str]); 7] = [
     (r"pg_config", &["libpq"]),
     (r"mysql_config|mariadb_config|mysqlclient", &["mysql-devel", "pkg-config"]),
     (r"libxml2|xslt-config", &["libxml2-devel", "libxslt"]),
+    (r"\bgmp\.h", &["gmp"]),
+    (r"\bffi\.h", &["libffi"]),
+    (r"\byaml\.h", &["yaml"]),
+    (r"\bzlib\.h|could not be found for zlib", &["zlib"]),
     (r"lber\.h|ldap\.h", &["openldap"]),
     (r"jpeglib\.h|could not be found for jpeg", &["libjpeg-turbo"]),
     (r"pkg-config: (command )?not found|No such file or directory: 'pkg-config'", &["pkg-config"]),

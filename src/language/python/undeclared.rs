@@ -1,4 +1,4 @@
-//! Reads from a failed test run which packages the tests need, although the project does not list them.
+//! Reads from a failed test run what the tests need, although the project does not list it.
 
 use std::collections::BTreeSet;
 
@@ -6,8 +6,8 @@ use regex::Regex;
 
 use super::dependencies::package_of_module;
 use super::layout::own_modules;
-use super::settings_module;
-use crate::language::EnvironmentPlan;
+use super::{settings_module, system_needs};
+use crate::language::{EnvironmentPlan, Need};
 use crate::text::pattern;
 
 /// Well-known pytest fixtures, each with the plug-in that provides it.
@@ -23,24 +23,41 @@ const PLUGIN_OF_FIXTURE: [(&str, &str); 9] = [
     ("event_loop", "pytest-asyncio"),
 ];
 
-/// In a list of missing packages, this and then a minor version stand for a Python no newer than that.
-pub const PYTHON_AT_MOST: &str = "Python 3.";
-
 /// What the standard library has lost, as errors speak of it, each with the last minor version that had it.
-const LAST_MINOR_BY_ERROR: [(&str, u64); 4] = [
+const LAST_MINOR_BY_ERROR: [(&str, u32); 4] = [
     (r"cannot import name '[A-Z]\w+' from 'collections'|module 'collections' has no attribute", 9),
     (r"'inspect' has no attribute '(getargspec|formatargspec)'|'asyncio' has no attribute 'coroutine'", 10),
     (r"No module named '(distutils|imp|asyncore|asynchat|smtpd)'|'ssl' has no attribute 'wrap_socket'", 11),
     (r"No module named '(cgi|cgitb|crypt|imghdr|sndhdr|telnetlib|nntplib|pipes|audioop|uu|xdrlib|lib2to3)'", 12),
 ];
 
-/// The packages that a runner's output shows to be missing, other than the project and those in its lock.
-pub fn missing_packages(plan: &EnvironmentPlan, runner_output: &str) -> Vec<String> {
+/// What a runner's output, or that of the project's build, shows to be missing.
+pub fn needs(plan: &EnvironmentPlan, runner_output: &str) -> Vec<Need> {
     for (error, minor) in LAST_MINOR_BY_ERROR {
         if Regex::new(error).expect("the patterns are valid").is_match(runner_output) {
-            return vec![format!("{PYTHON_AT_MOST}{minor}")];
+            return vec![Need::RuntimeAtMost(minor)];
         }
     }
+    let mut needs: Vec<Need> = missing_packages(plan, runner_output).into_iter().map(Need::Package).collect();
+    if plan.environment.build_command.is_some() {
+        needs.extend(system_needs::lacking_packages(runner_output, &[]).into_iter().map(Need::SystemPackage));
+    } else if lacks_own_module(plan, runner_output) {
+        needs.push(Need::Build);
+    }
+    needs
+}
+
+/// Whether a module of the project itself cannot be imported, as one in C cannot until it is built.
+fn lacks_own_module(plan: &EnvironmentPlan, runner_output: &str) -> bool {
+    // Captures `app` in "No module named 'app._speedups'" and "cannot import name '_speedups' from 'app'".
+    let failed_import =
+        pattern!(r"(?:No module named|cannot import name '\w+' from(?: partially initialized module)?) '(\w+)");
+    let own_modules = own_modules(&plan.layout);
+    failed_import.captures_iter(runner_output).any(|found| own_modules.contains(&found[1]) || found[1].starts_with('_'))
+}
+
+/// The packages that are missing, other than the project and those in its lock.
+fn missing_packages(plan: &EnvironmentPlan, runner_output: &str) -> BTreeSet<String> {
     let mut missing = BTreeSet::new();
     let own_modules = own_modules(&plan.layout);
     for found in pattern!(r"No module named '([A-Za-z]\w*)'").captures_iter(runner_output) {
@@ -66,5 +83,5 @@ pub fn missing_packages(plan: &EnvironmentPlan, runner_output: &str) -> Vec<Stri
     if settings_module::is_lacking(runner_output) {
         missing.insert(settings_module::PLUGIN.to_owned());
     }
-    missing.into_iter().collect()
+    missing
 }

@@ -17,7 +17,7 @@ use crate::language::selection::Selection;
 use crate::language::sites::Dialect;
 use crate::language::source_rules::SourceRules;
 use crate::language::syntax::without_lines;
-use crate::language::{DerivedDriver, KnownCall};
+use crate::language::{DerivedDriver, KnownCall, Need};
 use crate::machine::Machine;
 use crate::record::{Environment, Layout};
 use crate::sandbox::Image;
@@ -112,12 +112,12 @@ impl SourceRules for Rust {
 }
 
 impl EnvironmentRules for Rust {
-    fn plan(&self, machine: &Machine, input: &PlanInput, missing_packages: &[String]) -> Result<EnvironmentPlan> {
-        plan::plan_environment(machine, input, missing_packages)
+    fn plan(&self, machine: &Machine, input: &PlanInput, needs: &[Need]) -> Result<EnvironmentPlan> {
+        plan::plan_environment(machine, input, needs)
     }
 
-    fn missing_packages(&self, plan: &EnvironmentPlan, error_messages: &str) -> Vec<String> {
-        plan::missing_packages(&plan.environment, error_messages)
+    fn needs(&self, plan: &EnvironmentPlan, error_messages: &str) -> Vec<Need> {
+        plan::needs(&plan.environment, error_messages)
     }
 
     fn install(&self, machine: &Machine, environment: &Environment, _layout: &Layout) -> Result<Image> {

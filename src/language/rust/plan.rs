@@ -9,7 +9,7 @@ use super::adapter_data::RustData;
 use super::manifest::{self, MANIFEST, Package};
 use super::{layout, targets};
 use crate::error::bad_input;
-use crate::language::environment_rules::{EnvironmentPlan, PlanInput};
+use crate::language::{EnvironmentPlan, Need, PlanInput};
 use crate::machine::Machine;
 use crate::record::{AdapterData, Environment, EnvironmentRecipe, LockedPackage, Rejection, RejectionReason};
 use crate::source::crates::{self, Cargo};
@@ -17,11 +17,8 @@ use crate::text::pattern;
 use crate::tree::{Tree, file_name, folder_of, join};
 
 const RUNNER: &str = "cargo";
-/// Stands in the list of missing packages to ask for today's versions of all dependencies.
-/// Old dependencies do not all compile with a new compiler.
-const NEWER_DEPENDENCIES: &str = "newer dependencies";
 
-pub fn plan_environment(machine: &Machine, input: &PlanInput, missing_packages: &[String]) -> Result<EnvironmentPlan> {
+pub fn plan_environment(machine: &Machine, input: &PlanInput, needs: &[Need]) -> Result<EnvironmentPlan> {
     let recipe = input.recipe;
     check_recipe(recipe)?;
     let packages = manifest::packages(input.upstream_fixed);
@@ -32,7 +29,7 @@ pub fn plan_environment(machine: &Machine, input: &PlanInput, missing_packages: 
 
     let mut warnings = Vec::new();
     let mut as_of = Some(input.date);
-    if missing_packages.iter().any(|missing| missing == NEWER_DEPENDENCIES) {
+    if needs.contains(&Need::NewerDependencies) {
         warnings.push("a dependency of the fix's day does not compile, so today's are used".to_owned());
         as_of = None;
     }
@@ -59,12 +56,12 @@ pub fn plan_environment(machine: &Machine, input: &PlanInput, missing_packages: 
 
 /// A crate declares all that it uses, so no single package can be missing. But if a dependency failed to compile,
 /// this asks the next plan for newer ones.
-pub fn missing_packages(environment: &Environment, error_messages: &str) -> Vec<String> {
+pub fn needs(environment: &Environment, error_messages: &str) -> Vec<Need> {
     // Group 1 is the name of the crate that Cargo could not build.
     let build_failure = pattern!(r"(?:could not compile|custom build command for) `([\w-]+)");
     for failure in build_failure.captures_iter(error_messages) {
         if environment.packages.iter().any(|dependency| dependency.name == failure[1]) {
-            return vec![NEWER_DEPENDENCIES.to_owned()];
+            return vec![Need::NewerDependencies];
         }
     }
     Vec::new()

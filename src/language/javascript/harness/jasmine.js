@@ -2,10 +2,11 @@
 'use strict'
 const { existsSync, readdirSync } = require('fs')
 const { resolve } = require('path')
-const { Test } = require('./report.js')
+const { job, Test } = require('./report.js')
 const { end, whenLoaded } = require('./in-turn.js')
 
 const HELPERS = 'spec/helpers'
+const HELPER_OPTION = '--helper='
 const OUTCOMES = { passed: 'passed', failed: 'failed' }
 
 // Adds a test for each spec beneath a suite, by the spec's id.
@@ -21,6 +22,9 @@ module.exports = (path, isModule) => {
   const environment = core.boot(core).getEnv()
   for (const name of existsSync(HELPERS) ? readdirSync(HELPERS) : []) {
     if (name.endsWith('.js')) require(resolve(HELPERS, name))
+  }
+  for (const option of job.options) {
+    if (option.startsWith(HELPER_OPTION)) require(resolve(option.slice(HELPER_OPTION.length)))
   }
   const tests = new Map()
   environment.addReporter({

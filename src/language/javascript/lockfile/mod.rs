@@ -39,6 +39,15 @@ pub fn find(tree: &Tree) -> Option<Lockfile> {
 mod tests {
     use super::*;
 
+    #[test]
+    fn a_lock_that_does_not_say_what_needs_what_is_not_used() {
+        let entry = serde_json::json!({"version": "1.0.0", "integrity": "sha1-AAAA"});
+        let mut lock = serde_json::json!({"lockfileVersion": 1, "dependencies": {"top": entry, "leaf": entry}});
+        assert!(npm::read(&lock.to_string()).releases.is_empty());
+        lock["requires"] = true.into();
+        assert_eq!(npm::read(&lock.to_string()).releases.len(), 2);
+    }
+
     /// Each fixture locks the same project: `top` needs `@s/leaf` 1 under another name, and `@s/leaf` 2, which the
     /// project has at 1; a binary for another platform; and the project itself.
     #[test]

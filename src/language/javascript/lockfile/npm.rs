@@ -19,6 +19,14 @@ pub fn read(text: &str) -> Graph {
         entries = flatten_version_1(&lock);
     }
     let mut graph = Graph::default();
+    // npm 5.0 did not record what depends on what, and a runner would come without its own dependencies.
+    if lock["lockfileVersion"] == 1
+        && entries.len() > 1
+        && entries.values().all(|entry| entry["requires"].is_null())
+        && lock["requires"] != true
+    {
+        return graph;
+    }
     for (path, entry) in &entries {
         if let Some(release) = read_release(&entries, path, entry) {
             graph.releases.insert(path.clone(), release);
