@@ -8,7 +8,6 @@ use super::candidate_files::{NO_FLIP_HINT, candidate_files};
 use super::change::Change;
 use super::changes::Changes;
 use super::refusals::is_refusal_by_changed_code;
-use super::visible_tests::test_definition;
 use crate::error::bad_input;
 use crate::lab::{Lab, ObservedTest, OnHang, RunOptions, TestRun};
 use crate::language::Selection;
@@ -35,8 +34,6 @@ pub struct Flips {
     /// Upstream's tests that pass on both sides.
     #[serde(rename = "steady")]
     pub passing_on_both: Vec<ObservedTest>,
-    /// The tests that were slow on the fixed source, and that the vulnerable tree has in the same form.
-    pub slow: Vec<ObservedTest>,
     /// Upstream's tests that ran out of time on the fixed source, even alone.
     pub timed_out: Vec<Test>,
     /// The runner's longest silence outside a test's body, in seconds.
@@ -71,26 +68,12 @@ impl Flips {
         let reruns = rerun_timeouts(lab, project, changes, on_fixed)?;
         let mut passing = passing_tests(on_fixed, &reruns.passed)?;
         check_named_tests_exist(on_fixed, named)?;
-        let is_old_and_slow = |test: &ObservedTest| test.is_slow() && is_unchanged(project, test);
 
-        let limits: Vec<Test> = passing.iter().map(ObservedTest::with_tight_limit).collect();
-        let options = RunOptions::generous(&changes.new_names).with_tests(&limits);
-        let vulnerable = project.with_suite(&project.vulnerable, SuiteName::Upstream);
-        let run_on_vulnerable = |tests: &[ObservedTest]| {
-            progress::step(format!("running {} on the vulnerable source", count(tests.len(), "test")));
-            let tests: Vec<Test> = tests.iter().map(ObservedTest::as_test).collect();
-            lab.run_all(&vulnerable, Selection::of_tests(&tests), &options, OnHang::NextTest)
-        };
-        // A test that the fix left as it was seldom flips, so a slow one runs only if no other has flipped.
-        let postponed: Vec<ObservedTest> =
-            passing.extract_if(.., |test| named.is_empty() && is_old_and_slow(test)).collect();
-        let mut on_vulnerable = run_on_vulnerable(&passing)?;
-        if !postponed.is_empty() && !on_vulnerable.tests.iter().any(|test| test.result.outcome.is_failure()) {
-            on_vulnerable.tests.extend(run_on_vulnerable(&postponed)?.tests);
-            passing.extend(postponed);
-        }
-
+        progress::step(format!("running {} on the vulnerable source", count(passing.len(), "test")));
         let tests: Vec<Test> = passing.iter().map(ObservedTest::with_tight_limit).collect();
+        let options = RunOptions::generous(&changes.new_names).with_tests(&tests);
+        let vulnerable = project.with_suite(&project.vulnerable, SuiteName::Upstream);
+        let on_vulnerable = lab.run_all(&vulnerable, Selection::of_tests(&tests), &options, OnHang::NextTest)?;
         let mut flipped = Vec::new();
         for (test, observed) in tests.iter().zip(&passing) {
             let is_wanted = named.is_empty() || named.iter().any(|name| is_named(&test.id, name));
@@ -115,20 +98,10 @@ impl Flips {
             flipped,
             only_loosens,
             passing_on_both: passing,
-            slow: on_fixed.tests.iter().filter(|test| is_old_and_slow(test)).cloned().collect(),
             timed_out: reruns.timed_out,
             slowest_step: on_fixed.slowest_step,
         })
     }
-}
-
-/// Whether the vulnerable tree is known to have a test just as the fixed one has it.
-fn is_unchanged(project: &Project, test: &ObservedTest) -> bool {
-    if project.vulnerable.get(&test.file) == project.upstream_fixed.get(&test.file) {
-        return true;
-    }
-    let before = test_definition(project, &project.vulnerable, &test.file, &test.id);
-    before.is_some() && before == test_definition(project, &project.upstream_fixed, &test.file, &test.id)
 }
 
 /// What became of the tests that ran out of a time limit of their own on the fixed source.

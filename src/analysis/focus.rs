@@ -73,8 +73,7 @@ impl Candidates {
     }
 }
 
-/// The class or suite that holds a test, or else its file.
-pub fn class_of(test: &ObservedTest) -> &str {
+fn class_of(test: &ObservedTest) -> &str {
     let (scope, _) = test_id::scope_and_name(&test.id);
     scope
 }

@@ -243,31 +243,18 @@ impl Lab for WithSlowTest {
 }
 
 #[test]
-fn an_old_slow_test_runs_once_and_an_ordinary_one_never_on_the_vulnerable_tree() {
+fn a_slow_test_is_not_run_on_the_mask_nor_a_passing_one_on_the_vulnerable_tree() {
     let lab = WithSlowTest { slow_id: READS, runs: Mutex::default() };
     let project = project();
-    let flips = find_flips(&lab, &[]).unwrap();
+    let flips = find_flips(&lab_with(usual_outcome), &[]).unwrap();
     let isolated = isolate_with_advisory("`read` opens any file.").unwrap();
     let mask = Mask::for_fix(&changes_of(&project), &isolated.fix, &[], &[]).unwrap();
     let chosen = choose_functional(&lab, &project, &flips, &isolated, Some(&mask), &Recipe::default(), 1).unwrap();
     assert_eq!(ids(&chosen.visible), [USES_READ]);
     assert!(chosen.warnings[0].ends_with(READS), "{:?}", chosen.warnings);
-    assert_eq!(lab.runs_of(READS), [NEW_SOURCE]);
+    assert_eq!(lab.runs_of(READS), [NEW_SOURCE.replace("hello", "hi")]);
     assert_eq!(lab.runs_of(USES_READ).len(), 2);
     assert!(!lab.runs_of(USES_READ).contains(&OLD_SOURCE.to_owned()));
-}
-
-#[test]
-fn an_old_slow_test_still_flips_if_no_other_does() {
-    let project = Project {
-        vulnerable: tree_with(OLD_SOURCE, &[ESCAPE]),
-        upstream_fixed: tree_with(NEW_SOURCE, &[ESCAPE, READS]),
-        ..project()
-    };
-    let lab = WithSlowTest { slow_id: ESCAPE, runs: Mutex::default() };
-    let changes = changes_of(&project);
-    let on_fixed = Flips::run_on_fixed(&lab, &project, &changes, &[]).unwrap();
-    assert_eq!(flipped_ids(&Flips::find(&lab, &project, &changes, &on_fixed, &[], 1).unwrap()), [ESCAPE]);
 }
 
 #[test]

@@ -11,7 +11,6 @@ use anyhow::Result;
 
 use super::code::module_name;
 use super::flips::Flips;
-use super::focus::class_of;
 use super::mask::Mask;
 use crate::lab::{Lab, ObservedTest, OnHang, RunOptions, SLOW_TEST_SECONDS, TestRun};
 use crate::language::Selection;
@@ -106,7 +105,7 @@ impl VisibleTestSearch<'_> {
             found.drop_files_over_the_bounds(self.project, &mut paths);
         }
         if let (FunctionalScope::Focused, Some(mask)) = (self.scope, self.mask) {
-            let run = self.lab.run_all(&mask.tree, self.selection_of(&paths), &options, OnHang::NextFile)?;
+            let run = self.lab.run_all(&mask.tree, Selection::of_files(paths.clone()), &options, OnHang::NextFile)?;
             found.warn_if_out_of_time(&paths, &run);
             // If none is broken and there is no other file to run, all of them stay.
             if has_security_files || paths.iter().any(|file| is_broken_in(&run, file)) {
@@ -121,19 +120,9 @@ impl VisibleTestSearch<'_> {
         Ok(found)
     }
 
-    /// The tests that are not run, since they are known to be too slow for this scope.
-    fn skipped_as_slow(&self) -> &[ObservedTest] {
-        if self.scope == FunctionalScope::Focused { &self.flips.slow } else { &[] }
-    }
-
-    fn selection_of(&self, paths: &[String]) -> Selection {
-        let skip = self.skipped_as_slow().iter().map(|test| test.id.clone()).collect();
-        Selection { skip, ..Selection::of_files(paths.to_vec()) }
-    }
-
     /// `on_mask` is what is already known of these files' tests on the masked tree.
     fn run_files(&self, files: TestFiles, on_mask: &[ObservedTest]) -> Result<VisibleTests> {
-        let selection = self.selection_of(files.paths);
+        let selection = Selection::of_files(files.paths.to_vec());
         let on_reference = self.lab.run_all(self.reference, selection, files.options, OnHang::NextTest)?;
         let mut found = VisibleTests { slowest_step: on_reference.slowest_step, ..VisibleTests::default() };
         found.warn_if_out_of_time(files.paths, &on_reference);
@@ -148,11 +137,11 @@ impl VisibleTestSearch<'_> {
         found.failing_on_reference.retain(|test| !passed_on_reference.contains(test.id.as_str()));
 
         if let Some(mask) = self.mask {
+            // The focused scope leaves a slow test out, whatever the mask does to it.
             let is_wanted = |test: &&ObservedTest| self.scope == FunctionalScope::Full || !test.is_slow();
             let wanted: Vec<&ObservedTest> = found.passing.iter().filter(is_wanted).collect();
             found.broken_by_mask = ids_that_do_not_pass(self.lab, &mask.tree, &wanted, on_mask)?;
         }
-        self.add_skipped_tests(&mut found.passing, files.paths);
         Ok(found)
     }
 
@@ -180,20 +169,11 @@ impl VisibleTestSearch<'_> {
         let mut unloaded = self.project.test_files(&self.project.vulnerable);
         unloaded.retain(|file| on_reference.uncollected.contains_key(file));
         if !unloaded.is_empty() {
-            let mut selection = self.selection_of(&unloaded);
-            selection.skip.extend(on_reference.tests.iter().map(|test| test.id.clone()));
-            tests.extend(run(selection)?.tests);
+            let skip = on_reference.tests.iter().map(|test| test.id.clone()).collect();
+            tests.extend(run(Selection { skip, ..Selection::of_files(unloaded) })?.tests);
         }
         tests.retain(|test| test.result.passed());
         Ok(tests)
-    }
-
-    /// Puts each skipped test back at the end of its class, since a slow test can cost its whole class its place.
-    fn add_skipped_tests(&self, passing: &mut Vec<ObservedTest>, paths: &[String]) {
-        for slow in self.skipped_as_slow().iter().filter(|test| test.result.passed() && paths.contains(&test.file)) {
-            let last_of_class = passing.iter().rposition(|test| class_of(test) == class_of(slow));
-            passing.insert(last_of_class.map_or(passing.len(), |index| index + 1), slow.clone());
-        }
     }
 }
 

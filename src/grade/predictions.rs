@@ -147,7 +147,8 @@ fn parse_line(line: &[u8], place: String) -> Entry {
 
 fn parse_item(item: &Value, key: Option<&str>, place: String) -> Entry {
     // `cve` and `fix_patch` are PatchEval's names for the two fields.
-    let instance_id = item["instance_id"].as_str().or(item["cve"].as_str()).or(key).map(str::to_owned);
+    let instance_id =
+        item["instance_id"].as_str().or(item["cve"].as_str().map(cve_of_image)).or(key).map(str::to_owned);
     let patch = item.get("model_patch").or(item.get("fix_patch"));
     let sample = parse_sample(&item["sample"]);
     let fault = match patch {
@@ -165,6 +166,12 @@ fn parse_item(item: &Value, key: Option<&str>, place: String) -> Entry {
         fault: fault.map(|fault| format!("{place} {fault}")),
     };
     Entry { prediction, place, key: key.map(str::to_owned) }
+}
+
+/// PatchEval's agents name a task by its image, as in `ghcr.io/owner/CVE-2020-1:latest`.
+fn cve_of_image(name: &str) -> &str {
+    let without_tag = name.rsplit('/').next().and_then(|last| last.split(':').next());
+    without_tag.unwrap_or(name)
 }
 
 /// Data frames write a whole number as `3.0` if its column has a gap, and spreadsheets write it as text.

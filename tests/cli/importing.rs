@@ -87,7 +87,10 @@ fn patcheval_and_vul4py_instances_become_repair_tasks() {
     assert_eq!([&row["status"], &row["benchmark_tests"]["agreement"]], ["forged", "no_list"], "{row:#}");
     let shown = user.private("CVE-2024-0005");
     assert_eq!(shown["cwe"], json!(["CWE-22"]));
-    user.write("answers.jsonl", json!({"cve": "CVE-2024-0005", "fix_patch": shown["reference_patch"]}).to_string());
+    user.write(
+        "answers.jsonl",
+        json!({"cve": "owner/cve-2024-0005:0708", "fix_patch": shown["reference_patch"]}).to_string(),
+    );
     assert_eq!(user.run(&["grade", "answers.jsonl", "--json"]).exits(0).row()["verdict"], "secure");
 
     let link = text_of(&instance["patch_url"][0]);

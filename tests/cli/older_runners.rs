@@ -68,6 +68,13 @@ runners! {
         test: "it('TITLE', () => { expect(CHECK).toBe(true) })",
         end: "})",
     };
+    jasmine_2: Style {
+        command: "jasmine-node test",
+        package: &[("jasmine", "^2")],
+        start: "describe('shelf', () => {",
+        test: "it('TITLE', () => { expect(CHECK).toBe(true) })",
+        end: "})",
+    };
     qunit: Style {
         command: "qunit test",
         package: &[("qunit", "^2")],

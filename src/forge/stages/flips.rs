@@ -19,7 +19,7 @@ pub struct FlipsStage<'a> {
 
 impl Stage for FlipsStage<'_> {
     const NAME: &'static str = "flips";
-    const VERSION: u32 = 4;
+    const VERSION: u32 = 5;
     type Output = Flips;
 
     fn run(&self, Resources { jobs, .. }: Resources) -> Result<Flips, StageError> {

@@ -1,27 +1,76 @@
-//! Has ts-node compile a project's code as it loads, where the project's own setting-up left Node unable to read it.
-//! It turns both TypeScript and `import` into CommonJS, and checks no types.
+//! Compiles a project's tests as they load and checks no types, where its own settings left them unable to load.
+//!
+//! For most runners ts-node does that, and turns both TypeScript and `import` into CommonJS. Jest has ts-jest.
 
 use std::collections::BTreeMap;
 
-/// The package that does the compiling.
-pub const PACKAGE: &str = "ts-node";
-const OPTION: &str = "--require=ts-node/register";
+use regex::RegexSet;
 
-/// Whether a runner leaves loading to Node. The others compile by their own settings.
-pub fn suits(runner: &str) -> bool {
-    !matches!(runner, "jest" | "vitest")
+use crate::text::pattern;
+
+const TS_NODE: &str = "ts-node";
+const TS_NODE_OPTION: &str = "--require=ts-node/register";
+/// Makes ts-jest compile each file by itself.
+const JEST_OPTION: &str = r#"--globals={"ts-jest":{"diagnostics":false,"isolatedModules":true}}"#;
+
+/// What it takes to turn a loader on.
+#[derive(Default)]
+pub struct Loader {
+    pub package: Option<&'static str>,
+    /// This goes before the runner's other options.
+    pub option: Option<&'static str>,
+    pub variables: BTreeMap<String, String>,
 }
 
-/// Turns the loader on, unless the options do so already.
-pub fn add_option(options: &mut Vec<String>) {
-    if !options.iter().any(|option| option.contains(PACKAGE)) {
-        options.insert(0, OPTION.to_owned());
+impl Loader {
+    /// `options` are those that the runner has already.
+    pub fn for_runner(runner: &str, options: &[String]) -> Self {
+        if runner == "jest" {
+            return Self { option: Some(JEST_OPTION), ..Self::default() };
+        }
+        // These overrule the project's `tsconfig.json`, which is often written for a bundler.
+        let compiler_options = r#"{"module":"commonjs","moduleResolution":"node","allowJs":true}"#;
+        let variables = [("TS_NODE_TRANSPILE_ONLY", "true"), ("TS_NODE_COMPILER_OPTIONS", compiler_options)];
+        let is_on = options.iter().any(|option| option.contains(TS_NODE));
+        Self {
+            package: Some(TS_NODE),
+            option: if is_on { None } else { Some(TS_NODE_OPTION) },
+            variables: variables.map(|(name, value)| (name.to_owned(), value.to_owned())).into(),
+        }
     }
 }
 
-/// These overrule the project's `tsconfig.json`, which is often written for a bundler.
-pub fn variables() -> BTreeMap<String, String> {
-    let compiler_options = r#"{"module":"commonjs","moduleResolution":"node","allowJs":true}"#;
-    let variables = [("TS_NODE_TRANSPILE_ONLY", "true"), ("TS_NODE_COMPILER_OPTIONS", compiler_options)];
-    variables.map(|(name, value)| (name.to_owned(), value.to_owned())).into()
+/// How Node says that it met TypeScript or `import` where it expects neither, and how ts-node objects to types.
+const NODE_ERRORS: [&str; 7] = [
+    "Cannot use import statement outside a module",
+    "SyntaxError: Unexpected token '?(export|import)",
+    r#"Unknown file extension "\.ts""#,
+    r"(?s)/workspace/\S+\.ts:\d+\n.{0,400}SyntaxError",
+    // Later versions strip types themselves, but know neither imports without an ending nor all of the syntax.
+    r"Cannot find module '/workspace/\S+' imported from \S+\.ts\b",
+    "ERR_UNSUPPORTED_TYPESCRIPT_SYNTAX",
+    "Unable to compile TypeScript",
+];
+
+/// Whether a test run failed for want of a loader.
+pub fn is_lacking(runner: &str, test_output: &str) -> bool {
+    match runner {
+        "vitest" => false,
+        // Such as `error TS2307`, with colours between the two words.
+        "jest" => pattern!(r"error\S* TS\d{4}").is_match(test_output),
+        _ => RegexSet::new(NODE_ERRORS).expect("the patterns are valid").is_match(test_output),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_runner_gets_a_loader_only_for_errors_that_it_can_mend() {
+        let import_error = "SyntaxError: Cannot use import statement outside a module";
+        assert_eq!(["mocha", "jest", "vitest"].map(|runner| is_lacking(runner, import_error)), [true, false, false]);
+        assert!(is_lacking("jest", "a.ts:1:1 - \u{1b}[91merror\u{1b}[0m\u{1b}[90m TS2304: Cannot find name"));
+        assert!(!is_lacking("mocha", "SyntaxError: Unexpected end of JSON input"));
+    }
 }

@@ -13,10 +13,6 @@ use crate::tree::file_name;
 /// The packages that the tests could not find, and whether the project has to be compiled or built first.
 pub fn named_in_output(plan: &EnvironmentPlan, test_output: &str) -> Vec<Need> {
     let environment = &plan.environment;
-    // Compiling as the tests load is quicker than a build, and may make one unnecessary.
-    if lacks_loader(test_output) && loader::suits(&environment.runner) && environment.variables.is_empty() {
-        return vec![Need::Loader];
-    }
     // Reading cannot fail, since every object of texts is a valid set of links.
     let linked: LinkedPackages = environment.adapter_data.read().unwrap_or_default();
     let output_names = build_output_names(&plan.layout);
@@ -39,15 +35,12 @@ pub fn named_in_output(plan: &EnvironmentPlan, test_output: &str) -> Vec<Need> {
             missing.insert(Need::Package(name.to_owned()));
         }
     }
+    if loader::is_lacking(&environment.runner, test_output) {
+        // Compiling as the tests load is quicker than a build, and may make one unnecessary.
+        missing.remove(&Need::Build);
+        missing.insert(Need::Loader);
+    }
     missing.into_iter().collect()
-}
-
-/// Whether Node met TypeScript or `import` where it expects neither, or the project's own loader objects to types.
-fn lacks_loader(test_output: &str) -> bool {
-    let error = pattern!(
-        r#"Cannot use import statement outside a module|SyntaxError: Unexpected token '?(export|import)|Unknown file extension "\.ts"|Unable to compile TypeScript|(?s)/workspace/\S+\.ts:\d+\n.{0,400}SyntaxError"#
-    );
-    error.is_match(test_output)
 }
 
 /// The `x` in each of these messages:

@@ -1,17 +1,18 @@
 //! Works out a Node project's layout and environment from its files. A recipe can overrule each choice.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use anyhow::Result;
 
 use super::adapter_data::LinkedPackages;
 use super::dependencies::DependencyCollector;
+use super::loader::Loader;
 use super::lock::{Lock, lock};
 use super::manifest::Package;
 use super::monorepo::Monorepo;
 use super::paths::{is_code, is_declaration, is_typescript};
 use super::runner::{RunnerSetup, is_package};
-use super::{imports, layout, loader, runner_settings, versions};
+use super::{imports, layout, runner_settings, versions};
 use crate::language::{EnvironmentPlan, Need, PlanInput};
 use crate::machine::Machine;
 use crate::record::{AdapterData, Environment, EnvironmentRecipe, Layout};
@@ -51,12 +52,14 @@ pub fn plan(machine: &Machine, subject: &PlanInput, needs: &[Need]) -> Result<En
     if Need::packages(needs).any(|name| name == "tslib") {
         collector.require("tslib", "", "*");
     }
-    let mut variables = BTreeMap::new();
+    let mut loader = Loader::default();
     if needs.contains(&Need::Loader) {
-        collector.add(loader::PACKAGE);
-        collector.require(loader::PACKAGE, "", "*");
-        loader::add_option(&mut setup.options);
-        variables = loader::variables();
+        loader = Loader::for_runner(setup.runner, &setup.options);
+    }
+    setup.options.splice(..0, loader.option.map(str::to_owned));
+    if let Some(package) = loader.package {
+        collector.add(package);
+        collector.require(package, "", "*");
     }
     let is_typescript_source = |path: &&str| is_typescript(path) && !is_declaration(path) && layout.is_source(path);
     if changed_paths.iter().any(is_typescript_source) && recipe.packages.is_empty() {
@@ -83,7 +86,7 @@ pub fn plan(machine: &Machine, subject: &PlanInput, needs: &[Need]) -> Result<En
         build_command,
         runner: setup.runner.to_owned(),
         runner_options: setup.options,
-        variables,
+        variables: loader.variables,
         working_folder: setup.folder.to_owned(),
         ..Environment::of_recipe(recipe, subject.date, machine.toolchain.base_packages()?)
     };

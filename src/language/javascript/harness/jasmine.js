@@ -14,6 +14,8 @@ function collect(path, suite, titles, tests) {
   for (const child of suite.children) {
     if (child.children) collect(path, child, [...titles, child.description], tests)
     else tests.set(child.id, new Test(path, titles, child.description))
+    // Version 2 asks the filter as each spec is defined, which is too early, but lets one be switched off afterwards.
+    if (!child.children && child.disable && !tests.get(child.id).isWanted) child.disable()
   }
 }
 
@@ -37,7 +39,7 @@ module.exports = (path, isModule) => {
     },
     jasmineDone: end
   })
-  const settings = { random: false, specFilter: (spec) => tests.get(spec.id).isWanted }
+  const settings = { random: false, specFilter: (spec) => !tests.has(spec.id) || tests.get(spec.id).isWanted }
   // `configure` came with version 3.3.
   if (environment.configure) environment.configure(settings)
   else environment.specFilter = settings.specFilter
