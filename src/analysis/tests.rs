@@ -258,6 +258,26 @@ fn a_slow_test_is_not_run_on_the_mask_nor_a_passing_one_on_the_vulnerable_tree()
 }
 
 #[test]
+fn a_test_whose_file_does_not_load_on_the_reference_leaves_the_solvers_tree() {
+    struct Unloadable;
+    impl Lab for Unloadable {
+        fn run(&self, tree: &Tree, selection: &Selection, options: &RunOptions) -> Result<TestRun> {
+            let mut run = lab_with(usual_outcome).run(tree, selection, options)?;
+            run.tests.retain(|test| test.id != USES_READ || !tree.text("shop.py").unwrap().contains("strip"));
+            Ok(run)
+        }
+
+        fn has_own_command(&self) -> bool {
+            false
+        }
+    }
+    let flips = find_flips(&lab_with(usual_outcome), &[]).unwrap();
+    let isolated = isolate_with_advisory("`read` opens any file.").unwrap();
+    let chosen = choose_functional(&Unloadable, &project(), &flips, &isolated, None, &Recipe::default(), 1).unwrap();
+    assert_eq!(chosen.removed, [READS_ROOT, USES_READ]);
+}
+
+#[test]
 fn the_full_scope_takes_every_file_but_those_that_the_recipe_skips() {
     let skip_tests = vec!["tests/test_user.py".to_owned()];
     let chosen = choose_with(&Recipe { functional_scope: FunctionalScope::Full, skip_tests, ..Recipe::default() });

@@ -127,7 +127,7 @@ impl VisibleTestSearch<'_> {
         let mut found = VisibleTests { slowest_step: on_reference.slowest_step, ..VisibleTests::default() };
         found.warn_if_out_of_time(files.paths, &on_reference);
 
-        let passing_on_vulnerable = self.doubtful_tests_that_pass_on_vulnerable(&on_reference, files.options)?;
+        let passing_on_vulnerable = self.doubtful_tests_that_pass_on_vulnerable(&on_reference, files)?;
         let passes_on_vulnerable =
             |test: &ObservedTest| !self.has_flipped(test) || passing_on_vulnerable.iter().any(|one| one.id == test.id);
         found.passing = on_reference.tests.clone();
@@ -154,10 +154,10 @@ impl VisibleTestSearch<'_> {
     fn doubtful_tests_that_pass_on_vulnerable(
         &self,
         on_reference: &TestRun,
-        options: &RunOptions,
+        files: TestFiles,
     ) -> Result<Vec<ObservedTest>> {
         let run = |selection: Selection| {
-            let options = RunOptions { other_test_seconds: 2 * SLOW_TEST_SECONDS, ..options.clone() };
+            let options = RunOptions { other_test_seconds: 2 * SLOW_TEST_SECONDS, ..files.options.clone() };
             self.lab.run_all(&self.project.vulnerable, selection, &options, OnHang::NextTest)
         };
         let is_doubtful = |test: &&ObservedTest| {
@@ -166,9 +166,12 @@ impl VisibleTestSearch<'_> {
         let doubtful: Vec<Test> = on_reference.tests.iter().filter(is_doubtful).map(ObservedTest::as_test).collect();
         let mut tests = run(Selection::of_tests(&doubtful))?.tests;
 
-        let mut unloaded = self.project.test_files(&self.project.vulnerable);
-        unloaded.retain(|file| on_reference.uncollected.contains_key(file));
-        if !unloaded.is_empty() {
+        let mut unloaded = files.paths.to_vec();
+        unloaded.retain(|file| on_reference.tests.iter().all(|test| test.file != *file));
+        // A recipe's own command chooses its files itself, so it runs them all again.
+        let has_unloaded_files =
+            !unloaded.is_empty() || (files.paths.is_empty() && !on_reference.uncollected.is_empty());
+        if has_unloaded_files && !on_reference.ran_out_of_time {
             let skip = on_reference.tests.iter().map(|test| test.id.clone()).collect();
             tests.extend(run(Selection { skip, ..Selection::of_files(unloaded) })?.tests);
         }
