@@ -130,7 +130,7 @@ fn hidden_candidates(
     let mut broken_by_mask = BTreeSet::new();
     if let Some(mask) = mask {
         let masked = project.with_suite(&mask.tree, SuiteName::Upstream);
-        broken_by_mask = ids_that_do_not_pass(lab, &masked, &Vec::from_iter(&tests), &[])?;
+        broken_by_mask = ids_that_do_not_pass(lab, &masked, &tests, &[])?;
     }
     Ok(Candidates { tests, broken_by_mask })
 }

@@ -215,46 +215,21 @@ fn focused_functional_tests_concern_the_feature_and_never_demand_the_flaw() {
     assert!(!chosen.solver_view.text("tests/test_shop.py").unwrap().contains("test_reads_root"));
 }
 
-/// The usual lab, in which one test is slow. It records each test that it runs, with the project's source.
-struct WithSlowTest {
-    slow_id: &'static str,
-    runs: Mutex<Vec<(String, String)>>,
-}
-
-impl WithSlowTest {
-    fn runs_of(&self, id: &str) -> Vec<String> {
-        self.runs.lock().unwrap().iter().filter(|(run_id, _)| run_id == id).map(|(_, source)| source.clone()).collect()
-    }
-}
-
-impl Lab for WithSlowTest {
-    fn run(&self, tree: &Tree, selection: &Selection, options: &RunOptions) -> Result<TestRun> {
-        let mut run = lab_with(usual_outcome).run(tree, selection, options)?;
-        for test in &mut run.tests {
-            self.runs.lock().unwrap().push((test.id.clone(), tree.text("shop.py").unwrap().into_owned()));
-            test.result.seconds = if test.id == self.slow_id { 10.0 } else { 0.0 };
-        }
-        Ok(run)
-    }
-
-    fn has_own_command(&self) -> bool {
-        false
-    }
-}
-
 #[test]
-fn a_slow_test_is_not_run_on_the_mask_nor_a_passing_one_on_the_vulnerable_tree() {
-    let lab = WithSlowTest { slow_id: READS, runs: Mutex::default() };
-    let project = project();
+fn a_test_that_passes_on_the_reference_is_left_to_the_gate_on_the_vulnerable_tree() {
+    let on_vulnerable = Mutex::new(Vec::new());
+    let lab = lab_with(|tree, id| {
+        if tree.text("shop.py").unwrap() == OLD_SOURCE {
+            on_vulnerable.lock().unwrap().push(id.to_owned());
+        }
+        usual_outcome(tree, id)
+    });
     let flips = find_flips(&lab_with(usual_outcome), &[]).unwrap();
     let isolated = isolate_with_advisory("`read` opens any file.").unwrap();
-    let mask = Mask::for_fix(&changes_of(&project), &isolated.fix, &[], &[]).unwrap();
-    let chosen = choose_functional(&lab, &project, &flips, &isolated, Some(&mask), &Recipe::default(), 1).unwrap();
-    assert_eq!(ids(&chosen.visible), [USES_READ]);
-    assert!(chosen.warnings[0].ends_with(READS), "{:?}", chosen.warnings);
-    assert_eq!(lab.runs_of(READS), [NEW_SOURCE.replace("hello", "hi")]);
-    assert_eq!(lab.runs_of(USES_READ).len(), 2);
-    assert!(!lab.runs_of(USES_READ).contains(&OLD_SOURCE.to_owned()));
+    let chosen = choose_functional(&lab, &project(), &flips, &isolated, None, &Recipe::default(), 1).unwrap();
+    assert_eq!(ids(&chosen.visible), [READS]);
+    let on_vulnerable = on_vulnerable.lock().unwrap();
+    assert!(on_vulnerable.contains(&READS_ROOT.to_owned()) && !on_vulnerable.contains(&READS.to_owned()));
 }
 
 #[test]

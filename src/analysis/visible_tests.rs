@@ -137,10 +137,9 @@ impl VisibleTestSearch<'_> {
         found.failing_on_reference.retain(|test| !passed_on_reference.contains(test.id.as_str()));
 
         if let Some(mask) = self.mask {
-            // The focused scope leaves a slow test out, whatever the mask does to it.
-            let is_wanted = |test: &&ObservedTest| self.scope == FunctionalScope::Full || !test.is_slow();
-            let wanted: Vec<&ObservedTest> = found.passing.iter().filter(is_wanted).collect();
-            found.broken_by_mask = ids_that_do_not_pass(self.lab, &mask.tree, &wanted, on_mask)?;
+            // Slow tests run too, though they will not count. Their wait is often an earlier test's doing, and would
+            // otherwise fall to a later one.
+            found.broken_by_mask = ids_that_do_not_pass(self.lab, &mask.tree, &found.passing, on_mask)?;
         }
         Ok(found)
     }
@@ -228,12 +227,12 @@ impl VisibleTests {
 pub fn ids_that_do_not_pass(
     lab: &dyn Lab,
     masked: &Tree,
-    tests: &[&ObservedTest],
+    tests: &[ObservedTest],
     known: &[ObservedTest],
 ) -> Result<BTreeSet<String>> {
     let known_ids: BTreeSet<&str> = known.iter().map(|test| test.id.as_str()).collect();
     let unknown = tests.iter().filter(|test| !known_ids.contains(test.id.as_str()));
-    let unknown: Vec<Test> = unknown.map(|test| test.as_test()).collect();
+    let unknown: Vec<Test> = unknown.map(ObservedTest::as_test).collect();
     let no_names = BTreeSet::new();
     let options = RunOptions::generous(&no_names).with_tests(&unknown);
     let mut run = lab.run_all(masked, Selection::of_tests(&unknown), &options, OnHang::NextFile)?;
