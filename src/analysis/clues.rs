@@ -135,6 +135,30 @@ impl ClueFinder<'_> {
     }
 }
 
+/// The weakness among `labels` of which a fix's tests show nothing, though a test of it always would.
+pub fn weakness_without_a_trace<'a>(project: &Project, flips: &Flips, labels: &'a [String]) -> Option<&'a String> {
+    let mut new_test_code = String::new();
+    for path in project.vulnerable.changed_paths(&project.upstream_fixed) {
+        if project.may_hold_tests(path) {
+            let old = project.vulnerable.text(path).unwrap_or_default();
+            let new = project.upstream_fixed.text(path).unwrap_or_default();
+            new_test_code += &format!("{path}\n{}\n", added_lines(&old, &new).join("\n"));
+        }
+    }
+    let hangs = flips.flipped.iter().any(|(_, outcome)| *outcome == Outcome::Hung);
+    let lacks_trace = |label: &String| {
+        let other_trace = match label.as_str() {
+            "CWE-1321" => pattern!(r"(?i)proto|pollut|constructor"),
+            // A clock, a large number, or a long line.
+            "CWE-1333" => pattern!(r"(?i)dos|backtrack|time|elapsed|slow|\.now\b|[(*<] *\d{3,}\b|\S{200}"),
+            _ => return false,
+        };
+        !shows_weakness(label, &new_test_code, hangs) && !other_trace.is_match(&new_test_code)
+    };
+    // With several weaknesses, the tests may be about another.
+    labels.first().filter(|_| labels.iter().all(lacks_trace))
+}
+
 /// Whether a test's code holds what attacks on a weakness are usually made of, or its effect is that weakness's.
 fn shows_weakness(label: &str, test_code: &str, hangs: bool) -> bool {
     let usual_attack = match label.trim_start_matches("CWE-") {

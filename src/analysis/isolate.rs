@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::attribute::{Attribution, attribute, security_tests_of};
 use super::change::Change;
 use super::changes::{ChangeSet, Changes, segment_text};
-use super::clues::ClueFinder;
+use super::clues::{ClueFinder, weakness_without_a_trace};
 use super::dependencies::Dependencies;
 use super::flaw_context::FlawContext;
 use super::flips::Flips;
@@ -44,6 +44,7 @@ pub fn isolate(
     reject_if_only_a_guard_is_loosened(flips, flaw)?;
     let is_commit_for_one_flaw = flaw.is_commit && flaw.other_advisories.is_empty();
     if is_commit_for_one_flaw && !flaw.is_in_doubt {
+        reject_if_only_side_effects_flip(project, flips, flaw)?;
         return Ok(whole_commit(changes, flips));
     }
 
@@ -98,6 +99,18 @@ fn reject_if_only_a_guard_is_loosened(flips: &Flips, flaw: &FlawContext) -> Resu
     }
     let detail = "the tests that flip show only that the new code accepts what the old code refused";
     let hint = "if that refusal is the flaw, name the tests with --security-test";
+    let tests = flips.flipped.iter().take(10).map(|(test, _)| test.id.clone());
+    Err(Rejection::new(RejectionReason::UnrelatedTests, detail, hint).with_evidence(tests))
+}
+
+/// A fix may come with no test of its flaw, and only correct a test that its side effects upset.
+fn reject_if_only_side_effects_flip(project: &Project, flips: &Flips, flaw: &FlawContext) -> Result<(), Rejection> {
+    let Some(advisory) = flaw.advisory.filter(|_| !flips.flipped.is_empty() && !flaw.has_named_tests) else {
+        return Ok(());
+    };
+    let Some(weakness) = weakness_without_a_trace(project, flips, &advisory.cwe) else { return Ok(()) };
+    let detail = format!("the commit's tests hold nothing like an attack on {weakness}, and may flip by a side effect");
+    let hint = "if they do show the flaw, name them with --security-test";
     let tests = flips.flipped.iter().take(10).map(|(test, _)| test.id.clone());
     Err(Rejection::new(RejectionReason::UnrelatedTests, detail, hint).with_evidence(tests))
 }

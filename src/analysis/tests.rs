@@ -166,6 +166,32 @@ fn the_change_that_the_advisory_names_is_isolated_from_an_unrelated_one() {
 }
 
 #[test]
+fn a_commit_is_not_trusted_if_its_tests_lack_every_trace_that_its_weakness_leaves() {
+    let lab = lab_with(usual_outcome);
+    let flips = find_flips(&lab, &[]).unwrap();
+    let isolate_commit = |project: &Project, weakness: &str| {
+        let advisory = Advisory { cwe: vec![weakness.to_owned()], ..Advisory::default() };
+        let flaw = FlawContext {
+            advisory: Some(&advisory),
+            package: "shop",
+            is_commit: true,
+            is_in_doubt: false,
+            follows_unchanged_release: false,
+            other_advisories: &[],
+            has_named_tests: false,
+            symbols: &[],
+        };
+        isolate(&lab, project, &changes_of(project), &flips, &flaw)
+    };
+    let mut project = project();
+    assert_eq!(rejection_of(isolate_commit(&project, "CWE-1333")).reason, RejectionReason::UnrelatedTests);
+    // A test of this weakness may look like any other.
+    assert!(isolate_commit(&project, "CWE-863").is_ok());
+    project.upstream_fixed.write("tests/inputs.py", "LONG = 'a' * 50_000\n");
+    assert!(isolate_commit(&project, "CWE-1333").is_ok());
+}
+
+#[test]
 fn two_changes_are_ambiguous_if_the_advisory_points_to_neither() {
     let rejection = rejection_of(isolate_with_advisory("Something is wrong."));
     assert_eq!(rejection.reason, RejectionReason::AmbiguousAttribution);

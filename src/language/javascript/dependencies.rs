@@ -70,6 +70,22 @@ impl<'a> DependencyCollector<'a> {
         }
     }
 
+    /// Adds a package that a test run lacked, if any manifest declares it. A repository may hold packages that no
+    /// workspace lists.
+    pub fn add_missing(&mut self, name: &str) {
+        self.add(name);
+        if self.fixed.named(name).is_some() {
+            return;
+        }
+        let tree = self.tree;
+        for path in tree.paths().filter(|path| file_name(path) == MANIFEST) {
+            let package = Package::read(tree, folder_of(path));
+            if let Some((_, range)) = package.dependencies(&ALL_SECTIONS).find(|(declared, _)| *declared == name) {
+                self.require(name, &package.folder, range);
+            }
+        }
+    }
+
     /// Adds a package whether or not the project declares it, unless it has been added already.
     pub fn require(&mut self, name: &str, folder: &str, range: &str) {
         let requirement = Requirement { folder: folder.to_owned(), range: range.to_owned() };

@@ -47,7 +47,9 @@ pub fn plan(machine: &Machine, subject: &PlanInput, needs: &[Need]) -> Result<En
     for loader in setup.loaders() {
         collector.require(loader, "", "*");
     }
-    collector.add_all(Need::packages(needs));
+    for name in Need::packages(needs) {
+        collector.add_missing(name);
+    }
     // TypeScript's output needs its helpers, which projects often have only through another package.
     if Need::packages(needs).any(|name| name == "tslib") {
         collector.require("tslib", "", "*");
