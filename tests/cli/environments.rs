@@ -115,6 +115,11 @@ fn a_module_in_c_is_built_with_or_without_a_recipe_and_a_patch_to_it_is_rebuilt(
             .replace("native/size.c", "PyLong_AsLong(size)", "(unsigned long)PyLong_AsLong(size)")
             .append("tests/test_box.py", "def test_negative():\n    assert not fits(-1)")
     });
+    // With a change to Python too, only the failed import shows that the module has to be built.
+    let mixed = project.clone().fixed(|files| files.append("box/__init__.py", "LIMIT = 10"));
+    let row = User::new().forge(&[&mixed.commit("native-and-python"), "--force"]);
+    assert_eq!(row["reason"], "no_task", "{row:#}");
+
     let source = project.commit("native");
     for environment in ["[environment]\nsystem_packages = ['gcc']\nbuild = 'python setup.py build_ext --inplace'", ""] {
         let user = User::new();

@@ -1,5 +1,6 @@
 //! Builds a project's own modules in C or Cython, where its tests cannot do without them.
 
+use super::layout::{is_auxiliary, is_native};
 use super::system_needs::COMPILERS;
 use crate::record::EnvironmentRecipe;
 use crate::text::pattern;
@@ -7,6 +8,13 @@ use crate::tree::Tree;
 
 /// Every patch to native code waits for this build, and optimising would take most of its time.
 const BUILD_COMMAND: &str = "CFLAGS='-O0 -g0' python setup.py build_ext --inplace";
+
+/// Whether a fix changes C or Cython, and no Python but tests and scripts. Without a build it would change nothing.
+pub fn is_fix_only_native(vulnerable: &Tree, fixed: &Tree) -> bool {
+    let mut changed = Vec::from_iter(vulnerable.changed_paths(fixed));
+    changed.retain(|path| !path.split('/').any(is_auxiliary));
+    changed.iter().any(|path| is_native(path)) && !changed.iter().any(|path| path.ends_with(".py"))
+}
 
 /// Adds a build and its tools to a recipe that has none, if setuptools would build any such module for the tree.
 pub fn add_build(recipe: &mut EnvironmentRecipe, tree: &Tree) {

@@ -193,11 +193,15 @@ fn add_test_helpers(tree: &Tree, layout: &mut Layout) {
     }
 }
 
+/// Whether a file is C, C++ or Cython.
+pub fn is_native(path: &str) -> bool {
+    pattern!(r"\.(c|h|cc|cpp|hpp|pyx|pxd|pxi)$").is_match(path)
+}
+
 /// Counts C, C++ and Cython files as source, unless they have a class already.
 fn add_native_source(tree: &Tree, layout: &mut Layout) {
-    let native_ending = pattern!(r"\.(c|h|cc|cpp|hpp|pyx|pxd|pxi)$");
     for path in tree.paths() {
-        if native_ending.is_match(path) && layout.class(path) == PathClass::Other {
+        if is_native(path) && layout.class(path) == PathClass::Other {
             layout.paths.insert(path.to_owned(), PathClass::Source);
         }
     }

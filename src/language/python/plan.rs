@@ -22,7 +22,7 @@ use crate::{parallel, progress};
 /// `needs` is what earlier test runs lacked.
 pub fn plan_environment(machine: &Machine, subject: &PlanInput, needs: &[Need]) -> Result<EnvironmentPlan> {
     let mut recipe = subject.recipe.clone();
-    if needs.contains(&Need::Build) {
+    if needs.contains(&Need::Build) || extensions::is_fix_only_native(subject.vulnerable, subject.upstream_fixed) {
         extensions::add_build(&mut recipe, subject.upstream_fixed);
     }
     for need in needs {
