@@ -138,12 +138,9 @@ fn a_test_that_fails_only_after_another_is_no_flip() {
     assert_eq!(flipped_ids(&find_flips(&FailuresSpread, &[]).unwrap()), [ESCAPE, GREETS]);
 }
 
-fn isolate_with_advisory(summary: &str) -> Result<Isolation> {
-    let lab = lab_with(usual_outcome);
-    let project = project();
-    let advisory = Advisory { summary: summary.to_owned(), ..Advisory::default() };
-    let flaw = FlawContext {
-        advisory: Some(&advisory),
+fn flaw_of_release(advisory: &Advisory) -> FlawContext<'_> {
+    FlawContext {
+        advisory: Some(advisory),
         package: "shop",
         is_commit: false,
         is_in_doubt: false,
@@ -151,7 +148,14 @@ fn isolate_with_advisory(summary: &str) -> Result<Isolation> {
         other_advisories: &[],
         has_named_tests: false,
         symbols: &[],
-    };
+    }
+}
+
+fn isolate_with_advisory(summary: &str) -> Result<Isolation> {
+    let lab = lab_with(usual_outcome);
+    let project = project();
+    let advisory = Advisory { summary: summary.to_owned(), ..Advisory::default() };
+    let flaw = flaw_of_release(&advisory);
     isolate(&lab, &project, &changes_of(&project), &find_flips(&lab, &[])?, &flaw)
 }
 
@@ -171,16 +175,7 @@ fn a_commit_is_not_trusted_if_its_tests_lack_every_trace_that_its_weakness_leave
     let flips = find_flips(&lab, &[]).unwrap();
     let isolate_commit = |project: &Project, weakness: &str| {
         let advisory = Advisory { cwe: vec![weakness.to_owned()], ..Advisory::default() };
-        let flaw = FlawContext {
-            advisory: Some(&advisory),
-            package: "shop",
-            is_commit: true,
-            is_in_doubt: false,
-            follows_unchanged_release: false,
-            other_advisories: &[],
-            has_named_tests: false,
-            symbols: &[],
-        };
+        let flaw = FlawContext { is_commit: true, ..flaw_of_release(&advisory) };
         isolate(&lab, project, &changes_of(project), &flips, &flaw)
     };
     let mut project = project();

@@ -86,7 +86,7 @@ fn mend_or_reject(draft: &mut Draft, observation: &Observation) -> Result<(), Re
     }
     let has_dropped_tests = drop_flaky_tests(&mut draft.files.case, observation);
     let has_raised_limits = double_tight_limits(&mut draft.files.case, observation);
-    // A synthesized test that passed on its rerun stays in the suite, and the rounds start again.
+    // A synthesized test that passed on its rerun stays in the suite, and the gate starts again.
     let has_synthesized_rerun =
         observation.passed_only_on_rerun.iter().any(|(suite, _)| *suite == SuiteName::Synthesized);
     if has_dropped_tests || has_raised_limits || has_synthesized_rerun {
@@ -163,7 +163,10 @@ mod tests {
             ..Observation::default()
         };
         mend_or_reject(&mut draft, &observation).unwrap();
-        assert_eq!(draft.files.case.evidence.flaky_tests[0], visible.1);
+        let with_each_parameter = ["a b.txt", "A B.TXT", " ./a b.txt"]
+            .map(|name| format!("tests/test_store.py::test_names_are_tidied[{name}]"));
+        assert_eq!(visible.1, with_each_parameter[0]);
+        assert_eq!(draft.files.case.evidence.flaky_tests, with_each_parameter);
         assert_ne!(first_functional(&draft, SuiteName::Visible), visible);
 
         let synthesized = first_functional(&draft, SuiteName::Synthesized);

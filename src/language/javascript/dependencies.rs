@@ -86,6 +86,12 @@ impl<'a> DependencyCollector<'a> {
         }
     }
 
+    /// Adds a package as the project declares it, or else in any version.
+    pub fn add_in_any_version(&mut self, name: &str) {
+        self.add(name);
+        self.require(name, "", "*");
+    }
+
     /// Adds a package whether or not the project declares it, unless it has been added already.
     pub fn require(&mut self, name: &str, folder: &str, range: &str) {
         let requirement = Requirement { folder: folder.to_owned(), range: range.to_owned() };
@@ -216,8 +222,7 @@ impl<'a> DependencyCollector<'a> {
     pub fn add_compiler_for_drivers(&mut self) {
         // Vitest brings esbuild.
         if !["sucrase", "esbuild", "vitest"].iter().any(|name| self.requirements.contains_key(*name)) {
-            self.add("typescript");
-            self.require("typescript", "", "*");
+            self.add_in_any_version("typescript");
         }
     }
 

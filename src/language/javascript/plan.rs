@@ -60,8 +60,7 @@ pub fn plan(machine: &Machine, subject: &PlanInput, needs: &[Need]) -> Result<En
     }
     setup.options.splice(..0, loader.option.map(str::to_owned));
     if let Some(package) = loader.package {
-        collector.add(package);
-        collector.require(package, "", "*");
+        collector.add_in_any_version(package);
     }
     let is_typescript_source = |path: &&str| is_typescript(path) && !is_declaration(path) && layout.is_source(path);
     if changed_paths.iter().any(is_typescript_source) && recipe.packages.is_empty() {
