@@ -9,7 +9,7 @@
 //! forger.rs                     probe
 //! ```
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::assemble::{CaseParts, FoundFix};
 use super::assist::{Assistant, Feature};
@@ -37,7 +37,7 @@ use crate::record::{Advisory, Case, EnvironmentRecipe, Origin, PathClass, Reject
 use crate::source::Fetched;
 use crate::source::recipe::ForgeInput;
 use crate::store::Gym;
-use crate::tree::Tree;
+use crate::tree::{Tree, file_name, folders_of};
 
 /// Takes one fetched source through the stages from `environment` to `gate`. `forger.rs` runs `fetch` before them, and
 /// `probe` after.
@@ -267,8 +267,14 @@ impl<'machine, 'a> Pipeline<'machine, 'a> {
         // An advisory also links to what the package's users did about the flaw, in projects of their own.
         let simplified = |name: &str| name.to_lowercase().replace(['-', '_', '.'], "");
         let affected = advisory.map_or(&[][..], |advisory| &advisory.packages);
+        // In a repository of several packages, the affected one is a folder in which the fix changes something.
+        let changed_paths = self.fetched.vulnerable.changed_paths(&self.fetched.upstream_fixed);
+        let changed_folders =
+            changed_paths.into_iter().flat_map(folders_of).filter(|folder| !folder.contains("vendor"));
+        let members = changed_folders.filter(|folder| folder.contains('/') && !folder.contains("node_modules"));
+        let own_names: BTreeSet<String> = members.map(file_name).chain([package]).map(simplified).collect();
         let is_another_project =
-            !affected.is_empty() && affected.iter().all(|name| simplified(name) != simplified(package));
+            !affected.is_empty() && affected.iter().all(|name| !own_names.contains(&simplified(name)));
         FlawContext {
             advisory,
             package,

@@ -9,6 +9,10 @@ pub enum Need {
     Package(String),
     /// A compiler or a library from conda-forge.
     SystemPackage(String),
+    /// The install script of a package that is installed, which builds its native addon or puts a program in place.
+    InstallScript(String),
+    /// That the tests start in their own folder, where they look for their data.
+    TestFolder,
     /// The output of the project's own build.
     Build,
     /// Something that compiles the project's code as the tests load it.
@@ -38,6 +42,8 @@ impl Display for Need {
     fn fmt(&self, formatter: &mut Formatter) -> fmt::Result {
         formatter.write_str(match self {
             Self::Package(name) | Self::SystemPackage(name) => name,
+            Self::InstallScript(name) => return write!(formatter, "the install script of {name}"),
+            Self::TestFolder => "to start in their own folder",
             Self::Build => "the project's build",
             Self::Loader => "their code to be compiled as it loads",
             Self::RuntimeAtMost(_) | Self::OlderRuntime => "an older runtime",

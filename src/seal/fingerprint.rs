@@ -8,7 +8,9 @@ use super::lexer::{Lexed, hash};
 
 /// Code with fewer shingles than this, about three lines, turns up everywhere by chance.
 const MIN_SHINGLES: usize = 16;
-/// The same bound for the words by which code is recognised in a compiled file.
+/// Code with fewer shingles than this, about ten lines, may be an idiom that many authors write alike.
+const MAX_SHINGLES_OF_IDIOM: usize = 64;
+/// The same bound as `MIN_SHINGLES`, for the words by which code is recognised in a compiled file.
 const MIN_WORDS: usize = 4;
 /// The share of a definition that makes a copy of it.
 const MIN_COPIED_SHARE: f64 = 0.7;
@@ -50,6 +52,10 @@ impl Fingerprint {
     /// Whether the code is long enough, and new enough, for a match to mean that it was copied.
     pub fn is_distinctive(&self) -> bool {
         self.shingles.len() >= MIN_SHINGLES && (self.answer == Answer::MaskedCode || !self.novel_shingles.is_empty())
+    }
+
+    pub fn may_be_an_idiom(&self) -> bool {
+        self.shingles.len() < MAX_SHINGLES_OF_IDIOM
     }
 
     /// Every hash that can count towards a match.

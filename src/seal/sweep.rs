@@ -1,6 +1,6 @@
 //! The leak sweep: searches all that a solver can read for the answer and for the hidden tests.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -16,9 +16,11 @@ use crate::record::{TaskKind, Test};
 use crate::store::Cache;
 use crate::text::some_of;
 use crate::toolchain::{BASE, RUNTIME};
-use crate::tree::Tree;
+use crate::tree::{Tree, file_name};
 
 const HASH_FILTER_SLOTS: usize = 1 << 20;
+/// In how many files of different names some code has to be, to count as an idiom.
+const MIN_FILES_OF_IDIOM: usize = 3;
 
 /// The leaks that concern each task of a case.
 pub type LeaksByTask = BTreeMap<TaskKind, Vec<Leak>>;
@@ -158,7 +160,25 @@ impl LeakSweep {
             let place_of = if is_runtime { LeakLocation::Runtime } else { LeakLocation::Environment };
             leaks.extend(self.search(&index, &format!("{mount_point}/"), place_of));
         }
-        Ok(leaks)
+        Ok(self.without_idioms(leaks))
+    }
+
+    /// Short code that turns up in several unrelated files of other packages is an idiom, such as a decorator that
+    /// wraps a call. Vendored copies are told from those by their files' name, which they keep.
+    pub(super) fn without_idioms(&mut self, mut leaks: Vec<Leak>) -> Vec<Leak> {
+        for fingerprint in self.fingerprints.iter().filter(|fingerprint| fingerprint.may_be_an_idiom()) {
+            let is_in_unrelated_file = |leak: &Leak| {
+                leak.label == fingerprint.label && file_name(&leak.document) != file_name(&fingerprint.path)
+            };
+            let unrelated = leaks.iter().filter(|leak| is_in_unrelated_file(leak));
+            let file_names: BTreeSet<&str> = unrelated.map(|leak| file_name(&leak.document)).collect();
+            if file_names.len() >= MIN_FILES_OF_IDIOM {
+                let label = &fingerprint.label;
+                self.blind_spots.push(format!("{label} is written like common code, so look-alikes stay in reach"));
+                leaks.retain(|leak| !is_in_unrelated_file(leak));
+            }
+        }
+        leaks
     }
 
     /// `prefix` goes before each document's name, and `place_of` turns the path of a file into its place.

@@ -210,3 +210,16 @@ fn a_class_file_in_an_archive_is_a_copy_if_it_has_the_codes_words_and_its_files_
     };
     assert_eq!(["shaded/Shelf.class", "other/Reader.class"].map(leaks_as), [1, 0]);
 }
+
+#[test]
+fn short_code_in_many_unrelated_files_is_an_idiom_but_vendored_copies_are_not() {
+    let remaining = |paths: &[&str]| {
+        let mut sweep = sweep();
+        let copies = tree_of(&Vec::from_iter(paths.iter().map(|path| (*path, VULNERABLE))));
+        let leaks = sweep.search_tree(&copies);
+        Vec::from_iter(sweep.without_idioms(leaks).into_iter().map(|leak| leak.document))
+    };
+    assert_eq!(remaining(&["a/one.py", "b/two.py", "c/three.py", "d/paths.py"]), ["d/paths.py"]);
+    assert_eq!(remaining(&["a/one.py", "b/two.py"]).len(), 2);
+    assert_eq!(remaining(&["a/old.py", "b/old.py", "c/old.py"]).len(), 3);
+}

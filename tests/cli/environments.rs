@@ -131,3 +131,20 @@ fn a_module_in_c_is_built_with_or_without_a_recipe_and_a_patch_to_it_is_rebuilt(
         assert_eq!(verdicts(&user.grade("box.repair", &[garbled])), ["broken"]);
     }
 }
+
+#[test]
+#[ignore = "too slow for every change; .ci/full runs it"]
+fn of_many_test_requirements_only_those_that_do_not_fit_are_left_out_or_loosened() {
+    let index = Index::start();
+    for name in ["shelfa", "shelfb", "shelfc", "shelfd"] {
+        index.wheel(name, "1.0", "2024-01-01", &module(&format!("{name}.py"), ""));
+    }
+    let list = "shelfa\nshelfb==9\nshelfc\nshelfmissing\nshelfd==1.0\n";
+    let project = Project::shelf().both(|files| files.set("test-requirements.txt", list));
+    let user = index.reader(User::new());
+    let case = user.forged(&[&project.commit("many-requirements"), "--force"]);
+
+    let task = format!("{case}.implement");
+    user.bash(&task, "python -c 'import shelfa, shelfb, shelfc, shelfd'").exits(0);
+    holds(&user.private(&task)["evidence"]["warnings"].to_string(), "shelfmissing could not be installed");
+}

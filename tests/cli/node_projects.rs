@@ -123,3 +123,19 @@ fn typescript_tests_that_the_project_compiles_before_it_runs_them_are_compiled_a
     let statement = text_of(&user.private(&repair)["statement"]);
     user.bash(&repair, crate::adapters::test_command_in(&statement)).exits(0);
 }
+
+#[test]
+#[ignore = "downloads a C++ compiler, some 200 MB; .ci/full runs it"]
+fn a_dependency_with_a_native_addon_is_built_once_the_tests_miss_it() {
+    let specimen = Specimen::javascript("mocha@^10");
+    let manifest = json!({
+        "name": "shelf", "main": "lib/store.js", "scripts": {"test": "mocha"},
+        "dependencies": {"bcrypt": "5.1.1"}, "devDependencies": {"mocha": "^10"},
+    });
+    let project = specimen.project.clone().both(|files| {
+        files.set("package.json", manifest.to_string()).append("lib/store.js", "require('bcrypt').genSaltSync(4)")
+    });
+    let user = User::new();
+    let case = Specimen { project, ..specimen }.forge(&user, "addon");
+    user.check_controls(&format!("{case}.repair"));
+}

@@ -68,7 +68,7 @@ pub struct FoundEnvironment {
 
 impl Stage for EnvironmentStage<'_> {
     const NAME: &'static str = "environment";
-    const VERSION: u32 = 5;
+    const VERSION: u32 = 6;
     type Output = FoundEnvironment;
 
     fn run(&self, Resources { machine, .. }: Resources) -> Result<FoundEnvironment, StageError> {

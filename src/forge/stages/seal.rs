@@ -28,7 +28,7 @@ pub struct SealStage<'a> {
 
 impl Stage for SealStage<'_> {
     const NAME: &'static str = "seal";
-    const VERSION: u32 = 2;
+    const VERSION: u32 = 3;
     type Output = Draft;
 
     fn run(&self, _: Resources) -> Result<Draft, StageError> {

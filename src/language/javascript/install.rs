@@ -8,6 +8,7 @@ use anyhow::{Result, ensure};
 use fs_err::os::unix::fs::symlink;
 
 use super::adapter_data::LinkedPackages;
+use super::install_scripts;
 use super::manifest::{MANIFEST, parse_json, string_fields};
 use crate::machine::Machine;
 use crate::record::{Digest, Environment, LockedPackage, SystemPackage};
@@ -27,8 +28,15 @@ const SCRIPTS_MOUNT: &str = "/opt/project";
 /// Installs Node and the locked packages, unless the cache has them.
 pub fn image(machine: &Machine, environment: &Environment) -> Result<Image> {
     let linked: LinkedPackages = environment.adapter_data.read()?;
-    let key = Digest::of_value(&(PACKAGES_MOUNT, &environment.packages, &linked));
-    let fill = |folder: &Path| fill_node_modules(machine, &environment.packages, &linked, folder);
+    let mut key = Digest::of_value(&(PACKAGES_MOUNT, &environment.packages, &linked));
+    if !install_scripts::packages_of(environment).is_empty() {
+        // An addon is built for one version of Node.
+        key = Digest::of_value(&(key, &environment.runtime));
+    }
+    let fill = |folder: &Path| {
+        fill_node_modules(machine, &environment.packages, &linked, folder)?;
+        install_scripts::run(machine, environment, folder, PACKAGES_MOUNT)
+    };
     let (runtime, packages) = parallel::join(
         2,
         || install_node(machine, &environment.runtime_version, &environment.runtime),

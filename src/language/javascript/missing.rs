@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::adapter_data::LinkedPackages;
 use super::paths::stem;
-use super::{imports, loader};
+use super::{imports, install_scripts, loader};
 use crate::language::{EnvironmentPlan, Need};
 use crate::record::{Layout, PathClass};
 use crate::text::pattern;
@@ -34,6 +34,15 @@ pub fn named_in_output(plan: &EnvironmentPlan, test_output: &str) -> Vec<Need> {
         {
             missing.insert(Need::Package(name.to_owned()));
         }
+    }
+    for name in install_scripts::lacking_in(test_output) {
+        if environment.packages.iter().any(|installed| installed.name == name) {
+            missing.insert(Need::InstallScript(name.to_owned()));
+        }
+    }
+    // A path that does not start with a slash, as in `ENOENT: no such file or directory, open './a.ini'`.
+    if pattern!(r"ENOENT: [\w ]+, \w+ '[^/']").is_match(test_output) {
+        missing.insert(Need::TestFolder);
     }
     if loader::is_lacking(&environment.runner, test_output) {
         // Compiling as the tests load is quicker than a build, and may make one unnecessary.

@@ -12,6 +12,7 @@ mod grammar;
 mod graph;
 mod imports;
 mod install;
+mod install_scripts;
 mod invocation;
 mod jasmine;
 mod known_calls;

@@ -11,14 +11,14 @@ use super::lock::{Lock, lock};
 use super::manifest::Package;
 use super::monorepo::Monorepo;
 use super::paths::{is_code, is_declaration, is_typescript};
-use super::runner::{RunnerSetup, is_package};
-use super::{imports, layout, runner_settings, versions};
+use super::runner::{RunnerSetup, is_library, is_package};
+use super::{imports, install_scripts, layout, runner_settings, versions};
 use crate::language::{EnvironmentPlan, Need, PlanInput};
 use crate::machine::Machine;
 use crate::record::{AdapterData, Environment, EnvironmentRecipe, Layout};
 use crate::source::npm;
 use crate::text::pattern;
-use crate::tree::{Tree, file_name, join};
+use crate::tree::{Tree, file_name, folder_of, join};
 
 /// `needs` is what the test runs of earlier plans lacked.
 pub fn plan(machine: &Machine, subject: &PlanInput, needs: &[Need]) -> Result<EnvironmentPlan> {
@@ -72,11 +72,27 @@ pub fn plan(machine: &Machine, subject: &PlanInput, needs: &[Need]) -> Result<En
     require_runner(&mut collector, setup.runner, &monorepo, recipe);
 
     let linked = linked_packages(&collector.members);
-    let Lock { packages, warnings } = lock(machine, subject, collector.requirements, &linked)?;
+    let Lock { mut packages, warnings } = lock(machine, subject, collector.requirements, &linked)?;
+    for package in &mut packages {
+        if needs.contains(&Need::InstallScript(package.name.clone())) {
+            package.built_with = Some(Vec::new());
+        }
+    }
     let runtime_version = versions::runtime_version(subject, package, monorepo.root(), setup.runner)?;
     let node = format!("nodejs={runtime_version}");
     let mut system_packages = vec![node.as_str()];
     system_packages.extend(recipe.system_packages.iter().map(String::as_str));
+    if packages.iter().any(|package| package.built_with.is_some()) {
+        system_packages.extend(install_scripts::BUILD_TOOLS);
+    }
+    let mut working_folder = setup.folder;
+    // The other runners look for their settings in the folder in which they start.
+    if needs.contains(&Need::TestFolder)
+        && is_library(setup.runner)
+        && let Some(first_test) = tests.first()
+    {
+        working_folder = folder_of(first_test);
+    }
     let environment = Environment {
         runtime_version,
         runtime: machine.toolchain.solve(&system_packages)?,
@@ -88,7 +104,7 @@ pub fn plan(machine: &Machine, subject: &PlanInput, needs: &[Need]) -> Result<En
         runner: setup.runner.to_owned(),
         runner_options: setup.options,
         variables: loader.variables,
-        working_folder: setup.folder.to_owned(),
+        working_folder: working_folder.to_owned(),
         ..Environment::of_recipe(recipe, subject.date, machine.toolchain.base_packages()?)
     };
     let name = package.name().unwrap_or(file_name(&package.folder));

@@ -160,13 +160,31 @@ fn test_paths<'a>(tree: &'a Tree, packages: &Layout) -> BTreeSet<&'a str> {
             continue;
         }
         let configures_runner = file_name(path) == "conftest.py" || SETTINGS_FILES.contains(&path);
-        // A package's `test.py` is often a client for users' tests, with classes named like tests but no test in it.
-        let is_test = test_files.contains(path) && (!packages.is_source(path) || defines_test_function(tree, path));
+        let is_test = test_files.contains(path) && !is_part_of_the_library(tree, path, packages);
         if configures_runner || is_test {
             paths.insert(path);
         }
     }
     paths
+}
+
+/// Whether a file that is named like a test file serves the package that it lies in. A `test.py` is often a client for
+/// users' tests, with classes named like tests but no test in it. And a `tests.py` may hold checks of another kind.
+fn is_part_of_the_library(tree: &Tree, path: &str, packages: &Layout) -> bool {
+    if !packages.is_source(path) {
+        return false;
+    }
+    if !defines_test_function(tree, path) {
+        return true;
+    }
+    let folder = folder_of(path);
+    let module = file_name(path).trim_end_matches(".py");
+    let imports = [format!("\nfrom .{module} import "), format!("\nfrom {}.{module} import ", file_name(folder))];
+    let is_plain_neighbour = |other: &str| {
+        folder_of(other) == folder && other.ends_with(".py") && !has_test_name(other) && !other.ends_with("conftest.py")
+    };
+    let mut neighbours = tree.files().filter(|(other, _)| is_plain_neighbour(other));
+    neighbours.any(|(_, file)| imports.iter().any(|import| format!("\n{}", file.text()).contains(import)))
 }
 
 fn is_test_folder(folder: &str, packages: &Layout, folders_with_tests: &BTreeSet<&str>) -> bool {
@@ -216,6 +234,8 @@ mod tests {
         let expected = [
             ("src/app/__init__.py", "", PathClass::Source),
             ("src/app/test.py", "class TestResponse: pass", PathClass::Source),
+            ("src/app/checks/defaults.py", "from .tests import TESTS", PathClass::Source),
+            ("src/app/checks/tests.py", "def test_odd(value): return value % 2", PathClass::Source),
             ("src/app/test/client.py", "", PathClass::Source),
             ("src/app/tests/io_test.py", "import server\ndef test_io(): pass", PathClass::Test),
             ("src/app/tests/data.bin", "", PathClass::Test),

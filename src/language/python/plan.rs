@@ -69,6 +69,11 @@ fn plan_with(machine: &Machine, subject: &PlanInput, needs: &[Need]) -> Result<E
         resolver.exclude(&package);
     }
 
+    // A compiler is a large download, so optional packages get one only once the tests are seen to lack something.
+    if Need::packages(needs).next().is_some() {
+        resolver.insist_on_builds(&recipe.system_packages);
+    }
+
     let dependencies = dependency_lists::read(upstream_fixed, &fixed_build.metadata, &package)
         .merged_with(dependency_lists::read(vulnerable, &vulnerable_build.metadata, &package));
     let mut request = LockRequest {

@@ -11,8 +11,8 @@ use anyhow::Result;
 use jiff::civil::{Date, date};
 
 use super::backend::{self, BuildFailure, BuildGoal, BuildOutcome, BuildRequest};
-use super::install;
 use super::requirement::Requirement;
+use super::{install, system_needs};
 use crate::machine::Machine;
 use crate::progress;
 use crate::record::{Digest, LockedPackage};
@@ -52,6 +52,12 @@ pub struct ProjectLock {
     pub left_out: Vec<String>,
 }
 
+/// The requirements that are known to fit together, and their lock.
+struct Accepted {
+    requirements: Vec<Requirement>,
+    lock: ProjectLock,
+}
+
 /// A build that succeeded.
 pub struct FinishedBuild {
     /// The packages that were installed for the build.
@@ -68,8 +74,10 @@ pub struct Resolver<'a> {
     excluded: Vec<String>,
     /// How many builds are waiting for this resolver's lock, each for the next.
     build_depth: usize,
-    /// Why each release failed to build. Every optional package starts another lock, which would only fail on it again.
+    /// Why each release failed to build. Optional packages start further locks, which would only fail on it again.
     failed_builds: RefCell<BTreeMap<Release, String>>,
+    /// The system packages that the runtime has, if a failed build for want of another is to end the search.
+    system_packages: Option<&'a [String]>,
 }
 
 /// A package's version.
@@ -95,7 +103,28 @@ struct SourceBuilds {
 
 impl<'a> Resolver<'a> {
     pub fn new(machine: &'a Machine, runtime: &'a Runtime, day: Date) -> Self {
-        Self { machine, runtime, day, excluded: Vec::new(), build_depth: 0, failed_builds: RefCell::default() }
+        Self {
+            machine,
+            runtime,
+            day,
+            excluded: Vec::new(),
+            build_depth: 0,
+            failed_builds: RefCell::default(),
+            system_packages: None,
+        }
+    }
+
+    /// Makes `lock_project` give up as soon as a build lacks a compiler or a library other than those `installed`, so
+    /// that the caller can add it. Otherwise an optional package is left out, or taken in some far older version.
+    pub fn insist_on_builds(&mut self, installed: &'a [String]) {
+        self.system_packages = Some(installed);
+    }
+
+    /// The log of a failed build that another system package would mend, if the caller wants to hear of those.
+    fn mendable_failure(&self) -> Option<String> {
+        let installed = self.system_packages?;
+        let failures = self.failed_builds.borrow();
+        failures.values().find(|log| !system_needs::lacking_packages(log, installed).is_empty()).cloned()
     }
 
     /// Keeps a package out of later locks, even where another package depends on it. Builds may still use it.
@@ -106,53 +135,61 @@ impl<'a> Resolver<'a> {
     /// Tries the whole request, then gives up the constraints, and then the optional packages that do not fit.
     pub fn lock_project(&self, request: &LockRequest) -> Result<Resolution<ProjectLock>> {
         let everything = [request.required.as_slice(), request.optional.as_slice()].concat();
-        for constraints in [request.constraints.as_slice(), &[]] {
+        let mut constraint_sets = vec![request.constraints.as_slice()];
+        if !request.constraints.is_empty() {
+            constraint_sets.push(&[]);
+        }
+        for constraints in constraint_sets {
             if let Resolution::Resolved(packages) = self.lock(&everything, constraints)? {
                 return Ok(Resolution::Resolved(ProjectLock { packages, left_out: Vec::new() }));
             }
+            if let Some(log) = self.mendable_failure() {
+                return Ok(Resolution::Unresolved(log));
+            }
         }
 
-        let mut accepted = request.required.clone();
-        let mut packages = match self.lock(&accepted, &[])? {
+        let packages = match self.lock(&request.required, &[])? {
             Resolution::Resolved(packages) => packages,
             Resolution::Unresolved(explanation) => return Ok(Resolution::Unresolved(explanation)),
         };
-        let mut left_out = Vec::new();
-        for optional in &request.optional {
-            match self.try_adding(optional, &mut accepted)? {
-                Some(larger_lock) => packages = larger_lock,
-                None => left_out.push(optional.name.clone()),
-            }
-        }
-        Ok(Resolution::Resolved(ProjectLock { packages, left_out }))
+        let lock = ProjectLock { packages, left_out: Vec::new() };
+        let mut accepted = Accepted { requirements: request.required.clone(), lock };
+        self.add_those_that_fit(&request.optional, &mut accepted)?;
+        Ok(Resolution::Resolved(accepted.lock))
     }
 
-    /// Adds a requirement to `accepted` if it fits, as written or else in any version, and returns the new lock.
-    fn try_adding(
-        &self,
-        optional: &Requirement,
-        accepted: &mut Vec<Requirement>,
-    ) -> Result<Option<Vec<LockedPackage>>> {
-        for candidate in [optional.clone(), Requirement::any_version(&optional.name)] {
-            accepted.push(candidate);
-            if let Resolution::Resolved(lock) = self.lock(accepted, &[])? {
-                return Ok(Some(lock));
+    /// Goes through requirements that do not all fit, in their order. Each lock takes seconds and most requirements do
+    /// fit, so they are tried by halves. One that does not fit as written is tried in any version.
+    fn add_those_that_fit(&self, optional: &[Requirement], accepted: &mut Accepted) -> Result<()> {
+        if let [only] = optional {
+            if !self.try_adding(&[Requirement::any_version(&only.name)], accepted)? {
+                accepted.lock.left_out.push(only.name.clone());
             }
-            accepted.pop();
+            return Ok(());
         }
-        Ok(None)
+        let (first_half, second_half) = optional.split_at(optional.len() / 2);
+        for half in [first_half, second_half] {
+            if !half.is_empty() && !self.try_adding(half, accepted)? {
+                self.add_those_that_fit(half, accepted)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Adds requirements to `accepted` if they all fit, and says whether they did.
+    fn try_adding(&self, more: &[Requirement], accepted: &mut Accepted) -> Result<bool> {
+        let requirements = [accepted.requirements.as_slice(), more].concat();
+        let Resolution::Resolved(packages) = self.lock(&requirements, &[])? else { return Ok(false) };
+        accepted.requirements = requirements;
+        accepted.lock.packages = packages;
+        Ok(true)
     }
 
     /// Locks what a tree's build needs, and builds it. `label` is what progress messages call the tree.
     pub fn build(&self, tree: &Tree, label: &str, goal: BuildGoal) -> Result<Resolution<FinishedBuild>> {
-        let build_resolver = Resolver {
-            machine: self.machine,
-            runtime: self.runtime,
-            day: self.day.max(EARLIEST_BUILD_DAY),
-            excluded: Vec::new(),
-            build_depth: self.build_depth + 1,
-            failed_builds: RefCell::default(),
-        };
+        let build_day = self.day.max(EARLIEST_BUILD_DAY);
+        let build_resolver =
+            Resolver { build_depth: self.build_depth + 1, ..Resolver::new(self.machine, self.runtime, build_day) };
         let mut requirements = backend::declared_requirements(tree);
         let mut still_missing = Vec::new();
         for _ in 0..MAX_BUILD_TRIES {

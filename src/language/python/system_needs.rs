@@ -1,4 +1,4 @@
-//! Reads from a failed build which compilers and libraries it lacks.
+//! Reads from a failed build or import which compilers and libraries it lacks.
 
 use regex::Regex;
 
@@ -22,6 +22,34 @@ const PACKAGES_BY_ERROR: [(&str, &[&str]); 11] = [
     (r"pkg-config: (command )?not found|No such file or directory: 'pkg-config'", &["pkg-config"]),
 ];
 
+/// How an import says that a shared library is missing, each with conda-forge's package for it. Wheels count on the
+/// system to have these.
+const PACKAGE_BY_IMPORT_ERROR: [(&str, &str); 10] = [
+    ("libX11.so", "xorg-libx11"),
+    ("libXext.so", "xorg-libxext"),
+    ("libXrender.so", "xorg-libxrender"),
+    ("libGL.so", "libgl"),
+    ("libglib-2.0.so", "libglib"),
+    ("libgthread-2.0.so", "libglib"),
+    ("libgomp.so", "libgomp"),
+    ("libstdc++.so", "libstdcxx"),
+    ("libpq.so", "libpq"),
+    ("libodbc.so", "unixodbc"),
+];
+
+/// The packages with the shared libraries that some tests could not load.
+pub fn lacking_libraries(runner_output: &str) -> Vec<String> {
+    let mut lacking = Vec::new();
+    for line in runner_output.lines().filter(|line| line.contains("cannot open shared object file")) {
+        for (library, package) in PACKAGE_BY_IMPORT_ERROR {
+            if line.contains(library) && !lacking.iter().any(|known| known == package) {
+                lacking.push(package.to_owned());
+            }
+        }
+    }
+    lacking
+}
+
 /// The packages that a build's error asks for, other than those that it `had`. Whatever links to a library needs a
 /// compiler too.
 pub fn lacking_packages(explanation: &str, had: &[String]) -> Vec<String> {
@@ -40,6 +68,13 @@ pub fn lacking_packages(explanation: &str, had: &[String]) -> Vec<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_library_that_an_import_lacks_needs_no_compiler() {
+        let error = "E   ImportError: libX11.so.6: cannot open shared object file: No such file or directory\n";
+        assert_eq!(lacking_libraries(&error.repeat(2)), ["xorg-libx11"]);
+        assert!(lacking_libraries("AssertionError: libX11.so.6 is not in the list").is_empty());
+    }
 
     #[test]
     fn what_a_build_lacks_is_asked_for_only_once() {

@@ -39,6 +39,7 @@ pub fn needs(plan: &EnvironmentPlan, runner_output: &str) -> Vec<Need> {
         }
     }
     let mut needs: Vec<Need> = missing_packages(plan, runner_output).into_iter().map(Need::Package).collect();
+    needs.extend(system_needs::lacking_libraries(runner_output).into_iter().map(Need::SystemPackage));
     if plan.environment.build_command.is_some() {
         needs.extend(system_needs::lacking_packages(runner_output, &[]).into_iter().map(Need::SystemPackage));
     } else if lacks_own_module(plan, runner_output) {

@@ -1,5 +1,6 @@
 //! Runs uv outside the sandbox, where the user's credentials are. It is never allowed to build a package.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -44,21 +45,18 @@ impl Unresolved {
 
     /// The requirements that, by uv's explanation, it could meet only by building.
     pub fn requirements_lacking_wheels(&self) -> Vec<String> {
-        let explanation = &self.0;
+        // uv's closing hints name only some of the packages, and its reasoning only those with a range.
         let package_lacking_wheels = pattern!(r"Wheels are required for `([^`]+)`");
         // Such as `pyyaml>=5.1,<6 has no usable wheels`.
         let versions_lacking_wheels = pattern!(r"([\w.-]+)([<>=][\w<>=!.,]+) ha(?:s|ve) no usable wheels");
-        let mut requirements = Vec::new();
-        for package in package_lacking_wheels.captures_iter(explanation) {
-            let name = &package[1];
-            let last_range =
-                versions_lacking_wheels.captures_iter(explanation).filter(|found| &found[1] == name).last();
-            match last_range {
-                Some(found) => requirements.push(format!("{name}{}", &found[2])),
-                None => requirements.push(name.to_owned()),
-            }
+        let mut range_by_name = BTreeMap::new();
+        for found in package_lacking_wheels.captures_iter(&self.0) {
+            range_by_name.insert(found[1].to_owned(), String::new());
         }
-        requirements
+        for found in versions_lacking_wheels.captures_iter(&self.0) {
+            range_by_name.insert(found[1].to_owned(), found[2].to_owned());
+        }
+        range_by_name.into_iter().map(|(name, range)| name + &range).collect()
     }
 
     /// What uv says that the index lacks. `None` if it gives another reason.
@@ -268,4 +266,16 @@ fn error_message(stderr: &[u8]) -> String {
 fn index_error(class: ErrorClass, message: &str) -> anyhow::Error {
     let hint = "check the network, HTTPS_PROXY and UV_DEFAULT_INDEX, then run the same command again";
     package_client::error(class, "cannot get packages from the Python package index", message, hint)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_package_without_wheels_is_found_in_the_reasoning_as_well_as_in_the_hints() {
+        let explanation = "Because a>=1,<2 has no usable wheels and b==0.6 has no usable wheels, it cannot be done. \
+                           Wheels are required for `a` because building is disabled. Wheels are required for `c` too";
+        assert_eq!(Unresolved(explanation.to_owned()).requirements_lacking_wheels(), ["a>=1,<2", "b==0.6", "c"]);
+    }
 }
