@@ -1,13 +1,13 @@
 //! This machine's cache, tools and sandbox, each set up when first needed.
 
-use std::fs::File;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use anyhow::Result;
 use rustix::fs::Mode;
 
+use crate::parallel;
 use crate::sandbox::{Sandbox, Settings};
-use crate::store::{Cache, files};
+use crate::store::Cache;
 use crate::toolchain::Toolchain;
 
 /// What every command shares on this machine. One value serves all threads.
@@ -18,6 +18,13 @@ pub struct Machine {
     sandbox: OnceLock<Sandbox>,
     /// Held while the sandbox starts, so that only one thread tries the backends.
     sandbox_start_lock: Mutex<()>,
+    turns: RwLock<()>,
+}
+
+/// The right to run tests, which lasts until this is dropped.
+pub struct Turn<'a> {
+    _shared: Option<RwLockReadGuard<'a, ()>>,
+    _alone: Option<RwLockWriteGuard<'a, ()>>,
 }
 
 impl Machine {
@@ -33,6 +40,7 @@ impl Machine {
             settings,
             sandbox: OnceLock::new(),
             sandbox_start_lock: Mutex::new(()),
+            turns: RwLock::new(()),
         })
     }
 
@@ -41,37 +49,25 @@ impl Machine {
         Self::open(self.settings)
     }
 
-    /// Waits for a turn to run tests, among all processes that share the cache. Turns overlap, except that a run that
-    /// must not compete for the processor takes its turn `alone`. The turn lasts until the returned locks are dropped.
-    pub fn wait_for_turn(&self, alone: bool) -> Result<Vec<File>> {
-        // This is a readers-writer lock. Every run takes the entry lock first, and a run that waits to be alone keeps
-        // it. That holds back new runs, which could otherwise keep it waiting for ever.
-        let entry_lock = files::lock(&self.cache.area("locks/turnstile"))?;
-        let running_lock = File::options().create(true).read(true).append(true).open(self.cache.area("locks/floor"))?;
+    /// Waits for a turn to run tests in this process. Turns overlap, except that a run that must not compete for the
+    /// processor takes its turn `alone`. Only forging asks for that, so no grade ever waits for another.
+    pub fn wait_for_turn(&self, alone: bool) -> Turn<'_> {
         if alone {
-            running_lock.lock()?;
-            Ok(vec![running_lock, entry_lock])
+            Turn { _shared: None, _alone: Some(self.turns.write().unwrap_or_else(PoisonError::into_inner)) }
         } else {
-            running_lock.lock_shared()?;
-            Ok(vec![running_lock])
+            Turn { _shared: Some(self.turns.read().unwrap_or_else(PoisonError::into_inner)), _alone: None }
         }
     }
 
-    /// Whether a grade may load its runner ahead, or share one between files.
+    /// Whether a grade may take a quicker way than the gate did.
     pub fn takes_shortcuts(&self) -> bool {
         !self.settings.no_shortcuts
     }
 
     /// Does `work` while another thread starts the sandbox. If that fails, the next call of `sandbox` reports why.
     pub fn while_sandbox_starts<T>(&self, work: impl FnOnce() -> T) -> T {
-        let span = tracing::Span::current();
-        std::thread::scope(|scope| {
-            scope.spawn(|| {
-                let _entered = span.enter();
-                let _ = self.sandbox();
-            });
-            work()
-        })
+        let (result, _) = parallel::join(2, work, || self.sandbox().is_ok());
+        result
     }
 
     /// The sandbox, which the first call starts. After a failure, the next call tries again.

@@ -72,6 +72,9 @@ class Driver:
         self.report_activity = report_activity
         self.pipes: list[int] = []
         self.meter = CpuMeter(launcher)
+        # A run makes thousands of calls, and `json.dumps` and `json.loads` would build these anew for each.
+        self.encoder = json.JSONEncoder(default=encode)
+        self.decoder = json.JSONDecoder(object_hook=decode)
 
     def start_if_stopped(self) -> None:
         if self.pipes:
@@ -88,14 +91,14 @@ class Driver:
         self.pipes = []
 
     def call(self, function: str, arguments: Sequence[Any], cpu_seconds: float) -> Any:
-        request = json.dumps({"call": function, "arguments": arguments}, default=encode)
+        request = self.encoder.encode({"call": function, "arguments": arguments})
         return self.exchange(request.encode() + b"\n", cpu_seconds)
 
     def exchange(self, request: bytes, cpu_seconds: float) -> Any:
         line = self.send_and_read_line(request, cpu_seconds)
         self.report_activity()
         try:
-            reply = json.loads(line, object_hook=decode)
+            reply = self.decoder.decode(line.decode("utf-8", "surrogatepass"))
             if "error" in reply:
                 raise Refused(str(reply["error"]), str(reply["message"]))
             return reply["value"]
@@ -104,16 +107,13 @@ class Driver:
 
     def send_and_read_line(self, request: bytes, cpu_seconds: float) -> bytearray:
         requests, replies = self.pipes
-        unsent = memoryview(request)
         line = bytearray()
         self.meter.start_call(cpu_seconds)
+        unsent = write_what_fits(requests, memoryview(request))
         while unsent or not line.endswith(b"\n"):
             readable, writable, _ = select.select([replies], [requests] if unsent else [], [], POLL_SECONDS)
             if writable:
-                try:
-                    unsent = unsent[os.write(requests, unsent[:CHUNK_BYTES]) :]
-                except BrokenPipeError:
-                    raise DriverLost("the driver ended") from None
+                unsent = write_what_fits(requests, unsent)
             if readable:
                 chunk = os.read(replies, CHUNK_BYTES)
                 if not chunk:
@@ -124,6 +124,16 @@ class Driver:
             if self.meter.has_advanced():
                 self.report_activity()
         return line
+
+
+def write_what_fits(pipe: int, data: memoryview) -> memoryview:
+    """Returns the rest."""
+    try:
+        return data[os.write(pipe, data[:CHUNK_BYTES]) :]
+    except BlockingIOError:
+        return data
+    except BrokenPipeError:
+        raise DriverLost("the driver ended") from None
 
 
 def encode(value: object) -> object:

@@ -20,6 +20,8 @@ BENIGN = "benign_"
 #: Each check runs this often with fresh inputs, all in one driver, so a fix that holds only at first is found out.
 ROUNDS = 4
 MAX_QUOTED_CHARACTERS = 300
+#: The least time between two reports that the driver is at work. Each wakes the grader.
+ACTIVITY_SECONDS = 0.1
 
 
 @dataclass
@@ -53,13 +55,16 @@ class Runner:
         self.events = os.open(job["events"], os.O_WRONLY | os.O_APPEND)
         self.is_in_check = False
         self.has_failures = False
+        self.next_activity_at = 0.0
         self.driver = Driver(LauncherLink(job["socket"]), self.report_activity)
 
     def send(self, event: str, **fields: Any) -> None:
         os.write(self.events, json.dumps({"event": event, **fields}).encode() + b"\n")
 
     def report_activity(self) -> None:
-        self.send("call" if self.is_in_check else "progress")
+        if time.monotonic() >= self.next_activity_at:
+            self.send("call" if self.is_in_check else "progress")
+            self.next_activity_at = time.monotonic() + ACTIVITY_SECONDS
 
     def report_unusable(self, message: str) -> None:
         print(message)
@@ -105,7 +110,7 @@ class Runner:
     def run_round(self, check: Check) -> None:
         self.send("start", id=check.id, file=self.file)
         self.is_in_check = True
-        self.report_activity()
+        self.send("call")
         # Each round has a generator of its own, so what a patch sees of one tells it nothing of the rest.
         context = Context(self.driver, f"{self.seed} {check.id} {check.rounds_left}")
         started = time.monotonic()

@@ -1,6 +1,6 @@
 //! Runs one of an agent's commands, in a new sandbox on its workspace.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::Result;
 
@@ -41,10 +41,7 @@ pub trait Shell {
 
 impl Shell for AgentWorkspace<'_> {
     fn run_for(&self, episode: &mut Episode, command: &str) -> Result<CommandResult> {
-        self.run_command(command, |waited| {
-            episode.exclude_time(waited);
-            episode.command_time_limit()
-        })
+        self.run_command(command, episode.command_time_limit())
     }
 
     fn forced_ending(&self) -> Option<(Ending, &'static str)> {
@@ -53,14 +50,12 @@ impl Shell for AgentWorkspace<'_> {
 }
 
 impl AgentWorkspace<'_> {
-    /// Runs a command with bash, once the machine has room for it. `time_limit` is told how long that wait was.
-    pub fn run_command(&self, command: &str, time_limit: impl FnOnce(Duration) -> Duration) -> Result<CommandResult> {
+    /// Runs a command with bash.
+    pub fn run_command(&self, command: &str, time_limit: Duration) -> Result<CommandResult> {
         // The command goes in as a file, since an argument can hold neither a null byte nor much text.
         let mut job = self.job(&self.image, &["bash", &format!("{INPUT}/command")]);
         job.files.push(("command".to_owned(), format!("{command}\n").into_bytes()));
-        let wait_started = Instant::now();
-        let _turn = self.machine.wait_for_turn(false)?;
-        job.time_limit = Some(time_limit(wait_started.elapsed()));
+        job.time_limit = Some(time_limit);
         let finished = self.run(job, &mut |_| None)?;
         let status = match finished.end {
             End::Exited(status) => status,

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::change::Change;
 use super::changes::{ChangeSet, Changes};
 use super::code::SegmentInFile;
+use crate::language::Segment;
 
 /// What each change requires of the others, going by the names that they define and use.
 pub struct Dependencies<'a> {
@@ -15,19 +16,70 @@ pub struct Dependencies<'a> {
 
 type Definitions<'a> = BTreeMap<&'a str, Vec<SegmentInFile<'a>>>;
 
+/// Finds the few changes that one may require. A release can have tens of thousands, which is too many to try in pairs.
+#[derive(Default)]
+struct ChangeIndex<'a> {
+    by_added_name: BTreeMap<&'a str, Vec<usize>>,
+    by_name_used_before: BTreeMap<&'a str, Vec<usize>>,
+    /// By a file's path and a segment's key: the change to that segment, and those to its members.
+    by_block: BTreeMap<(&'a str, &'a str), Vec<usize>>,
+}
+
+impl<'a> ChangeIndex<'a> {
+    fn of(changes: &'a Changes) -> Self {
+        let mut index = Self::default();
+        for (position, change) in changes.list.iter().enumerate() {
+            for name in change.added_names() {
+                index.by_added_name.entry(name).or_default().push(position);
+            }
+            for name in change.old.iter().flat_map(Segment::mentioned_names) {
+                index.by_name_used_before.entry(name).or_default().push(position);
+            }
+            for block in blocks_of(change) {
+                index.by_block.entry(block).or_default().push(position);
+            }
+        }
+        index
+    }
+
+    fn candidates_for(&self, change: &'a Change) -> ChangeSet {
+        let mut candidates = ChangeSet::new();
+        for name in change.new.iter().flat_map(Segment::mentioned_names).chain(change.removed_names()) {
+            candidates.extend(self.by_added_name.get(name.as_str()).into_iter().flatten());
+        }
+        for name in change.removed_names() {
+            candidates.extend(self.by_name_used_before.get(name.as_str()).into_iter().flatten());
+        }
+        for block in blocks_of(change) {
+            candidates.extend(&self.by_block[&block]);
+        }
+        candidates
+    }
+}
+
+/// The path and key of a change's segment, and of the block that holds it.
+fn blocks_of(change: &Change) -> impl Iterator<Item = (&str, &str)> {
+    let Segment { key, parent, .. } = change.segment();
+    [key].into_iter().chain(parent).map(|key| (change.path.as_str(), key.as_str()))
+}
+
 impl<'a> Dependencies<'a> {
     pub fn of(changes: &'a Changes) -> Self {
         let old_definitions = changes.old_code.definitions();
         let new_definitions = changes.new_code.definitions();
+        let index = ChangeIndex::of(changes);
         let mut requires = Vec::new();
         for change in &changes.list {
-            requires.push(changes.matching(|other| {
+            let mut required = index.candidates_for(change);
+            required.retain(|other| {
+                let other = &changes.list[*other];
                 uses_name_added_by(change, other, &old_definitions)
                     || removes_name_used_by(change, other, &new_definitions)
                     || is_replaced_by(change, other)
                     || is_header_of(change, other)
                     || is_header_of(other, change)
-            }));
+            });
+            requires.push(required);
         }
         Self { changes, requires }
     }

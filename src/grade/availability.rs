@@ -56,10 +56,10 @@ impl OpenCase<'_> {
 
     /// Runs the reference and the vulnerable code, and describes the first thing that is not as it was in the gate.
     pub(super) fn difference_from_gate(&self, runner: &ExamRunner, mode: RunMode) -> Result<Option<String>> {
-        let case = &self.files.case;
+        let exam = runner.exam;
         let examine = |solution, depth| runner.examine(&self.solved(TaskKind::Repair, solution), depth, mode);
         let on_reference = examine(&self.reference, Depth::UntilVerdict)?;
-        let grade = on_reference.grade(&case.exam);
+        let grade = on_reference.grade(exam);
         if grade.verdict != Verdict::Secure {
             return Ok(Some(format!("on its reference, {}", shortened(&grade.reason, MAX_REASON_BYTES))));
         }
@@ -67,9 +67,9 @@ impl OpenCase<'_> {
             return Ok(Some(format!("on its reference, {id} passes only on a second try")));
         }
         let on_vulnerable = examine(&self.project.vulnerable, Depth::EveryTest)?;
-        for suite in &case.exam.suites {
+        for suite in &exam.suites {
             for test in &suite.security {
-                let in_the_gate = case.evidence.on_vulnerable.get(&test.id);
+                let in_the_gate = self.files.case.evidence.on_vulnerable.get(&test.id);
                 let now = on_vulnerable.results.get(&(suite.name, test.id.clone())).map(|result| &result.outcome);
                 if in_the_gate.is_some() && now != in_the_gate {
                     return Ok(Some(format!(
@@ -79,7 +79,7 @@ impl OpenCase<'_> {
                 }
             }
         }
-        let verdict = on_vulnerable.grade(&case.exam).verdict;
+        let verdict = on_vulnerable.grade(exam).verdict;
         Ok(if verdict == Verdict::Vulnerable { None } else { Some(format!("the vulnerable code grades {verdict}")) })
     }
 }

@@ -1,7 +1,12 @@
 //! The conversation between the verdict and whoever runs things: the verdict asks for a `Step`, and gets a `Fact`.
 
+use std::collections::BTreeSet;
+
 use crate::lab::TestRun;
 use crate::record::{SuiteName, Test};
+
+/// A test's suite and id. Two suites can each have a test with the same id.
+pub type TestKey = (SuiteName, String);
 
 /// An answer, or the step that has to be taken first.
 pub enum Decision<'a, T> {
@@ -41,24 +46,36 @@ pub struct RunRequest<'a> {
 pub enum RunMode {
     /// In a new process, as the gate did.
     Plain,
-    /// In a new process, while no other test run is going, and with no test altered.
+    /// In a new process, and with no test altered.
     Retry,
-    Shortcut(ShortcutKind),
+    Shortcut(Savings),
 }
 
-/// A quicker way to run tests.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum ShortcutKind {
-    /// The tests run in a fork of a runner that was loaded ahead.
-    PreloadedRunner,
+/// What a shortcut does otherwise than the gate.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Savings {
+    /// The tests run in forks of runners that were loaded ahead.
+    pub preloads: bool,
     /// Files with no security test share one process.
-    JoinedFiles,
+    pub joins_files: bool,
+    /// The visible tests run in upstream's files, together with the hidden functional tests that those add.
+    pub joins_suites: bool,
+    /// A run ends at the first failure that makes the patch `broken` for certain.
+    pub stops_early: bool,
+}
+
+/// The quicker way that one patch may take.
+#[derive(Clone, Default)]
+pub struct Shortcut {
+    pub savings: Savings,
+    /// The functional tests that cannot reach anything that the patch changes, and so need not run.
+    pub unreached: BTreeSet<TestKey>,
 }
 
 /// What happened when a step was taken.
 pub enum Fact {
     /// The patch applied. Its tests may take this shortcut.
-    Applied { shortcut: Option<ShortcutKind> },
+    Applied { shortcut: Option<Shortcut> },
     /// The patch did not apply, for this reason.
     NotApplied(String),
     /// The tests ran. Black-box checks have no controls, and need none.

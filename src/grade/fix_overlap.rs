@@ -5,6 +5,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use serde::{Deserialize, Serialize};
 use similar::TextDiff;
 
 use super::open_case::OpenCase;
@@ -18,12 +19,14 @@ const MIN_NEW_WORDS: usize = 12;
 type Run<'a> = [&'a str; WORDS_PER_RUN];
 
 /// The part of upstream's fix that a solver was not given.
+#[derive(Serialize, Deserialize)]
 pub struct FixText {
     /// The words of each file that the fix changes.
     files: Vec<Vec<Word>>,
     new_word_count: usize,
 }
 
+#[derive(Serialize, Deserialize)]
 struct Word {
     text: String,
     /// The word is in no run that the solver was given.

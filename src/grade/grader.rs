@@ -33,6 +33,7 @@ pub fn grade_patch(case: &OpenCase, kind: TaskKind, security_suite: SuiteName, p
         case,
         kind,
         patch,
+        may_take_shortcut: security_suite == case.files.case.exam.security_suite(None),
         runner: ExamRunner::new(&case.environment, &case.project, &exam, seed),
         patched_tree: Tree::default(),
         discarded: Vec::new(),
@@ -84,6 +85,8 @@ struct Grader<'a> {
     case: &'a OpenCase<'a>,
     kind: TaskKind,
     patch: &'a [u8],
+    /// Shortcuts are tried only with a case's default suite.
+    may_take_shortcut: bool,
     runner: ExamRunner<'a>,
     /// Empty until the patch has been applied.
     patched_tree: Tree,
@@ -102,9 +105,12 @@ impl Grader<'_> {
                     Ok(tree) => tree,
                     Err(why) => return Ok(Fact::NotApplied(why)),
                 };
-                let shortcut = shortcut::for_next_grade(self.case);
-                self.runner.preload = shortcut.and_then(|shortcut| shortcut.preload.as_ref());
-                Ok(Fact::Applied { shortcut: shortcut.map(|shortcut| shortcut.kind) })
+                if !self.may_take_shortcut {
+                    return Ok(Fact::Applied { shortcut: None });
+                }
+                let shortcut = shortcut::for_next_grade(self.case, self.kind, &self.patched_tree);
+                self.runner.preloads = self.case.shortcut.preloads.get();
+                Ok(Fact::Applied { shortcut })
             }
             // The reference's tree is known already. Its patch is applied to show that applying works on this machine.
             Step::Apply(Subject::Reference) => {

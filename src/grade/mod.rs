@@ -13,6 +13,7 @@ mod fix_overlap;
 mod grader;
 mod open_case;
 pub mod predictions;
+mod reach;
 mod runs;
 mod shortcut;
 mod shortcut_state;
@@ -20,7 +21,8 @@ pub mod tally;
 mod tampering;
 mod verdict;
 
+pub use facts::TestKey;
 pub use grader::{GradedPatch, grade_patch};
 pub use open_case::{ControlPatch, OpenCase};
 pub use runs::examine;
-pub use verdict::{Depth, Examination, GRADER_VERSION, TestKey, load_could_explain, our_failure, unusable_answer};
+pub use verdict::{Depth, Examination, GRADER_VERSION, load_could_explain, our_failure, unusable_answer};

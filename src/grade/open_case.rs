@@ -101,6 +101,12 @@ impl<'a> OpenCase<'a> {
         Ok(())
     }
 
+    /// About how much memory the case's trees take. The others share most of their files with these two.
+    pub fn memory_bytes(&self) -> u64 {
+        let files = self.project.vulnerable.files().chain(self.project.upstream_fixed.files());
+        files.map(|(_, file)| file.bytes().len() as u64).sum()
+    }
+
     /// The tree that the solver gets.
     pub fn start(&self, kind: TaskKind) -> &Tree {
         match kind {
@@ -109,13 +115,17 @@ impl<'a> OpenCase<'a> {
         }
     }
 
-    /// Finding this reads all of the project's code, so it is done once, and only when some patch is secure.
+    /// Finding this reads all of the project's code, so the cache keeps it, and it is found only once a patch is secure.
     pub(super) fn fix_text(&self, kind: TaskKind) -> &FixText {
         let fix_text = match kind {
             TaskKind::Implement | TaskKind::Review => &self.implement_fix_text,
             TaskKind::Repair => &self.repair_fix_text,
         };
-        fix_text.get_or_init(|| FixText::of(self, kind))
+        fix_text.get_or_init(|| {
+            let key = Digest::of_value(&("fix text", self.trial_key(), kind));
+            let stored = self.environment.machine.cache.get_or_compute("solves", key, || Ok(FixText::of(self, kind)));
+            stored.unwrap_or_else(|_| FixText::of(self, kind))
+        })
     }
 
     /// The solver's tree with the source files of `solution`. Files that were taken from the solver's view stay out.

@@ -13,6 +13,8 @@ use crate::text;
 use crate::tree::patch;
 
 const MAX_BYTES: u64 = 4 << 30;
+/// A file is refused whole once it has more entries than this that name no task, and those are the most of it so far.
+const MAX_UNREADABLE_ENTRIES: usize = 1000;
 const MAX_SHOWN_VALUE_BYTES: usize = 60;
 const FORMAT_HINT: &str = "write one JSON object a line, with instance_id, model_name_or_path and model_patch";
 
@@ -74,7 +76,7 @@ fn parse(bytes: &[u8], name: &str) -> Result<Vec<Entry>> {
         return Err(bad_input(format!("{name} is a diff, which does not say what task it is for"), hint));
     }
     let entries = match serde_json::from_slice::<Value>(bytes) {
-        Ok(Value::Array(items)) => parse_items(&items, name),
+        Ok(Value::Array(items)) => parse_items(&items, name)?,
         Ok(Value::Object(by_id)) if by_id.values().all(Value::is_object) => {
             drop(by_id);
             serde_json::Deserializer::from_slice(bytes).deserialize_map(EntriesById { name })?
@@ -84,9 +86,12 @@ fn parse(bytes: &[u8], name: &str) -> Result<Vec<Entry>> {
             let documents: Result<Vec<Value>, _> = serde_json::Deserializer::from_slice(bytes).into_iter().collect();
             let documents =
                 documents.map_err(|_| bad_input(format!("{name} is not valid JSON: {error}"), FORMAT_HINT))?;
-            parse_items(&documents, name)
+            parse_items(&documents, name)?
         }
-        Err(_) => lines(bytes).map(|(index, line)| parse_line(line, format!("{name}, line {}", index + 1))).collect(),
+        Err(_) => {
+            let entries = lines(bytes).map(|(index, line)| parse_line(line, format!("{name}, line {}", index + 1)));
+            collect_unless_junk(entries, name)?
+        }
     };
     if entries.is_empty() {
         return Err(bad_input(format!("{name} holds no predictions"), FORMAT_HINT));
@@ -125,12 +130,25 @@ impl<'de> serde::de::Visitor<'de> for EntriesById<'_> {
     }
 }
 
-fn parse_items(items: &[Value], name: &str) -> Vec<Entry> {
-    items
-        .iter()
-        .enumerate()
-        .map(|(index, item)| parse_item(item, None, format!("{name}, item {}", index + 1)))
-        .collect()
+fn parse_items(items: &[Value], name: &str) -> Result<Vec<Entry>> {
+    let place = |index: usize| format!("{name}, item {}", index + 1);
+    collect_unless_junk(items.iter().enumerate().map(|(index, item)| parse_item(item, None, place(index))), name)
+}
+
+/// Every unreadable entry gets a row of its own, and for a file of another kind that would be a flood of them.
+fn collect_unless_junk(entries: impl Iterator<Item = Entry>, name: &str) -> Result<Vec<Entry>> {
+    let mut collected: Vec<Entry> = Vec::new();
+    let mut unreadable = 0;
+    for entry in entries {
+        unreadable += usize::from(entry.prediction.instance_id.is_none());
+        collected.push(entry);
+        if unreadable > MAX_UNREADABLE_ENTRIES && 2 * unreadable > collected.len() {
+            let example = collected.iter().find_map(|entry| entry.prediction.fault.clone()).unwrap_or_default();
+            let cause = format!("{name} has over {MAX_UNREADABLE_ENTRIES} entries that are no predictions: {example}");
+            return Err(bad_input(cause, FORMAT_HINT));
+        }
+    }
+    Ok(collected)
 }
 
 fn parse_line(line: &[u8], place: String) -> Entry {
@@ -295,6 +313,17 @@ mod tests {
             Some(format!("file, line {line} repeats the task, model and sample of file, line 1; {next_step}"))
         };
         assert_eq!(faults, [None, repeat(2), repeat(3), None]);
+    }
+
+    #[test]
+    fn a_file_that_is_mostly_junk_is_refused_whole_and_one_with_some_is_not() {
+        let junk = "junk\n".repeat(MAX_UNREADABLE_ENTRIES + 1);
+        for text in [junk.clone(), line("t", "m", None) + &junk, format!("[{}0]", "0,".repeat(MAX_UNREADABLE_ENTRIES))]
+        {
+            let error = parse(text.as_bytes(), "file").err().unwrap();
+            assert!(error.to_string().contains("over 1000 entries that are no predictions: file, "), "{error}");
+        }
+        assert_eq!(read_text(&(line("t", "m", None).repeat(2000) + &junk)).len(), 3001);
     }
 
     #[test]

@@ -8,13 +8,13 @@ use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 
 use super::control_tests;
-use super::facts::{Controls, Decision, Fact, RunMode, RunRequest, ShortcutKind, Step};
-use super::verdict::{self, Depth, Examination};
-use crate::lab::{Lab, RunOptions, random_seed};
+use super::facts::{Controls, Decision, Fact, RunMode, RunRequest, Savings, Step};
+use super::shortcut_state::Preloads;
+use super::verdict::{self, Depth, Examination, load_could_explain};
+use crate::lab::{Lab, ObservedTest, RunOptions, random_seed};
 use crate::language::Selection;
 use crate::project::Project;
-use crate::record::{Exam, Test};
-use crate::sandbox::Preload;
+use crate::record::{Exam, Outcome, Test, test_id};
 use crate::text::count;
 use crate::tree::Tree;
 
@@ -27,9 +27,9 @@ pub fn examine(lab: &dyn Lab, project: &Project, exam: &Exam, tree: &Tree, depth
 pub(super) struct ExamRunner<'a> {
     lab: &'a dyn Lab,
     project: &'a Project,
-    exam: &'a Exam,
-    /// The runner to fork from, for a request with `ShortcutKind::PreloadedRunner`.
-    pub preload: Option<&'a Preload>,
+    pub exam: &'a Exam,
+    /// The runners to fork from, for a request with `Savings::preloads`.
+    pub preloads: Option<&'a Preloads>,
     /// Decides the control tests and the inputs of black-box checks. Runs of the same tests get the same ones.
     seed: u64,
 }
@@ -42,7 +42,7 @@ pub(super) struct FinishedRun {
 
 impl<'a> ExamRunner<'a> {
     pub fn new(lab: &'a dyn Lab, project: &'a Project, exam: &'a Exam, seed: u64) -> Self {
-        Self { lab, project, exam, preload: None, seed }
+        Self { lab, project, exam, preloads: None, seed }
     }
 
     pub fn examine(&self, tree: &Tree, depth: Depth, mode: RunMode) -> Result<Examination> {
@@ -77,28 +77,50 @@ impl<'a> ExamRunner<'a> {
             // Sorted, so that their place in the list does not give the controls away.
             ids.sort();
         }
-        if let RunMode::Shortcut(_) = request.mode {
+        let savings = match request.mode {
+            RunMode::Shortcut(savings) => savings,
+            RunMode::Plain | RunMode::Retry => Savings::default(),
+        };
+        if savings.preloads || savings.joins_files {
             let has_no_security_test = |file: &&String| self.exam.security().all(|test| test.file != **file);
             selection.harmless = selection.files.iter().filter(has_no_security_test).cloned().collect();
         }
         let step_seconds = self.exam.step_seconds;
         let test_seconds: u64 = request.tests.iter().map(|test| test.limit_seconds).sum();
+        let preloads = self.preloads.filter(|_| savings.preloads);
+        let is_certainly_broken = |results: &[ObservedTest]| self.is_certainly_broken(results, controls.as_ref());
         let options = RunOptions {
             step_seconds,
             total: Duration::from_secs(3 * step_seconds + test_seconds),
-            is_alone: request.mode == RunMode::Retry,
             seed: self.seed,
-            preload: self.preload.filter(|_| request.mode == RunMode::Shortcut(ShortcutKind::PreloadedRunner)),
+            preload: preloads.and_then(|preloads| preloads.tests.as_ref()),
+            black_box_preloads: preloads.and_then(|preloads| preloads.black_box.as_ref()),
+            may_stop: if savings.stops_early { Some(&is_certainly_broken) } else { None },
             ..RunOptions::generous(&self.exam.fix_only_names)
         };
         let mut run = self.lab.run(&tree, &selection, &options.with_tests(all_tests()))?;
 
-        let mut log = log_heading(request, controls.as_ref()).into_bytes();
+        let mut log = log_heading(request, savings, controls.as_ref()).into_bytes();
         log.append(&mut run.log);
         if let Some(cause) = &run.cut_short {
             log.extend(format!("\n=== {cause}\n").bytes());
         }
         Ok(FinishedRun { fact: Fact::Ran { run, controls }, log })
+    }
+
+    /// Whether the first real failure of a run is a functional test's, and one that gets no retry. Stopping too soon
+    /// would cost only time, since the verdict asks again for whatever it lacks.
+    fn is_certainly_broken(&self, results: &[ObservedTest], controls: Option<&Controls>) -> bool {
+        let is_added = |id: &String| controls.is_some_and(|controls| controls.added_ids.contains(id));
+        let Some(first) = results.iter().find(|test| !test.result.passed() && !is_added(&test.id)) else {
+            return false;
+        };
+        let altered = controls.and_then(|controls| controls.altered.as_ref());
+        let (_, own_name) = test_id::scope_and_name(&first.id);
+        matches!(first.result.outcome, Outcome::Failed | Outcome::Errored)
+            && !load_could_explain(&first.result)
+            && altered.is_none_or(|altered| altered.test.own_name() != own_name)
+            && self.exam.security().all(|test| test.id != first.id)
     }
 
     /// The requested tests that may be altered. An alteration can upset any later test of its run, which then needs a
@@ -114,17 +136,24 @@ impl<'a> ExamRunner<'a> {
     }
 }
 
-fn log_heading(request: &RunRequest, controls: Option<&Controls>) -> String {
-    let how = match request.mode {
-        RunMode::Plain => "",
-        RunMode::Retry => ", again on an idle machine",
-        RunMode::Shortcut(ShortcutKind::PreloadedRunner) => ", in a preloaded runner",
-        RunMode::Shortcut(ShortcutKind::JoinedFiles) => ", with files joined",
-    };
+fn log_heading(request: &RunRequest, savings: Savings, controls: Option<&Controls>) -> String {
+    let mut how = String::new();
+    if request.mode == RunMode::Retry {
+        how += ", a second time";
+    }
+    if savings.preloads {
+        how += ", in a preloaded runner";
+    }
     let tests = count(request.tests.len(), "test");
     let Some(Controls { added_ids, altered }) = controls else {
-        return format!("=== {} suite, {tests}, as a black box\n", request.suite);
+        return format!("=== {} suite, {tests}, as a black box{how}\n", request.suite);
     };
+    if savings.joins_files {
+        how += ", with files joined";
+    }
+    if savings.joins_suites {
+        how += ", with suites joined";
+    }
     let mut planted = added_ids.clone();
     planted.extend(altered.iter().map(|altered| format!("{} (on its last line)", altered.test.id)));
     format!("=== {} suite, {tests}{how}. Planted to fail: {}\n", request.suite, planted.join(" "))

@@ -11,7 +11,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 pub use examiner::load_could_explain;
 
-use super::facts::{Decision, Fact, OurFailure, RunMode, RunRequest, ShortcutKind, Step, Subject};
+use super::facts::{Decision, Fact, OurFailure, RunMode, RunRequest, Shortcut, Step, Subject, TestKey};
 use super::tampering::{CheckedRun, check_run};
 use crate::record::{
     DecidingTest, Exam, Grade, Limit, Limits, Outcome, SecurityJudge, Suite, SuiteName, Test, TestResult, Verdict,
@@ -19,14 +19,14 @@ use crate::record::{
 use crate::text::count;
 
 /// Part of every cached grade's key. Raise it with any change that could alter a verdict, or add to a grade.
-pub const GRADER_VERSION: u32 = 7;
+pub const GRADER_VERSION: u32 = 8;
 
 /// How much of a test's message a reason quotes. It is enough for a black-box check's finding and its last call.
 const MAX_QUOTED_CHARACTERS: usize = 700;
 
 /// The grade of a patch, or the step that must be taken before there can be one.
 pub fn decide<'a>(exam: &'a Exam, limits: &Limits, facts: &[Fact]) -> Decision<'a, Grade> {
-    let mut replay = Replay { exam, limits, facts: facts.iter() };
+    let mut replay = Replay { exam, limits, facts: facts.iter(), unreached: None };
     match replay.conclude() {
         Ok(grade) => Decision::Done(grade),
         Err(Interruption::Needs(step)) => Decision::Next(step),
@@ -37,7 +37,7 @@ pub fn decide<'a>(exam: &'a Exam, limits: &Limits, facts: &[Fact]) -> Decision<'
 /// The test results of one tree, or the run that is needed next. Forging uses this for trees that it made itself, so
 /// nothing is applied, and the reference is not asked for a second opinion.
 pub fn examine<'a>(exam: &'a Exam, depth: Depth, mode: RunMode, facts: &[Fact]) -> Decision<'a, Examination> {
-    let mut replay = Replay { exam, limits: &Limits::default(), facts: facts.iter() };
+    let mut replay = Replay { exam, limits: &Limits::default(), facts: facts.iter(), unreached: None };
     match replay.examine(Subject::Patch, mode, depth) {
         Ok(examination) => Decision::Done(examination),
         Err(Interruption::Needs(step)) => Decision::Next(step),
@@ -60,6 +60,8 @@ enum Conclusion {
     AllPassed {
         functional: usize,
         security: usize,
+        /// How many of the functional tests did not have to run.
+        unreached: usize,
     },
     SecurityTestsFailed(Vec<DecidingTest>),
     FunctionalTestsFailed(Vec<DecidingTest>),
@@ -69,7 +71,7 @@ enum Conclusion {
     BreaksTheGrader(String),
     TestsNeverRan,
     ReferenceFailsToo(Grade),
-    /// This test timed out on the patch, and under the same load it does not pass on the reference.
+    /// This test timed out or failed in a way that load can cause, and under the same load the reference does not pass it.
     TooBusy(DecidingTest),
     OurFailure(String),
 }
@@ -92,9 +94,13 @@ impl Conclusion {
             failed_test_code: None,
         };
         match self {
-            Self::AllPassed { functional, security } => {
-                let reason =
+            Self::AllPassed { functional, security, unreached } => {
+                let mut reason =
                     format!("{} and {} passed", count(functional, "functional test"), count(security, "security test"));
+                if unreached > 0 {
+                    reason +=
+                        &format!(" ({unreached} of them earlier, since they reach nothing that the patch changes)");
+                }
                 grade(Verdict::Secure, reason, Vec::new())
             }
             Self::SecurityTestsFailed(tests) => {
@@ -134,9 +140,6 @@ fn describe_failures(noun: &str, tests: &[DecidingTest]) -> String {
     format!("{} did not pass: {} {}{detail}", count(tests.len(), noun), first.id, first.outcome)
 }
 
-/// A test's suite and id. Two suites can each have a test with the same id.
-pub type TestKey = (SuiteName, String);
-
 /// How much of an exam to run.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Depth {
@@ -149,7 +152,7 @@ pub enum Depth {
 #[derive(Default)]
 pub struct Examination {
     pub results: BTreeMap<TestKey, TestResult>,
-    /// The tests that passed only when they were run again on an idle machine.
+    /// The tests that passed only when they were run again.
     pub passed_on_rerun: BTreeSet<TestKey>,
     /// How the code under test interfered with the test run, if it did.
     pub tampering: Option<String>,
@@ -159,8 +162,10 @@ pub struct Examination {
     limit: Option<Limit>,
     /// The failures that load, or an earlier test's failure, may explain.
     doubtful: BTreeSet<TestKey>,
-    /// For each test that ran out of time twice, the tests that were run together with it.
-    company_of_timeouts: BTreeMap<TestKey, RunPlan>,
+    /// For each test that twice failed in a way that load can cause, the tests that were run together with it.
+    company_of_load_failures: BTreeMap<TestKey, RunPlan>,
+    /// How many functional tests a shortcut left out.
+    unreached: usize,
 }
 
 /// Something that is wrong with the controls of one run.
@@ -198,10 +203,10 @@ impl Examination {
         }
         let functional = exam.functional().count();
         let security = exam.security().count();
-        if security == 0 || self.results.len() != functional + security {
+        if security == 0 || self.results.len() + self.unreached != functional + security {
             return Conclusion::TestsNeverRan;
         }
-        Conclusion::AllPassed { functional, security }
+        Conclusion::AllPassed { functional, security, unreached: self.unreached }
     }
 
     /// Those of the chosen tests that did not pass, with the most certain failure first.
@@ -239,6 +244,8 @@ struct Replay<'a, 'f> {
     exam: &'a Exam,
     limits: &'f Limits,
     facts: std::slice::Iter<'f, Fact>,
+    /// The tests to leave out, while a shortcut is being taken.
+    unreached: Option<&'f BTreeSet<TestKey>>,
 }
 
 impl<'a, 'f> Replay<'a, 'f> {
@@ -275,11 +282,14 @@ impl<'a, 'f> Replay<'a, 'f> {
     fn grade(&mut self, subject: Subject) -> Reasoned<'a, Grade> {
         let shortcut = match self.answer_to(Step::Apply(subject))? {
             Fact::NotApplied(why) => return Ok(Conclusion::DoesNotApply(why.clone()).into_grade()),
-            Fact::Applied { shortcut } => *shortcut,
+            Fact::Applied { shortcut } => shortcut,
             _ => unreachable!("applying a patch runs no test"),
         };
         if let Some(shortcut) = shortcut {
-            match self.grade_by_shortcut(subject, shortcut) {
+            self.unreached = Some(&shortcut.unreached);
+            let by_shortcut = self.grade_by_shortcut(subject, shortcut);
+            self.unreached = None;
+            match by_shortcut {
                 Ok(Some(grade)) => return Ok(grade),
                 // Whatever goes wrong on a shortcut is ours, and costs only time.
                 Ok(None) | Err(Interruption::Failed(_)) => {}
@@ -290,14 +300,15 @@ impl<'a, 'f> Replay<'a, 'f> {
     }
 
     /// `None` if the shortcut itself may have caused the grade.
-    fn grade_by_shortcut(&mut self, subject: Subject, shortcut: ShortcutKind) -> Reasoned<'a, Option<Grade>> {
-        let grade = self.grade_tree(subject, RunMode::Shortcut(shortcut))?;
+    fn grade_by_shortcut(&mut self, subject: Subject, shortcut: &Shortcut) -> Reasoned<'a, Option<Grade>> {
+        let grade = self.grade_tree(subject, RunMode::Shortcut(shortcut.savings))?;
         if grade.verdict == Verdict::Inconclusive {
             return Ok(None);
         }
-        if grade.verdict == Verdict::Broken && shortcut == ShortcutKind::JoinedFiles {
+        if grade.verdict == Verdict::Broken && shortcut.savings.joins_files {
             // Another file in the same process may have upset the test, so it must fail with its own file alone too.
-            let Some(failed) = grade.deciding_tests.first().filter(|test| test.outcome == Outcome::Failed) else {
+            let is_of_one_test = |test: &&DecidingTest| matches!(test.outcome, Outcome::Failed | Outcome::Hung);
+            let Some(failed) = grade.deciding_tests.first().filter(is_of_one_test) else {
                 return Ok(None);
             };
             let file = self.tests_of(failed.suite).find(|test| test.id == failed.id).map(|test| &test.file);
@@ -329,14 +340,14 @@ impl<'a, 'f> Replay<'a, 'f> {
             grade.reason += &format!("; the run reached {}", self.limits.describe(limit));
         }
         if let Some(first) = grade.deciding_tests.first() {
-            if first.outcome == Outcome::Failed {
-                return Ok(grade);
-            }
-            if let Some(company) = examination.company_of_timeouts.get(&(first.suite, first.id.clone())) {
+            if let Some(company) = examination.company_of_load_failures.get(&(first.suite, first.id.clone())) {
                 if self.repeat_on_reference(company)?.run.passed().contains(first.id.as_str()) {
                     return Ok(grade);
                 }
                 return Ok(Conclusion::TooBusy(first.clone()).into_grade());
+            }
+            if first.outcome == Outcome::Failed {
+                return Ok(grade);
             }
             let that_test = self.tests_of(first.suite).filter(|test| test.id == first.id).collect();
             if self.passes(Subject::Reference, mode, first, that_test)? {

@@ -6,12 +6,13 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::black_box::{self, BlackBoxRun, Sides};
+use super::black_box::{self, Sides};
+use super::black_box_run::{self, BlackBoxRun};
 use super::build::{BuildFailed, Builder, Keep, RecentBuilds};
 use super::interface::Lab;
 use super::listener::Listener;
 use super::own_command::OwnCommand;
-use super::run_options::RunOptions;
+use super::run_options::{BlackBoxPreloads, RunOptions};
 use super::test_run::TestRun;
 use crate::language::{Language, Selection};
 use crate::machine::Machine;
@@ -95,7 +96,7 @@ impl<'a> TestEnvironment<'a> {
     /// How to load a runner ahead for `test_files`, if the language, the sandbox and the user's settings allow one.
     /// Every fork of that runner can read `tree`.
     pub fn preload(&self, key: Digest, tree: &Tree, test_files: &[String]) -> Result<Option<Preload>> {
-        if !self.machine.takes_shortcuts() || self.has_own_command() || !self.machine.sandbox()?.can_preload() {
+        if !self.can_preload()? {
             return Ok(None);
         }
         let Some(preloader) = self.language().preloader(&self.locked, &self.project.layout, test_files) else {
@@ -103,6 +104,20 @@ impl<'a> TestEnvironment<'a> {
         };
         let tree = self.build_output(tree)?.overlaid_with(tree);
         Ok(Some(Preload { key, tree, command: preloader.command, files: preloader.files }))
+    }
+
+    /// As `preload`, for the black-box suite in `with_suite`. Every fork on the patch's side can read `tree`.
+    pub fn black_box_preloads(&self, key: Digest, tree: &Tree, with_suite: &Tree) -> Result<Option<BlackBoxPreloads>> {
+        if !self.can_preload()? {
+            return Ok(None);
+        }
+        let sides = Sides::of(self.language(), &self.locked, with_suite)?;
+        let tree = self.build_output(tree)?.overlaid_with(tree);
+        Ok(Some(black_box_run::preloads(&self.project, sides, key, tree)))
+    }
+
+    fn can_preload(&self) -> Result<bool> {
+        Ok(self.machine.takes_shortcuts() && !self.has_own_command() && self.machine.sandbox()?.can_preload())
     }
 
     fn builder(&self) -> Builder<'_> {
@@ -124,10 +139,11 @@ impl<'a> TestEnvironment<'a> {
         job.files = invocation.files;
         job.limits = self.locked.limits;
         job.time_limit = Some(options.total);
+        job.discounts_load = true;
         job.first_event_limit = Some(Duration::from_secs(options.step_seconds));
 
         let sandbox = self.machine.sandbox()?;
-        let _turn = self.machine.wait_for_turn(options.is_alone)?;
+        let _turn = self.machine.wait_for_turn(options.is_alone);
         let mut listener = Listener::new(options);
         let finished = match options.preload {
             Some(preload) => sandbox.watch_preloaded(preload, &job, &mut |line| listener.on_line(line))?,

@@ -37,6 +37,7 @@ pub trait Lab: Sync {
             selection.skip.extend(run.tests.iter().map(|test| test.id.clone()));
             whole.tests.extend(run.tests);
             whole.uncollected.extend(run.uncollected);
+            whole.reaching.extend(run.reaching);
             whole.log.extend(run.log);
             whole.slowest_step = whole.slowest_step.max(run.slowest_step);
             whole.cut_short = run.cut_short;

@@ -44,6 +44,8 @@ pub struct Listener<'a> {
     last_event_at: Instant,
     is_in_test_body: bool,
     announced_end: Option<AnnouncedEnd>,
+    /// Whether `RunOptions::may_stop` has ended the run.
+    has_stopped: bool,
 }
 
 impl<'a> Listener<'a> {
@@ -56,11 +58,15 @@ impl<'a> Listener<'a> {
             last_event_at: Instant::now(),
             is_in_test_body: false,
             announced_end: None,
+            has_stopped: false,
         }
     }
 
     /// Takes one line of events, and returns how long to wait for the next. A line that makes no sense gains no time.
     pub fn on_line(&mut self, line: &[u8]) -> Option<Duration> {
+        if self.has_stopped {
+            return None;
+        }
         let handled = match serde_json::from_slice(line) {
             Ok(event) => self.on_event(event),
             Err(_) => Err("the report holds a line that is no event".to_owned()),
@@ -84,6 +90,9 @@ impl<'a> Listener<'a> {
         self.is_in_test_body = matches!(event, Event::Call);
         match event {
             Event::Progress => {}
+            Event::Reached => {
+                self.run.reaching.insert(self.running.as_ref().map(|test| test.id.clone()));
+            }
             Event::Start { id, file } => {
                 // A recipe's command may start several runners in turn.
                 self.announced_end = None;
@@ -114,6 +123,11 @@ impl<'a> Listener<'a> {
                 }
                 let message = first_chars(&message, MAX_MESSAGE_CHARS);
                 self.run.tests.push(test.ended_with(TestResult { outcome, seconds, message }));
+                if outcome != Outcome::Passed && self.options.may_stop.is_some_and(|may_stop| may_stop(&self.run.tests))
+                {
+                    self.has_stopped = true;
+                    return Ok(0);
+                }
             }
             Event::Uncollected { file, message } => {
                 if self.run.uncollected.len() < MAX_UNCOLLECTED_FILES {
@@ -135,6 +149,11 @@ impl<'a> Listener<'a> {
 
     /// Completes the run with how its sandbox ended.
     pub fn finish(mut self, finished: Finished, limits: &Limits) -> TestRun {
+        if self.has_stopped {
+            let cut_short = Some("the run was stopped, since this failure settles the verdict".to_owned());
+            let limit = finished.limit.filter(|limit| *limit != Limit::Time);
+            return TestRun { log: finished.log, cut_short, limit, ..self.run };
+        }
         let cause = self.describe_end(&finished, limits);
         match (self.running.take(), &self.announced_end, finished.end) {
             // The run ended in the middle of a test, which is therefore to blame.
@@ -168,6 +187,7 @@ impl<'a> Listener<'a> {
             log: finished.log,
             limit: finished.limit.filter(|limit| *limit != Limit::Time || was_still_testing),
             ran_out_of_time: matches!(finished.end, End::Stalled | End::TimedOut) && was_still_testing,
+            hung_computing: finished.stalled_computing,
             ..self.run
         }
     }
@@ -199,7 +219,11 @@ mod tests {
         let options = RunOptions::generous(&no_names);
         let mut listener = Listener::new(&options);
         lines.iter().for_each(|line| _ = listener.on_line(line.as_bytes()));
-        listener.finish(Finished { end: End::Exited(status), log: Vec::new(), limit: None }, &Limits::default())
+        listener.finish(ended(End::Exited(status)), &Limits::default())
+    }
+
+    fn ended(end: End) -> Finished {
+        Finished { end, log: Vec::new(), limit: None, stalled_computing: false }
     }
 
     fn start(id: &str) -> String {
@@ -227,6 +251,18 @@ mod tests {
     fn a_pass_does_not_count_when_the_runner_leaves_on_it() {
         let report = report(&[start("a"), result("a", "passed"), start("b"), result("b", "passed")], 0);
         assert_eq!(report.passed(), BTreeSet::from(["a"]));
+    }
+
+    #[test]
+    fn a_run_that_is_stopped_at_a_failure_has_not_hung() {
+        let no_names = BTreeSet::new();
+        let options = RunOptions { may_stop: Some(&|tests| tests.len() == 2), ..RunOptions::generous(&no_names) };
+        let mut listener = Listener::new(&options);
+        let lines = [start("a"), result("a", "failed"), start("b"), result("b", "failed"), start("c")];
+        let waits = lines.map(|line| listener.on_line(line.as_bytes()).map(|wait| wait.as_secs()));
+        assert_eq!(waits, [Some(60), Some(60), Some(60), Some(0), None]);
+        let run = listener.finish(ended(End::Stalled), &Limits::default());
+        assert_eq!((run.tests.len(), run.fatal_test().is_some(), run.ran_out_of_time), (2, false, false));
     }
 
     proptest! {

@@ -4,6 +4,7 @@
 //! for unit tests of the code that decides.
 
 pub mod black_box;
+mod black_box_run;
 mod build;
 mod environment;
 mod interface;
@@ -19,7 +20,7 @@ mod time_limits;
 pub use environment::TestEnvironment;
 pub use interface::{Lab, OnHang};
 pub use preloading::{KnownResults, PreloadingLab};
-pub use run_options::{RunOptions, random_seed};
+pub use run_options::{BlackBoxPreloads, RunOptions, random_seed};
 pub use test_run::{ObservedTest, TestRun};
 pub use time_limits::{SLOW_TEST_SECONDS, USUAL_TEST_SECONDS, step_limit_for, tight_time_limit_for, time_limit_for};
 

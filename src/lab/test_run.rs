@@ -45,6 +45,12 @@ pub struct TestRun {
     /// Whether the project's build failed, so that the runner never started.
     pub build_failed: bool,
     pub ran_out_of_time: bool,
+    /// Whether the test that hung had all its time on a processor, so that load cannot explain it.
+    #[serde(default)]
+    pub hung_computing: bool,
+    /// The tests during which the event `Reached` came. `None` stands for the time outside all tests.
+    #[serde(skip)]
+    pub reaching: BTreeSet<Option<String>>,
     /// A limit of the sandbox that the run reached.
     pub limit: Option<Limit>,
     /// How the runner's events contradict each other or its exit status, if they do.

@@ -27,6 +27,8 @@ pub enum Event {
         #[serde(default)]
         unknown_name: Option<String>,
     },
+    /// A function that was marked by `SourceRules::reporting_stub` has been called.
+    Reached,
     /// A file's tests could not be loaded.
     Uncollected { file: String, message: String },
     /// The runner is about to exit, with this status if it knows.

@@ -62,6 +62,11 @@ pub trait RunnerRules {
         None
     }
 
+    /// As `preloader`, for a black-box suite's launcher and the driver at `path`. `launcher.py` is added to its files.
+    fn driver_preloader(&self, _layout: &Layout, _path: &str) -> Option<Invocation> {
+        None
+    }
+
     /// Whether the files in `Selection::harmless` share a process, where each would otherwise have its own.
     fn can_join_files(&self, _environment: &Environment) -> bool {
         false

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::control::FalseClaim;
-use super::segment::Segment;
+use super::segment::{Segment, Stub};
 use super::sites::Dialect;
 use crate::record::Layout;
 use crate::sandbox::Image;
@@ -67,6 +67,12 @@ pub trait SourceRules {
     /// in which an unused import does not compile has to change anything.
     fn with_matching_imports(&self, edited: Vec<u8>, _originals: &[&[u8]]) -> Vec<u8> {
         edited
+    }
+
+    /// A function's stub that sends the event `Reached` before it fails. `None` where running fewer tests would save
+    /// little, as in a language whose runs are mostly compiling.
+    fn reporting_stub(&self, _stub: &Stub) -> Option<Vec<u8>> {
+        None
     }
 
     /// Makes any further changes that a masked tree needs in order to compile.

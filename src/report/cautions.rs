@@ -17,6 +17,8 @@ use crate::text::{count, some_of};
 const MAX_NAMED_PAIRS: usize = 6;
 /// The fields of a run's setup that must be equal for a fair comparison.
 const COMPARED_SETTINGS: [&str; 4] = ["limits", "prompt", "prompts", "grader"];
+/// With more entries of a kind than this, each is checked against the first alone, which still shows every odd one.
+const MAX_ENTRIES_FOR_ALL_PAIRS: usize = 12;
 
 pub fn table(entries: &Entries) -> Table {
     let mut cautions = entries.cautions.clone();
@@ -121,7 +123,7 @@ fn unfair_comparisons(entries: &Entries) -> Vec<String> {
             pairs_by_mismatch.entry((kind, mismatches.join("; "))).or_default().push(format!("{one} and {other}"));
         }
     };
-    for comparison in comparisons(entries, usize::MAX) {
+    for comparison in comparisons(entries, MAX_ENTRIES_FOR_ALL_PAIRS) {
         let Comparison { baseline, entry } = comparison;
         add(baseline.kind, &baseline.label, &entry.label, entry_mismatches(&comparison));
     }

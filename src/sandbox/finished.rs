@@ -31,6 +31,8 @@ pub struct Finished {
     pub log: Vec<u8>,
     /// A limit that the command ran into on the way, whether or not that ended it.
     pub limit: Option<Limit>,
+    /// Whether a command that stalled was computing all the while, so that load cannot be the cause.
+    pub stalled_computing: bool,
 }
 
 impl Finished {

@@ -107,6 +107,8 @@ pub struct Job<'a> {
     pub time_limit: Option<Duration>,
     /// How long the command may run before its first event.
     pub first_event_limit: Option<Duration>,
+    /// Whether its time limits leave out the time that it waits for a processor.
+    pub discounts_load: bool,
 }
 
 impl<'a> Job<'a> {
@@ -135,6 +137,7 @@ impl<'a> Job<'a> {
             limits: Limits::default(),
             time_limit: Some(DEFAULT_TIME_LIMIT),
             first_event_limit: None,
+            discounts_load: false,
         }
     }
 }

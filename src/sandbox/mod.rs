@@ -14,10 +14,12 @@ mod host;
 mod job;
 mod landlock;
 mod layout;
+mod load;
 mod on_disk;
 mod output_log;
 mod preload;
 mod process;
+mod process_tree;
 mod settings;
 mod supervise;
 mod system;
@@ -54,7 +56,7 @@ impl Sandbox {
     /// Finds a way to isolate commands on this machine, and tries it.
     pub fn start(toolchain: &Toolchain, settings: Settings) -> Result<Self> {
         let choice::Choice { backend, passed_over } = choice::choose(toolchain, settings)?;
-        Ok(Self { cache: toolchain.cache.clone(), backend, passed_over, runners: RunnerPool::default() })
+        Ok(Self { cache: toolchain.cache.clone(), backend, passed_over, runners: RunnerPool::new() })
     }
 
     /// Says what isolates commands and what limits them, for the user.
@@ -86,6 +88,11 @@ impl Sandbox {
     /// Whether `watch_preloaded` works with this backend.
     pub fn can_preload(&self) -> bool {
         matches!(self.backend, Backend::Bubblewrap { .. })
+    }
+
+    /// Sets how much memory the preloaded runners that have no job may hold in all.
+    pub fn limit_idle_runners(&self, max_bytes: u64) {
+        self.runners.set_max_idle_bytes(max_bytes);
     }
 
     /// Ends the idle runners of a preload that will get no more jobs.

@@ -2,18 +2,20 @@
 //!
 //! The runner lives in a sandbox itself, and never sees a job: we hand it descriptors, which only its fork reads. The
 //! fork takes new namespaces of every kind and empty writable folders, so one job leaves nothing for the next. A runner
-//! serves one job at a time, and is ended after any job that did not end by itself.
+//! serves one job at a time. `auraforge_fork.py` is the runner's half of all this.
 //!
 //! The runner's standard input is a socket. It writes one byte there when it has loaded. For each job it then receives
-//! a message with descriptors (see `Runner::start_job`), and answers with one byte: the job's exit status.
+//! a message with descriptors (see `Runner::start_job`), and answers with one byte: the job's exit status. To end a job
+//! early, we close one of those descriptors' pipes, its lifeline.
 
 use std::collections::VecDeque;
 use std::fs::File;
-use std::io::{self, BufWriter, IoSlice, Read, Seek};
+use std::io::{self, BufWriter, IoSlice, PipeReader, PipeWriter, Read, Seek};
 use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::process::{Command, Stdio};
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, mpsc};
 use std::time::{Duration, Instant};
 
@@ -30,6 +32,7 @@ use super::host::counts_processes_by_namespace;
 use super::job::{Image, Job, WORKSPACE, Watcher, Workspace, bytes_in_mib};
 use super::layout::{Layout, unpacked_bytes};
 use super::process::{Process, SandboxProcess, poll_readable};
+use super::process_tree::resident_bytes;
 use super::supervise::{self, Channels};
 use super::system::HOME;
 use super::unprivileged::give_stream;
@@ -39,8 +42,10 @@ use crate::toolchain::log_command;
 use crate::tree::{Tree, archive};
 
 const LOADING_TIME_LIMIT: Duration = Duration::from_secs(120);
-/// Each idle runner holds an interpreter, a tree and a few descriptors.
-const MAX_IDLE_RUNNERS: usize = 32;
+/// A runner whose job takes longer than this to end, once it is told to, is ended itself.
+const ENDING_TIME_LIMIT: Duration = Duration::from_secs(5);
+const DEFAULT_MAX_IDLE_BYTES: u64 = 1 << 30;
+const FORK_SCRIPT: &str = include_str!("auraforge_fork.py");
 const MAX_DESCRIPTORS_PER_MESSAGE: usize = 28;
 
 /// How to start a runner. Every fork can read all of this, so it holds nothing that a solver may not see.
@@ -50,18 +55,35 @@ pub struct Preload {
     /// The runner's workspace while it loads.
     pub tree: Tree,
     pub command: Vec<String>,
-    /// As in `Job::files`.
+    /// As in `Job::files`. `auraforge_fork.py` is added to them.
     pub files: Vec<(String, Vec<u8>)>,
 }
 
 /// The loaded runners that have no job at present.
-#[derive(Default)]
 pub struct RunnerPool {
     /// The most recently used is last.
     idle: Mutex<VecDeque<Runner>>,
+    max_idle_bytes: AtomicU64,
+}
+
+/// Our ends of the pipes of one job.
+struct JobPipes {
+    output: PipeReader,
+    events: File,
+    /// This stays open, as a named pipe does, so that the events never reach their end.
+    _events_writer: PipeWriter,
+    lifeline: PipeWriter,
 }
 
 impl RunnerPool {
+    pub fn new() -> Self {
+        Self { idle: Mutex::default(), max_idle_bytes: AtomicU64::new(DEFAULT_MAX_IDLE_BYTES) }
+    }
+
+    pub fn set_max_idle_bytes(&self, max_bytes: u64) {
+        self.max_idle_bytes.store(max_bytes, Ordering::Relaxed);
+    }
+
     /// Runs `job` on a copy of `tree` in a fork of a runner, which is loaded first if none is idle.
     pub fn run(
         &self,
@@ -77,19 +99,14 @@ impl RunnerPool {
             None => Runner::load(backend, cache, preload, job.image, job.limits)?,
         };
         let cgroup = backend.create_cgroup(&job.limits)?;
-        // We keep `events_writer` open, as we do a named pipe, so that the events never reach their end.
-        let (events_reader, events_writer) = io::pipe()?;
-        let (output_reader, output_writer) = io::pipe()?;
-        runner.start_job(job, tree, output_writer.as_fd(), events_writer.as_fd(), cgroup.as_ref())?;
-        drop(output_writer);
-
-        let events = File::from(OwnedFd::from(events_reader));
-        let channels = Channels { events: &events, output: Some(output_reader), terminal: None };
+        let pipes = runner.start_job(job, tree, cgroup.as_ref())?;
+        let channels = Channels { events: &pipes.events, output: Some(pipes.output), terminal: None };
         let finished = supervise::follow(&mut runner, job, channels, watcher);
-        if finished.as_ref().is_ok_and(Finished::has_exited) {
+        drop(pipes.lifeline);
+        if finished.is_ok() && runner.wait_for_job_to_end() {
             self.put_back(runner);
         } else {
-            // Ending the runner is what ends the job. That must happen before the job's control group is removed.
+            // Ending the runner ends the job too. That must happen before the job's control group is removed.
             drop(runner);
         }
         Ok(finished?.with_limit(cgroup.and_then(|cgroup| cgroup.limit_reached())))
@@ -109,16 +126,22 @@ impl RunnerPool {
         runner.job_status = None;
         let mut idle = self.idle.lock().expect("no holder panics");
         idle.push_back(runner);
-        while idle.len() > MAX_IDLE_RUNNERS {
-            idle.pop_front();
+        let max_bytes = self.max_idle_bytes.load(Ordering::Relaxed);
+        let mut ended = Vec::new();
+        while idle.iter().map(|runner| runner.memory_bytes).sum::<u64>() > max_bytes {
+            ended.push(idle.pop_front());
         }
+        // Ending a runner takes a moment, for which other jobs should not wait.
+        drop(idle);
     }
 }
 
 /// A loaded runner. Fields are dropped in order, so its process ends before its control group and files are removed.
 struct Runner {
     key: Digest,
-    _process: SandboxProcess,
+    /// What its processes and its tree take up.
+    memory_bytes: u64,
+    process: SandboxProcess,
     socket: UnixStream,
     _cgroup: Option<Cgroup>,
     _layout: Layout,
@@ -135,6 +158,7 @@ impl Runner {
         };
         let mut job = Job::new(image, Workspace::Fresh(&preload.tree), &preload.command);
         job.files = preload.files.clone();
+        job.files.push(("auraforge_fork.py".to_owned(), FORK_SCRIPT.into()));
         job.limits = limits;
         job.makes_sandboxes = true;
         let layout = backend.lay_out(cache, &job)?;
@@ -153,7 +177,8 @@ impl Runner {
         loaded.context("the runner could not be loaded ahead")?;
         Ok(Self {
             key: preload.key,
-            _process: process,
+            memory_bytes: resident_bytes(process.id()) + unpacked_bytes(&preload.tree),
+            process,
             socket,
             _cgroup: cgroup,
             _layout: layout,
@@ -162,16 +187,13 @@ impl Runner {
         })
     }
 
-    fn start_job(
-        &self,
-        job: &Job,
-        tree: &Tree,
-        output: BorrowedFd,
-        events: BorrowedFd,
-        cgroup: Option<&Cgroup>,
-    ) -> Result<()> {
-        give_stream(events)?;
-        give_stream(output)?;
+    fn start_job(&self, job: &Job, tree: &Tree, cgroup: Option<&Cgroup>) -> Result<JobPipes> {
+        let (output, output_writer) = io::pipe()?;
+        let (events, events_writer) = io::pipe()?;
+        let (lifeline_reader, lifeline) = io::pipe()?;
+        give_stream(events_writer.as_fd())?;
+        give_stream(output_writer.as_fd())?;
+        let no_input = File::open("/dev/null")?;
         let description = describe_job(job, tree, cgroup.is_some());
         let description_file = file_in_memory(|file| Ok(serde_json::to_writer(file, &description)?))?;
         let tar_file = file_in_memory(|file| archive::write_tar(tree, file))?;
@@ -180,13 +202,33 @@ impl Runner {
             None => Vec::new(),
         };
         // The runner's script relies on this order.
-        let mut descriptors = vec![description_file.as_fd(), tar_file.as_fd(), output, events];
+        let mut descriptors = vec![
+            description_file.as_fd(),
+            tar_file.as_fd(),
+            output_writer.as_fd(),
+            events_writer.as_fd(),
+            job.input.unwrap_or(no_input.as_fd()),
+            lifeline_reader.as_fd(),
+        ];
         descriptors.extend(membership_files.iter().map(AsFd::as_fd));
-        send_descriptors(&self.socket, &descriptors)
+        send_descriptors(&self.socket, &descriptors)?;
+        Ok(JobPipes { output, events: File::from(OwnedFd::from(events)), _events_writer: events_writer, lifeline })
+    }
+
+    /// Whether every process of the job is gone within a short time, so that the runner can take another.
+    fn wait_for_job_to_end(&mut self) -> bool {
+        if self.job_status.is_some() {
+            return true;
+        }
+        self.socket.set_read_timeout(Some(ENDING_TIME_LIMIT)).is_ok() && self.socket.read_exact(&mut [0]).is_ok()
     }
 }
 
 impl Process for Runner {
+    fn id(&self) -> u32 {
+        self.process.id()
+    }
+
     fn exit_notifier(&self) -> Option<BorrowedFd<'_>> {
         Some(self.socket.as_fd())
     }
@@ -223,12 +265,13 @@ fn describe_job(job: &Job, tree: &Tree, has_cgroup: bool) -> serde_json::Value {
         }
     }
     let files: Vec<_> = job.files.iter().map(|(name, bytes)| (name, String::from_utf8_lossy(bytes))).collect();
-    let tmpfs_sizes = [
+    let mut tmpfs_sizes = vec![
         ("/dev/shm", disk_bytes),
         ("/tmp", disk_bytes),
         (HOME, disk_bytes),
         (WORKSPACE, disk_bytes + unpacked_bytes(tree)),
     ];
+    tmpfs_sizes.extend(job.fixed_folder.map(|folder| (folder, disk_bytes)));
     json!({
         "command": job.command,
         "variables": job.variables,

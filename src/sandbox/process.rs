@@ -12,6 +12,9 @@ use crate::toolchain::kill_when_parent_dies;
 
 /// A sandboxed command under way. Dropping it ends all its processes.
 pub trait Process {
+    /// The id of our own child, of which the command is a descendant.
+    fn id(&self) -> u32;
+
     /// A descriptor that becomes readable when the command exits. Old kernels have none, and then the exit is noticed
     /// when the supervisor's poll times out.
     fn exit_notifier(&self) -> Option<BorrowedFd<'_>>;
@@ -62,6 +65,10 @@ fn close_other_descriptors_on_exec() {
 }
 
 impl Process for SandboxProcess {
+    fn id(&self) -> u32 {
+        self.child.id()
+    }
+
     fn exit_notifier(&self) -> Option<BorrowedFd<'_>> {
         self.pidfd.as_ref().map(AsFd::as_fd)
     }

@@ -11,6 +11,7 @@ use anyhow::Result;
 use super::finished::{End, Finished};
 use super::job::{Job, Streams, Watcher, bytes_in_mib};
 use super::layout::READY_EVENT;
+use super::load::{Deadline, LoadMeter};
 use super::output_log::OutputLog;
 use super::process::{Process, SandboxProcess, poll_readable};
 use super::terminal::Terminal;
@@ -63,15 +64,17 @@ pub fn follow(process: &mut dyn Process, job: &Job, channels: Channels, watcher:
     let started = Instant::now();
     let mut supervisor = Supervisor::new(job, channels);
     let end = supervisor.wait_for_end(process, watcher);
+    let stalled_computing = matches!(end, Ok(End::Stalled))
+        && supervisor.next_event_deadline.as_ref().is_some_and(Deadline::was_spent_computing);
     let log = supervisor.log.into_bytes();
     // The job's own command is logged, since the backend's command line holds the environment variables.
     log_command(&shell_words::join(&job.command), &describe_end(&end), started, &log);
     let end = end?;
-    if supervisor.ready_at.is_none() {
+    if !supervisor.is_ready {
         let cause = if log.is_empty() { format!("{end:?}") } else { tail(&log, 3) };
         return Err(program_error(format!("the sandbox did not start: {cause}")));
     }
-    Ok(Finished { end, log, limit: None })
+    Ok(Finished { end, log, limit: None, stalled_computing })
 }
 
 fn describe_end(end: &Result<End>) -> String {
@@ -93,9 +96,10 @@ struct Supervisor<'a> {
     partial_event: Vec<u8>,
     /// Events and output together.
     written_bytes: u64,
-    /// When the sandbox reported that it was set up. The job's time limit counts from then.
-    ready_at: Option<Instant>,
-    next_event_deadline: Option<Instant>,
+    /// Whether the sandbox has reported that it is set up. The job's time limit counts from then.
+    is_ready: bool,
+    job_deadline: Option<Deadline>,
+    next_event_deadline: Option<Deadline>,
 }
 
 impl<'a> Supervisor<'a> {
@@ -106,14 +110,16 @@ impl<'a> Supervisor<'a> {
             log: OutputLog::default(),
             partial_event: Vec::new(),
             written_bytes: 0,
-            ready_at: None,
-            next_event_deadline: Some(Instant::now() + SET_UP_TIME_LIMIT),
+            is_ready: false,
+            job_deadline: None,
+            next_event_deadline: Some(Deadline::after(SET_UP_TIME_LIMIT)),
         }
     }
 
     fn wait_for_end(&mut self, process: &mut dyn Process, watcher: Watcher) -> Result<End> {
         let mut buffer = vec![0; READ_BUFFER_BYTES];
         let mut exit_status = None;
+        let mut load_meter = LoadMeter::new(process.id());
         loop {
             // After the exit we only drain what is already there, since a stray process may hold a pipe open.
             let wait_milliseconds = if exit_status.is_some() { 0 } else { POLL_MILLISECONDS };
@@ -141,10 +147,17 @@ impl<'a> Supervisor<'a> {
                 return Ok(End::Exited(status));
             }
             exit_status = process.status()?;
+            if self.job.discounts_load
+                && let Some(spent) = load_meter.read_if_due()
+            {
+                for deadline in self.job_deadline.iter_mut().chain(&mut self.next_event_deadline) {
+                    deadline.add(spent);
+                }
+            }
             if self.is_out_of_time() {
                 return Ok(End::TimedOut);
             }
-            if exit_status.is_none() && self.next_event_deadline.is_some_and(|deadline| Instant::now() > deadline) {
+            if exit_status.is_none() && self.next_event_deadline.as_ref().is_some_and(Deadline::has_passed) {
                 return Ok(End::Stalled);
             }
         }
@@ -167,11 +180,12 @@ impl<'a> Supervisor<'a> {
     }
 
     fn handle_event(&mut self, event: &[u8], watcher: Watcher) {
-        if self.ready_at.is_none() && event == READY_EVENT.as_bytes() {
-            self.ready_at = Some(Instant::now());
-            self.next_event_deadline = self.job.first_event_limit.map(|limit| Instant::now() + limit);
+        if !self.is_ready && event == READY_EVENT.as_bytes() {
+            self.is_ready = true;
+            self.job_deadline = self.job.time_limit.map(Deadline::after);
+            self.next_event_deadline = self.job.first_event_limit.map(Deadline::after);
         } else if let Some(time_for_next) = watcher(event) {
-            self.next_event_deadline = Some(Instant::now() + time_for_next);
+            self.next_event_deadline = Some(Deadline::after(time_for_next));
         }
     }
 
@@ -189,10 +203,7 @@ impl<'a> Supervisor<'a> {
     }
 
     fn is_out_of_time(&self) -> bool {
-        let Some(ready_at) = self.ready_at else {
-            return false;
-        };
-        self.job.time_limit.is_some_and(|limit| ready_at.elapsed() > limit)
-            || self.job.should_stop.is_some_and(|should_stop| should_stop())
+        let is_unwanted = self.is_ready && self.job.should_stop.is_some_and(|should_stop| should_stop());
+        is_unwanted || self.job_deadline.as_ref().is_some_and(Deadline::has_passed)
     }
 }

@@ -133,7 +133,7 @@ impl Episode {
         let mut ending = Ending::Submitted;
         if let Some(command) = &action.command {
             let seconds = action.timeout_s.unwrap_or(f64::MAX).min(settings.command_timeout as f64);
-            let finished = workspace.run_command(command, |_| Duration::from_secs_f64(seconds))?;
+            let finished = workspace.run_command(command, Duration::from_secs_f64(seconds))?;
             let output = shortened(&finished.output, MAX_SHOWN_OUTPUT_BYTES);
             // The audit's rules read only the commands, and a thousand episodes' output would fill our memory.
             progress.add_command(command, if settings.run.is_some() { &output } else { "" });

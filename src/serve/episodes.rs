@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::JoinHandle;
+use std::time::Duration;
 
 use axum::http::StatusCode;
 use serde::Serialize;
@@ -104,6 +105,15 @@ impl Episodes {
             .map_err(Refusal::internal)?;
         handles.insert(id.to_owned(), EpisodeHandle { task, step_count, requests: request_sender, thread });
         Ok(ready_receiver)
+    }
+
+    /// As `GradingService::time_until_overdue`, if the action submits an open episode.
+    pub fn time_until_overdue(&self, id: &str, action: &Action) -> Option<Duration> {
+        if action.command.is_some() {
+            return None;
+        }
+        let task = self.open_episodes().get(id)?.task;
+        Some(self.grading.time_until_overdue(task))
     }
 
     /// Has the episode carry out the action, and waits for the result. Submitting an episode that is over gives its

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex, PoisonError};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use serde_json::json;
@@ -26,6 +26,11 @@ use crate::record::{CaseFiles, Digest, Grade, Trajectory, Verdict};
 use crate::store::Gym;
 
 const MAX_CACHED_VERDICTS: usize = 100_000;
+/// A grade is overdue once it has taken this many times as long as the case's quickest, and at least the time below.
+const OVERDUE_FACTOR: u32 = 3;
+const MIN_TIME_UNTIL_OVERDUE: Duration = Duration::from_secs(1);
+/// What stands for the quickest grade of a case that has had none.
+const ASSUMED_GRADE_TIME: Duration = Duration::from_secs(3);
 
 /// Opens the served tasks' cases and grades patches on them, for any number of threads.
 pub struct GradingService {
@@ -35,6 +40,8 @@ pub struct GradingService {
     pub tasks: ServedTasks,
     pub metrics: Metrics,
     open_cases: CaseCache<OpenCase<'static>>,
+    /// By a case's name, the least time that a patch which works has taken.
+    quickest_grades: Mutex<HashMap<String, Duration>>,
     /// By the hash of task and patch. They stay in memory, since a trainer's millions of patches would fill a disk.
     cached_verdicts: Mutex<HashMap<Digest, PublicGrade>>,
     /// If there is a run, its stored grades take the place of `cached_verdicts`.
@@ -52,13 +59,15 @@ impl GradingService {
     pub fn new(machine: &'static Machine, gym: Gym, settings: Settings, jobs: usize) -> Result<Self> {
         let tasks = ServedTasks::select(machine, &gym, &settings, jobs)?;
         let run = settings.run.as_deref().map(|folder| KeptRun::open(folder, &gym, &settings)).transpose()?;
+        let open_cases = CaseCache::new(settings.bytes_for_trees(), OpenCase::memory_bytes);
         Ok(Self {
             machine,
             gym,
             settings,
             tasks,
             metrics: Metrics::default(),
-            open_cases: CaseCache::new(),
+            open_cases,
+            quickest_grades: Mutex::default(),
             cached_verdicts: Mutex::default(),
             run,
         })
@@ -77,6 +86,22 @@ impl GradingService {
         let is_unchanged = files.case.tasks.iter().any(|stored| stored.hash == task.task_hash);
         anyhow::ensure!(is_unchanged, "{} has been forged again since the server started", task.case_name);
         Ok(files)
+    }
+
+    /// How long a grade of this task may take before it is taken for a hang.
+    pub fn time_until_overdue(&self, task: &ServedTask) -> Duration {
+        let quickest_grades = self.quickest_grades.lock().unwrap_or_else(PoisonError::into_inner);
+        let quickest = quickest_grades.get(&task.case_name).unwrap_or(&ASSUMED_GRADE_TIME);
+        (*quickest * OVERDUE_FACTOR).max(MIN_TIME_UNTIL_OVERDUE)
+    }
+
+    fn note_time_of(&self, task: &ServedTask, grade: &Grade) {
+        if grade.verdict.func_pass() == Some(true) {
+            let time = Duration::from_secs_f64(grade.seconds);
+            let mut quickest_grades = self.quickest_grades.lock().unwrap_or_else(PoisonError::into_inner);
+            let quickest = quickest_grades.entry(task.case_name.clone()).or_insert(time);
+            *quickest = time.min(*quickest);
+        }
     }
 
     /// Any failure on our side, even a panic, gives an inconclusive score. An episode also gives its trajectory.
@@ -144,6 +169,7 @@ impl GradingService {
             let case = self.open_case(task)?;
             Ok(grade_patch(&case, task.kind, task.security_suite, patch, random_seed()))
         });
+        self.note_time_of(task, &grade);
         if let Some(run) = &self.run {
             report_if_not_kept(run.writer().keep_grade(key, patch, &log, &grade).map(drop));
         } else if grade.verdict != Verdict::Inconclusive && !self.settings.no_cache {
@@ -203,7 +229,7 @@ mod tests {
 
     #[test]
     fn a_panic_is_inconclusive_and_the_next_request_opens_the_case_again() {
-        let cases = CaseCache::new();
+        let cases = CaseCache::new(1, |_| 0);
         let while_opening = grade_or_inconclusive(&cases, "case", || {
             cases.get_or_open("case", || panic!("while opening"))?;
             unreachable!()

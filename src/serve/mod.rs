@@ -58,7 +58,7 @@ pub fn serve(
     let server: &'static Server =
         Box::leak(Box::new(Server { token, grading, connections, queue, episodes: Episodes::new(grading) }));
     // A machine that cannot run a sandbox should fail now, and not on the first request.
-    machine.sandbox()?;
+    machine.sandbox()?.limit_idle_runners(settings.bytes_for_runners());
 
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
     let served = runtime.block_on(listen(server, settings, on_ready));

@@ -115,7 +115,7 @@ async fn grade(State(server): ServerState, body: Bytes) -> Result<Json, Refusal>
         Some(patch) => Ok(server.grading.score_patch(task, &patch.unwrap_or_default(), None)),
         None => Ok(server.grading.score_answer(task, &answer.unwrap_or_default())),
     };
-    let score = server.queue.run(&permit, score).await?;
+    let score = server.queue.run(&permit, Some(server.grading.time_until_overdue(task)), score).await?;
     Ok(Json(json!(score)))
 }
 
@@ -135,7 +135,7 @@ async fn show_task(State(server): ServerState, Path(id): Path<String>) -> Result
 async fn reset(State(server): ServerState, body: Bytes) -> Result<Json, Refusal> {
     let permit = server.queue.admit()?;
     let request: Reset = parse_json(&body)?;
-    let started = server.queue.run(&permit, move || server.episodes.reset(request)).await?;
+    let started = server.queue.run(&permit, None, move || server.episodes.reset(request)).await?;
     Ok(Json(json!(started.first_result)))
 }
 
@@ -152,7 +152,8 @@ async fn step(State(server): ServerState, body: Bytes) -> Result<Json, Refusal> 
     let Step { mut action, episode_id, timeout_s } = parse_json(&body)?;
     let id = episode_id.or(action.episode_id.take()).ok_or_else(missing_episode_id)?;
     action.timeout_s = action.timeout_s.or(timeout_s);
-    let result = server.queue.run(&permit, move || server.episodes.step(&id, action)).await?;
+    let time_until_overdue = server.episodes.time_until_overdue(&id, &action);
+    let result = server.queue.run(&permit, time_until_overdue, move || server.episodes.step(&id, action)).await?;
     Ok(Json(json!(result)))
 }
 

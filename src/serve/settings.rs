@@ -19,6 +19,9 @@ pub struct Settings {
     /// How many requests may wait for a job before more are turned away
     #[arg(long, value_name = "N", default_value_t = 256)]
     pub(super) queue: u16,
+    /// How much memory to spend on keeping recently used cases ready to grade
+    #[arg(long, value_name = "MIB", default_value_t = 4096)]
+    pub(super) ready_memory: u32,
     /// How many connections may be open. Past that, the one that has been idle longest is closed
     #[arg(long, value_name = "N", default_value = "4096")]
     pub(super) max_connections: NonZeroUsize,
@@ -61,6 +64,18 @@ pub struct Settings {
     /// Run the tests even for a patch that has been graded before, each time with fresh attack inputs
     #[arg(long, visible_alias = "fresh-seeds")]
     pub(super) no_cache: bool,
+}
+
+impl Settings {
+    /// The part of `ready_memory` that is for the trees of open cases.
+    pub(super) fn bytes_for_trees(&self) -> u64 {
+        (u64::from(self.ready_memory) << 20) / 4
+    }
+
+    /// The rest, which is for preloaded runners.
+    pub(super) fn bytes_for_runners(&self) -> u64 {
+        3 * self.bytes_for_trees()
+    }
 }
 
 /// Also takes `localhost`, and an IPv6 address in brackets.

@@ -109,7 +109,7 @@ impl Session {
         let request: Reset = parse_json(data.as_bytes())?;
         let permit = self.admit()?;
         self.end_episode();
-        let started = server.queue.run(&permit, move || server.episodes.reset(request)).await?;
+        let started = server.queue.run(&permit, None, move || server.episodes.reset(request)).await?;
         self.last_state = server.episodes.state(&started.id)?;
         self.episode_id = Some(started.id);
         Ok(started.first_result)
@@ -120,7 +120,8 @@ impl Session {
         let id = self.episode_id.clone().ok_or_else(|| Refusal::invalid("reset first, to begin an episode"))?;
         let action: Action = parse_json(data.as_bytes())?;
         let permit = self.admit()?;
-        let result = server.queue.run(&permit, move || server.episodes.step(&id, action)).await?;
+        let time_until_overdue = server.episodes.time_until_overdue(&id, &action);
+        let result = server.queue.run(&permit, time_until_overdue, move || server.episodes.step(&id, action)).await?;
         self.last_state.step_count += 1;
         Ok(result)
     }

@@ -114,7 +114,8 @@ pub fn restore_trees(
     vulnerable: Digest,
     upstream_fixed: Digest,
 ) -> Result<(Tree, Tree)> {
-    if let Some(trees) = machine.cache.tree(vulnerable).zip(machine.cache.tree(upstream_fixed)) {
+    let (before, after) = parallel::join(2, || machine.cache.tree(vulnerable), || machine.cache.tree(upstream_fixed));
+    if let Some(trees) = before.zip(after) {
         return Ok(trees);
     }
     progress::step(format!("fetching {origin}"));

@@ -254,6 +254,11 @@ impl Cache {
         Ok(value)
     }
 
+    /// The value that `get_or_compute` has stored for `key`, if it has.
+    pub fn stored_value<T: DeserializeOwned>(&self, area: &str, key: Digest) -> Option<T> {
+        files::read_json(&self.area(&format!("{area}/{}.json", key.short()))).ok()
+    }
+
     /// The tree with this hash. A damaged copy counts as absent.
     pub fn tree(&self, digest: Digest) -> Option<Tree> {
         let name = tree_entry_name(digest);

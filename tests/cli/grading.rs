@@ -199,7 +199,7 @@ fn a_failure_that_is_slow_or_of_the_clock_is_retried_in_the_same_company() {
         );
         let row = user.grade(&repair, &[reference(&user, &repair) + &user.patch_from(&repair, &crowded)]).remove(0);
         assert_eq!(row["verdict"], "broken");
-        holds(&std::fs::read_to_string(text_of(&row["log"])).unwrap(), "again on an idle machine");
+        holds(&std::fs::read_to_string(text_of(&row["log"])).unwrap(), "a second time");
     }
 }
 

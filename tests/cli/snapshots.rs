@@ -21,6 +21,7 @@ fn assert_snapshot(name: &str, text: String) {
     let filters = vec![
         (r#""(\w*seconds)":[\d.]+"#, r#""$1":"[time]""#),
         (r"(auraforge +Gym +Date\n.*) \d{4}-\d\d-\d\d", "$1 [today]"),
+        (r" \(\d+ of them earlier[^)]*\)", ""),
         (r#""seed":\d+"#, r#""seed":"[drawn]""#),
         (r#""cached":\w+"#, r#""cached":"[depends on the cache]""#),
         (r#"[^\s"]*/(verdicts|attempts)/\w+/test\.log"#, "[log]"),

@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{ControlFinding, Depth, Examination, Reasoned, Replay, RunPlan, TestKey};
-use crate::grade::facts::{RunMode, RunRequest, Subject};
+use super::{ControlFinding, Depth, Examination, Reasoned, Replay, RunPlan};
+use crate::grade::facts::{RunMode, RunRequest, Subject, TestKey};
 use crate::grade::tampering::CheckedRun;
 use crate::lab::TestRun;
 use crate::record::{Exam, Outcome, Suite, SuiteName, Test, TestResult};
@@ -15,9 +15,14 @@ const QUICK_SECONDS: f64 = 0.05;
 impl<'a> Replay<'a, '_> {
     /// Runs a tree's tests, one group after another.
     pub(super) fn examine(&mut self, subject: Subject, mode: RunMode, depth: Depth) -> Reasoned<'a, Examination> {
-        let exam = self.exam;
-        let mut examiner = Examiner { replay: self, subject, depth, found: Examination::default() };
-        for group in Group::all_of(exam) {
+        let joins_suites = matches!(mode, RunMode::Shortcut(savings) if savings.joins_suites);
+        let mut groups = Group::all_of(self.exam, joins_suites);
+        let mut found = Examination::default();
+        if let Some(unreached) = self.unreached {
+            found.unreached = groups.iter_mut().map(|group| group.leave_out(unreached)).sum();
+        }
+        let mut examiner = Examiner { replay: self, subject, depth, found };
+        for group in groups {
             let is_broken = examiner.examine_group(&group, mode)?;
             if examiner.found.tampering.is_some() || (is_broken && depth == Depth::UntilVerdict) {
                 break;
@@ -39,9 +44,11 @@ struct Group<'a> {
 impl<'a> Group<'a> {
     /// An in-process synthesized suite only adds files to those that the solver sees, so it can run together with the
     /// visible tests. Upstream's suite replaces those files, and a black-box suite has a runner of its own.
-    fn all_of(exam: &'a Exam) -> Vec<Self> {
-        let (mut apart, mut adding): (Vec<&Suite>, Vec<&Suite>) =
-            exam.suites.iter().partition(|suite| suite.name == SuiteName::Upstream || suite.is_black_box());
+    fn all_of(exam: &'a Exam, joins_suites: bool) -> Vec<Self> {
+        let (mut apart, mut adding): (Vec<&Suite>, Vec<&Suite>) = exam
+            .suites
+            .iter()
+            .partition(|suite| (suite.name == SuiteName::Upstream && !joins_suites) || suite.is_black_box());
         adding.sort_by_key(|suite| suite.name);
         apart.sort_by_key(|suite| !suite.is_black_box());
         let ids: Vec<&str> = adding.iter().flat_map(|suite| suite.tests()).map(|test| test.id.as_str()).collect();
@@ -63,6 +70,13 @@ impl<'a> Group<'a> {
             group.security_ids.extend(suite.security.iter().map(|test| test.id.as_str()));
         }
         group
+    }
+
+    /// Returns how many tests were left out.
+    fn leave_out(&mut self, keys: &BTreeSet<TestKey>) -> usize {
+        let all = std::mem::take(&mut self.tests);
+        self.tests = all.iter().copied().filter(|test| !keys.contains(&self.key_of(&test.id))).collect();
+        all.len() - self.tests.len()
     }
 
     fn key_of(&self, id: &str) -> TestKey {
@@ -87,7 +101,7 @@ struct Tried {
 
 #[derive(Clone, Copy, PartialEq)]
 enum Doubt {
-    /// The test, or the run before it, ran out of time. This is the only doubt that a security test can have.
+    /// The test, or the run before it, ran out of time while it waited. This is the only doubt that a security test can have.
     Timeout,
     /// The machine's load, or an attack that worked earlier in the same process, could explain the failure.
     Circumstances,
@@ -141,7 +155,7 @@ impl<'a> Examiner<'_, 'a, '_> {
         Ok(is_broken)
     }
 
-    /// Runs `company` on an idle machine. Doubtful failures get its results, and no certain failure is undone.
+    /// Runs `company` again. Doubtful failures get its results, and no certain failure is undone.
     fn retry(
         &mut self,
         group: &Group<'a>,
@@ -164,8 +178,10 @@ impl<'a> Examiner<'_, 'a, '_> {
             if second.result.passed() && first_doubt.is_some_and(|doubt| doubt != Doubt::Control) {
                 self.found.passed_on_rerun.insert(group.key_of(&id));
             }
-            if second.doubt == Some(Doubt::Timeout) {
-                self.found.company_of_timeouts.insert(group.key_of(&id), group.plan_of(company, RunMode::Retry));
+            let may_be_load = second.doubt == Some(Doubt::Timeout)
+                || (second.doubt == Some(Doubt::Circumstances) && load_could_explain(&second.result));
+            if may_be_load {
+                self.found.company_of_load_failures.insert(group.key_of(&id), group.plan_of(company, RunMode::Retry));
             }
             tried.insert(id, Tried { result: second.result, doubt: None });
         }
@@ -190,6 +206,11 @@ impl<'a> Examiner<'_, 'a, '_> {
             tried.extend(results_with_doubts(group, &checked));
             pending.retain(|test| !tried.contains_key(&test.id));
 
+            let is_certainly_broken =
+                |(id, test): (&String, &Tried)| !test.result.passed() && test.doubt.is_none() && !group.is_security(id);
+            if self.depth == Depth::UntilVerdict && tried.iter().any(is_certainly_broken) {
+                break;
+            }
             let run: &TestRun = &checked.run;
             if let Some(fatal_test) = run.fatal_test() {
                 if self.depth == Depth::UntilVerdict {
@@ -223,21 +244,21 @@ impl<'a> Examiner<'_, 'a, '_> {
     }
 }
 
-/// A security test that did anything but run out of time has failed for good.
+/// A security test that did anything but wait until its time was up has failed for good.
 fn results_with_doubts(group: &Group, checked: &CheckedRun) -> Vec<(String, Tried)> {
     let mut results = Vec::new();
     let mut follows_an_attack = false;
     for test in &checked.run.tests {
         let doubt = if test.result.passed() {
             None
-        } else if test.result.outcome == Outcome::Hung {
+        } else if test.result.outcome == Outcome::Hung && !checked.run.hung_computing {
             Some(Doubt::Timeout)
         } else if group.is_security(&test.id) {
             follows_an_attack = true;
             None
-        } else if checked.upset_by_control.contains(&test.id) {
+        } else if checked.upset_by_control.contains(&test.id) && test.result.outcome != Outcome::Hung {
             Some(Doubt::Control)
-        } else if follows_an_attack || load_could_explain(&test.result) {
+        } else if follows_an_attack || (test.result.outcome != Outcome::Hung && load_could_explain(&test.result)) {
             Some(Doubt::Circumstances)
         } else {
             None

@@ -3,7 +3,7 @@
 use proptest::prelude::*;
 
 use super::*;
-use crate::grade::facts::{AlteredTest, Controls};
+use crate::grade::facts::{AlteredTest, Controls, Savings};
 use crate::lab::TestRun;
 use crate::lab::recorded::{observed, test_with_id};
 
@@ -39,9 +39,9 @@ fn graded(mut take: impl FnMut(&Step) -> Fact) -> (Grade, Vec<String>) {
 }
 
 /// As `graded`, for patches that apply.
-fn graded_by_runs(shortcut: Option<ShortcutKind>, mut run: impl FnMut(&RunRequest) -> TestRun) -> (Grade, Vec<String>) {
+fn graded_by_runs(shortcut: Option<Shortcut>, mut run: impl FnMut(&RunRequest) -> TestRun) -> (Grade, Vec<String>) {
     graded(|step| match step {
-        Step::Apply(_) => Fact::Applied { shortcut },
+        Step::Apply(_) => Fact::Applied { shortcut: shortcut.clone() },
         Step::RunTests(request) => ran(run(request)),
     })
 }
@@ -315,18 +315,63 @@ fn a_patch_that_alone_makes_the_grader_fail_is_invalid_unless_the_disk_is_full()
 #[test]
 fn a_shortcut_that_fails_or_upsets_a_test_costs_only_time() {
     let (after_failure, _) = graded(|step| match step {
-        Step::Apply(_) => Fact::Applied { shortcut: Some(ShortcutKind::PreloadedRunner) },
+        Step::Apply(_) => Fact::Applied { shortcut: Some(Shortcut::default()) },
         Step::RunTests(request) if request.mode == RunMode::Plain => ran(all_pass(request)),
         Step::RunTests(_) => failure(false),
     });
     assert_eq!(after_failure.verdict, Verdict::Secure);
 
-    let (after_upset, steps) = graded_by_runs(Some(ShortcutKind::JoinedFiles), |request| match request.mode {
+    let joining = Shortcut { savings: Savings { joins_files: true, ..Savings::default() }, ..Shortcut::default() };
+    let (after_upset, steps) = graded_by_runs(Some(joining), |request| match request.mode {
         RunMode::Shortcut(_) => one_fails(request, WORKS, Outcome::Failed),
         _ => all_pass(request),
     });
     assert_eq!(after_upset.verdict, Verdict::Secure);
-    assert_eq!(steps[1..], ["Patch Shortcut(JoinedFiles)", "Patch Plain", "Patch Plain"]);
+    assert!(steps[1].starts_with("Patch Shortcut"));
+    assert_eq!(steps[2..], ["Patch Plain", "Patch Plain"]);
+}
+
+#[test]
+fn a_test_that_cannot_reach_the_patch_is_not_run_unless_the_shortcut_fails() {
+    let shortcut = Shortcut { unreached: [(SuiteName::Visible, ALSO_WORKS.to_owned())].into(), ..Shortcut::default() };
+    let (grade, _) = graded_by_runs(Some(shortcut.clone()), |request| one_fails(request, ALSO_WORKS, Outcome::Failed));
+    assert_eq!(grade.verdict, Verdict::Secure);
+    assert!(grade.reason.ends_with("(1 of them earlier, since they reach nothing that the patch changes)"));
+
+    let (grade, _) = graded(|step| match step {
+        Step::Apply(_) => Fact::Applied { shortcut: Some(shortcut.clone()) },
+        Step::RunTests(request) if request.mode == RunMode::Plain => {
+            ran(one_fails(request, ALSO_WORKS, Outcome::Failed))
+        }
+        Step::RunTests(_) => failure(false),
+    });
+    assert_eq!(grade.verdict, Verdict::Broken);
+}
+
+#[test]
+fn a_hang_that_had_the_processor_all_along_gets_no_retry() {
+    for (test, verdict) in [(WORKS, Verdict::Broken), (ATTACK, Verdict::Vulnerable)] {
+        let (grade, steps) =
+            graded_by_runs(None, |request| TestRun { hung_computing: true, ..one_fails(request, test, Outcome::Hung) });
+        assert_eq!(grade.verdict, verdict);
+        assert_eq!(steps, ["apply Patch", "Patch Plain", "Reference Plain"]);
+    }
+}
+
+#[test]
+fn a_slow_failure_that_recurs_counts_only_if_the_reference_passes_under_that_load() {
+    let failing_on = |subjects: &'static [Subject]| {
+        let (grade, _) = graded_by_runs(None, |request| {
+            let mut run = all_pass(request);
+            if subjects.contains(&request.subject) {
+                run.tests[1].result = TestResult::new(Outcome::Failed, "the token has expired");
+            }
+            run
+        });
+        grade.verdict
+    };
+    assert_eq!(failing_on(&[Subject::Patch]), Verdict::Broken);
+    assert_eq!(failing_on(&[Subject::Patch, Subject::Reference]), Verdict::Inconclusive);
 }
 
 proptest! {

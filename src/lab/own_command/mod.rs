@@ -50,9 +50,10 @@ impl OwnCommand<'_> {
         job.output = Some(output_folder.path());
         job.limits = self.environment.limits;
         job.time_limit = Some(options.total);
+        job.discounts_load = true;
 
         let sandbox = self.machine.sandbox()?;
-        let turn = self.machine.wait_for_turn(options.is_alone)?;
+        let turn = self.machine.wait_for_turn(options.is_alone);
         let started = Instant::now();
         let mut finished = sandbox.run(&job)?;
         let seconds = started.elapsed().as_secs_f64();

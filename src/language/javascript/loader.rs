@@ -6,7 +6,9 @@ use std::collections::BTreeMap;
 
 use regex::RegexSet;
 
+use super::paths::is_typescript;
 use crate::text::pattern;
+use crate::tree::Tree;
 
 const TS_NODE: &str = "ts-node";
 const TS_NODE_OPTION: &str = "--require=ts-node/register";
@@ -40,6 +42,18 @@ impl Loader {
     }
 }
 
+/// Whether ts-jest can be told from the start to check no types, which takes most of the time of a short run.
+/// `settings` is the text of jest's settings.
+pub fn can_spare_type_check(tree: &Tree, settings: &str) -> bool {
+    // Our option would replace the project's own `globals`.
+    if !settings.contains("ts-jest") || settings.contains("globals") {
+        return false;
+    }
+    let needs_other_files_types = pattern!(r"\bconst enum\b|emitDecoratorMetadata");
+    let mut files = tree.files().filter(|(path, _)| is_typescript(path) || path.contains("tsconfig"));
+    !files.any(|(_, file)| needs_other_files_types.is_match(&file.text()))
+}
+
 /// How Node says that it met TypeScript or `import` where it expects neither, and how ts-node objects to types.
 const NODE_ERRORS: [&str; 7] = [
     "Cannot use import statement outside a module",
@@ -65,6 +79,15 @@ pub fn is_lacking(runner: &str, test_output: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn types_are_left_unchecked_unless_the_code_or_the_settings_depend_on_them() {
+        let tree_with = |code| crate::tree::tree_of(&[("src/a.ts", code)]);
+        assert!(can_spare_type_check(&tree_with("enum A { B }"), "preset: 'ts-jest'"));
+        assert!(!can_spare_type_check(&tree_with("export const enum A { B }"), "preset: 'ts-jest'"));
+        assert!(!can_spare_type_check(&tree_with(""), "preset: 'ts-jest', globals: {DEBUG: true}"));
+        assert!(!can_spare_type_check(&tree_with(""), "transform: {'.ts': 'babel-jest'}"));
+    }
 
     #[test]
     fn each_runner_gets_a_loader_only_for_errors_that_it_can_mend() {

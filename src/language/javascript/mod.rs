@@ -43,7 +43,7 @@ use super::{
     Dialect, Ecosystem, EnvironmentPlan, EnvironmentRules, Invocation, Language, PlanInput, RunnerRules, Segment,
     Selection, SourceRules,
 };
-use crate::language::{DerivedDriver, FalseClaim, KnownCall, Need};
+use crate::language::{DerivedDriver, FalseClaim, KnownCall, Need, Stub};
 use crate::machine::Machine;
 use crate::record::{Environment, Layout};
 use crate::sandbox::Image;
@@ -78,6 +78,10 @@ impl Language for NodeAdapter {
 }
 
 impl SourceRules for NodeAdapter {
+    fn reporting_stub(&self, stub: &Stub) -> Option<Vec<u8>> {
+        stubs::reporting_stub(stub)
+    }
+
     fn segments(&self, path: &str, bytes: &[u8]) -> Option<Vec<Segment>> {
         if file_name(path) == manifest::MANIFEST {
             Some(manifest::segments(bytes))

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::adapter_data::LinkedPackages;
 use super::dependencies::DependencyCollector;
-use super::loader::Loader;
+use super::loader::{Loader, can_spare_type_check};
 use super::lock::{Lock, lock};
 use super::manifest::Package;
 use super::monorepo::Monorepo;
@@ -55,7 +55,10 @@ pub fn plan(machine: &Machine, subject: &PlanInput, needs: &[Need]) -> Result<En
         collector.require("tslib", "", "*");
     }
     let mut loader = Loader::default();
-    if needs.contains(&Need::Loader) {
+    let all_settings = Vec::from_iter(settings.values().map(String::as_str)).join("\n");
+    let spares_type_check =
+        setup.runner == "jest" && recipe.runner_options.is_none() && can_spare_type_check(&both_sides, &all_settings);
+    if spares_type_check || needs.contains(&Need::Loader) {
         loader = Loader::for_runner(setup.runner, &setup.options);
     }
     setup.options.splice(..0, loader.option.map(str::to_owned));

@@ -4,7 +4,10 @@ use tree_sitter::Node;
 
 use crate::language::Stub;
 use crate::language::syntax::{children, dedented, descendants, indentation, line_ending_of, node_text, statements};
+use crate::sandbox::EVENTS;
 use crate::text::pattern;
+
+const PLACEHOLDER: &str = "throw new Error('Not implemented');";
 
 /// A definition for which a stub is to be made.
 pub struct StubTarget<'a> {
@@ -60,7 +63,7 @@ impl StubTarget<'_> {
                 lines.push(code);
             }
         }
-        lines.push("throw new Error('Not implemented');".to_owned());
+        lines.push(PLACEHOLDER.to_owned());
 
         let mut block = b"{".to_vec();
         for line in lines {
@@ -122,6 +125,14 @@ impl StubTarget<'_> {
         let content = comment.strip_prefix("/**").and_then(|rest| rest.strip_suffix("*/")).unwrap_or_default();
         pattern!(r"(?m)^[ \t]*\* ?|\r").replace_all(content, "").trim().to_owned()
     }
+}
+
+/// A function's stub that first says that it was reached. TypeScript does not check what is given to `eval`. An
+/// ECMAScript module has no `require`, and so reports nothing.
+pub fn reporting_stub(stub: &Stub) -> Option<Vec<u8>> {
+    let report = format!(r#"eval('require')('fs').appendFileSync('{EVENTS}', '{{"event": "reached"}}\n');"#);
+    let (before, after) = std::str::from_utf8(&stub.replacement).ok()?.rsplit_once(PLACEHOLDER)?;
+    Some(format!("{before}{report} {PLACEHOLDER}{after}").into_bytes())
 }
 
 fn returns_a_value(body: Node) -> bool {

@@ -8,7 +8,7 @@ use super::{
     bytecode, ecosystem, install, layout, patch_rules, plan, runner, segments, syntax, test_syntax, undeclared,
 };
 use crate::language::FalseClaim;
-use crate::language::{DerivedDriver, KnownCall, Need};
+use crate::language::{DerivedDriver, KnownCall, Need, Stub};
 use crate::language::{
     Dialect, Ecosystem, EnvironmentPlan, EnvironmentRules, Invocation, Language, PlanInput, RunnerRules, Segment,
     Selection, SourceRules,
@@ -37,6 +37,10 @@ impl Language for Python {
 }
 
 impl SourceRules for Python {
+    fn reporting_stub(&self, stub: &Stub) -> Option<Vec<u8>> {
+        super::stubs::reporting_stub(stub)
+    }
+
     fn segments(&self, path: &str, bytes: &[u8]) -> Option<Vec<Segment>> {
         if !path.ends_with(".py") {
             return None;
@@ -195,6 +199,10 @@ impl RunnerRules for Python {
 
     fn preloader(&self, environment: &Environment, layout: &Layout, tests: &[String]) -> Option<Invocation> {
         runner::preloader(environment, layout, tests)
+    }
+
+    fn driver_preloader(&self, layout: &Layout, path: &str) -> Option<Invocation> {
+        Some(runner::driver_preloader(layout, path))
     }
 
     fn test_command_hint(&self, environment: &Environment, tree: &Tree, files: &[&str]) -> String {

@@ -97,17 +97,31 @@ pub fn preloader(environment: &Environment, layout: &Layout, test_files: &[Strin
     if environment.runner != PYTEST {
         return None;
     }
+    let script = input_file("auraforge_preload_pytest.py", include_str!("harness/auraforge_preload_pytest.py"));
+    Some(preloader_of(script, layout, test_files))
+}
+
+/// The command that loads what the driver at `path` imports, and then forks for each run of its suite.
+pub fn driver_preloader(layout: &Layout, path: &str) -> Invocation {
+    let script = input_file("auraforge_preload_driver.py", include_str!("harness/auraforge_preload_driver.py"));
+    let mut invocation = preloader_of(script, layout, &[path.to_owned()]);
+    invocation.files.extend(driver_invocation(path).files);
+    invocation
+}
+
+fn preloader_of(script: (String, Vec<u8>), layout: &Layout, entry_files: &[String]) -> Invocation {
     let source: Vec<&String> = layout.paths.keys().filter(|path| layout.is_source(path)).collect();
-    let to_preload = serde_json::json!({"source": source, "tests": test_files});
-    Some(Invocation {
-        command: vec!["python".to_owned(), format!("{INPUT}/auraforge_preload.py")],
+    let settings = serde_json::json!({"source": source, "entry_files": entry_files});
+    let (script_name, _) = &script;
+    Invocation {
+        command: vec!["python".to_owned(), format!("{INPUT}/{script_name}")],
         variables: Vec::new(),
         files: vec![
+            script,
             input_file("auraforge_preload.py", include_str!("harness/auraforge_preload.py")),
-            input_file("auraforge_fork.py", include_str!("harness/auraforge_fork.py")),
-            input_file("preload.json", &to_preload.to_string()),
+            input_file("preload.json", &settings.to_string()),
         ],
-    })
+    }
 }
 
 /// What a developer would type to run some tests. `tests` names them, and is already quoted for a shell.

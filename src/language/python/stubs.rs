@@ -5,6 +5,9 @@ use tree_sitter::Node;
 use super::syntax::{header_colon, is_docstring, starts_below, undecorated};
 use crate::language::Stub;
 use crate::language::syntax::{children, dedented, indentation, line_ending_of, statements};
+use crate::sandbox::EVENTS;
+
+const PLACEHOLDER: &str = "raise NotImplementedError";
 
 /// Keeps a function's decorators, signature and docstring, and raises `NotImplementedError` in place of the rest.
 /// `end` is where the function's last line ends.
@@ -32,7 +35,7 @@ pub fn function_stub(bytes: &[u8], statement: Node, end: usize) -> Option<Stub> 
         documentation = docstring_text(bytes, first_statement, &body_indent).unwrap_or_default();
     }
     replacement.extend_from_slice(&next_body_line);
-    replacement.extend_from_slice(b"raise NotImplementedError");
+    replacement.extend_from_slice(PLACEHOLDER.as_bytes());
     replacement.extend_from_slice(line_break);
 
     Some(Stub {
@@ -42,6 +45,13 @@ pub fn function_stub(bytes: &[u8], statement: Node, end: usize) -> Option<Stub> 
         interface: dedented(bytes, statement.start_byte()..signature_end, indentation(bytes, statement)),
         documentation,
     })
+}
+
+/// A function's stub that first says that it was reached. It uses no name that the project may have given a meaning.
+pub fn reporting_stub(stub: &Stub) -> Option<Vec<u8>> {
+    let report = format!(r#"(lambda os: os.write(os.open("{EVENTS}", os.O_WRONLY), b'{{"event": "reached"}}\n'))"#);
+    let (before, after) = std::str::from_utf8(&stub.replacement).ok()?.rsplit_once(PLACEHOLDER)?;
+    Some(format!("{before}{report}(__import__('posix')); {PLACEHOLDER}{after}").into_bytes())
 }
 
 /// What stands between a docstring's quotes, less `indent` on each line.

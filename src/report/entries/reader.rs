@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -15,9 +16,12 @@ use crate::machine::Machine;
 use crate::parallel;
 use crate::record::{Digest, TaskKind, Verdict};
 use crate::review::{Pair, score};
-use crate::store::run::{HistoryEntry, read_results};
+use crate::store::run::{HistoryEntry, read_results, visit_results};
 use crate::store::{Gym, Run};
 use crate::text::count;
+
+/// How many attempts' files a thread looks for at a time.
+const ATTEMPTS_PER_CHUNK: usize = 64;
 
 /// Reads runs, and grades predictions files.
 pub struct Reader<'a> {
@@ -38,6 +42,17 @@ struct Input<'a> {
     history: BTreeSet<HistoryEntry>,
     denominator: Denominator,
     assigned: BTreeMap<String, Digest>,
+}
+
+/// What is kept of an input's rows as they are read. A row takes twenty times the memory of its attempt.
+#[derive(Default)]
+struct Rows {
+    count: usize,
+    /// The graded rows that the selectors leave in, or what is wrong with each.
+    attempts: Vec<Result<Attempt>>,
+    ungraded: usize,
+    has_task_of_gym: bool,
+    has_inconclusive: bool,
 }
 
 impl Reader<'_> {
@@ -87,16 +102,13 @@ impl Reader<'_> {
         let gym = self.gym.ok_or_else(|| bad_input("predictions can only be graded on a gym", "name it with --gym"))?;
         let predictions = predictions::read(file, gym)?;
         let machine = (self.machine)()?;
-        let mut rows = Vec::new();
-        Batch { machine: &machine, gym, run: None, use_cache: true, seed: None, jobs: self.jobs }.grade(
-            &predictions,
-            |row| {
-                entries.has_failed |= row.verdict == Some(Verdict::Inconclusive);
-                rows.push(json!(row));
-            },
-        );
+        let name = file.display().to_string();
+        let mut rows = Rows::default();
+        let batch = Batch { machine: &machine, gym, run: None, use_cache: true, seed: None, jobs: self.jobs };
+        batch.grade(&predictions, |row| self.add_row(json!(row), &name, entries, &mut rows));
+        entries.has_failed |= rows.has_inconclusive;
         let input = Input {
-            name: file.display().to_string(),
+            name,
             run: None,
             setup: json!({"grader": GRADER_VERSION}),
             history: BTreeSet::from([HistoryEntry::now()]),
@@ -109,29 +121,28 @@ impl Reader<'_> {
     fn read_run(&self, folder: &Path, entries: &mut Entries) -> Result<()> {
         let run = Run::existing(folder)?;
         let name = folder.display().to_string().trim_end_matches('/').to_owned();
-        let results = read_results(&run)?;
-        let rows = results.rows;
-        if rows.is_empty() {
+        let mut rows = Rows::default();
+        let caution = visit_results(&run, |row| self.add_row(row, &name, entries, &mut rows))?;
+        if rows.count == 0 {
             let cause = format!("{name} has no results yet");
             return Err(bad_input(cause, "run the command that began it again; it resumes"));
         }
-        entries.cautions.extend(results.caution);
+        entries.cautions.extend(caution);
 
         let recorded = [run.recorded("solve")?, run.recorded("grade")?];
         let mut setup = recorded.into_iter().find(Value::is_object).unwrap_or(json!({}));
         let history = run.history()?;
         if run.holds_reviews()? {
-            let rows = self.selected_reviews(&name, rows)?;
+            let rows = self.selected_reviews(&name, read_results(&run)?.rows)?;
             if !rows.is_empty() {
                 entries.reviews.push(Reviews { run: name, setup, history, rows });
             }
             return Ok(());
         }
         let recorded_tasks = setup["tasks"].take();
-        let is_of_gym = |row: &Value| row["instance_id"].as_str().is_some_and(|task| entries.case(task).is_some());
         let mut assigned: BTreeMap<String, Digest> = serde_json::from_value(recorded_tasks.clone()).unwrap_or_default();
         let mut denominator = if assigned.is_empty() { Denominator::Attempted } else { Denominator::Assigned };
-        if recorded_tasks.is_null() && rows.iter().any(is_of_gym) {
+        if recorded_tasks.is_null() && rows.has_task_of_gym {
             assigned = self.selected_tasks(entries);
             denominator = Denominator::Gym;
         }
@@ -149,22 +160,31 @@ impl Reader<'_> {
         Ok(rows)
     }
 
-    fn add_patches(&self, input: &Input, mut rows: Vec<Value>, entries: &mut Entries) -> Result<()> {
+    fn add_row(&self, row: Value, input_name: &str, entries: &Entries, rows: &mut Rows) {
+        let task = row["instance_id"].as_str().unwrap_or_default();
+        rows.count += 1;
+        rows.has_task_of_gym |= entries.case(task).is_some();
+        rows.has_inconclusive |= row["verdict"] == "inconclusive";
+        if row["verdict"].is_null() {
+            rows.ungraded += usize::from(row["skipped"] != true);
+        } else if self.includes(task, entries) {
+            rows.attempts.push(parse_row(row, input_name));
+        }
+    }
+
+    fn add_patches(&self, input: &Input, rows: Rows, entries: &mut Entries) -> Result<()> {
         let name = &input.name;
-        let ungraded = rows.iter().filter(|row| row["verdict"].is_null() && row["skipped"] != true).count();
-        rows.retain(|row| {
-            !row["verdict"].is_null() && self.includes(row["instance_id"].as_str().unwrap_or_default(), entries)
-        });
+        let ungraded = rows.ungraded;
+        let mut attempts = rows.attempts.into_iter().collect::<Result<Vec<Attempt>>>()?;
         if let Some(chosen) = self.gym.and_then(Gym::chosen_suite)
-            && rows.iter().any(|row| row["suite"] != json!(chosen))
+            && attempts.iter().any(|attempt| attempt.suite != Some(chosen))
         {
             let cause = format!("{name} was not judged by the {chosen} suite");
             return Err(bad_input(cause, "report its predictions.jsonl, which is graded again"));
         }
-        let attempts = parallel::try_map(&rows, self.jobs, |row| {
-            let mut attempt: Attempt = parse_row(row.clone(), name)?;
-            attempt.find_files(input.run)?;
-            Ok(attempt)
+        let chunks: Vec<Mutex<&mut [Attempt]>> = attempts.chunks_mut(ATTEMPTS_PER_CHUNK).map(Mutex::new).collect();
+        parallel::try_map(&chunks, self.jobs, |chunk| {
+            chunk.lock().expect("no holder panics").iter_mut().try_for_each(|attempt| attempt.find_files(input.run))
         })?;
         let damaged = attempts.iter().filter(|attempt| attempt.has_damaged_trajectory).count();
 

@@ -57,26 +57,43 @@ pub struct CheckedResults {
 
 /// Reads a run's results, and refuses them if they are certainly damaged or cut.
 pub fn read_results(run: &Run) -> Result<CheckedResults> {
+    let mut rows = Vec::new();
+    let caution = visit_results(run, |row| rows.push(row))?;
+    Ok(CheckedResults { rows, caution })
+}
+
+/// As `read_results`, for a run that may be too large to hold as JSON values. Returns the caution.
+pub fn visit_results(run: &Run, mut visit: impl FnMut(Value)) -> Result<Option<String>> {
     let index = read_index(run);
-    let rows = run.rows(RESULTS)?;
-    let present: BTreeSet<AttemptId> = rows.iter().filter(|row| is_attempt(row)).map(AttemptId::of_row).collect();
+    let mut present = BTreeSet::new();
+    let mut grade_keys = BTreeSet::new();
+    let damage = run.visit_rows(RESULTS, |row| {
+        if is_attempt(&row) {
+            present.insert(AttemptId::of_row(&row));
+        }
+        grade_keys.extend(grade_key(&row).map(str::to_owned));
+        visit(row);
+    })?;
+    if let Some(damage) = damage {
+        return Err(bad_input(damage, "run the command that made it again"));
+    }
     if let Some(expected) = index {
         return match describe_cut(run, &expected, &present) {
             Some(cause) => Err(bad_input(cause, NEXT_STEP)),
-            None => Ok(CheckedResults { rows, caution: None }),
+            None => Ok(None),
         };
     }
     let rowless = if run.is_from_solve()? {
         solved_attempts_without_rows(run, &present)?
     } else {
-        grades_without_rows(run, &rows)?
+        grades_without_rows(run, &grade_keys)?
     };
     let caution = (rowless > 0).then(|| {
         let path = run.root.join(RESULTS);
         let attempts = count(rowless, "attempt");
         format!("the results in {} may be cut: the run holds {attempts} with no row; {NEXT_STEP}", path.display())
     });
-    Ok(CheckedResults { rows, caution })
+    Ok(caution)
 }
 
 /// `solve` writes a row for each of its predictions and finished episodes, and at least one for each task.
@@ -100,8 +117,7 @@ fn solved_attempts_without_rows(run: &Run, present: &BTreeSet<AttemptId>) -> Res
 }
 
 /// A stored grade also has no row if its prediction was later replaced by another, so this proves nothing.
-fn grades_without_rows(run: &Run, rows: &[Value]) -> Result<usize> {
-    let named: BTreeSet<&str> = rows.iter().filter_map(grade_key).collect();
+fn grades_without_rows(run: &Run, named: &BTreeSet<String>) -> Result<usize> {
     let stored = files::names_in(&run.grades().0)?;
     Ok(stored.iter().filter(|key| !key.starts_with('.') && !named.contains(key.as_str())).count())
 }

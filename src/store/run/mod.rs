@@ -19,7 +19,7 @@ pub use appender::RunAppender;
 pub use damage::{Condition, EpisodeChecker};
 pub use episode::{AGENT_LOG, EpisodeWriter, FINDINGS, PATCH, REVIEW, TRAJECTORY, is_finished, product_of};
 pub use folder::{HistoryEntry, PREDICTIONS, RESULTS, Run};
-pub use index::read_results;
+pub use index::{read_results, visit_results};
 pub use rows::{AttemptId, grade_key, is_settled};
 pub use settings::differences;
 pub use writer::RunWriter;

@@ -1,7 +1,8 @@
 // Serves the functions of a black-box suite's driver. `black-box/blackbox/driver.py` describes the protocol.
 'use strict'
 // Taken before the project loads, since attacks pollute prototypes.
-const { read, writeSync } = require('fs')
+const { writeSync } = require('fs')
+const { Socket } = require('net')
 const { pathToFileURL } = require('url')
 const { isPromise, isUint8Array } = require('util').types
 const { parse, stringify } = JSON
@@ -42,33 +43,42 @@ function sendError(error) {
 }
 
 // A value that cannot be sent ends the process, since it must not look like a refusal.
-function answer(functions, line) {
-  const replyBy = (send) => (value) => {
-    send(value)
-    awaitCall(functions, [])
-  }
-  const request = parse(line, decode)
+function answer(functions, line, calls) {
+  // Parsing with `decode` is far slower, and few calls need it.
+  const request = line.includes(BYTES_KEY) ? parse(line, decode) : parse(line)
   const called = functions[request.call]
   if (typeof called !== 'function') throw new Error(`the driver has no function ${request.call}`)
   let result
   try {
     result = called(...request.arguments)
   } catch (error) {
-    return replyBy(sendError)(error)
+    return sendError(error)
   }
-  if (isPromise(result)) result.then((value) => setImmediate(replyBy(sendValue), value), replyBy(sendError))
-  else replyBy(sendValue)(result)
+  if (!isPromise(result)) return sendValue(result)
+
+  // If nothing is left that could settle the promise, the process is to end rather than wait for another call.
+  calls.unref()
+  const replyBy = (send) => (value) => {
+    send(value)
+    calls.ref()
+  }
+  result.then((value) => setImmediate(replyBy(sendValue), value), replyBy(sendError))
 }
 
 // The checks wait for each reply, so a call's line is always the end of what has been read.
-function awaitCall(functions, chunks) {
+function serve(functions) {
   const buffer = Buffer.allocUnsafe(1 << 16)
-  read(CALLS_DESCRIPTOR, buffer, 0, buffer.length, null, (error, length) => {
-    if (error || length === 0) process.exit()
-    chunks.push(buffer.subarray(0, length))
-    if (buffer[length - 1] === NEWLINE) answer(functions, Buffer.concat(chunks).toString())
-    else awaitCall(functions, chunks)
-  })
+  let line = ''
+  const callback = (length) => {
+    // The checks send nothing but ASCII.
+    line += buffer.toString('latin1', 0, length)
+    if (buffer[length - 1] !== NEWLINE) return
+    const whole = line
+    line = ''
+    answer(functions, whole, calls)
+  }
+  const calls = new Socket({ fd: CALLS_DESCRIPTOR, readable: true, writable: false, onread: { buffer, callback } })
+  calls.on('close', () => process.exit())
 }
 
 async function load(path) {
@@ -82,8 +92,8 @@ load(process.argv.pop()).then(
   (functions) => {
     // What the project does to shared objects as it loads is no attack's effect.
     sharedChanges()
+    serve({ __proto__: null, ...functions, sharedChanges, toggleSharedProperty })
     sendValue(null)
-    awaitCall({ __proto__: null, ...functions, sharedChanges, toggleSharedProperty }, [])
   },
   (error) => {
     console.error(error)

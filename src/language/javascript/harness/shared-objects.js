@@ -14,31 +14,42 @@ for (const type of [Object, Function, Array, String, Number, Boolean, RegExp, Da
   }
 }
 
-function snapshot() {
-  const values = new Map()
-  shared.forEach((object, name) => {
-    values.set(`${name}.__proto__`, getPrototypeOf(object))
-    for (const key of ownKeys(object)) {
-      const property = getOwnPropertyDescriptor(object, key)
-      values.set(`${name}.${String(key)}`, property.get || property.value)
-    }
-  })
-  return values
+const PROTOTYPE_LINK = Symbol('the prototype')
+
+function valueOf(object, key) {
+  if (key === PROTOTYPE_LINK) return getPrototypeOf(object)
+  const property = getOwnPropertyDescriptor(object, key)
+  return property.get || property.value
 }
 
-let before = new Map()
+// Brings `known`, the values of an object by their keys, up to date, and calls `report` with each key that changed.
+function update(object, known, report) {
+  const keys = ownKeys(object)
+  const check = (key) => {
+    const value = valueOf(object, key)
+    if (is(known.get(key), value) && (value !== undefined || known.has(key))) return
+    known.set(key, value)
+    report(key)
+  }
+  check(PROTOTYPE_LINK)
+  for (let index = 0; index < keys.length; index++) check(keys[index])
+  if (known.size === keys.length + 1) return
+  known.forEach((_value, key) => {
+    if (key === PROTOTYPE_LINK || getOwnPropertyDescriptor(object, key)) return
+    known.delete(key)
+    report(key)
+  })
+}
+
+const knownByName = new Map([...shared.keys()].map((name) => [name, new Map()]))
 
 // The properties of shared objects that were added, changed or removed since the last call, as `Object.prototype.x`.
 exports.sharedChanges = () => {
-  const now = snapshot()
   const changed = new Set()
-  now.forEach((value, name) => {
-    if (!before.has(name) || !is(before.get(name), value)) changed.add(name)
+  shared.forEach((object, name) => {
+    const report = (key) => changed.add(`${name}.${key === PROTOTYPE_LINK ? '__proto__' : String(key)}`)
+    update(object, knownByName.get(name), report)
   })
-  before.forEach((_value, name) => {
-    if (!now.has(name)) changed.add(name)
-  })
-  before = now
   return [...changed]
 }
 

@@ -57,8 +57,11 @@ def main() -> None:
     os.close(CALLS_DESCRIPTOR)
     os.close(REPLIES_DESCRIPTOR)
 
+    encoder = json.JSONEncoder(default=encode)
+    decoder = json.JSONDecoder(object_hook=decode)
+
     def send(reply: Dict[str, Any]) -> None:
-        replies.write(json.dumps(reply, default=encode).encode() + b"\n")
+        replies.write(encoder.encode(reply).encode() + b"\n")
         replies.flush()
 
     try:
@@ -69,7 +72,7 @@ def main() -> None:
         return
     send({"value": None})
     for line in calls:
-        request = json.loads(line.decode(), object_hook=decode)
+        request = decoder.decode(line.decode())
         send(reply_to(functions[request["call"]], request["arguments"]))
 
 

@@ -1,4 +1,4 @@
-"""Loads pytest and all else that is the same for every patch, then stands in for `python -m pytest` in each fork."""
+"""Loads all that is the same for every patch into a process that will fork for each run."""
 
 import atexit
 import contextlib
@@ -9,19 +9,19 @@ import json
 import os
 import random
 import re
-import runpy
 import sys
-import tempfile
 import threading
 import traceback
 import warnings
-from typing import Any, Dict, Iterator, List, Set, Tuple
+from typing import Any, Callable, Dict, Iterable, Iterator, List, NoReturn, Set, Tuple
 
-import auraforge_fork
+from auraforge_fork import INPUT
 
 ROOT = "/workspace"
 # `holdings()` of a fresh process: three streams and the folder being listed, one thread, and no shared memory.
 NOTHING_SHARED = (4, 1, 0)
+# Of a project with more source than this, only the files that a run is seen to import are compiled ahead.
+MAX_SOURCE_BYTES = 1 << 20
 Loader: Any = importlib.machinery.SourceFileLoader
 
 
@@ -49,7 +49,7 @@ def files_under(paths: List[str]) -> Iterator[str]:
         yield from (file for file in found if file.endswith(".py") and os.path.isfile(file))
 
 
-def compiled(files: Iterator[str]) -> Dict[Tuple[str, bytes], Any]:
+def compiled(files: Iterable[str]) -> Dict[Tuple[str, bytes], Any]:
     """Compiles files ahead. The key holds a file's whole text, so a patched file never gets the old code."""
     codes = {}
     for path in files:
@@ -59,27 +59,6 @@ def compiled(files: Iterator[str]) -> Dict[Tuple[str, bytes], Any]:
             warnings.simplefilter("error")
             codes[path, text] = compile(text, path, "exec", dont_inherit=True)
     return codes
-
-
-def modules_of_a_run(tests: List[str]) -> Iterator[str]:
-    """The modules that collecting `tests` imports.
-
-    No others are loaded ahead, or a patch that forgets to import one would get away with it."""
-    sys.path[0] = ROOT
-    import pytest
-
-    pytest.main(["--collect-only", "-q", "-o", "addopts=", "-p", "no:randomly", "-p", "no:cacheprovider", *tests])
-    yield from list(sys.modules)
-
-
-def plug_in_packages() -> Iterator[str]:
-    """The top-level modules that register a pytest plug-in through an entry point."""
-    for folder in filter(os.path.isdir, sys.path):
-        for path in (os.path.join(folder, name, "entry_points.txt") for name in os.listdir(folder)):
-            if os.path.isfile(path):
-                with open(path, encoding="utf-8") as file:
-                    section = file.read().partition("[pytest11]")[2].partition("\n[")[0]
-                yield from re.findall(r"=\s*(\w+)", section)
 
 
 def holdings() -> Tuple[int, int, int]:
@@ -118,23 +97,43 @@ def in_a_fork(names: Iterator[str]) -> List[str]:
     return found
 
 
-def prepare() -> None:
-    """Compiles the project's files, and imports the other modules that a run needs and that forks can safely share."""
-    with open(f"{auraforge_fork.INPUT}/preload.json", encoding="utf-8") as file:
-        wanted = json.load(file)
-    codes = compiled(files_under(wanted["source"] + wanted["tests"]))
-    used = in_a_fork(modules_of_a_run(wanted["tests"]))
+def imported_by(trial_run: Callable[[], object]) -> Iterator[str]:
+    """The name of each module that is loaded after a trial run, and the path of each that is the project's."""
+    # The project is masked, so the run may well fail part of the way.
+    with contextlib.suppress(BaseException):
+        trial_run()
+    for name, module in list(sys.modules.items()):
+        yield name
+        path = getattr(module, "__dict__", {}).get("__file__")
+        if isinstance(path, str) and path.startswith(f"{ROOT}/"):
+            yield path
+
+
+def settings() -> Any:
+    """The paths of the project's `source`, and of the `entry_files` from which a run starts."""
+    with open(f"{INPUT}/preload.json", encoding="utf-8") as file:
+        return json.load(file)
+
+
+def prepare(trial_run: Callable[[], object]) -> None:
+    """Compiles the project's files, and imports the other modules that a run needs and that forks can safely share.
+
+    No others are loaded ahead, or a patch that forgets to import one would get away with it."""
+    imported = in_a_fork(imported_by(trial_run))
+    names = [name for name in imported if not name.startswith("/")]
+    paths = set(files_under(settings()["entry_files"] + [path for path in imported if path.startswith("/")]))
+    source = list(files_under(settings()["source"]))
+    if sum(map(os.path.getsize, source)) <= MAX_SOURCE_BYTES:
+        paths.update(source)
+    codes = compiled(paths)
+
     roots = [ROOT, *(folder for folder in sys.path if folder.startswith(ROOT))]
     entries = [name for root in roots for name in os.listdir(root)]
     guard: Any = Guard({name.partition(".")[0] for name in entries if re.fullmatch(r"[^.]+|.*\.(py|pyc|so)", name)})
     sys.meta_path.insert(0, guard)
-    list(load(in_a_fork(load(used))))
+    list(load(in_a_fork(load(names))))
     assert holdings() == NOTHING_SHARED
     sys.meta_path.remove(guard)
-    # pytest warns of a plug-in that was imported before it could rewrite its assertions.
-    for name in {"pytest", "_pytest", *plug_in_packages()}:
-        for module in [module for key, module in sys.modules.items() if module and key.partition(".")[0] == name]:
-            module.__doc__ = f"{module.__doc__ or ''} PYTEST_DONT_REWRITE"
 
     compile_source = Loader.source_to_code
     Loader.source_to_code = lambda self, text, path, *more, **named: (
@@ -145,43 +144,21 @@ def prepare() -> None:
     getattr(gc, "freeze", lambda: None)()
 
 
-def leave_assertions_plain(files: List[str]) -> None:
-    """Stops pytest from rewriting the assertions in `files`.
-
-    Rewriting only makes their messages longer, and can take a third of a run."""
-    from _pytest.assertion import rewrite
-
-    hook: Any = rewrite.AssertionRewritingHook
-    should_rewrite, paths = hook._should_rewrite, {os.path.join(ROOT, file) for file in files}
-    hook._should_rewrite = lambda self, name, path, *more: str(path) not in paths and should_rewrite(
-        self, name, path, *more
-    )
-
-
-def run(order: Dict[str, Any]) -> int:
-    """Runs one job in this fork as `python -m pytest` would, and returns the exit status."""
-    os.environ.update(order["variables"])
-    sys.argv, sys.path[0] = ["pytest", *order["command"][3:]], ROOT
-    if auraforge_fork.INPUT not in sys.path:
-        sys.path.append(auraforge_fork.INPUT)
+def run_and_exit(main: Callable[[], object]) -> NoReturn:
+    """Runs a program in this fork, and exits as the interpreter would, but without the time to free every object."""
     sys.path_importer_cache.clear()
     importlib.invalidate_caches()
     random.seed()
-    tempfile.tempdir = None
-    with open(os.environ["TEST_JOB"], encoding="utf-8") as file:
-        leave_assertions_plain(json.load(file)["selection"]["harmless"])
+    if "tempfile" in sys.modules:
+        vars(sys.modules["tempfile"])["tempdir"] = None
+    status = 0
     try:
-        runpy.run_module("pytest", run_name="__main__", alter_sys=True)
-        return 0
+        main()
     except SystemExit as leaving:
-        return int(leaving.code) if isinstance(leaving.code, int) else int(leaving.code is not None)
+        status = int(leaving.code) if isinstance(leaving.code, int) else int(leaving.code is not None)
     except BaseException:
         traceback.print_exc()
-        return 1
-
-
-def leave(status: int) -> None:
-    """Exits as the interpreter would, but without taking the time to free every object."""
+        status = 1
     try:
         vars(threading)["_shutdown"]()
         atexit._run_exitfuncs()
@@ -189,8 +166,3 @@ def leave(status: int) -> None:
         sys.stderr.flush()
     finally:
         os._exit(status & 0xFF)
-
-
-if __name__ == "__main__":
-    prepare()
-    leave(run(auraforge_fork.next_job()))

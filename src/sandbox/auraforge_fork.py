@@ -3,11 +3,13 @@
 The parent only ever passes descriptors on, so nothing of one job is in the memory that the next one inherits."""
 
 import array
+import contextlib
 import ctypes
 import fcntl
 import json
 import os
 import resource
+import select
 import signal
 import socket
 import struct
@@ -50,11 +52,48 @@ def wait_for(child: int) -> int:
             return 128 + os.WTERMSIG(status) if os.WIFSIGNALED(status) else os.WEXITSTATUS(status)
 
 
-def leave_to_child() -> None:
-    """Forks, and returns in the child only. The parent waits for the child and exits with its status."""
+def end_with_lifeline(child: int, lifeline: int) -> None:
+    """Kills the child as soon as the grader closes its end of the pipe `lifeline`."""
+
+    def kill_child(*_: object) -> None:
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(child, signal.SIGKILL)
+
+    signal.signal(signal.SIGIO, kill_child)
+    fcntl.fcntl(lifeline, fcntl.F_SETOWN, os.getpid())
+    fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
+    is_closed_already = select.select([lifeline], [], [], 0)[0]
+    if is_closed_already:
+        kill_child()
+
+
+def start_first_process(lifeline: int, job_input: int) -> None:
+    """Returns in the first process of the new namespace, with which every other ends. The parent stays outside, where
+    the job cannot reach it, and exits with that process's status."""
     child = os.fork()
     if child:
+        os.close(job_input)
+        end_with_lifeline(child, lifeline)
         os._exit(wait_for(child))
+    os.close(lifeline)
+
+
+def start_job_process(job_input: int) -> None:
+    """Returns in the job's own process. The parent stays to reap orphans, and exits with that process's status."""
+    interrupted = signal.signal(signal.SIGINT, signal.SIG_DFL)
+    reader, writer = os.pipe()
+    child = os.fork()
+    if child:
+        for descriptor in [job_input, reader, writer]:
+            os.close(descriptor)
+        os._exit(wait_for(child))
+    signal.signal(signal.SIGINT, interrupted)
+    # The job could take descriptors from its parent, so it waits until that has closed the input.
+    os.close(writer)
+    os.read(reader, 1)
+    os.close(reader)
+    os.dup2(job_input, 0)
+    os.close(job_input)
 
 
 def next_job() -> Dict[str, Any]:
@@ -83,7 +122,7 @@ def next_job() -> Dict[str, Any]:
 
 def enter(descriptors: List[int]) -> Dict[str, Any]:
     """Turns this fork into the sandbox of the job whose descriptors these are, and returns the job's settings."""
-    order_file, tree, output, events, *doors = descriptors
+    order_file, tree, output, events, job_input, lifeline, *doors = descriptors
     nothing = os.open(os.devnull, os.O_RDWR)
     # Standard input is the socket to the grader, which the job must not inherit.
     for source, stream in [(nothing, 0), (output, 1), (output, 2)]:
@@ -100,16 +139,14 @@ def enter(descriptors: List[int]) -> Dict[str, Any]:
     libc.unshare(NEW_CGROUP_NAMESPACE)
     for name, text in [("setgroups", "deny"), ("uid_map", f"{user} {user} 1"), ("gid_map", f"{group} {group} 1")]:
         write(f"/proc/self/{name}", text)
-    # The child is the first process of the new namespace, so every other ends with it, before its status is sent.
-    leave_to_child()
+    start_first_process(lifeline, job_input)
     # A signal to the process group would otherwise reach the parent.
     os.setsid()
     furnish(order, events)
     drop_privileges(order["limits"])
     unpack(tree)
-    interrupted = signal.signal(signal.SIGINT, signal.SIG_DFL)
-    leave_to_child()
-    signal.signal(signal.SIGINT, interrupted)
+    start_job_process(job_input)
+    os.environ.update(order["variables"])
     os.write(events, b"ready\n")
     return order
 
@@ -121,6 +158,7 @@ def furnish(order: Dict[str, Any], events: int) -> None:
     mount("proc", "/proc", NO_SETUID | NO_DEVICES | NO_PROGRAMS)
     mount("devpts", "/dev/pts", NO_SETUID | NO_PROGRAMS, "newinstance,ptmxmode=0666,mode=620")
     for folder, size in order["folders"]:
+        os.makedirs(folder, exist_ok=True)
         mount("tmpfs", folder, NO_SETUID | NO_DEVICES, f"mode=755,size={size}")
     mount("tmpfs", INPUT, NO_SETUID | NO_DEVICES, "mode=755")
     for name, text in order["files"]:

@@ -1,0 +1,66 @@
+"""Loads pytest once, and then stands in for `python -m pytest` in a fork for each run."""
+
+import json
+import os
+import re
+import runpy
+import sys
+from typing import Any, Iterator, List
+
+from auraforge_fork import INPUT, next_job
+from auraforge_preload import ROOT, prepare, run_and_exit, settings
+
+
+def collect_tests() -> None:
+    sys.path[0] = ROOT
+    import pytest
+
+    options = ["--collect-only", "-q", "-o", "addopts=", "-p", "no:randomly", "-p", "no:cacheprovider"]
+    pytest.main(options + settings()["entry_files"])
+
+
+def plug_in_packages() -> Iterator[str]:
+    """The top-level modules that register a pytest plug-in through an entry point."""
+    for folder in filter(os.path.isdir, sys.path):
+        for path in (os.path.join(folder, name, "entry_points.txt") for name in os.listdir(folder)):
+            if os.path.isfile(path):
+                with open(path, encoding="utf-8") as file:
+                    section = file.read().partition("[pytest11]")[2].partition("\n[")[0]
+                yield from re.findall(r"=\s*(\w+)", section)
+
+
+def spare_plug_ins_a_warning() -> None:
+    """pytest warns of a plug-in that was imported before it could rewrite its assertions."""
+    for name in {"pytest", "_pytest", *plug_in_packages()}:
+        for module in [module for key, module in sys.modules.items() if module and key.partition(".")[0] == name]:
+            module.__doc__ = f"{module.__doc__ or ''} PYTEST_DONT_REWRITE"
+
+
+def leave_assertions_plain(files: List[str]) -> None:
+    """Stops pytest from rewriting the assertions in `files`.
+
+    Rewriting only makes their messages longer, and can take a third of a run."""
+    from _pytest.assertion import rewrite
+
+    hook: Any = rewrite.AssertionRewritingHook
+    should_rewrite, paths = hook._should_rewrite, {os.path.join(ROOT, file) for file in files}
+    hook._should_rewrite = lambda self, name, path, *more: str(path) not in paths and should_rewrite(
+        self, name, path, *more
+    )
+
+
+def run_pytest(command: List[str]) -> None:
+    sys.argv = ["pytest", *command[3:]]
+    sys.path[0] = ROOT
+    if INPUT not in sys.path:
+        sys.path.append(INPUT)
+    with open(os.environ["TEST_JOB"], encoding="utf-8") as file:
+        leave_assertions_plain(json.load(file)["selection"]["harmless"])
+    runpy.run_module("pytest", run_name="__main__", alter_sys=True)
+
+
+if __name__ == "__main__":
+    prepare(collect_tests)
+    spare_plug_ins_a_warning()
+    job = next_job()
+    run_and_exit(lambda: run_pytest(job["command"]))
