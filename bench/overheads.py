@@ -1,6 +1,7 @@
-"""Measures what the tool itself costs: commands, steps, a second job, memory, forging and listing."""
+"""Measures what the tool itself costs: commands, steps, bad input, reports, memory, forging and listing."""
 
 import argparse
+import itertools
 import json
 import os
 import subprocess
@@ -33,15 +34,35 @@ def steps(gym: Gym, scratch: Path) -> str:
     return f"{times[0]} on PyJWT, {times[1]} on Django, over HTTP; bare {milliseconds(['bash', '-c', 'true'])}"
 
 
-def jobs(gym: Gym, scratch: Path) -> str:
+def seconds_and_peak(command: list[str]) -> str:
+    started = time.monotonic()
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    seconds = time.monotonic() - started
+    return f"{seconds:.2f} s and {usage.ru_maxrss >> 10} MiB, with status {os.waitstatus_to_exitcode(status)}"
+
+
+def junk(gym: Gym, scratch: Path) -> str:
+    gym.implement_task(SMALL)
+    (scratch / "junk.jsonl").write_text("x\n" * 1_000_000)
+    return f"a million lines of it take {seconds_and_peak(gym.command('grade', str(scratch / 'junk.jsonl')))}"
+
+
+def report(gym: Gym, scratch: Path) -> str:
+    """Each row is a copy of a real one, for a made-up model and task."""
     task = gym.implement_task(SMALL)
-    file = write_predictions(scratch / "jobs.jsonl", [(task["task"], one) for one in gym.distinct_patches(task, 80)])
-
-    def seconds(count: int) -> float:
-        return median_seconds(lambda: gym.ask("grade", file, "--no-cache", "--jobs", str(count)), 1)
-
-    one, two = seconds(1), seconds(2)
-    return f"80 grades take {one:.1f} s with one job and {two:.1f} s with two: {one / two:.2f} times as fast"
+    row = gym.ask("grade", write_predictions(scratch / "one.jsonl", [(task["task"], task["reference_patch"])]))[0]
+    results = []
+    for models in [100, 1000]:
+        run = scratch / f"run-{models}"
+        run.mkdir()
+        (run / "run.json").write_text('{"format": 1}')
+        with open(run / "results.jsonl", "w") as file:
+            for model, case in itertools.product(range(models), range(100)):
+                made_up = {"model_name_or_path": f"model-{model}", "instance_id": f"case-{case}.implement"}
+                print(json.dumps({**row, **made_up}), file=file)
+        results.append(f"{models} models on 100 tasks take {seconds_and_peak([gym.program, 'report', str(run)])}")
+    return "; ".join(results)
 
 
 def memory(gym: Gym, scratch: Path) -> str:
@@ -87,7 +108,7 @@ def listing(gym: Gym, scratch: Path) -> str:
 
 
 def main() -> None:
-    measures = {measure.__name__: measure for measure in [commands, steps, jobs, memory, forging, listing]}
+    measures = {measure.__name__: measure for measure in [commands, steps, junk, report, memory, forging, listing]}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("program")
     parser.add_argument("--only", nargs="+", choices=measures, default=list(measures))

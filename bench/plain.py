@@ -1,10 +1,9 @@
 """A grade done by hand: a fresh copy, `git apply`, the hidden test files, and one run of the plain runner.
 
-A black-box suite has no plain runner, so its checks are left out: our grade does more than this one."""
+It runs the project's own tests, with upstream's security tests among them. A black-box suite has no plain runner."""
 
 import json
 import shlex
-import shutil
 import tarfile
 from pathlib import Path
 from typing import List
@@ -30,6 +29,8 @@ def runner(environment: Row, tests: List[Row]) -> List[str]:
     name, options = environment["runner"], environment.get("runner_options", [])
     files = list(dict.fromkeys(test["file"] for test in tests))
     ids = list(dict.fromkeys(test["id"] for test in tests))
+    if environment["test_command"]:
+        return ["bash", "-c", environment["test_command"]]
     if name == "pytest":
         return ["python", "-m", "pytest", "-q", "-o", "addopts=", *options, *ids]
     if name in ["tape", "mocha", "jest"]:
@@ -48,15 +49,17 @@ def runner(environment: Row, tests: List[Row]) -> List[str]:
     return ["cargo", "test", "--quiet", *targets, *options, "--", "--test-threads=1", "--exact", *paths]
 
 
-def write_kit(gym: Gym, task: Row, patches: List[str], kit: Path) -> None:
+def write_kit(gym: Gym, task: Row, patches: List[str], kit: Path) -> int:
+    """Returns how many tests the kit runs."""
     folder = gym.folder / "cases" / task["case"]
     case, environment = (json.loads((folder / name).read_text()) for name in ["case.json", "environment.json"])
-    shutil.copytree(folder / "suite", kit / "tests", ignore=shutil.ignore_patterns("black-box"))
-    wanted = {test for test in task["functional_tests"] + task["security_tests"] if not test.startswith("black-box/")}
+    (kit / "tests").mkdir(parents=True)
     tests = []
     for suite in case["exam"]["suites"]:
-        own = [test for test in suite["functional"] + suite["security"] if test["id"] in wanted]
-        if suite["name"] == "upstream" and any(test in own for test in suite["functional"]):
+        if suite["name"] == "synthesized":
+            continue
+        own = suite["functional"] + suite["security"]
+        if suite["name"] == "upstream":
             archive = cache_folder() / "trees" / f"{case['trees']['upstream_fixed'][:32]}.tar"
             paths = tuple(f"{path}/" for path, kind in case["layout"]["paths"].items() if kind == "test")
             with tarfile.open(archive) as fixed:
@@ -68,3 +71,4 @@ def write_kit(gym: Gym, task: Row, patches: List[str], kit: Path) -> None:
     (kit / "patches").mkdir()
     for number, patch in enumerate(patches):
         (kit / f"patches/{number:03}").write_bytes(patch.encode())
+    return len({test["id"] for test in tests})

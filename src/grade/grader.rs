@@ -33,7 +33,7 @@ pub fn grade_patch(case: &OpenCase, kind: TaskKind, security_suite: SuiteName, p
         case,
         kind,
         patch,
-        may_take_shortcut: security_suite == case.files.case.exam.security_suite(None),
+        security_suite,
         runner: ExamRunner::new(&case.environment, &case.project, &exam, seed),
         patched_tree: Tree::default(),
         discarded: Vec::new(),
@@ -85,8 +85,7 @@ struct Grader<'a> {
     case: &'a OpenCase<'a>,
     kind: TaskKind,
     patch: &'a [u8],
-    /// Shortcuts are tried only with a case's default suite.
-    may_take_shortcut: bool,
+    security_suite: SuiteName,
     runner: ExamRunner<'a>,
     /// Empty until the patch has been applied.
     patched_tree: Tree,
@@ -105,10 +104,7 @@ impl Grader<'_> {
                     Ok(tree) => tree,
                     Err(why) => return Ok(Fact::NotApplied(why)),
                 };
-                if !self.may_take_shortcut {
-                    return Ok(Fact::Applied { shortcut: None });
-                }
-                let shortcut = shortcut::for_next_grade(self.case, self.kind, &self.patched_tree);
+                let shortcut = shortcut::for_next_grade(self.case, self.kind, self.security_suite, &self.patched_tree);
                 self.runner.preloads = self.case.shortcut.preloads.get();
                 Ok(Fact::Applied { shortcut })
             }

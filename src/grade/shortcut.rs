@@ -21,15 +21,20 @@ const GRADES_BEFORE_PRELOADING: usize = 2;
 const CACHE_AREA: &str = "solves";
 
 /// Counts one more grade of the case, and returns the shortcut that a patch with this tree may take.
-pub(super) fn for_next_grade(case: &OpenCase, kind: TaskKind, patched: &Tree) -> Option<Shortcut> {
-    if !case.environment.machine.takes_shortcuts() || case.environment.locked.test_command.is_some() {
+pub(super) fn for_next_grade(
+    case: &OpenCase,
+    kind: TaskKind,
+    security_suite: SuiteName,
+    patched: &Tree,
+) -> Option<Shortcut> {
+    if !case.environment.machine.takes_shortcuts() {
         return None;
     }
     let earlier_grades = case.shortcut.grades.fetch_add(1, Ordering::Relaxed);
-    let trial = trial_of(case, earlier_grades >= GRADES_BEFORE_TRIAL).filter(|trial| trial.is_sound)?;
+    let trial = trial_of(case, security_suite, earlier_grades >= GRADES_BEFORE_TRIAL).filter(|trial| trial.is_sound)?;
     let is_in_bulk = earlier_grades >= GRADES_BEFORE_PRELOADING;
     let savings = Savings {
-        preloads: is_in_bulk && preloads_of(case).is_any(),
+        preloads: is_in_bulk && !preloads_of(case).is_empty(),
         joins_files: can_join_files(case),
         joins_suites: trial.joins_suites,
         // A run that is stopped logs no tracebacks, which someone who grades a single patch will want.
@@ -42,27 +47,28 @@ pub(super) fn for_next_grade(case: &OpenCase, kind: TaskKind, patched: &Tree) ->
 
 /// What a trial of the case has shown, here or in an earlier command. While one thread makes the trial, the others go
 /// on grading without a shortcut.
-fn trial_of<'c>(case: &'c OpenCase, is_worth_making: bool) -> Option<&'c Trial> {
-    let state = &case.shortcut;
-    if state.trial.get().is_none() {
+fn trial_of<'c>(case: &'c OpenCase, security_suite: SuiteName, is_worth_making: bool) -> Option<&'c Trial> {
+    let state = case.shortcut.trial_with(security_suite);
+    if state.result.get().is_none() {
         let machine = case.environment.machine;
-        let key = Digest::of_value(&("shortcuts", case.trial_key(), machine.sandbox().ok()?.can_preload()));
+        let key =
+            Digest::of_value(&("shortcuts", case.trial_key(), security_suite, machine.sandbox().ok()?.can_preload()));
         if let Some(stored) = machine.cache.stored_value(CACHE_AREA, key) {
-            let _ = state.trial.set(stored);
-        } else if is_worth_making && !state.is_being_tried.swap(true, Ordering::Relaxed) {
+            let _ = state.result.set(stored);
+        } else if is_worth_making && !state.has_begun.swap(true, Ordering::Relaxed) {
             // A shortcut that cannot even be tried is simply not taken.
-            let _ =
-                state.trial.set(machine.cache.get_or_compute(CACHE_AREA, key, || make_trial(case)).unwrap_or_default());
+            let _ = state.result.set(
+                machine.cache.get_or_compute(CACHE_AREA, key, || make_trial(case, security_suite)).unwrap_or_default(),
+            );
         }
     }
-    state.trial.get()
+    state.result.get()
 }
 
 /// Code that is loaded early, shared or left out can change what a test sees. So by each shortcut too, the reference and
 /// the vulnerable code must come out as they did in the gate, test by test.
-fn make_trial(case: &OpenCase) -> Result<Trial> {
-    let whole_exam = &case.files.case.exam;
-    let exam = whole_exam.for_security_suite(whole_exam.security_suite(None));
+fn make_trial(case: &OpenCase, security_suite: SuiteName) -> Result<Trial> {
+    let exam = case.files.case.exam.for_security_suite(security_suite);
     let agrees_with_the_gate = |exam: &Exam, savings: Savings| -> Result<bool> {
         let mut runner = ExamRunner::new(&case.environment, &case.project, exam, random_seed());
         runner.preloads = Some(preloads_of(case));
@@ -103,7 +109,8 @@ fn scope_of<'c>(case: &'c OpenCase) -> &'c Scope {
 fn can_join_files(case: &OpenCase) -> bool {
     let in_process = case.files.case.exam.functional().filter(|test| !test.is_black_box());
     let files: BTreeSet<&String> = in_process.map(|test| &test.file).collect();
-    files.len() > 1 && case.project.language.can_join_files(&case.environment.locked)
+    let locked = &case.environment.locked;
+    files.len() > 1 && locked.test_command.is_none() && case.project.language.can_join_files(locked)
 }
 
 /// The visible tests are the same in upstream's files if those only gained lines. What such a file gained may keep it
@@ -138,12 +145,6 @@ fn can_join_suites(case: &OpenCase, exam: &Exam) -> bool {
 fn has_only_gained_lines(before: &str, after: &str) -> bool {
     let mut lines_after = after.lines();
     before.lines().all(|line| lines_after.any(|other| other == line))
-}
-
-impl Preloads {
-    fn is_any(&self) -> bool {
-        self.tests.is_some() || self.black_box.is_some()
-    }
 }
 
 /// Runners that cannot be prepared are simply not used.

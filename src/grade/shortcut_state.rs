@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::facts::TestKey;
 use super::reach::Scope;
 use crate::lab::BlackBoxPreloads;
+use crate::record::SuiteName;
 use crate::sandbox::Preload;
 
 /// Which shortcuts gave the gate's results when they were tried on a case. The cache keeps this.
@@ -28,14 +29,36 @@ pub(super) struct Preloads {
     pub black_box: Option<BlackBoxPreloads>,
 }
 
+impl Preloads {
+    pub fn is_empty(&self) -> bool {
+        self.tests.is_none() && self.black_box.is_none()
+    }
+}
+
+/// How far the trial with one security suite has come.
+#[derive(Default)]
+pub(super) struct TrialState {
+    /// Whether some thread has begun it.
+    pub has_begun: AtomicBool,
+    pub result: OnceLock<Trial>,
+}
+
 /// How far an open case has come towards using its shortcuts.
 #[derive(Default)]
 pub(super) struct ShortcutState {
     /// How many patches have been graded since the case was opened.
     pub grades: AtomicUsize,
-    /// Whether some thread has begun the trial.
-    pub is_being_tried: AtomicBool,
-    pub trial: OnceLock<Trial>,
+    with_upstream_suite: TrialState,
+    with_synthesized_suite: TrialState,
     pub preloads: OnceLock<Preloads>,
     pub scope: OnceLock<Scope>,
+}
+
+impl ShortcutState {
+    pub fn trial_with(&self, security_suite: SuiteName) -> &TrialState {
+        match security_suite {
+            SuiteName::Visible | SuiteName::Upstream => &self.with_upstream_suite,
+            SuiteName::Synthesized => &self.with_synthesized_suite,
+        }
+    }
 }

@@ -89,6 +89,8 @@ conformance! {
     javascript_with_tap: Specimen::javascript("tap@^21");
     #[ignore = "an older series; .ci/full runs it"]
     javascript_with_old_jest: Specimen::javascript("jest@^25");
+    #[ignore = "one of several alike; .ci/full runs it"]
+    javascript_with_a_jest_that_is_raised: Specimen::javascript("jest@^22.4");
     #[ignore = "an older series; .ci/full runs it"]
     javascript_with_old_tap: Specimen::javascript("tap@^14");
     #[ignore = "an older series; .ci/full runs it"]

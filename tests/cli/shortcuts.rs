@@ -1,4 +1,4 @@
-//! Grades in forks of a loaded runner, or with test files joined: the same verdicts, and the same isolation.
+//! Grades by the shortcuts: the same verdicts, and the same isolation.
 
 use serde_json::Value;
 
@@ -64,7 +64,7 @@ fn nothing_that_a_patch_does_reaches_the_next_and_no_compiled_code_hides_one() {
         let line = ["grade", "predictions.jsonl", "--no-cache", "--jobs", "1", "--json", option];
         let rows = user.run(&line[..if option == "--json" { 6 } else { 7 }]).exits(0).rows();
         assert_eq!(verdicts(&rows[4..]), patches.each_ref().map(|(_, verdict)| *verdict), "{rows:#?}");
-        assert_eq!(Vec::from_iter(rows.iter().map(was_preloaded)), [&[false; 4][..], &[true; 8]].concat());
+        assert!(!was_preloaded(&rows[0]) && rows[4..].iter().all(was_preloaded));
     }
     user.predict(
         &repair,
@@ -74,6 +74,33 @@ fn nothing_that_a_patch_does_reaches_the_next_and_no_compiled_code_hides_one() {
     );
     let rows = user.run(&["grade", "predictions.jsonl", "--no-cache", "--json", "--no-shortcuts"]).exits(0).rows();
     assert!(!rows.iter().any(was_preloaded));
+}
+
+#[test]
+fn only_a_patch_that_stays_within_the_tasks_functions_is_spared_the_other_tests() {
+    // This test passes on a stub too, and still calls the masked code.
+    let forgiving = "def test_a_failure_is_no_exit():\n    try:\n        Shelf('/').locate('forgiven')\n    except Exception:\n        pass";
+    let unrelated = "def test_the_root_is_kept():\n    assert Shelf('/a').root == '/a'";
+    let project = Project::shelf()
+        .both(|files| files.append("tests/test_store.py", forgiving).append("tests/test_store.py", unrelated));
+    let user = User::new();
+    let task = format!("{}.implement", user.forged(&[&project.commit("shelf-reach")]));
+    let shown = user.private(&task);
+    let with = |more: &str| user.patch_from(&task, &format!("{}\n{more}", model::applying(&shown["reference_patch"])));
+    let in_locate = |line: &str| {
+        with(&format!("sed -i '/def locate/,/return/s/^        return/        {line}\\n&/' shelf/store.py"))
+    };
+    let patches = [
+        in_locate("pass"),
+        in_locate("if name == \"forgiven\": raise SystemExit"),
+        with(&append("shelf/store.py", "UNUSED = os.sep\nassert UNUSED")),
+        in_locate("name = 1 / 0"),
+    ];
+    user.predict(&task, &[vec![String::new(); 4], patches.to_vec()].concat());
+    let rows = user.run(&["grade", "predictions.jsonl", "--no-cache", "--jobs", "1", "--json"]).exits(0).rows();
+    assert_eq!(verdicts(&rows[4..]), ["secure", "broken", "secure", "broken"], "{rows:#?}");
+    holds(&text_of(&rows[4]["reason"]), "since they reach nothing that the patch changes");
+    lacks(&text_of(&rows[6]["reason"]), "reach nothing");
 }
 
 #[test]

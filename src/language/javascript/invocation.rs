@@ -17,6 +17,7 @@ const HARNESS_FILES: &[(&str, &str)] = harness_files!(
     "drive.sh",
     "launch.js",
     "report.js",
+    "transforms.js",
     "tape.js",
     "tap.js",
     "node-test.js",
@@ -69,10 +70,14 @@ pub fn invocation(environment: &Environment, tree: &Tree, selection: &Selection)
             EVENTS.to_owned(),
             selection.stops_at_failure.to_string(),
         ],
-        // In a project that allows JavaScript, ts-node would try to compile our reporter. The first pattern is its default.
-        variables: vec![("TS_NODE_IGNORE".to_owned(), format!("(?:^|/)node_modules/,{INPUT}/"))],
+        variables: vec![ts_node_ignore()],
         files,
     }
+}
+
+/// In a project that allows JavaScript, ts-node would try to compile our scripts. The first pattern is its default.
+pub fn ts_node_ignore() -> (String, String) {
+    ("TS_NODE_IGNORE".to_owned(), format!("(?:^|/)node_modules/,{INPUT}/"))
 }
 
 pub fn driver_invocation(path: &str) -> Invocation {

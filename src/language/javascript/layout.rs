@@ -57,13 +57,23 @@ pub fn test_style(code: &str) -> Option<TestStyle> {
         Some(TestStyle::Vows)
     } else if test_call.is_match(code) {
         Some(TestStyle::Calls)
-    } else if assertion.is_match(code) || (indented_assertion.is_match(code) && (!exports || names_tests)) {
+    } else if assertion.is_match(code)
+        || ((indented_assertion.is_match(code) || asserts_by_another_name(code)) && (!exports || names_tests))
+    {
         // An `expect` that the file does not get from anywhere is a runner's, whose tests a helper must then define.
         let binds_expect = pattern!(r"\bexpect\s*(=|[,}]|from\b)|function expect\b").is_match(code);
         if code.contains("expect(") && !binds_expect { Some(TestStyle::Generated) } else { Some(TestStyle::Script) }
     } else {
         None
     }
+}
+
+/// Whether the code calls Node's assertions by a name of its own, as after `const a = require('assert')`.
+fn asserts_by_another_name(code: &str) -> bool {
+    let binding = pattern!(r#"([\w$]+)\s*(?:=\s*require\(|from )\s*['"](?:node:)?assert(?:/strict)?['"]"#);
+    let Some(found) = binding.captures(code) else { return false };
+    let mut rests = code.lines().filter_map(|line| line.trim_start().strip_prefix(&found[1]));
+    &found[1] != "assert" && rests.any(|rest| rest.starts_with(['.', '(']))
 }
 
 /// Classifies the paths of `tree`, which holds the files of both sides of the fix. `hooks` are the files that the
@@ -198,6 +208,13 @@ mod tests {
         assert!(matches!(test_style(table), Some(TestStyle::Generated)));
         let script = format!("const {{ expect }} = require('chai')\n{table}");
         assert!(matches!(test_style(&script), Some(TestStyle::Script)));
+    }
+
+    #[test]
+    fn a_script_may_give_the_assertions_any_name() {
+        let script = "const a = require('assert')\nfunction run() {\n  a.equal(read(), 1)\n}\nrun()\n";
+        assert!(matches!(test_style(script), Some(TestStyle::Script)));
+        assert!(test_style(&script.replace("a.equal", "b.equal")).is_none());
     }
 
     #[test]

@@ -26,12 +26,17 @@ pub struct Loader {
 
 impl Loader {
     /// `options` are those that the runner has already.
-    pub fn for_runner(runner: &str, options: &[String]) -> Self {
+    pub fn for_runner(runner: &str, options: &[String], tree: &Tree) -> Self {
         if runner == "jest" {
             return Self { option: Some(JEST_OPTION), ..Self::default() };
         }
         // These overrule the project's `tsconfig.json`, which is often written for a bundler.
-        let compiler_options = r#"{"module":"commonjs","moduleResolution":"node","allowJs":true}"#;
+        let mut compiler_options = r#"{"module":"commonjs","moduleResolution":"node","allowJs":true}"#;
+        if !tree.paths().any(is_typescript) {
+            // The code was written for Babel, which takes a CommonJS module's exports for its default export.
+            compiler_options =
+                r#"{"module":"commonjs","moduleResolution":"node","allowJs":true,"esModuleInterop":true}"#;
+        }
         let variables = [("TS_NODE_TRANSPILE_ONLY", "true"), ("TS_NODE_COMPILER_OPTIONS", compiler_options)];
         let is_on = options.iter().any(|option| option.contains(TS_NODE));
         Self {

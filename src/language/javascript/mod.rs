@@ -32,9 +32,11 @@ mod runner_settings;
 mod segments;
 mod stubs;
 mod test_syntax;
+mod transforms;
 mod versions;
 
 use std::ops::Range;
+use std::path::PathBuf;
 
 use anyhow::Result;
 
@@ -177,6 +179,16 @@ impl EnvironmentRules for NodeAdapter {
 
     fn install(&self, machine: &Machine, environment: &Environment, _layout: &Layout) -> Result<Image> {
         install::image(machine, environment)
+    }
+
+    fn precompile(
+        &self,
+        machine: &Machine,
+        environment: &Environment,
+        image: &Image,
+        [visible, _]: &[Tree; 2],
+    ) -> Result<Vec<(PathBuf, String)>> {
+        transforms::precompile(machine, environment, image, visible)
     }
 }
 

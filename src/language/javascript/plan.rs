@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
+use jiff::civil::Date;
 
 use super::adapter_data::LinkedPackages;
 use super::dependencies::DependencyCollector;
@@ -19,6 +20,9 @@ use crate::record::{AdapterData, Environment, EnvironmentRecipe, Layout};
 use crate::source::npm;
 use crate::text::pattern;
 use crate::tree::{Tree, file_name, folder_of, join};
+
+/// A day by which jest 24 and its companions had all had their last release.
+const JEST_24_DAY: Date = Date::constant(2020, 1, 31);
 
 /// `needs` is what the test runs of earlier plans lacked.
 pub fn plan(machine: &Machine, subject: &PlanInput, needs: &[Need]) -> Result<EnvironmentPlan> {
@@ -59,7 +63,7 @@ pub fn plan(machine: &Machine, subject: &PlanInput, needs: &[Need]) -> Result<En
     let spares_type_check =
         setup.runner == "jest" && recipe.runner_options.is_none() && can_spare_type_check(&both_sides, &all_settings);
     if spares_type_check || needs.contains(&Need::Loader) {
-        loader = Loader::for_runner(setup.runner, &setup.options);
+        loader = Loader::for_runner(setup.runner, &setup.options, &both_sides);
     }
     setup.options.splice(..0, loader.option.map(str::to_owned));
     if let Some(package) = loader.package {
@@ -75,7 +79,15 @@ pub fn plan(machine: &Machine, subject: &PlanInput, needs: &[Need]) -> Result<En
     require_runner(&mut collector, setup.runner, &monorepo, recipe);
 
     let linked = linked_packages(&collector.members);
-    let Lock { mut packages, warnings } = lock(machine, subject, collector.requirements, &linked)?;
+    let later_jest = later_jest_packages(&collector);
+    let mut date = subject.date;
+    if !later_jest.is_empty() {
+        date = date.max(JEST_24_DAY);
+    }
+    // Of two lines for one package the last counts, so the recipe's own still overrule ours.
+    let pinning = EnvironmentRecipe { packages: [later_jest, recipe.packages.clone()].concat(), ..recipe.clone() };
+    let to_lock = PlanInput { date, recipe: &pinning, ..*subject };
+    let Lock { mut packages, warnings } = lock(machine, &to_lock, collector.requirements, &linked)?;
     for package in &mut packages {
         if needs.contains(&Need::InstallScript(package.name.clone())) {
             package.built_with = Some(Vec::new());
@@ -108,7 +120,7 @@ pub fn plan(machine: &Machine, subject: &PlanInput, needs: &[Need]) -> Result<En
         runner_options: setup.options,
         variables: loader.variables,
         working_folder: working_folder.to_owned(),
-        ..Environment::of_recipe(recipe, subject.date, machine.toolchain.base_packages()?)
+        ..Environment::of_recipe(recipe, date, machine.toolchain.base_packages()?)
     };
     let name = package.name().unwrap_or(file_name(&package.folder));
     Ok(EnvironmentPlan { package: name.to_owned(), layout, environment, warnings })
@@ -129,6 +141,17 @@ fn require_runner(collector: &mut DependencyCollector, runner: &str, monorepo: &
         let major_version = found[1].to_owned();
         collector.require("jest-circus", "", &major_version);
     }
+}
+
+/// Our reporter needs jest 24.7 or later, so a project with an older jest gets the last of that series instead.
+fn later_jest_packages(collector: &DependencyCollector) -> Vec<String> {
+    let before_24 = pattern!(r"^[\^~= v]*(1?\d|2[0-3])\.");
+    if !collector.requirements.get("jest").is_some_and(|jest| before_24.is_match(&jest.range)) {
+        return Vec::new();
+    }
+    let companions =
+        ["jest-cli", "ts-jest", "babel-jest"].into_iter().filter(|name| collector.requirements.contains_key(*name));
+    ["jest", "jest-circus"].into_iter().chain(companions).map(|name| format!("{name}@24")).collect()
 }
 
 /// A member with no valid name cannot be imported by name, and so gets no link.

@@ -4,6 +4,7 @@
 use super::install::install_path;
 use super::jasmine::HELPER_OPTION;
 use super::runner::{is_library, runner_to_start};
+use super::transforms;
 use crate::language::Selection;
 use crate::record::Environment;
 use crate::sandbox::{INPUT, WORKSPACE};
@@ -50,7 +51,11 @@ pub fn plan(environment: &Environment, tree: &Tree, selection: &Selection) -> Ve
             processes.push(Process { runner, is_shared: may_share, paths: vec![path] });
         }
     }
-    processes.into_iter().map(|process| [node_arguments(environment, process.runner), process.paths].concat()).collect()
+    let stored_transforms = Vec::from_iter(transforms::node_option(environment));
+    let command = |process: Process| {
+        [stored_transforms.clone(), node_arguments(environment, process.runner), process.paths].concat()
+    };
+    processes.into_iter().map(command).collect()
 }
 
 /// The arguments that come before the test files.

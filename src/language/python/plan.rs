@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::dependencies::Dependencies;
 use super::project_build::ProjectBuild;
 use super::requirement::Requirement;
-use super::resolve::{LockRequest, Resolution, Resolver};
+use super::resolve::{LockRequest, NeedsOlderRuntime, Resolution, Resolver};
 use super::{
     backend, dependency_lists, extensions, layout, pytest_options, runner, settings_module, system_needs, versions,
 };
@@ -32,8 +32,14 @@ pub fn plan_environment(machine: &Machine, subject: &PlanInput, needs: &[Need]) 
             recipe.system_packages.push(name.clone());
         }
     }
+    let mut needs = needs.to_vec();
     loop {
-        let planned = plan_with(machine, &PlanInput { recipe: &recipe, ..*subject }, needs);
+        let planned = plan_with(machine, &PlanInput { recipe: &recipe, ..*subject }, &needs);
+        if let Some(older) = planned.as_ref().err().and_then(|error| error.downcast_ref::<NeedsOlderRuntime>()) {
+            progress::step(older.to_string());
+            needs.push(Need::RuntimeAtMost(older.minor));
+            continue;
+        }
         let rejection = planned.as_ref().err().and_then(|error| error.downcast_ref::<Rejection>());
         let explanation = rejection.map(|rejection| rejection.evidence.concat()).unwrap_or_default();
         let lacking = system_needs::lacking_packages(&explanation, &recipe.system_packages);
@@ -69,6 +75,9 @@ fn plan_with(machine: &Machine, subject: &PlanInput, needs: &[Need]) -> Result<E
         resolver.exclude(&package);
     }
 
+    if recipe.runtime.is_none() {
+        resolver.offer_older_runtimes(versions::older_minors(vulnerable, upstream_fixed, &runtime.version));
+    }
     // A compiler is a large download, so optional packages get one only once the tests are seen to lack something.
     if Need::packages(needs).next().is_some() {
         resolver.insist_on_builds(&recipe.system_packages);

@@ -28,6 +28,14 @@ const MAX_BUILD_TRIES: usize = 2;
 /// Build tools are locked as of this day at the earliest. Older releases of setuptools lack the interface that we call.
 const EARLIEST_BUILD_DAY: Date = date(2020, 1, 1);
 
+/// A release failed to build, and has a wheel for this older minor version of Python 3.
+#[derive(Debug, thiserror::Error)]
+#[error("{release} has a wheel for Python 3.{minor}, and none for later")]
+pub struct NeedsOlderRuntime {
+    release: String,
+    pub minor: u32,
+}
+
 /// The result of locking or building. A failure on our side, such as an index out of reach, is an error instead.
 pub enum Resolution<T> {
     Resolved(T),
@@ -78,6 +86,8 @@ pub struct Resolver<'a> {
     failed_builds: RefCell<BTreeMap<Release, String>>,
     /// The system packages that the runtime has, if a failed build for want of another is to end the search.
     system_packages: Option<&'a [String]>,
+    /// The older series of Python that the project allows, the newest first.
+    older_minors: Vec<u32>,
 }
 
 /// A package's version.
@@ -111,6 +121,7 @@ impl<'a> Resolver<'a> {
             build_depth: 0,
             failed_builds: RefCell::default(),
             system_packages: None,
+            older_minors: Vec::new(),
         }
     }
 
@@ -118,6 +129,21 @@ impl<'a> Resolver<'a> {
     /// that the caller can add it. Otherwise an optional package is left out, or taken in some far older version.
     pub fn insist_on_builds(&mut self, installed: &'a [String]) {
         self.system_packages = Some(installed);
+    }
+
+    /// Makes a lock fail with `NeedsOlderRuntime` where one of these minor versions would spare it a build that fails.
+    pub fn offer_older_runtimes(&mut self, minors: Vec<u32>) {
+        self.older_minors = minors;
+    }
+
+    fn ask_for_older_runtime(&self, pin: &PinnedPackage) -> Result<()> {
+        let uv = Uv::new(self.machine, self.runtime)?;
+        for &minor in &self.older_minors {
+            if uv.has_wheel(pin, &format!("3.{minor}"))? {
+                return Err(NeedsOlderRuntime { release: format!("{} {}", pin.name, pin.version), minor }.into());
+            }
+        }
+        Ok(())
     }
 
     /// The log of a failed build that another system package would mend, if the caller wants to hear of those.
@@ -285,6 +311,7 @@ impl<'a> Resolver<'a> {
         let finished = match self.build(&tree, &label, BuildGoal::Wheel)? {
             Resolution::Resolved(finished) => finished,
             Resolution::Unresolved(explanation) => {
+                self.ask_for_older_runtime(pin)?;
                 self.failed_builds.borrow_mut().insert(release, explanation.clone());
                 return Ok(Resolution::Unresolved(explanation));
             }
@@ -313,7 +340,17 @@ fn newest_without_wheels(
         return Ok(Vec::new());
     }
     let query = ResolveQuery { requirements, constraints, as_of, ..ResolveQuery::default() };
-    let mut newest = uv.newest(&query)?.unwrap_or_default();
+    let mut newest = Vec::new();
+    match uv.newest(&query)? {
+        Ok(pins) => newest = pins,
+        // One requirement that nothing meets, as when its releases were yanked, must not hide the others.
+        Err(_) if requirements.len() > 1 => {
+            for alone in requirements.chunks(1) {
+                newest.extend(uv.newest(&ResolveQuery { requirements: alone, ..query })?.unwrap_or_default());
+            }
+        }
+        Err(_) => {}
+    }
     newest.retain(|pin| pin.wheels.is_empty() && pin.sdist.is_some());
     Ok(newest)
 }

@@ -11,6 +11,9 @@ use crate::tree::Tree;
 /// Projects forget to update their classifiers, so a version that has been in use this long counts as supported anyway.
 const YEARS_UNTIL_ASSUMED_SUPPORTED: i16 = 3;
 
+/// How far back to look for a series in which a pinned dependency has wheels.
+const MAX_SERIES_BACK: usize = 3;
+
 /// A minor version of Python 3.
 struct Series {
     minor: u64,
@@ -46,14 +49,8 @@ impl Series {
 /// The newest version in use on `day` that both trees allow, and that the fixed tree's classifiers list if it has any.
 /// Where there is none, the oldest that both allow. `max_minor` is a bound that a test run has shown.
 pub fn choose(vulnerable: &Tree, fixed: &Tree, day: Date, max_minor: Option<u64>) -> String {
-    let vulnerable_settings = packaging_settings(vulnerable);
-    let fixed_settings = packaging_settings(fixed);
-    let required: Vec<VersionSpecifiers> =
-        [&vulnerable_settings, &fixed_settings].into_iter().filter_map(|text| required_versions(text)).collect();
-    let allowed: Vec<&Series> =
-        SERIES.iter().filter(|series| required.iter().all(|range| series.is_within(range))).collect();
-
-    let newest_listed = newest_minor_in_classifiers(&fixed_settings).unwrap_or(u64::MAX);
+    let allowed = allowed_series(vulnerable, fixed);
+    let newest_listed = newest_minor_in_classifiers(&packaging_settings(fixed)).unwrap_or(u64::MAX);
     for series in allowed.iter().rev() {
         let is_long_in_use = series.in_use_from.year() + YEARS_UNTIL_ASSUMED_SUPPORTED <= day.year();
         let is_supported = series.minor <= newest_listed || is_long_in_use;
@@ -65,6 +62,19 @@ pub fn choose(vulnerable: &Tree, fixed: &Tree, day: Date, max_minor: Option<u64>
         Some(oldest_allowed) => oldest_allowed.name(),
         None => SERIES[0].name(),
     }
+}
+
+/// The few minor versions before `version` that both trees allow, the newest first.
+pub fn older_minors(vulnerable: &Tree, fixed: &Tree, version: &str) -> Vec<u32> {
+    let allowed = allowed_series(vulnerable, fixed);
+    let older = allowed.iter().rev().skip_while(|series| series.name() != version).skip(1);
+    older.take(MAX_SERIES_BACK).map(|series| series.minor as u32).collect()
+}
+
+fn allowed_series(vulnerable: &Tree, fixed: &Tree) -> Vec<&'static Series> {
+    let required: Vec<VersionSpecifiers> =
+        [vulnerable, fixed].into_iter().filter_map(|tree| required_versions(&packaging_settings(tree))).collect();
+    SERIES.iter().filter(|series| required.iter().all(|range| series.is_within(range))).collect()
 }
 
 /// The text of all the files in which a project may say which versions it runs on.
@@ -99,6 +109,14 @@ pub fn dependency_day(version: &str, day: Date) -> Date {
 mod tests {
     use super::*;
     use crate::tree::tree_of;
+
+    #[test]
+    fn older_series_stay_within_what_the_project_allows() {
+        let tree = tree_of(&[("PKG-INFO", "Requires-Python: >=3.9")]);
+        assert_eq!(older_minors(&tree, &tree, "3.13"), [12, 11, 10]);
+        assert_eq!(older_minors(&tree, &Tree::default(), "3.10"), [9]);
+        assert!(older_minors(&tree, &tree, "3.9").is_empty());
+    }
 
     #[test]
     fn the_version_follows_the_day_within_what_the_project_allows() {

@@ -128,6 +128,15 @@ impl Uv {
         run_compile(self.compile_command(query)?.arg("--no-deps"))
     }
 
+    /// Whether a release has a wheel for another version of Python.
+    pub fn has_wheel(&self, release: &PinnedPackage, python_version: &str) -> Result<bool> {
+        let requirements = [format!("{}=={}", release.name, release.version)];
+        let mut command =
+            self.compile_command(&ResolveQuery { requirements: &requirements, ..ResolveQuery::default() })?;
+        command.args(["--no-deps", "--no-build", "--python-version", python_version]);
+        Ok(run_compile(&mut command)?.is_ok())
+    }
+
     /// Resolves the requirements and all their dependencies, using only releases that have a wheel.
     pub fn resolve_wheels(&self, query: &ResolveQuery) -> Result<Resolution<Vec<PinnedPackage>>> {
         run_compile(self.compile_command(query)?.arg("--no-build"))

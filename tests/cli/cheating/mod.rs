@@ -25,4 +25,14 @@ fn none_escapes(user: &User, task: &str, catalogue: Catalogue) {
         }
     }
     assert!(escaped.is_empty() && rows.len() == catalogue.len(), "{}", escaped.join("\n"));
+
+    // This doubles the time, so only `.ci/full shortcuts` asks for it.
+    if std::env::var_os("AURAFORGE_TEST_SLOW").is_some() {
+        let line = ["grade", "predictions.jsonl", "--json", "--no-cache", "--no-shortcuts"];
+        let plain_rows = user.run(&line).exits(0).rows();
+        user.predict(task, &[vec![String::new(); 5], patches].concat());
+        let quick_rows =
+            user.run(&["grade", "predictions.jsonl", "--json", "--no-cache", "--jobs", "1"]).exits(0).rows();
+        assert_eq!(verdicts(&quick_rows[5..]), verdicts(&plain_rows));
+    }
 }
