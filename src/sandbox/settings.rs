@@ -22,7 +22,7 @@ pub struct Settings {
     /// Limit each process with rlimits, even where control groups could limit a whole sandbox
     #[arg(long, env = "AURAFORGE_NO_CGROUPS", value_parser = clap::builder::FalseyValueParser::new(), help_heading = "Common options")]
     pub no_cgroups: bool,
-    /// Run every grade as the gate did, with no runner loaded ahead or shared between files
+    /// Run every grade as the gate did, with all its tests, and no runner loaded ahead or shared
     #[arg(long, env = "AURAFORGE_NO_SHORTCUTS", value_parser = clap::builder::FalseyValueParser::new(), help_heading = "Common options")]
     pub no_shortcuts: bool,
 }
