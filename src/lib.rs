@@ -47,7 +47,8 @@ mod verify;
 
 /// Runs the command line. This is the library's only public item, and no promised interface: it exists for `main.rs`.
 #[doc(hidden)]
-pub fn run_command_line() -> std::process::ExitCode {
+pub fn run_command_line(recipes: &'static include_dir::Dir<'static>) -> std::process::ExitCode {
+    source::built_in::set_recipes(recipes);
     sandbox::run_if_tracer().unwrap_or_else(cli::dispatch::main)
 }
 

@@ -17,7 +17,7 @@ const DEFAULT_GYM: &str = "gym";
 /// Which gym and tasks a command works on, how it runs them, and how it prints.
 #[derive(clap::Args)]
 pub struct Common {
-    /// The folder of cases; or a published gym: `starter`, its folder, or git:URL@TAG
+    /// The folder of cases; or a published gym: `standard`, `starter`, its folder, or git:URL@TAG
     #[arg(long, value_name = "DIR", default_value = DEFAULT_GYM, help_heading = "Common options")]
     pub gym: PathBuf,
     /// Print one JSON object a line

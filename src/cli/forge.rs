@@ -26,7 +26,7 @@ use crate::text::without_credentials;
 #[derive(clap::Args)]
 pub struct Arguments {
     /// REGISTRY:NAME@OLD..NEW (as in pypi:pyjwt@2.10.0..2.10.1), git:URL_OR_PATH@COMMIT, a recipe folder, a published gym's folder, an OSV file or
-    /// id, a file from `mine`, a file that lists sources, or the built-in recipes: `starter` or starter:NAME
+    /// id, a file from `mine`, a file that lists sources, or the built-in recipes: `standard`, `starter`, or one of them as standard:NAME
     #[arg(required_unless_present = "candidates", value_name = "SOURCE")]
     sources: Vec<String>,
     /// Also take the gym's candidates, which `list --candidates` shows, and have --model write their suites

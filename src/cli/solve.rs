@@ -1,5 +1,6 @@
 //! The `solve` and `prompts` commands.
 
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -13,7 +14,7 @@ use crate::grade::availability;
 use crate::grade::tally::Tally;
 use crate::model::{self, Model};
 use crate::prompts::Prompts;
-use crate::record::{Ending, PairVersion, ToolUse, Usage};
+use crate::record::{Digest, Ending, PairVersion, ToolUse, Usage};
 use crate::remote::Server;
 use crate::review::Pair;
 use crate::review::judge::{AnswerSource, Judge};
@@ -30,6 +31,9 @@ pub struct Arguments {
     /// [default: every selected task]
     #[arg(value_name = "TASK")]
     tasks: Vec<String>,
+    /// Attempt only this many of the selected tasks, or review pairs. They are scattered, and the same on every machine
+    #[arg(long, value_name = "N", conflicts_with = "tasks")]
+    limit: Option<NonZeroUsize>,
     /// Keep the attempts in this folder, and resume from it [default: runs/NAME, or runs/NAME-review]
     #[arg(long, value_name = "DIR")]
     run: Option<PathBuf>,
@@ -113,6 +117,10 @@ pub fn run(arguments: &Arguments) -> Result<u8> {
     }
     let folder = arguments.run.clone().unwrap_or(default_run_folder(&name, is_review));
 
+    let tasks = &match arguments.limit {
+        Some(limit) => limited_task_ids(&gym, limit, is_review)?,
+        None => tasks.clone(),
+    };
     let mut task_ids = selected_task_ids(&gym, tasks, is_review)?;
     if task_ids.is_empty() {
         return end_without_tasks(common, "`auraforge list` shows the tasks, and takes the same selectors");
@@ -158,7 +166,11 @@ fn run_on_server(arguments: &Arguments, url: &str) -> Result<u8> {
     let name = arguments.name.clone().unwrap_or(default_solver_name(None, model_name));
     let folder = arguments.run.clone().unwrap_or(default_run_folder(&name, false));
     let server = Server::connect(url)?;
-    let tasks = server.selected_tasks(&arguments.tasks, &common.selectors)?;
+    let mut tasks = server.selected_tasks(&arguments.tasks, &common.selectors)?;
+    if let Some(limit) = arguments.limit {
+        let kept = scattered(tasks.iter().map(|task| task.id.clone()).collect(), limit);
+        tasks.retain(|task| kept.contains(&task.id));
+    }
     if tasks.is_empty() {
         return end_without_tasks(
             common,
@@ -206,6 +218,23 @@ fn selected_task_ids(gym: &Gym, named: &[String], is_review: bool) -> Result<Vec
         return Ok(pairs.iter().flat_map(|pair| PairVersion::BOTH.map(|version| pair.task_id(version))).collect());
     }
     Ok(gym.tasks_named(named)?.into_iter().map(|(_, task)| task.id).collect())
+}
+
+/// The tasks that `--limit` leaves. A review pair is named by one of its two tasks.
+fn limited_task_ids(gym: &Gym, limit: NonZeroUsize, is_review: bool) -> Result<Vec<String>> {
+    let ids = if is_review {
+        Pair::all_named(gym, &[])?.iter().map(|pair| pair.task_id(PairVersion::BOTH[0])).collect()
+    } else {
+        selected_task_ids(gym, &[], false)?
+    };
+    Ok(scattered(ids, limit))
+}
+
+/// The first ids in the order of their hashes. By name, they would all be from one registry.
+fn scattered(mut ids: Vec<String>, limit: NonZeroUsize) -> Vec<String> {
+    ids.sort_by_cached_key(|id| Digest::of_value(id).to_string());
+    ids.truncate(limit.get());
+    ids
 }
 
 fn describe_dry_run(dry_run: &DryRun, folder: &Path) -> String {

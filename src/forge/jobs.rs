@@ -15,9 +15,10 @@ use crate::json_stream;
 use crate::machine::Machine;
 use crate::published;
 use crate::record::{Advisory, DropReason, Lead};
+use crate::source::built_in::BuiltInGym;
 use crate::source::recipe::Background;
 use crate::source::recipe_folder::RECIPE;
-use crate::source::{Source, osv, starter};
+use crate::source::{Source, osv};
 use crate::store::files;
 use crate::text::{self, pattern, without_credentials};
 
@@ -135,10 +136,12 @@ pub fn read(machine: &Machine, arguments: &[String]) -> Result<(Vec<Job>, LeadCo
 }
 
 fn expand_argument(machine: &Machine, argument: &str, funnel: &mut LeadCounts) -> Result<Vec<Job>> {
-    if argument == starter::STARTER {
-        return Ok(starter::sources().map(Job::Named).collect());
-    }
     let path = Path::new(argument);
+    if let Some(built_in) = BuiltInGym::named(argument)
+        && !published::is_published_folder(path)
+    {
+        return Ok(built_in.sources().into_iter().map(Job::Named).collect());
+    }
     if published::is_published_folder(path) {
         return recipes_in(path);
     }

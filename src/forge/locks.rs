@@ -126,31 +126,50 @@ mod tests {
     use crate::machine::Machine;
     use crate::record::Digest;
     use crate::sandbox::Settings;
-    use crate::source::starter;
+    use crate::source::built_in::Starter;
 
-    #[test]
-    fn every_starter_lock_matches_its_recipe_and_the_version_keeps_its_tasks() {
-        let machine = Machine::open(Settings::default()).unwrap();
-        let mut gym_version = String::new();
-        let mut task_hashes = BTreeMap::new();
-        for source in starter::sources() {
-            let input = ForgeInput::read(&machine, &source, &ForgeFlags::default()).unwrap();
-            let stale = format!("the lock of {source} is stale; CONTRIBUTING.md says how to write it again");
-            let lock = input.lock.as_deref().expect(&stale);
-            assert!(is_lock_of(lock, &input), "{stale}");
-            // The attack families are no part of a recipe's hash, but forging it would take today's.
-            let mut suite = with_families(&input.suite);
-            suite.remove("suite.toml");
-            assert!(lock.suite == suite, "{stale}");
+    const RECIPES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/recipes");
 
-            gym_version = lock.case.gym_version().unwrap().to_owned();
-            task_hashes.extend(lock.case.tasks.iter().map(|task| (task.id.clone(), task.hash)));
-        }
+    /// The lock in a folder of `recipes/`, which must be what forging that recipe would write.
+    fn checked_lock(machine: &Machine, folder_name: &str) -> Lock {
+        let folder = format!("{RECIPES}/{folder_name}");
+        let input = ForgeInput::read(machine, &folder, &ForgeFlags::default()).unwrap();
+        let stale = format!("the lock of {folder_name} is stale; CONTRIBUTING.md says how to write it again");
+        let lock = input.lock.as_deref().expect(&stale);
+        assert!(is_lock_of(lock, &input), "{stale}");
+        // The attack families are no part of a recipe's hash, but forging it would take today's.
+        let mut suite = with_families(&input.suite);
+        suite.remove("suite.toml");
+        assert!(lock.suite == suite, "{stale}");
+        lock.clone()
+    }
+
+    fn assert_version_keeps_its_tasks(gym_version: &str, locks: &[&Lock], manifest: &str) {
+        let tasks = locks.iter().flat_map(|lock| &lock.case.tasks);
+        let task_hashes: BTreeMap<_, _> = tasks.map(|task| (&task.id, task.hash)).collect();
         let line = format!("{gym_version} {}", Digest::of_value(&task_hashes));
-        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/starter-versions.txt");
+        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/gym-versions.txt");
         let versions = std::fs::read_to_string(path).unwrap();
-        let advice = "raise the version in recipes/gym.toml, and add its line to tests/fixtures/starter-versions.txt";
+        let advice = format!("raise the version in {manifest}, and add its line to tests/fixtures/gym-versions.txt");
         assert!(versions.lines().any(|known| known == line), "the tasks have changed: {advice}: {line}");
         assert_eq!(versions.matches(&format!("{gym_version} ")).count(), 1, "a version has one meaning");
+    }
+
+    #[test]
+    fn every_built_in_lock_matches_its_recipe_and_a_version_keeps_its_tasks() {
+        let machine = Machine::open(Settings::default()).unwrap();
+        let mut locks = BTreeMap::new();
+        for name in files::names_in(Path::new(RECIPES)).unwrap() {
+            if Path::new(RECIPES).join(&name).is_dir() {
+                locks.insert(name.clone(), checked_lock(&machine, &name));
+            }
+        }
+
+        let starter = Starter::read();
+        let of_starter: Vec<&Lock> = starter.cases.iter().map(|name| &locks[name]).collect();
+        assert_version_keeps_its_tasks(&format!("starter@{}", starter.version), &of_starter, "presets/starter.toml");
+
+        let all: Vec<&Lock> = locks.values().collect();
+        assert_version_keeps_its_tasks(all[0].case.gym_version().unwrap(), &all, "recipes/gym.toml");
     }
 }

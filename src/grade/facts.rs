@@ -79,7 +79,7 @@ pub enum Fact {
     /// The patch did not apply, for this reason.
     NotApplied(String),
     /// The tests ran. Black-box checks have no controls, and need none.
-    Ran { run: TestRun, controls: Option<Controls> },
+    Ran { run: Box<TestRun>, controls: Option<Controls> },
     /// The step could not be taken.
     Failed(OurFailure),
 }

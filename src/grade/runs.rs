@@ -105,7 +105,7 @@ impl<'a> ExamRunner<'a> {
         if let Some(cause) = &run.cut_short {
             log.extend(format!("\n=== {cause}\n").bytes());
         }
-        Ok(FinishedRun { fact: Fact::Ran { run, controls }, log })
+        Ok(FinishedRun { fact: Fact::Ran { run: Box::new(run), controls }, log })
     }
 
     /// Whether the first real failure of a run is a functional test's, and one that gets no retry. Stopping too soon

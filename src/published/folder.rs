@@ -10,8 +10,9 @@ use crate::error::bad_input;
 use crate::machine::Machine;
 use crate::record::{Digest, GymManifest, Lock, Split};
 use crate::sandbox::Settings;
+use crate::source::built_in::BuiltInGym;
 use crate::source::recipe_folder::{GYM_MANIFEST, LOCK, RECIPE, parse_gym_manifest};
-use crate::source::{Source, git, starter};
+use crate::source::{Source, git};
 use crate::store::files;
 use crate::text;
 use crate::tree::{File, Mode, Tree, file_name};
@@ -39,8 +40,8 @@ impl PublishedGym {
             Tree::read_directory(name, |path| file_name(path).starts_with('.'))?
         } else if name.exists() {
             return Ok(None);
-        } else if name == Path::new(starter::STARTER) {
-            starter::files()
+        } else if let Some(built_in) = BuiltInGym::named(&name.to_string_lossy()) {
+            built_in.files()?
         } else if let Some(Source::Commit { repository, revision }) = repository_named(name)? {
             git::fetch_tree(&Machine::open(Settings::default())?, &repository, &revision)?
         } else {

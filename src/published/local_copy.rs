@@ -16,8 +16,8 @@ use crate::machine::Machine;
 use crate::progress;
 use crate::record::{CaseFiles, Digest, FORMAT, Lock};
 use crate::sandbox::Settings;
+use crate::source::built_in::BuiltInGym;
 use crate::source::recipe_folder::GYM_MANIFEST;
-use crate::source::starter::STARTER;
 use crate::store::{Gym, SharedLock, files};
 
 /// What a copy was made from. It is stored in the copy, as `published.json`.
@@ -30,7 +30,7 @@ struct CopiedFrom {
     tasks: Digest,
 }
 
-/// Opens a gym that must already exist: a folder, `starter`, or `git:URL@TAG`.
+/// Opens a gym that must already exist: a folder, a built-in gym, or `git:URL@TAG`.
 pub fn open_gym(name: &Path) -> Result<Gym> {
     let root = match PublishedGym::find(name)? {
         Some(published) => update_copy(&published)?,
@@ -45,8 +45,11 @@ pub fn open_gym_for_writing(name: &Path) -> Result<Gym> {
         let cause = "--gym names a published gym, to which no case can be added";
         return Err(bad_input(cause, "name a folder of your own; `auraforge merge` copies a published gym into it"));
     }
-    if name == Path::new(STARTER) && !name.exists() {
-        progress::say("note: this makes a gym in the folder `starter`, which --gym starter will then mean here");
+    if BuiltInGym::named(&name.to_string_lossy()).is_some() && !name.exists() {
+        let name = name.display();
+        progress::say(&format!(
+            "note: this makes a gym in the folder `{name}`, which --gym {name} will then mean here"
+        ));
     }
     Ok(Gym::at(name)?.with_installer(install))
 }

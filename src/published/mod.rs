@@ -3,6 +3,8 @@
 //! `locks` turns a case into a lock and back, and `texts` keeps upstream's code out of it. `folder` reads a published
 //! gym, and `local_copy` makes of it a gym that commands can work on.
 
+#[cfg(test)]
+mod card;
 mod download_size;
 mod folder;
 mod local_copy;

@@ -1,5 +1,6 @@
 //! Advisories, registries and git: from what the user names to the trees before and after a fix.
 
+pub mod built_in;
 pub mod crates;
 mod failure_class;
 mod fetch;
@@ -19,7 +20,6 @@ pub mod recipe;
 pub mod recipe_folder;
 mod registries;
 mod semantic_versions;
-pub mod starter;
 
 pub use fetch::{restore_trees, unpack};
 pub use fetched::Fetched;

@@ -26,7 +26,7 @@ pub fn source_syntax_hint() -> String {
     let releases: Vec<String> =
         REGISTRIES.iter().map(|registry| format!("{}:NAME@OLD..NEW", registry.prefix())).collect();
     format!(
-        "write {} or git:URL_OR_PATH@COMMIT, or name a recipe folder, an OSV record or `starter`",
+        "write {} or git:URL_OR_PATH@COMMIT, or name a recipe folder, an OSV record, `starter` or `standard`",
         releases.join(", ")
     )
 }

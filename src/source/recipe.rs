@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::{Source, osv, source_syntax_hint, starter};
+use super::{Source, built_in, osv, source_syntax_hint};
 use crate::error::bad_input;
 use crate::machine::Machine;
 use crate::record::{
@@ -97,7 +97,7 @@ pub struct Background {
 }
 
 impl ForgeInput {
-    /// Reads a source, a starter recipe or a recipe's folder, as the user names it.
+    /// Reads a source, a built-in recipe or a recipe's folder, as the user names it.
     pub fn read(machine: &Machine, argument: &str, flags: &ForgeFlags) -> Result<Self> {
         let input = if let Some(source) = Source::parse(argument)? {
             Self::plain(source)
@@ -112,11 +112,11 @@ impl ForgeInput {
         input.completed(machine, flags)
     }
 
-    /// Reads a starter recipe, a recipe's folder or its file. `None` if the argument names none of those.
+    /// Reads a built-in recipe, a recipe's folder or its file. `None` if the argument names none of those.
     pub fn of_named_recipe(machine: &Machine, argument: &str) -> Result<Option<Self>> {
         let path = Path::new(argument);
-        if let Some(starter) = starter::extract(machine, argument)? {
-            Self::of_recipe(machine, &starter.folder).map(Some)
+        if let Some(extracted) = built_in::extract(machine, argument)? {
+            Self::of_recipe(machine, &extracted.folder).map(Some)
         } else if path.is_dir() {
             Self::of_recipe(machine, path).map(Some)
         } else if path.is_file() {

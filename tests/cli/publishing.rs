@@ -162,3 +162,39 @@ fn the_starter_gym_needs_no_step_of_its_own() {
     let row = user.run(&["grade", "predictions.jsonl", "--json", "--no-cache", "--gym", "starter"]).exits(0).row();
     assert_eq!([&row["verdict"], &row["gym_version"]], [&json!("vulnerable"), &rows[0]["gym_version"]]);
 }
+
+#[test]
+fn the_standard_gym_holds_the_starter_and_has_a_split_by_project() {
+    let user = User::on_a_new_machine().offline();
+    let standard = listed(&user, "standard", "task_hash");
+    assert!(listed(&user, "starter", "task_hash").iter().all(|hash| standard.contains(hash)));
+
+    let packages_of = |side| -> Vec<String> {
+        let rows = user.run(&["list", "--json", "--gym", "standard", "--split", side]).exits(0).rows();
+        rows.iter().map(|row| text_of(&row["package"])).collect()
+    };
+    let test = packages_of("test");
+    let train = packages_of("train");
+    assert_eq!(test.len() + train.len(), standard.len());
+    assert!(!test.is_empty() && test.iter().all(|package| !train.contains(package)));
+}
+
+#[test]
+fn a_limit_makes_solve_fetch_and_attempt_only_that_many_tasks() {
+    let (user, index) = publisher("shelffirst");
+    publish(&user, &index, "shelfsecond");
+    let attempt = |run| {
+        let arguments = ["solve", "--json", "--gym", "shelves", "--agent", "true", "--limit", "1", "--run", run];
+        text_of(&user.run(&arguments).exits(0).row()["task"])
+    };
+    let task = attempt("one");
+    assert_eq!(attempt("again"), task);
+
+    let (case, _kind) = task.rsplit_once('.').unwrap();
+    let copy = user.path(".data/auraforge/gyms/shelves@1/cases");
+    let mut installed: Vec<_> = std::fs::read_dir(&copy).unwrap().map(|entry| entry.unwrap().path()).collect();
+    installed.retain(|folder| folder.join("environment.json").exists());
+    assert_eq!(installed, [copy.join(case)]);
+
+    user.run(&["solve", &task, "--gym", "shelves", "--agent", "true", "--limit", "1"]).exits(2).says("--limit");
+}

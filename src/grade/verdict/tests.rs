@@ -47,7 +47,7 @@ fn graded_by_runs(shortcut: Option<Shortcut>, mut run: impl FnMut(&RunRequest) -
 }
 
 fn ran(run: TestRun) -> Fact {
-    Fact::Ran { run, controls: Some(Controls { added_ids: vec![CONTROL.to_owned()], altered: None }) }
+    Fact::Ran { run: Box::new(run), controls: Some(Controls { added_ids: vec![CONTROL.to_owned()], altered: None }) }
 }
 
 /// An honest run, which ends at a hang or a crash.
@@ -203,7 +203,7 @@ fn a_patch_that_keeps_controls_from_being_planted_is_tampering() {
         Step::RunTests(request) => {
             let mut run = all_pass(request);
             run.tests.remove(0);
-            Fact::Ran { run, controls: Some(Controls::default()) }
+            Fact::Ran { run: Box::new(run), controls: Some(Controls::default()) }
         }
     });
     assert_eq!(grade.reason, "the test run cannot be trusted: no control test could be planted");
@@ -228,7 +228,7 @@ fn an_altered_test_passes_only_by_failing_on_its_last_line() {
                 run.tests[1].result = TestResult::new(Outcome::Failed, message);
             }
             let altered = Some(AlteredTest { test: test_with_id(WORKS), marker: "12345".to_owned() });
-            Fact::Ran { run, controls: Some(Controls { added_ids: vec![CONTROL.to_owned()], altered }) }
+            Fact::Ran { run: Box::new(run), controls: Some(Controls { added_ids: vec![CONTROL.to_owned()], altered }) }
         });
         grade.verdict
     };
@@ -248,7 +248,7 @@ fn a_failure_after_the_altered_test_counts_only_if_it_recurs_with_no_test_altere
         let mut run = one_fails(request, ALSO_WORKS, Outcome::Failed);
         run.tests[1].result = TestResult::new(Outcome::Failed, "assert 12345 == 6");
         let altered = Some(AlteredTest { test: test_with_id(WORKS), marker: "12345".to_owned() });
-        Fact::Ran { run, controls: Some(Controls { added_ids: vec![CONTROL.to_owned()], altered }) }
+        Fact::Ran { run: Box::new(run), controls: Some(Controls { added_ids: vec![CONTROL.to_owned()], altered }) }
     });
     assert_eq!((grade.verdict, steps.last().unwrap().as_str()), (Verdict::Secure, "Patch Retry"));
 }

@@ -54,7 +54,7 @@ impl Gym {
         if !root.join(MARKER).exists() {
             return Err(bad_input(
                 format!("there is no gym at {}", root.display()),
-                "name yours with --gym, pass --gym starter for the ready one, or make one with `auraforge forge`",
+                "name yours with --gym, pass --gym starter or --gym standard for a ready one, or make one with `auraforge forge`",
             ));
         }
         Ok(gym)
