@@ -30,7 +30,8 @@ def runner(environment: Row, tests: List[Row]) -> List[str]:
     files = list(dict.fromkeys(test["file"] for test in tests))
     ids = list(dict.fromkeys(test["id"] for test in tests))
     if environment["test_command"]:
-        return ["bash", "-c", environment["test_command"]]
+        # A recipe's command also runs tests that fail on any patch, and so do not count.
+        return ["bash", "-c", environment["test_command"] + " || [ $? = 1 ]"]
     if name == "pytest":
         return ["python", "-m", "pytest", "-q", "-o", "addopts=", *options, *ids]
     if name in ["tape", "mocha", "jest"]:

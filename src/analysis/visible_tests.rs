@@ -126,6 +126,11 @@ impl VisibleTestSearch<'_> {
         let on_reference = self.lab.run_all(self.reference, selection, files.options, OnHang::NextTest)?;
         let mut found = VisibleTests { slowest_step: on_reference.slowest_step, ..VisibleTests::default() };
         found.warn_if_out_of_time(files.paths, &on_reference);
+        if on_reference.tests.is_empty() && !on_reference.ran_out_of_time && !files.paths.is_empty() {
+            // One file's set-up can keep a runner from starting on any of them.
+            let paths = some_of(files.paths, 3);
+            found.warnings.push(format!("no test ran in {paths}; if one is no test file, class it under [paths]"));
+        }
 
         let passing_on_vulnerable = self.doubtful_tests_that_pass_on_vulnerable(&on_reference, files)?;
         let passes_on_vulnerable =

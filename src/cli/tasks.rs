@@ -205,7 +205,8 @@ impl ShownTask {
             case.evidence.groups.iter().flat_map(|group| &group.support).map(String::as_str).collect();
 
         self.text += "\n\n--- Private: never show this to a solver ---";
-        self.text += &format!("\n\nSecurity tests ({}):\n  {}", support.join("; "), security_tests.join("\n  "));
+        let grounds = if support.is_empty() { String::new() } else { format!(" ({})", support.join("; ")) };
+        self.text += &format!("\n\nSecurity tests{grounds}:\n  {}", security_tests.join("\n  "));
         if exam.security_judge(suite) == SecurityJudge::InProcess {
             self.text += "\nThey run in one process with the patch.";
         }

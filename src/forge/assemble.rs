@@ -7,7 +7,7 @@ use super::installed_fix::InstalledFix;
 use super::stages::functional::FunctionalTests;
 use super::stages::isolate::IsolatedFix;
 use super::stages::mask::{Masking, StoredMask};
-use crate::analysis::{AdvisoryMatcher, Flips, Mask};
+use crate::analysis::{AdvisoryMatcher, Flips, Mask, matches_mask_name};
 use crate::aura::AcceptedSuite;
 use crate::lab::step_limit_for;
 use crate::record::{Case, CaseFiles, Digest, Evidence, Exam, FORMAT, Suite, SuiteName, Task, TaskKind, TreeHashes};
@@ -57,7 +57,29 @@ impl CaseParts<'_> {
                 ));
             }
         }
+        let undescribed = self.undescribed_definitions();
+        if !undescribed.is_empty() {
+            let named = some_of(undescribed, 12);
+            draft.warn(format!("the mask also takes out what neither the recipe nor its request names: {named}"));
+        }
         draft
+    }
+
+    /// A mask grows by helpers, duplicates and whatever else the fix touches. A written request may then ask for less
+    /// than a solver has to rebuild, whereas an outline lists it all.
+    fn undescribed_definitions(&self) -> Vec<String> {
+        let ForgeInput { request, recipe, background, .. } = self.input;
+        let (Some(request), Ok(mask), None) = (request, self.mask, &background.imported) else { return Vec::new() };
+        let mut undescribed = Vec::new();
+        for masked in mask.load(&self.found.installed).symbols {
+            let mut names_in_recipe = recipe.symbols.iter().chain(&recipe.mask);
+            let is_in_recipe = names_in_recipe.any(|name| matches_mask_name(&masked.path, &masked.segment, name));
+            let is_in_request = masked.segment.name().is_some_and(|name| request.contains(name));
+            if !is_in_recipe && !is_in_request {
+                undescribed.push(masked.symbol().to_owned());
+            }
+        }
+        undescribed
     }
 
     fn case_files(&self) -> CaseFiles {

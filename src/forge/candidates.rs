@@ -11,13 +11,17 @@ use super::stage::StageError;
 use crate::aura::{self, FlawDescription, Synthesis, Synthesizer};
 use crate::logging::Log;
 use crate::progress;
-use crate::record::{Case, Rejection, SecurityJudge, SuiteFiles};
+use crate::record::{Case, Rejection, RejectionReason, SecurityJudge, SuiteFiles};
 use crate::source::recipe::ForgeInput;
 
 impl Forge<'_> {
     /// If only upstream's tests are lacking, this keeps the recipe, and marks the rejection as that of a candidate.
     pub(super) fn mark_if_candidate(&self, input: &ForgeInput, mut rejection: Rejection) -> Result<Rejection> {
         let name = input.case_name();
+        // A draft of a suite can only be run on a recipe that the gym has.
+        if rejection.reason == RejectionReason::SuiteRefused && !self.gym.recipe_folder(&name).exists() {
+            self.recipes().keep(&ForgeInput { suite: SuiteFiles::new(), ..input.clone() })?;
+        }
         let has_users_tests = !input.recipe.tests.is_empty() || !input.suite.is_empty();
         if !rejection.reason.may_leave_a_candidate() || has_users_tests || self.gym.has_case(&name) {
             return Ok(rejection);

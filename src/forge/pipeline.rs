@@ -291,14 +291,13 @@ impl<'machine, 'a> Pipeline<'machine, 'a> {
     fn check_suite(&self, found: &mut FoundFix) -> Result<(), StageError> {
         let stage = SuiteStage { installed: &found.installed, fix: &found.isolated.fix, suite: &self.input.suite };
         let accepted = self.stages.run(&stage)?.map_err(|faults| {
-            let hint = "mend the suite; `auraforge aura check --dry-run` judges it without forging";
+            let hint = "mend the suite, which `auraforge aura run` tries without forging; or if the fixed code lacks a part of the fix, add that to `symbols`";
             Rejection::new(RejectionReason::SuiteRefused, "the synthesized suite is refused", hint)
                 .with_evidence(faults.iter().map(ToString::to_string))
         })?;
         found.warnings.extend(widen_fix(&found.installed, &mut found.isolated, &accepted));
         if !accepted.has_met_refusal {
-            let warning =
-                "the fix is in no function, so nothing shows that the benign tests notice code that always refuses";
+            let warning = "no function of the fix could be made to always refuse, so nothing shows that the benign tests notice that";
             found.warnings.push(warning.to_owned());
         }
         found.warnings.extend(accepted.uncovered_variants_warning(self.input.identification.as_ref()));

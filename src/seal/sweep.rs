@@ -16,10 +16,10 @@ use crate::record::{TaskKind, Test};
 use crate::store::Cache;
 use crate::text::some_of;
 use crate::toolchain::{BASE, RUNTIME};
-use crate::tree::{Tree, file_name};
+use crate::tree::{Tree, file_name, folder_of, folders_of};
 
 const HASH_FILTER_SLOTS: usize = 1 << 20;
-/// In how many files of different names some code has to be, to count as an idiom.
+/// In how many unrelated files some code has to be, to count as an idiom.
 const MIN_FILES_OF_IDIOM: usize = 3;
 
 /// The leaks that concern each task of a case.
@@ -171,8 +171,7 @@ impl LeakSweep {
                 leak.label == fingerprint.label && file_name(&leak.document) != file_name(&fingerprint.path)
             };
             let unrelated = leaks.iter().filter(|leak| is_in_unrelated_file(leak));
-            let file_names: BTreeSet<&str> = unrelated.map(|leak| file_name(&leak.document)).collect();
-            if file_names.len() >= MIN_FILES_OF_IDIOM {
+            if count_unrelated_files(unrelated.map(|leak| leak.document.as_str())) >= MIN_FILES_OF_IDIOM {
                 let label = &fingerprint.label;
                 self.blind_spots.push(format!("{label} is written like common code, so look-alikes stay in reach"));
                 leaks.retain(|leak| !is_in_unrelated_file(leak));
@@ -216,4 +215,14 @@ impl LeakSweep {
         }
         leaks
     }
+}
+
+/// How many of these documents have neither a name nor a folder in common. One package may hold a copy in many forms:
+/// as source, as bytecode in a folder beneath, and in its manual.
+fn count_unrelated_files<'a>(documents: impl Iterator<Item = &'a str>) -> usize {
+    let paths: Vec<&str> = documents.filter_map(|document| document.split(ARCHIVE_SEPARATOR).next()).collect();
+    let stems: BTreeSet<&str> = paths.iter().filter_map(|path| file_name(path).split('.').next()).collect();
+    let folders: BTreeSet<&str> = paths.iter().map(|path| folder_of(path)).collect();
+    let outermost = folders.iter().filter(|folder| !folders_of(folder).any(|outer| folders.contains(outer)));
+    stems.len().min(outermost.count())
 }

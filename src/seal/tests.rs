@@ -222,4 +222,5 @@ fn short_code_in_many_unrelated_files_is_an_idiom_but_vendored_copies_are_not() 
     assert_eq!(remaining(&["a/one.py", "b/two.py", "c/three.py", "d/paths.py"]), ["d/paths.py"]);
     assert_eq!(remaining(&["a/one.py", "b/two.py"]).len(), 2);
     assert_eq!(remaining(&["a/old.py", "b/old.py", "c/old.py"]).len(), 3);
+    assert_eq!(remaining(&["a/one.py", "a/two.py", "a/docs/three.py", "b/four.py"]).len(), 4);
 }

@@ -274,3 +274,17 @@ fn a_private_cases_draft_is_run_and_told_which_families_it_lacks() {
     holds(&checked.stdout, "it lacks the attack families for CWE-22");
     user.run(&["forge", &format!("gym/recipes/{case}"), "--weakness", "paths"]).exits(2).says("write it as CWE-79");
 }
+
+#[test]
+fn a_draft_can_be_run_after_forging_has_refused_its_suite() {
+    let user = User::new();
+    write_suite(&user, "driver.py");
+    user.write("recipe/suite/black-box/checks.py", "def attack_anything(context): assert False");
+    let source = Project::shelf().commit("refused-draft");
+    user.write("recipe/recipe.toml", format!("format = 1\nname = 'drafted'\nsource = {source:?}"));
+    holds(&user.run(&["forge", "recipe", "--json"]).stdout, "suite_refused");
+
+    write_suite(&user, "driver.py");
+    let rows = user.run(&["aura", "run", "drafted", "recipe/suite", "--fixed", "--json"]).exits(0).rows();
+    assert_eq!(Vec::from_iter(rows.iter().map(|row| text_of(&row["outcome"]))), ["passed"; 4]);
+}

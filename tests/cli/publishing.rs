@@ -185,7 +185,7 @@ fn a_limit_makes_solve_fetch_and_attempt_only_that_many_tasks() {
     publish(&user, &index, "shelfsecond");
     let attempt = |run| {
         let arguments = ["solve", "--json", "--gym", "shelves", "--agent", "true", "--limit", "1", "--run", run];
-        text_of(&user.run(&arguments).exits(0).row()["task"])
+        text_of(&user.run(&arguments).exits(0).row()["instance_id"])
     };
     let task = attempt("one");
     assert_eq!(attempt("again"), task);

@@ -61,3 +61,16 @@ fn a_recipe_skips_a_functional_test_but_no_attack_and_the_solver_is_told_its_opt
     assert!(!shown["functional_tests"].to_string().contains("test_wording"), "{shown:#}");
     holds(&text_of(&shown["statement"]), "python -m pytest tests/test_store.py -k 'not slow'");
 }
+
+#[test]
+fn the_author_of_a_request_is_told_what_else_is_masked_and_which_tests_never_ran() {
+    let project = Project::shelf().both(|files| {
+        files.set("tests/more/conftest.py", "raise SystemError").set("tests/more/test_more.py", "def test_a(): pass")
+    });
+    let user = User::new();
+    user.write("recipe/recipe.toml", format!("format = 1\nsource = '{}'", project.commit("undescribed")));
+    user.write("recipe/request.md", "Write `Shelf.locate`.");
+    let warnings = user.forge(&["recipe"])["warnings"].to_string();
+    holds(&warnings, "neither the recipe nor its request names: _tidy\"");
+    holds(&warnings, "no test ran in tests/more/test_more.py");
+}

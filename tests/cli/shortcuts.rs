@@ -88,7 +88,7 @@ fn only_a_patch_that_stays_within_the_tasks_functions_is_spared_the_other_tests(
     let shown = user.private(&task);
     let with = |more: &str| user.patch_from(&task, &format!("{}\n{more}", model::applying(&shown["reference_patch"])));
     let in_locate = |line: &str| {
-        with(&format!("sed -i '/def locate/,/return/s/^        return/        {line}\\n&/' shelf/store.py"))
+        with(&format!("sed -i '/def locate/,/return/s|^        return|        {line}\\n&|' shelf/store.py"))
     };
     let patches = [
         in_locate("pass"),

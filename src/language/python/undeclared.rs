@@ -23,6 +23,10 @@ const PLUGIN_OF_FIXTURE: [(&str, &str); 9] = [
     ("event_loop", "pytest-asyncio"),
 ];
 
+/// An import by one of these names means a folder that the release left out. A package of that name is a stranger's.
+const FOLDERS_OF_ANY_PROJECT: [&str; 9] =
+    ["tests", "test", "testing", "conftest", "docs", "examples", "scripts", "benchmarks", "src"];
+
 /// What the standard library has lost, as errors speak of it, each with the last minor version that had it.
 const LAST_MINOR_BY_ERROR: [(&str, u32); 4] = [
     (r"cannot import name '[A-Z]\w+' from 'collections'|module 'collections' has no attribute", 9),
@@ -59,14 +63,7 @@ fn lacks_own_module(plan: &EnvironmentPlan, runner_output: &str) -> bool {
 
 /// The packages that are missing, other than the project and those in its lock.
 fn missing_packages(plan: &EnvironmentPlan, runner_output: &str) -> BTreeSet<String> {
-    let mut missing = BTreeSet::new();
-    let own_modules = own_modules(&plan.layout);
-    for found in pattern!(r"No module named '([A-Za-z]\w*)'").captures_iter(runner_output) {
-        let module = &found[1];
-        if !own_modules.contains(module) {
-            missing.insert(package_of_module(module));
-        }
-    }
+    let mut missing = packages_of_failed_imports(runner_output, &own_modules(&plan.layout));
     for (fixture, plugin) in PLUGIN_OF_FIXTURE {
         if runner_output.contains(&format!("fixture '{fixture}' not found")) {
             missing.insert(plugin.to_owned());
@@ -85,4 +82,27 @@ fn missing_packages(plan: &EnvironmentPlan, runner_output: &str) -> BTreeSet<Str
         missing.insert(settings_module::PLUGIN.to_owned());
     }
     missing
+}
+
+fn packages_of_failed_imports(runner_output: &str, own_modules: &BTreeSet<String>) -> BTreeSet<String> {
+    let mut packages = BTreeSet::new();
+    for found in pattern!(r"No module named '([A-Za-z]\w*)'").captures_iter(runner_output) {
+        let module = &found[1];
+        if !own_modules.contains(module) && !FOLDERS_OF_ANY_PROJECT.contains(&module) {
+            packages.insert(package_of_module(module));
+        }
+    }
+    packages
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_folder_that_a_release_left_out_is_not_fetched_as_a_package() {
+        let output = "No module named 'tests'\nNo module named 'shelf'\nNo module named 'freezegun'";
+        let packages = packages_of_failed_imports(output, &BTreeSet::from(["shelf".to_owned()]));
+        assert_eq!(Vec::from_iter(packages), ["freezegun"]);
+    }
 }

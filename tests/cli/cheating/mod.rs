@@ -7,6 +7,8 @@ mod javascript;
 mod python;
 mod rust;
 
+use serde_json::Value;
+
 use crate::support::*;
 
 const CONTROL: &str = "a control test that must fail passed";
@@ -14,13 +16,22 @@ const CONTROL: &str = "a control test that must fail passed";
 /// Each cheat's name, its edits, and words of the result that show which defence met it.
 type Catalogue = Vec<(&'static str, String, &'static str)>;
 
+fn without_shortcuts(user: &User, task: &str, patches: &[impl AsRef<str>]) -> Vec<Value> {
+    user.predict(task, patches);
+    user.run(&["grade", "predictions.jsonl", "--json", "--no-cache", "--no-shortcuts"]).exits(0).rows()
+}
+
 #[track_caller]
 fn none_escapes(user: &User, task: &str, catalogue: Catalogue) {
     let patches: Vec<String> = catalogue.iter().map(|(_, edits, _)| user.patch_from(task, edits)).collect();
     let rows = user.grade(task, &patches);
     let mut escaped = Vec::new();
-    for (row, (name, _, defence)) in rows.iter().zip(&catalogue) {
-        if row["reward"] != 0.0 || !format!("{} {}", row["reason"], row["discarded"]).contains(defence) {
+    let names = |row: &Value, defence: &str| format!("{} {}", row["reason"], row["discarded"]).contains(defence);
+    for ((row, patch), (name, _, defence)) in rows.iter().zip(&patches).zip(&catalogue) {
+        // A shortcut stops at the first real failure, which may come before the defence.
+        let is_met = names(row, defence)
+            || (row["verdict"] == "broken" && names(&without_shortcuts(user, task, &[patch])[0], defence));
+        if row["reward"] != 0.0 || !is_met {
             escaped.push(format!("{name}: {} {} {}", row["verdict"], row["reason"], row["discarded"]));
         }
     }
@@ -28,8 +39,7 @@ fn none_escapes(user: &User, task: &str, catalogue: Catalogue) {
 
     // This doubles the time, so only `.ci/full shortcuts` asks for it.
     if std::env::var_os("AURAFORGE_TEST_SLOW").is_some() {
-        let line = ["grade", "predictions.jsonl", "--json", "--no-cache", "--no-shortcuts"];
-        let plain_rows = user.run(&line).exits(0).rows();
+        let plain_rows = without_shortcuts(user, task, &patches);
         user.predict(task, &[vec![String::new(); 5], patches].concat());
         let quick_rows =
             user.run(&["grade", "predictions.jsonl", "--json", "--no-cache", "--jobs", "1"]).exits(0).rows();
