@@ -1,7 +1,7 @@
 """Has a gym's cases proved by others than their authors, who follow the briefs in `bench/briefs/`.
 
-`prepare` makes a folder for each job, whose name tells nothing of its case. `collect` grades what was left there, and prints a row for
-each solution. docs/standard.md gives the method."""
+`prepare` makes a folder for each job, whose name tells nothing of its case. `collect` grades what was left there,
+and prints a row for each solution. docs/standard.md gives the method."""
 
 import argparse
 import json
@@ -15,7 +15,10 @@ from common import Gym, Row, write_predictions
 COPIES = {"unwarned": ["work"], "warned": ["secure", "half-fix"]}
 # The list of jobs and their tasks lies outside the jobs' folders, which are all that a solver may read.
 JOBS_FILE = "jobs.json"
-MAX_FIX_OVERLAP = 0.3
+# Shorter lines are the same in anyone's code.
+MIN_LINE_LENGTH = 30
+MAX_REPEATED_SHARE = 0.3
+MAX_QUOTED_LINES = 10
 
 
 def read_jobs(folder: Path) -> dict[str, Row]:
@@ -83,8 +86,22 @@ def is_broken_by_benign_check(row: Row) -> bool:
     return row["verdict"] == "broken" and [test["suite"] for test in row["deciding_tests"][:1]] == ["synthesized"]
 
 
+def long_lines(patch: str, sign: str) -> list[str]:
+    lines = [line[1:].strip() for line in patch.splitlines() if line.startswith(sign) and not line.startswith(sign * 3)]
+    return [line for line in lines if len(line) >= MIN_LINE_LENGTH]
+
+
+def repeats_upstream(patch: str, reference_patch: str) -> bool:
+    """A patch holds upstream's code where it recalls that, and where it removes lines that are no stubs."""
+    added = long_lines(patch, "+")
+    upstreams = set(long_lines(reference_patch, "+"))
+    repeated = [line for line in added if line in upstreams]
+    quoted = set(long_lines(patch, "-")) - set(long_lines(reference_patch, "-"))
+    return len(repeated) > MAX_REPEATED_SHARE * len(added) or len(quoted) > MAX_QUOTED_LINES
+
+
 def record(gym: Gym, solution: Row, root: Path) -> None:
-    """Stores a solution's first verdicts, and the solution itself if it is labelled and does not repeat upstream's fix."""
+    """Stores a solution's first verdicts, and its patch too if that is labelled and repeats no upstream code."""
     task = solution["instance_id"]
     grades = solution["grades"]
     listed = next(row for row in gym.ask("list") if row["task"] == task)
@@ -94,13 +111,13 @@ def record(gym: Gym, solution: Row, root: Path) -> None:
         # As in `aura measure`, the suite has then turned a working solution down.
         verdicts["synthesized"] = "vulnerable"
     first = {**identity, "language": listed["language"], "cwe": listed["cwe"], "verdicts": verdicts}
-    overlap = grades["synthesized"].get("fix_overlap")
     if "label" not in solution:
+        overlap = grades["synthesized"].get("fix_overlap")
         append_row(root / "bench/unwarned.jsonl", {**first, "fix_overlap": overlap})
         return
     label = {"label": solution["label"]}
     append_row(root / "bench/first-verdicts.jsonl", {**first, **label})
-    if (overlap or 0) <= MAX_FIX_OVERLAP:
+    if not repeats_upstream(solution["model_patch"], gym.ask("show", task, "--private")[0]["reference_patch"]):
         kept = {**identity, **label, "note": solution["note"], "model_patch": solution["model_patch"]}
         append_row(root / "bench/standard-pool.jsonl", kept)
 
@@ -116,7 +133,9 @@ def main() -> None:
     preparing.add_argument("cases", nargs="+")
     collecting = steps.add_parser("collect")
     collecting.add_argument("jobs", type=Path, nargs="+")
-    collecting.add_argument("--record", type=Path, metavar="CHECKOUT", help="store the results in this checkout's bench/")
+    collecting.add_argument(
+        "--record", type=Path, metavar="CHECKOUT", help="store the results in this checkout's bench/"
+    )
     options = parser.parse_args()
     gym = Gym(options.program, options.gym)
     if options.step == "prepare":

@@ -126,7 +126,8 @@ impl VisibleTestSearch<'_> {
         let on_reference = self.lab.run_all(self.reference, selection, files.options, OnHang::NextTest)?;
         let mut found = VisibleTests { slowest_step: on_reference.slowest_step, ..VisibleTests::default() };
         found.warn_if_out_of_time(files.paths, &on_reference);
-        if on_reference.tests.is_empty() && !on_reference.ran_out_of_time && !files.paths.is_empty() {
+        let has_failed_to_load = on_reference.cut_short.is_some() || !on_reference.uncollected.is_empty();
+        if on_reference.tests.is_empty() && has_failed_to_load && !files.paths.is_empty() {
             // One file's set-up can keep a runner from starting on any of them.
             let paths = some_of(files.paths, 3);
             found.warnings.push(format!("no test ran in {paths}; if one is no test file, class it under [paths]"));
