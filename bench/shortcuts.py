@@ -22,7 +22,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("program")
     parser.add_argument("pools", type=Path, nargs="+")
-    parser.add_argument("--gym", type=Path, default=Path("starter"))
+    parser.add_argument("--gym", type=Path, default=Path("standard"))
     options = parser.parse_args()
     gym = Gym(options.program, options.gym)
     patches_by_task: dict[str, list[str]] = {}

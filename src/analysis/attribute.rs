@@ -42,6 +42,11 @@ struct Support {
 }
 
 impl Support {
+    /// Whether the group cites the advisory, or needs a symbol that it names.
+    fn is_direct(&self) -> bool {
+        !self.citations.is_empty() || !self.symbol_mentions.is_empty()
+    }
+
     /// The kinds of evidence, the strongest first.
     fn by_strength(&self) -> [&[String]; 4] {
         [
@@ -79,10 +84,21 @@ pub fn attribute(finder: &ClueFinder, groups: &[FlipGroup], flaw: &FlawContext) 
     let other_matchers: Vec<AdvisoryMatcher> =
         flaw.other_advisories.iter().map(|other| AdvisoryMatcher::new(project, changes, other, flaw.package)).collect();
     let support = gather_support(&matcher, &other_matchers, groups, flaw);
+    let reject = |Unattributed { reason, detail }| {
+        let example = shell_words::quote(&groups[0].parts[0][0].id);
+        let hint = format!("if you know which tests show the flaw, name them, as in: --security-test {example}");
+        let evidence = groups.iter().map(|group| describe_group(changes, group));
+        Rejection::new(reason, detail, hint).with_evidence(evidence).into()
+    };
+    // The advisories of one release are often written from one template, and their flaws are of one kind. Shared words
+    // and clues then fit a sibling's tests as well as their own.
+    if groups.len() > 1 && !other_matchers.is_empty() && !support.iter().any(Support::is_direct) {
+        return Err(reject(ambiguous("the source fixes several flaws, and no test or change is named for this one")));
+    }
 
     // Clues may take a test run, so they are looked for only where no name decides.
     let is_decided_by_names = match support.as_slice() {
-        [lone] => !lone.citations.is_empty() || !lone.symbol_mentions.is_empty(),
+        [lone] => lone.is_direct(),
         several => several.iter().any(|of_group| of_group.best_rank().is_some()),
     };
     let mut clues = Vec::new();
@@ -97,12 +113,7 @@ pub fn attribute(finder: &ClueFinder, groups: &[FlipGroup], flaw: &FlawContext) 
         _ if is_decided_by_names => Ok(attribute_by_names(&support)),
         _ => attribute_by_clues(&clues),
     };
-    attributed.map_err(|Unattributed { reason, detail }| {
-        let example = shell_words::quote(&groups[0].parts[0][0].id);
-        let hint = format!("if you know which tests show the flaw, name them, as in: --security-test {example}");
-        let evidence = groups.iter().map(|group| describe_group(changes, group));
-        Rejection::new(reason, detail, hint).with_evidence(evidence).into()
-    })
+    attributed.map_err(reject)
 }
 
 /// The attributions that follow from the tests or symbols that the user named, if those settle it.

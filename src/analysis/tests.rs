@@ -194,6 +194,26 @@ fn two_changes_are_ambiguous_if_the_advisory_points_to_neither() {
 }
 
 #[test]
+fn where_a_release_fixes_several_flaws_only_a_name_chooses_among_its_changes() {
+    let lab = lab_with(usual_outcome);
+    let mut project = project();
+    let tests = project.upstream_fixed.text("tests/test_shop.py").unwrap();
+    let tests = tests.replace("def test_escape():\n", "def test_escape():\n    climb_beyond('../secret')\n");
+    project.upstream_fixed.write("tests/test_shop.py", tests);
+    let flips = find_flips(&lab, &[]).unwrap();
+    let isolate_among = |summary: &str, other_advisories: &[Advisory]| {
+        let advisory = Advisory { summary: summary.to_owned(), cwe: vec!["CWE-22".to_owned()], ..Advisory::default() };
+        let flaw = FlawContext { other_advisories, ..flaw_of_release(&advisory) };
+        isolate(&lab, &project, &changes_of(&project), &flips, &flaw)
+    };
+    let sibling = [Advisory { summary: "Another path can climb to a secret.".to_owned(), ..Advisory::default() }];
+    let in_words = "A path can climb to a secret.";
+    assert_eq!(ids(&isolate_among(in_words, &[]).unwrap().security), [ESCAPE]);
+    assert_eq!(rejection_of(isolate_among(in_words, &sibling)).reason, RejectionReason::AmbiguousAttribution);
+    assert_eq!(ids(&isolate_among("`read` opens any file.", &sibling).unwrap().security), [ESCAPE]);
+}
+
+#[test]
 fn a_related_change_joins_a_suites_fix_unless_it_breaks_a_benign_test() {
     let new_source = "def confined(name):\n    return name.strip('/')\n\
         def read(name):\n    return open(confined(name))\ndef greet():\n    return confined('hi')\n";

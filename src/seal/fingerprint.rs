@@ -25,6 +25,7 @@ pub struct Hit {
 }
 
 /// What a copy of one definition, file or test is recognised by.
+#[derive(serde::Serialize)]
 pub struct Fingerprint {
     pub answer: Answer,
     /// Names the code in messages.

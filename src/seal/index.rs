@@ -107,9 +107,14 @@ impl Indexer {
 
     /// The index of a folder in the cache. The index is kept in the cache too.
     pub fn index_cache_entry(&self, cache: &Cache, entry: &Path) -> Result<Index> {
-        let key = Digest::of_value(&(crate::store::content_hash(entry)?, self.language.name(), VERSION));
+        let key = self.key_of(entry)?;
         let stored = cache.get_or_build("indexes", key, |folder| self.index_folder(entry)?.write_to(folder))?;
         Index::read_from(&stored)
+    }
+
+    /// A hash of all that decides the index of a cache entry.
+    pub fn key_of(&self, entry: &Path) -> Result<Digest> {
+        Ok(Digest::of_value(&(crate::store::content_hash(entry)?, self.language.name(), VERSION)))
     }
 
     fn index_folder(&self, root: &Path) -> Result<Index> {

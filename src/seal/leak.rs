@@ -3,7 +3,7 @@
 use crate::record::TaskKind;
 
 /// The kinds of code that a solver must not be able to read.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
 pub enum Answer {
     /// A masked definition, as it was before or after the fix.
     MaskedCode,

@@ -2,7 +2,6 @@
 
 use anyhow::Result;
 
-use super::leak::LeakLocation;
 use super::sweep::LeakSweep;
 use crate::machine::Machine;
 use crate::sandbox::Image;
@@ -14,11 +13,7 @@ pub fn with_shell_tools(machine: &Machine, mut image: Image, sweep: Option<LeakS
     let Some(prefix) = machine.toolchain.shell_tools()? else { return Ok(image) };
     let mount = (prefix, SHELL_TOOLS.to_owned());
     if let Some(mut sweep) = sweep {
-        for leak in sweep.search_mounts(&machine.cache, std::slice::from_ref(&mount))? {
-            if let LeakLocation::Environment(path) = leak.place {
-                image.hidden.push(path);
-            }
-        }
+        image.hidden.extend(sweep.files_with_copies(&machine.cache, &mount)?);
         image.hidden.dedup();
     }
     image.mounts.push(mount);

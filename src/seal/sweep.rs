@@ -12,7 +12,7 @@ use super::leak::{Answer, Leak, LeakLocation};
 use crate::grade::OpenCase;
 use crate::lab::TestEnvironment;
 use crate::project::Project;
-use crate::record::{TaskKind, Test};
+use crate::record::{Digest, TaskKind, Test};
 use crate::store::Cache;
 use crate::text::some_of;
 use crate::toolchain::{BASE, RUNTIME};
@@ -161,6 +161,22 @@ impl LeakSweep {
             leaks.extend(self.search(&index, &format!("{mount_point}/"), place_of));
         }
         Ok(self.without_idioms(leaks))
+    }
+
+    /// The files of one mounted entry that hold a copy. The cache keeps them, since every command of a solver asks.
+    pub fn files_with_copies(&mut self, cache: &Cache, mount: &(PathBuf, String)) -> Result<Vec<String>> {
+        let (entry, mount_point) = mount;
+        let release = env!("CARGO_PKG_VERSION");
+        let key = Digest::of_value(&(self.indexer.key_of(entry)?, mount_point, &self.fingerprints, release));
+        cache.get_or_compute("solves", key, || {
+            let mut paths = Vec::new();
+            for leak in self.search_mounts(cache, std::slice::from_ref(mount))? {
+                if let LeakLocation::Environment(path) = leak.place {
+                    paths.push(path);
+                }
+            }
+            Ok(paths)
+        })
     }
 
     /// Short code that turns up in several unrelated files of other packages is an idiom, such as a decorator that

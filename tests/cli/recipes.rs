@@ -71,6 +71,6 @@ fn the_author_of_a_request_is_told_what_else_is_masked_and_which_tests_never_ran
     user.write("recipe/recipe.toml", format!("format = 1\nsource = '{}'", project.commit("undescribed")));
     user.write("recipe/request.md", "Write `Shelf.locate`.");
     let warnings = user.forge(&["recipe"])["warnings"].to_string();
-    holds(&warnings, "neither the recipe nor its request names: _tidy\"");
+    holds(&warnings, "neither the recipe nor its request names: _tidy, Shelf.folder");
     holds(&warnings, "no test ran in tests/more/test_more.py");
 }
