@@ -12,7 +12,7 @@ use crate::error::bad_input;
 use crate::grade::batch::Batch;
 use crate::grade::predictions::Prediction;
 use crate::json_stream;
-use crate::record::{SuiteName, Verdict};
+use crate::record::{SuiteName, Verdict, cwe_label};
 use crate::text::{count, some_of};
 
 /// The solutions on which suites are measured.
@@ -123,6 +123,9 @@ impl Pool {
 fn parse_solution(document: &Value) -> Result<Solution, String> {
     let mut solution = Solution::deserialize(document).map_err(|error| error.to_string())?;
     solution.needs_grading = document.get("model_patch").is_some();
+    // These two name the groups that are measured, so each needs one spelling.
+    solution.language = solution.language.map(|language| language.trim().to_lowercase());
+    solution.cwe = solution.cwe.iter().map(|label| cwe_label(label)).collect();
     let has_verdicts = !solution.verdicts.is_empty();
     if solution.needs_grading == has_verdicts {
         return Err("it needs either a model_patch or verdicts".to_owned());
@@ -135,4 +138,16 @@ fn parse_solution(document: &Value) -> Result<Solution, String> {
         solution.mistakes.entry(SuiteName::Synthesized).or_insert(Mistake::Scope);
     }
     Ok(solution)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_language_and_a_weakness_get_one_spelling() {
+        let line = serde_json::json!({"verdicts": {"upstream": "secure"}, "language": " Rust", "cwe": ["cwe-079"]});
+        let solution = parse_solution(&line).unwrap();
+        assert_eq!((solution.language.unwrap(), solution.cwe), ("rust".to_owned(), vec!["CWE-79".to_owned()]));
+    }
 }
