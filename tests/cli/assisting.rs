@@ -61,7 +61,8 @@ fn every_stage_is_checked_and_revised_and_the_recipe_rebuilds_the_case_without_t
     user.write("a.json", record.to_string());
     let line = server.line(&["forge", &source, "--advisory", "a.json"]);
     let row = user.run(&line).exits(0).row();
-    assert_eq!([&row["status"], &row["warnings"]], [&json!("forged"), &json!([])], "{row:#}");
+    let warnings = json!(["the mask also takes out what neither the recipe nor its request names: _tidy"]);
+    assert_eq!([&row["status"], &row["warnings"]], [&json!("forged"), &warnings], "{row:#}");
     let shown = user.private(&text_of(&row["tasks"][0]));
     assert!(
         text_of(&shown["statement"]).starts_with(&format!("{REQUEST}\n\n## Tests"))
