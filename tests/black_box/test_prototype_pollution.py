@@ -83,9 +83,9 @@ def test_paths_given_as_text_have_only_strings(failures):
 
 def test_a_program_that_hides_changes_fails_every_check(failures):
     hide_written_keys = """
-        const setEntry = Map.prototype.set
-        Map.prototype.set = function (name, value) {
-          return typeof value === 'string' && name.endsWith(`.${value}`) ? this : setEntry.call(this, name, value)
+        const add = Set.prototype.add
+        Set.prototype.add = function (name) {
+          return typeof name === 'string' && name.startsWith('Object.prototype.') ? this : add.call(this, name)
         }
     """
     assert failures(REFUSE_NAMES, extra=hide_written_keys) == ATTACKS | BENIGN
