@@ -6,7 +6,7 @@ use super::{ControlFinding, Depth, Examination, Reasoned, Replay, RunPlan};
 use crate::grade::facts::{RunMode, RunRequest, Subject, TestKey};
 use crate::grade::tampering::CheckedRun;
 use crate::lab::TestRun;
-use crate::record::{Exam, Outcome, Suite, SuiteName, Test, TestResult};
+use crate::record::{Exam, Outcome, Suite, SuiteName, Test, TestResult, test_id};
 use crate::text::pattern;
 
 /// A failure slower than this may have been waiting on the clock, so a busy machine could explain it.
@@ -85,6 +85,12 @@ impl<'a> Group<'a> {
 
     fn is_security(&self, id: &str) -> bool {
         self.security_ids.contains(id)
+    }
+
+    /// Whether a functional test has a security test as a subtest. A subtest can hang before its start is reported, and
+    /// the hang then looks like this test's own.
+    fn starts_an_attack(&self, id: &str) -> bool {
+        !self.is_security(id) && self.security_ids.iter().any(|attack| test_id::without_parameters(attack) == id)
     }
 
     fn plan_of(&self, tests: &[&Test], mode: RunMode) -> RunPlan {
@@ -251,7 +257,9 @@ fn results_with_doubts(group: &Group, checked: &CheckedRun) -> Vec<(String, Trie
     for test in &checked.run.tests {
         let doubt = if test.result.passed() {
             None
-        } else if test.result.outcome == Outcome::Hung && !checked.run.hung_computing {
+        } else if test.result.outcome == Outcome::Hung
+            && (!checked.run.hung_computing || group.starts_an_attack(&test.id))
+        {
             Some(Doubt::Timeout)
         } else if group.is_security(&test.id) {
             follows_an_attack = true;
